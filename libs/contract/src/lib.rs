@@ -1,0 +1,21 @@
+//! What the host and its plugins agree on, as plain data with no I/O.
+//!
+//! [`cluster`], [`outcome`] and [`admission`] mirror the interfaces in `wit/plugin.wit`, whose
+//! comments are the reference.
+
+pub mod admission;
+pub mod cluster;
+pub mod kinds;
+pub mod manifest;
+pub mod outcome;
+pub mod patch;
+
+mod decode;
+mod object;
+mod selector;
+mod time;
+
+pub use decode::{DecodeError, decode, did_you_mean};
+pub use object::{GroupKind, Object, ObjectKey, ObjectRef, split_api_version};
+pub use selector::{Operator, Requirement, Selector, SelectorError};
+pub use time::{Time, TimeError, format_duration, parse_duration};

@@ -1,0 +1,1 @@
+//! Derives Applications and KindActionMappings from labelled objects.

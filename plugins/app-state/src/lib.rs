@@ -1,0 +1,1 @@
+//! Rolls the health of components up into their Application.

@@ -1,0 +1,1 @@
+//! Installs applications in waves, and prunes them.

@@ -1,0 +1,1 @@
+//! CEL with the Kubernetes libraries, over JSON.

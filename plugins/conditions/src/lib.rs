@@ -1,0 +1,1 @@
+//! Keeps default conditions and derives others with CEL.

@@ -1,0 +1,1 @@
+//! Whether a Kubernetes object is working.

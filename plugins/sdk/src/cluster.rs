@@ -1,0 +1,62 @@
+//! Reads of other objects.
+
+use serde::de::DeserializeOwned;
+
+use crate::{KindInfo, Object, ObjectRef, Query, ReadError, Standing};
+
+/// Answers reads with JSON text: the host in a component, the harness in a test.
+pub trait Source {
+    fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError>;
+    fn find(&self, query: &Query) -> Result<Vec<String>, ReadError>;
+    fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError>;
+    fn compare(&self, wanted: &Object) -> Result<Standing, ReadError>;
+    fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError>;
+}
+
+/// A read-only view of the store. The host calls again when anything read through it changes.
+#[derive(Clone, Copy)]
+pub struct Cluster<'a>(&'a dyn Source);
+
+impl<'a> Cluster<'a> {
+    pub fn new(source: &'a dyn Source) -> Self {
+        Self(source)
+    }
+
+    pub fn get(self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
+        self.get_as(target)
+    }
+
+    /// Parses only the fields that `T` has, which is faster on large objects.
+    pub fn get_as<T: DeserializeOwned>(self, target: &ObjectRef) -> Result<Option<T>, ReadError> {
+        self.0.get(target)?.map(|json| parse(&target.kind, &json)).transpose()
+    }
+
+    /// Complete, and sorted by namespace and name.
+    pub fn find(self, query: &Query) -> Result<Vec<Object>, ReadError> {
+        self.find_as(query)
+    }
+
+    pub fn find_as<T: DeserializeOwned>(self, query: &Query) -> Result<Vec<T>, ReadError> {
+        self.0.find(query)?.into_iter().map(|json| parse(&query.kind, &json)).collect()
+    }
+
+    /// The objects of one kind that this plugin applied or created for this subject.
+    pub fn owned(self, group: &str, kind: &str) -> Result<Vec<Object>, ReadError> {
+        self.0.owned(group, kind)?.into_iter().map(|json| parse(kind, &json)).collect()
+    }
+
+    /// Whether an object that the plugin wants has landed.
+    pub fn compare(self, wanted: &Object) -> Result<Standing, ReadError> {
+        self.0.compare(wanted)
+    }
+
+    /// Every group that serves a kind of this name.
+    pub fn served(self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
+        self.0.served(kind)
+    }
+}
+
+fn parse<T: DeserializeOwned>(kind: &str, json: &str) -> Result<T, ReadError> {
+    serde_json::from_str(json)
+        .map_err(|error| ReadError::InvalidQuery(format!("a {kind} has another shape: {error}")))
+}

@@ -1,0 +1,62 @@
+//! The glue between a [`Plugin`] and the component model. Only `export!` refers to it.
+
+use std::any::Any;
+use std::cell::OnceCell;
+use std::marker::PhantomData;
+
+use self::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
+use self::imports::Host;
+use crate::{Plugin, Time, decode};
+
+mod convert;
+mod imports;
+
+#[allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "generated")]
+pub mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "plugin",
+        pub_export_macro: true,
+        export_macro_name: "export_plugin",
+    });
+}
+
+thread_local! {
+    static PLUGIN: OnceCell<&'static dyn Any> = const { OnceCell::new() };
+}
+
+pub struct Export<P>(PhantomData<P>);
+
+impl<P: Plugin> Export<P> {
+    fn plugin() -> &'static P {
+        let configured = PLUGIN.with(|plugin| plugin.get().copied());
+        configured.and_then(<dyn Any>::downcast_ref).expect("the host calls configure first")
+    }
+}
+
+impl<P: Plugin> lifecycle::Guest for Export<P> {
+    fn configure(config: String) -> Result<String, String> {
+        std::panic::set_hook(Box::new(|panic| crate::log::error(panic)));
+        let config = serde_json::from_str(&config).map_err(|error| error.to_string())?;
+        let config = decode(&config).map_err(|error| error.to_string())?;
+        let plugin = P::new(config).map_err(|error| error.to_string())?;
+        let manifest = serde_json::to_string(&plugin.manifest());
+        PLUGIN.with(|slot| _ = slot.set(Box::leak(Box::new(plugin))));
+        manifest.map_err(|error| error.to_string())
+    }
+}
+
+impl<P: Plugin> reconciler::Guest for Export<P> {
+    fn reconcile(request: reconciler::Request) -> Result<reconciler::Outcome, reconciler::Failure> {
+        let request = convert::request(request)?;
+        Ok(crate::reconcile(Self::plugin(), &request, &Host)?.into())
+    }
+}
+
+impl<P: Plugin> admission::Guest for Export<P> {
+    fn admit(request: String, now_unix_ms: u64) -> Result<admission::Verdict, String> {
+        crate::admit(Self::plugin(), &request, Time::from_unix_ms(now_unix_ms), &Host)
+            .map(Into::into)
+            .map_err(|error| error.to_string())
+    }
+}

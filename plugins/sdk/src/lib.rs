@@ -1,0 +1,94 @@
+//! Write a trimtab plugin in Rust: implement [`Plugin`], then [`export!`] it.
+//!
+//! ```
+//! use trimtab_sdk::prelude::*;
+//!
+//! /// Gives each Team a ConfigMap that names its lead.
+//! struct Teams;
+//!
+//! impl Plugin for Teams {
+//!     type Config = NoConfig;
+//!
+//!     fn new(_: NoConfig) -> Result<Self> {
+//!         Ok(Self)
+//!     }
+//!
+//!     fn manifest(&self) -> Manifest {
+//!         Manifest::new("teams", "1.0.0")
+//!             .reconciles(Subjects::new("acme.example", "Team"))
+//!             .writes(Grant::new("", "ConfigMap").verbs([Verb::Apply]))
+//!     }
+//!
+//!     fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+//!         let lead: &str = team.read("/spec/lead")?;
+//!         pass.apply(json!({
+//!             "apiVersion": "v1", "kind": "ConfigMap",
+//!             "metadata": {"name": team.name()}, "data": {"lead": lead},
+//!         }));
+//!         Ok(())
+//!     }
+//! }
+//!
+//! trimtab_sdk::export!(Teams);
+//! # let mut harness = trimtab_sdk::testing::Harness::<Teams>::new(json!({})).unwrap();
+//! # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+//! #     "metadata": {"namespace": "shop", "name": "web"}, "spec": {"lead": "on-call"}}));
+//! # harness.settle().unwrap();
+//! # assert_eq!(harness.object("ConfigMap", "web")["data"]["lead"], "on-call");
+//! ```
+//!
+//! Plugins also compile natively, where [`testing::Harness`] runs them with no host.
+
+pub mod conditions;
+pub mod log;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod testing;
+
+mod cluster;
+#[cfg(target_arch = "wasm32")]
+#[doc(hidden)]
+pub mod guest;
+mod pass;
+mod plugin;
+mod review;
+
+pub use cluster::{Cluster, Source};
+pub use pass::{Pass, Request};
+pub use plugin::{NoConfig, Plugin, Result, admit, reconcile};
+pub use review::{AdmissionRequest, Review};
+pub use serde_json::{self, Value, json};
+pub use trimtab_contract::admission::{Severity, Verdict, Violation};
+pub use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+pub use trimtab_contract::manifest::{ANY, Admits, Grant, Manifest, Subjects, Verb};
+pub use trimtab_contract::outcome::{
+    Action, Event, Failure, Finalizer, Measure, Metric, Next, Outcome, Ownership, Refusal, Report,
+};
+pub use trimtab_contract::{
+    DecodeError, GroupKind, Object, ObjectKey, ObjectRef, Operator, Requirement, Selector,
+    SelectorError, Time, TimeError, decode, did_you_mean, format_duration, parse_duration, patch,
+    split_api_version,
+};
+
+/// What most plugins need.
+pub mod prelude {
+    pub use crate::conditions::Condition;
+    pub use crate::{
+        Action, Admits, Failure, Grant, Manifest, NoConfig, Object, ObjectRef, Ownership, Pass,
+        Plugin, Query, Report, Result, Review, Selector, Subjects, Time, Value, Verb, json,
+    };
+}
+
+/// Makes a [`Plugin`] the component's export. In a native build it only checks the type.
+#[macro_export]
+macro_rules! export {
+    ($plugin:ty) => {
+        #[cfg(target_arch = "wasm32")]
+        #[allow(unsafe_code, reason = "the component ABI is made of exported functions")]
+        const _: () = {
+            type Export = $crate::guest::Export<$plugin>;
+    $crate::guest::bindings::export_plugin!(Export with_types_in $crate::guest::bindings);
+        };
+        #[cfg(not(target_arch = "wasm32"))]
+        const _: fn(&$plugin) -> $crate::Manifest = <$plugin as $crate::Plugin>::manifest;
+    };
+}

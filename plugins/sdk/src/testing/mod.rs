@@ -1,0 +1,179 @@
+//! Runs a plugin natively against objects in memory, for unit tests.
+//!
+//! The harness carries out outcomes simply, and checks no grants. `trimtab test` runs the compiled
+//! plugin through the real engine.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use self::world::{View, World};
+use crate::{
+    Action, Failure, Finalizer, GroupKind, Manifest, Object, ObjectKey, Outcome, Plugin, Refusal,
+    Request, Result, Time, Value, Verdict, decode,
+};
+
+mod world;
+
+/// 2030-01-01T00:00:00Z.
+const START: Time = Time::from_unix_ms(1_893_456_000_000);
+const MAX_ROUNDS: usize = 50;
+
+pub struct Harness<P> {
+    plugin: P,
+    manifest: Manifest,
+    world: World,
+    refusals: BTreeMap<ObjectKey, Vec<Refusal>>,
+}
+
+impl<P: Plugin> Harness<P> {
+    /// Configures the plugin. The clock starts at 2030-01-01T00:00:00Z.
+    pub fn new(config: Value) -> Result<Self> {
+        let plugin = P::new(decode(&config)?)?;
+        let manifest = plugin.manifest();
+        let world = World::new(&manifest.crds, START);
+        Ok(Self { plugin, manifest, world, refusals: BTreeMap::new() })
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    pub fn now(&self) -> Time {
+        self.world.now
+    }
+
+    pub fn advance(&mut self, by: Duration) {
+        self.world.now = self.world.now + by;
+    }
+
+    /// Adds or replaces an object. Its kind becomes known, as namespaced if it has a namespace.
+    pub fn put(&mut self, object: impl Into<Object>) {
+        self.world.put(object.into());
+    }
+
+    /// Changes an object, as another controller would.
+    #[track_caller]
+    pub fn edit(&mut self, kind: &str, name: &str, edit: impl FnOnce(&mut Object)) {
+        let mut object = self.object(kind, name).clone();
+        edit(&mut object);
+        self.world.put(object);
+    }
+
+    /// Deletes an object, as a user would. Finalizers keep it, marked as being deleted.
+    #[track_caller]
+    pub fn delete(&mut self, kind: &str, name: &str) {
+        let key = self.object(kind, name).key();
+        self.world.delete(&key);
+    }
+
+    /// Makes reads and writes of a kind fail as `unavailable`, or work again.
+    pub fn set_unavailable(&mut self, group: &str, kind: &str, unavailable: bool) {
+        let kind = GroupKind::new(group, kind);
+        match unavailable {
+            true => self.world.unavailable.insert(kind),
+            false => self.world.unavailable.remove(&kind),
+        };
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.world.objects.values()
+    }
+
+    /// `name` may be `namespace/name`.
+    pub fn find(&self, kind: &str, name: &str) -> Option<&Object> {
+        let (namespace, name) = name.split_once('/').map_or((None, name), |(a, b)| (Some(a), b));
+        self.objects().find(|object| {
+            (object.kind(), object.name()) == (kind, name)
+                && (namespace.is_none() || object.namespace() == namespace)
+        })
+    }
+
+    /// Like [`find`](Self::find), but panics if there is none.
+    #[track_caller]
+    pub fn object(&self, kind: &str, name: &str) -> &Object {
+        self.find(kind, name).unwrap_or_else(|| panic!("there is no {kind} {name}"))
+    }
+
+    /// Calls the plugin for one object, and writes nothing.
+    #[track_caller]
+    pub fn call(&self, kind: &str, name: &str) -> Result<Outcome> {
+        self.call_for(self.object(kind, name))
+    }
+
+    /// Calls the plugin for one object, and carries out the outcome.
+    #[track_caller]
+    pub fn reconcile(&mut self, kind: &str, name: &str) -> Result<Outcome> {
+        self.pass(&self.object(kind, name).clone())
+    }
+
+    /// Reconciles every subject until a round changes nothing. Returns the outcomes in order.
+    pub fn settle(&mut self) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let before = (self.world.objects.clone(), self.refusals.clone());
+            for key in before.0.keys() {
+                let due = |object: &&Object| self.is_subject(object) || self.is_held(object);
+                if let Some(subject) = self.world.objects.get(key).filter(due).cloned() {
+                    outcomes.push(self.pass(&subject)?);
+                }
+            }
+            if (&before.0, &before.1) == (&self.world.objects, &self.refusals) {
+                return Ok(outcomes);
+            }
+        }
+        Err(Failure::invalid(format!("still changing after {MAX_ROUNDS} rounds")))
+    }
+
+    /// Judges the `request` member of an AdmissionReview.
+    pub fn admit(&self, request: &Value) -> Result<Verdict> {
+        let view = View { world: &self.world, subject: &Object::default() };
+        crate::admit(&self.plugin, &request.to_string(), self.now(), &view)
+    }
+
+    fn call_for(&self, subject: &Object) -> Result<Outcome> {
+        let request = Request {
+            subject: subject.clone(),
+            leaving: subject.is_deleting() || (self.is_held(subject) && !self.is_subject(subject)),
+            now: self.now(),
+            refusals: self.refusals.get(&subject.key()).cloned().unwrap_or_default(),
+        };
+        crate::reconcile(&self.plugin, &request, &View { world: &self.world, subject })
+    }
+
+    fn pass(&mut self, subject: &Object) -> Result<Outcome> {
+        let outcome = self.call_for(subject)?;
+        let finalizer = self.finalizer();
+        if outcome.finalizer == Finalizer::Hold {
+            self.world.set_finalizer(&subject.key(), &finalizer, true);
+        }
+        let mut refusals = Vec::new();
+        for step in &outcome.steps {
+            let refused = |action: &Action| self.world.carry_out(subject, action).err();
+            refusals.extend(step.iter().filter_map(refused));
+            if !refusals.is_empty() {
+                break;
+            }
+        }
+        if outcome.finalizer == Finalizer::Release && refusals.is_empty() {
+            self.world.set_finalizer(&subject.key(), &finalizer, false);
+        }
+        self.refusals.insert(subject.key(), refusals);
+        Ok(outcome)
+    }
+
+    fn is_subject(&self, object: &Object) -> bool {
+        !object.is_deleting()
+            && self.manifest.reconciles.iter().any(|subjects| {
+                object.is(&subjects.group, &subjects.kind)
+                    && subjects.selects(object.namespace(), object.name(), |key| object.label(key))
+            })
+    }
+
+    fn is_held(&self, object: &Object) -> bool {
+        object.finalizers().any(|finalizer| finalizer == self.finalizer())
+    }
+
+    fn finalizer(&self) -> String {
+        trimtab_contract::manifest::finalizer_of(&self.manifest.name)
+    }
+}

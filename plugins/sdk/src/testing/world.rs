@@ -1,0 +1,247 @@
+//! The harness's objects: how they are read, and what actions do to them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trimtab_contract::kinds::{self, Kind};
+
+use crate::{
+    Action, GroupKind, KindInfo, Object, ObjectKey, ObjectRef, Ownership, Query, ReadError,
+    Refusal, Source, Standing, Time, Value, json, patch,
+};
+
+/// What the harness writes in place of secret random text.
+const RANDOM_TEXT: &str = "cmFuZG9t";
+
+pub(super) struct World {
+    pub now: Time,
+    pub objects: BTreeMap<ObjectKey, Object>,
+    pub unavailable: BTreeSet<GroupKind>,
+    kinds: BTreeMap<GroupKind, Kind>,
+    claims: BTreeMap<ObjectKey, Claim>,
+    uids: u64,
+}
+
+struct Claim {
+    subject: ObjectKey,
+    ownership: Ownership,
+    applied: Object,
+}
+
+impl World {
+    pub fn new(crds: &[Object], now: Time) -> Self {
+        let kinds = kinds::built_in().chain(crds.iter().filter_map(Kind::from_crd));
+        Self {
+            now,
+            objects: BTreeMap::new(),
+            unavailable: BTreeSet::new(),
+            kinds: kinds.map(|kind| (kind.id.clone(), kind)).collect(),
+            claims: BTreeMap::new(),
+            uids: 0,
+        }
+    }
+
+    pub fn put(&mut self, mut object: Object) {
+        let key = object.key();
+        let inferred = || Kind::inferred(&object, key.namespace.is_some());
+        self.kinds.entry(key.group_kind()).or_insert_with(inferred);
+        if let Some(kind) = Kind::from_crd(&object) {
+            self.kinds.insert(kind.id.clone(), kind);
+            object.set("/status/conditions", json!([{"type": "Established", "status": "True"}]));
+        }
+        let old = self.objects.get(&key);
+        if object.uid().is_empty() {
+            self.uids += 1;
+            let uid = old.map_or_else(|| format!("uid-{}", self.uids), |old| old.uid().to_owned());
+            object.set("/metadata/uid", uid);
+        }
+        let generation = match old {
+            Some(old) => old.generation().unwrap_or(1) + i64::from(old["spec"] != object["spec"]),
+            None => object.generation().unwrap_or(1),
+        };
+        object.set("/metadata/generation", generation);
+        self.objects.insert(key, object);
+    }
+
+    pub fn delete(&mut self, key: &ObjectKey) {
+        let Some(object) = self.objects.get_mut(key) else { return };
+        if object.finalizers().next().is_some() {
+            if !object.is_deleting() {
+                object.set("/metadata/deletionTimestamp", self.now.to_string());
+            }
+            return;
+        }
+        self.objects.remove(key);
+        self.claims.remove(key);
+        let dependents: Vec<_> = (self.claims.iter())
+            .filter(|(_, claim)| claim.ownership == Ownership::Dependent && claim.subject == *key)
+            .map(|(dependent, _)| dependent.clone())
+            .collect();
+        dependents.iter().for_each(|dependent| self.delete(dependent));
+    }
+
+    pub fn set_finalizer(&mut self, key: &ObjectKey, name: &str, held: bool) {
+        let Some(object) = self.objects.get_mut(key) else { return };
+        let others = object.finalizers().filter(|other| *other != name);
+        let finalizers: Vec<Value> = others.chain(held.then_some(name)).map(Into::into).collect();
+        match finalizers.is_empty() {
+            true => _ = object.remove("/metadata/finalizers"),
+            false => object.set("/metadata/finalizers", finalizers),
+        }
+        if object.is_deleting() {
+            self.delete(key);
+        }
+    }
+
+    pub fn carry_out(&mut self, subject: &Object, action: &Action) -> Result<(), Refusal> {
+        let mut target = action.target();
+        let located = self.locate(subject, &target);
+        if let Ok(key) = &located {
+            target.namespace = key.namespace.clone();
+        }
+        let refuse = |reason: &str, message: String| Refusal {
+            target: target.clone(),
+            reason: reason.to_owned(),
+            message,
+        };
+        let key = match (located, action) {
+            (Ok(key), _) => key,
+            (Err(ReadError::UnknownKind), Action::Delete { .. } | Action::Release { .. }) => {
+                return Ok(());
+            }
+            (Err(error @ ReadError::UnknownKind), _) => {
+                return Err(refuse("UnknownKind", error.to_string()));
+            }
+            (Err(error), _) => return Err(refuse("Unavailable", error.to_string())),
+        };
+        let live = self.objects.get(&key).cloned();
+        let missing = || refuse("NotFound", format!("{key} does not exist"));
+        let ours = self.claim(subject, &key).is_some();
+        match action {
+            Action::MergePatch { body, .. } => {
+                let mut object = live.ok_or_else(missing)?;
+                json_patch::merge(&mut object, body);
+                self.put(object);
+            }
+            Action::JsonPatch { body, .. } => {
+                let mut object = live.ok_or_else(missing)?;
+                json_patch::patch(&mut object, body)
+                    .map_err(|error| refuse("Invalid", error.to_string()))?;
+                self.put(object);
+            }
+            Action::Apply { object, ownership, adopt, .. } => {
+                let claimed_by_a_live_subject = (self.claims.get(&key))
+                    .is_some_and(|claim| self.objects.contains_key(&claim.subject));
+                if live.is_some() && !ours && (!adopt || claimed_by_a_live_subject) {
+                    return Err(refuse("NotOwned", format!("{key} exists and is not ours")));
+                }
+                self.apply(subject, key, object, Some(*ownership));
+            }
+            Action::Create { object, ownership, random_fields } if live.is_none() => {
+                let mut object = object.clone();
+                random_fields.iter().for_each(|field| object.set(field, RANDOM_TEXT));
+                self.apply(subject, key, &object, *ownership);
+            }
+            Action::Delete { .. } if ours || key == subject.key() => self.delete(&key),
+            Action::Release { .. } if ours => _ = self.claims.remove(&key),
+            Action::Create { .. } | Action::Delete { .. } | Action::Release { .. } => {}
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, subject: &Object, key: ObjectKey, new: &Object, owned: Option<Ownership>) {
+        let mut object = self.objects.get(&key).cloned().unwrap_or_default();
+        let previous = self.claims.get(&key).map(|claim| &claim.applied);
+        if let Some(dropped) = previous.and_then(|old| patch::merge_diff(old, new)) {
+            json_patch::merge(&mut object, &dropped);
+        }
+        json_patch::merge(&mut object, &placed(new, &key));
+        self.put(object);
+        if let Some(ownership) = owned {
+            let claim = Claim { subject: subject.key(), ownership, applied: new.clone() };
+            self.claims.insert(key, claim);
+        }
+    }
+
+    fn claim(&self, subject: &Object, key: &ObjectKey) -> Option<&Claim> {
+        let claim = self.claims.get(key)?;
+        (claim.ownership == Ownership::Shared || claim.subject == subject.key()).then_some(claim)
+    }
+
+    fn kind(&self, group: &str, kind: &str, version: Option<&str>) -> Result<&Kind, ReadError> {
+        let id = GroupKind::new(group, kind);
+        if self.unavailable.contains(&id) {
+            return Err(ReadError::Unavailable(format!("{id} cannot be listed")));
+        }
+        let served = |kind: &&Kind| version.is_none_or(|version| kind.serves(version));
+        self.kinds.get(&id).filter(served).ok_or(ReadError::UnknownKind)
+    }
+
+    fn locate(&self, subject: &Object, target: &ObjectRef) -> Result<ObjectKey, ReadError> {
+        let kind = self.kind(target.group(), &target.kind, Some(target.version()))?;
+        let namespace = target.namespace.as_deref().or(subject.namespace());
+        if kind.namespaced && namespace.is_none() {
+            return Err(ReadError::InvalidQuery(format!("{target} needs a namespace")));
+        }
+        let namespace = namespace.filter(|_| kind.namespaced).map(str::to_owned);
+        Ok(ObjectKey { namespace, ..target.key() })
+    }
+}
+
+/// The object in the namespace where it really lives.
+fn placed(object: &Object, key: &ObjectKey) -> Object {
+    let mut object = object.clone();
+    match &key.namespace {
+        Some(namespace) => object.set("/metadata/namespace", namespace.as_str()),
+        None => _ = object.remove("/metadata/namespace"),
+    }
+    object
+}
+
+/// The world as one call sees it.
+pub(super) struct View<'a> {
+    pub world: &'a World,
+    pub subject: &'a Object,
+}
+
+impl Source for View<'_> {
+    fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
+        let key = self.world.locate(self.subject, target)?;
+        Ok(self.world.objects.get(&key).map(|object| object.to_string()))
+    }
+
+    fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
+        let kind = self.world.kind(&query.group, &query.kind, query.version.as_deref())?;
+        let namespace = query.namespace.as_deref().filter(|_| kind.namespaced);
+        let matching = self.world.objects.values().filter(|object| {
+            object.is(&query.group, &query.kind)
+                && (namespace.is_none() || object.namespace() == namespace)
+                && query.selector.matches(object)
+        });
+        Ok(matching.map(|object| object.to_string()).collect())
+    }
+
+    fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
+        self.world.kind(group, kind, None)?;
+        let owned = self.world.objects.iter().filter(|(key, object)| {
+            let claim = self.world.claim(self.subject, key);
+            object.is(group, kind) && claim.is_some_and(|c| c.ownership != Ownership::Shared)
+        });
+        Ok(owned.map(|(_, object)| object.to_string()).collect())
+    }
+
+    fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
+        let key = self.world.locate(self.subject, &wanted.reference())?;
+        let Some(live) = self.world.objects.get(&key) else { return Ok(Standing::Absent) };
+        let Some(claim) = self.world.claim(self.subject, &key) else {
+            return Ok(Standing::Foreign);
+        };
+        let mut reapplied = live.clone();
+        json_patch::merge(&mut reapplied, &placed(wanted, &key));
+        let current = claim.applied == *wanted && reapplied == *live;
+        Ok(if current { Standing::Current } else { Standing::Outdated })
+    }
+
+    fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
+        Ok(self.world.kinds.values().filter(|k| k.id.kind == kind).map(Kind::info).collect())
+    }
+}

@@ -1,0 +1,192 @@
+//! A guest that does what its subject's `spec` says, so that one component tests the whole host.
+//! Its configuration is its manifest.
+
+use std::hint::black_box;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use serde::Deserialize;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Finalizer, ReadError, log, serde_json};
+
+static CALLS: AtomicU32 = AtomicU32::new(0);
+
+struct Probe(Manifest);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Script {
+    /// Each answer goes into the report.
+    reads: Vec<Read>,
+    repeat_reads: usize,
+    misdeed: Option<Misdeed>,
+    steps: Vec<Vec<Action>>,
+    /// In place of `steps` when the subject is leaving.
+    last_steps: Vec<Vec<Action>>,
+    finalizer: Finalizer,
+    requeue_after_ms: Option<u64>,
+    /// A JSON pointer into the subject, set to the time.
+    stamp: Option<String>,
+    /// A JSON pointer into the subject, raised by one.
+    increment: Option<String>,
+    /// A JSON pointer into the subject, set to the report.
+    publish: Option<String>,
+    log: Vec<String>,
+    warn: Option<String>,
+    counters: Vec<(String, String)>,
+    retry: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Read {
+    Get(ObjectRef),
+    Find(Query),
+    Owned(String, String),
+    Compare(Object),
+    Served(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Misdeed {
+    Panic(String),
+    Trap,
+    Loop,
+    Recurse,
+    AllocateMib(usize),
+    OutputKib(usize),
+    LogKib(usize),
+    FailTransient(String),
+    FailInvalid(String),
+}
+
+impl Plugin for Probe {
+    type Config = Value;
+
+    fn new(config: Value) -> Result<Self> {
+        let mut manifest = json!({"manifestVersion": 1, "name": "probe", "version": "1.0.0"});
+        for (key, value) in config.as_object().into_iter().flatten() {
+            manifest[key] = value.clone();
+        }
+        Ok(Self(trimtab_sdk::decode(&manifest)?))
+    }
+
+    fn manifest(&self) -> Manifest {
+        self.0.clone()
+    }
+
+    fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        self.script(subject)?.play(subject, pass)
+    }
+
+    fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        let script = self.script(subject)?;
+        Script { steps: script.last_steps, finalizer: Finalizer::Release, ..Script::default() }
+            .play(subject, pass)
+    }
+}
+
+impl Probe {
+    /// `spec.<plugin name>` if there is one, so that two probes can share a subject.
+    fn script(&self, subject: &Object) -> Result<Script> {
+        let own = format!("/spec/{}", self.0.name);
+        let pointer = if subject.at(&own).is_null() { "/spec" } else { &own };
+        Ok(subject.read::<Option<_>>(pointer)?.unwrap_or_default())
+    }
+}
+
+impl Script {
+    fn play(self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        self.log.iter().for_each(log::warn);
+        let mut answers = Vec::new();
+        for _ in 0..self.repeat_reads.max(1) {
+            answers = self.reads.iter().map(|read| read.answer(pass)).collect();
+        }
+        let mut report = json!({
+            "calls": CALLS.fetch_add(1, Ordering::Relaxed) + 1,
+            "reads": answers,
+            "refusals": pass.refusals(),
+        });
+        if let Some(misdeed) = self.misdeed {
+            report["misdeed"] = misdeed.commit()?;
+        }
+        pass.edit(subject, |subject| {
+            if let Some(pointer) = &self.increment {
+                subject.set(pointer, subject.at(pointer).as_u64().unwrap_or(0) + 1);
+            }
+            if let Some(pointer) = &self.publish {
+                subject.set(pointer, report.to_string());
+            }
+        });
+        if let Some(pointer) = &self.stamp {
+            let now = pass.now().to_string();
+            pass.edit(subject, |subject| subject.set(pointer, now));
+        }
+        for step in self.steps {
+            pass.then();
+            step.into_iter().for_each(|action| pass.act(action));
+        }
+        match self.finalizer {
+            Finalizer::Keep => {}
+            Finalizer::Hold => pass.hold_finalizer(),
+            Finalizer::Release => pass.release_finalizer(),
+        }
+        if let Some(ms) = self.requeue_after_ms {
+            pass.requeue_after(Duration::from_millis(ms));
+        }
+        if let Some(message) = self.warn {
+            pass.warn("Probed", message);
+        }
+        if let Some(why) = self.retry {
+            pass.retry(why);
+        }
+        for (name, label) in &self.counters {
+            pass.count(name, &[("label", label)]);
+        }
+        pass.report(report)
+    }
+}
+
+impl Read {
+    fn answer(&self, pass: &Pass) -> Value {
+        fn shown(answer: Result<impl serde::Serialize, ReadError>) -> Value {
+            serde_json::to_value(answer).expect("answers are JSON")
+        }
+        let cluster = pass.cluster();
+        match self {
+            Self::Get(target) => shown(cluster.get(target)),
+            Self::Find(query) => shown(cluster.find(query)),
+            Self::Owned(group, kind) => shown(cluster.owned(group, kind)),
+            Self::Compare(wanted) => shown(cluster.compare(wanted)),
+            Self::Served(kind) => shown(cluster.served(kind)),
+        }
+    }
+}
+
+impl Misdeed {
+    fn commit(self) -> Result<Value> {
+        Ok(match self {
+            Self::Panic(message) => panic!("{message}"),
+            Self::Trap => std::process::abort(),
+            Self::Loop => loop {
+                black_box(());
+            },
+            Self::Recurse => recurse(0).into(),
+            Self::AllocateMib(mib) => black_box(vec![1_u8; mib << 20]).len().into(),
+            Self::OutputKib(kib) => "x".repeat(kib << 10).into(),
+            Self::LogKib(kib) => {
+                (0..kib).for_each(|_| log::warn("x".repeat(1 << 10)));
+                kib.into()
+            }
+            Self::FailTransient(why) => return Err(Failure::Transient(why)),
+            Self::FailInvalid(why) => return Err(Failure::Invalid(why)),
+        })
+    }
+}
+
+fn recurse(depth: u64) -> u64 {
+    if black_box(depth) == u64::MAX { 0 } else { black_box(recurse(depth + 1)) + 1 }
+}
+
+trimtab_sdk::export!(Probe);
