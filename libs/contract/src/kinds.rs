@@ -56,6 +56,12 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ),
 ];
 
+/// Whether [`built_in`] has this kind. It allocates nothing.
+pub fn is_built_in(group: &str, kind: &str) -> bool {
+    let of_group = BUILT_IN.iter().filter(|entry| entry.0 == group);
+    of_group.flat_map(|entry| entry.2.split(' ')).any(|name| name.trim_matches(['^', '+']) == kind)
+}
+
 /// The stored kinds that Kubernetes 1.34 serves by default.
 pub fn built_in() -> impl Iterator<Item = Kind> {
     BUILT_IN.iter().flat_map(|(group, versions, kinds)| {

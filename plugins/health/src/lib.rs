@@ -1,1 +1,26 @@
 //! Whether a Kubernetes object is working.
+//!
+//! ```
+//! use serde_json::json;
+//! use trimtab_health::{State, assess};
+//!
+//! let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "status": {"phase": "Lost"}});
+//! assert_eq!(assess(&claim.into()).state, State::Degraded);
+//! ```
+
+mod builtin;
+mod generic;
+mod status;
+mod verdict;
+mod words;
+
+use trimtab_contract::Object;
+pub use verdict::{Health, State};
+
+/// Judges an object by the rule for its kind, or else by the conventions that most kinds follow.
+pub fn assess(object: &Object) -> Health {
+    if object.is_deleting() {
+        return Health::deleting();
+    }
+    builtin::assess(object).unwrap_or_else(|| generic::assess(object))
+}

@@ -1,0 +1,121 @@
+//! Kubernetes' own kinds. Where Argo CD has a verdict for one, this gives the same.
+
+mod pod;
+mod workload;
+
+use serde_json::Value;
+use trimtab_contract::{Object, kinds};
+
+use crate::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::status::{condition, conditions_in, count, stale, text, true_condition};
+use crate::{Health, State};
+
+/// `None` for a custom kind.
+pub fn assess(object: &Object) -> Option<Health> {
+    Some(match (object.group(), object.kind()) {
+        ("", "ConfigMap" | "Secret") => Health::healthy(),
+        ("apps" | "extensions", "Deployment") => workload::deployment(object),
+        ("apps", "StatefulSet") => workload::stateful_set(object),
+        ("apps" | "extensions", "DaemonSet") => workload::daemon_set(object),
+        ("apps" | "extensions", "ReplicaSet") | ("", "ReplicationController") => {
+            workload::replica_set(object)
+        }
+        ("batch", "Job") => workload::job(object),
+        ("batch", "CronJob") => workload::cron_job(object),
+        ("", "Pod") => pod::assess(object),
+        ("", "Service") if object["spec"]["type"] == "LoadBalancer" => load_balancer(object),
+        ("networking.k8s.io" | "extensions", "Ingress") => load_balancer(object),
+        ("", "PersistentVolumeClaim") => claim(object),
+        ("", "PersistentVolume") => volume(object),
+        ("", "Node") => by_condition(object, "Ready", Degraded),
+        ("apiregistration.k8s.io", "APIService") => by_condition(object, "Available", Progressing),
+        ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(object),
+        ("autoscaling", "HorizontalPodAutoscaler") => autoscaler(object),
+        ("policy", "PodDisruptionBudget") => disruption_budget(object),
+        ("certificates.k8s.io", "CertificateSigningRequest") => signing_request(object),
+        // The rest work by existing.
+        (group, kind) if kinds::is_built_in(group, kind) => Health::healthy(),
+        _ => return None,
+    })
+}
+
+fn by_condition(object: &Object, type_: &str, otherwise: State) -> Health {
+    condition(object, type_).map_or_else(Health::awaiting_status, |condition| {
+        condition.means(if condition.is_true() { Healthy } else { otherwise })
+    })
+}
+
+fn load_balancer(object: &Object) -> Health {
+    if object.items("/status/loadBalancer/ingress").is_empty() {
+        return Progressing.because("waiting for a load balancer");
+    }
+    Health::healthy()
+}
+
+fn claim(object: &Object) -> Health {
+    match text(&object["status"]["phase"]) {
+        "Bound" => Healthy.because("bound"),
+        "Lost" => Degraded.because("its volume is lost"),
+        "Pending" | "" => Progressing.because("waiting for a volume"),
+        other => State::Unknown.because(format!("phase is {other}")),
+    }
+}
+
+fn volume(object: &Object) -> Health {
+    match text(&object["status"]["phase"]) {
+        "Failed" => Degraded.because(object.text("/status/message").unwrap_or("phase is Failed")),
+        _ => Health::healthy(),
+    }
+}
+
+fn definition(object: &Object) -> Health {
+    let refused = condition(object, "NamesAccepted").filter(|names| names.is_false());
+    match refused.or_else(|| true_condition(object, "NonStructuralSchema")) {
+        Some(fault) => fault.means(Degraded),
+        None => by_condition(object, "Established", Progressing),
+    }
+}
+
+fn autoscaler(object: &Object) -> Health {
+    // `autoscaling/v1` has no field for conditions, so the server keeps them in an annotation.
+    let annotated = object.annotation("autoscaling.alpha.kubernetes.io/conditions");
+    let annotated: Option<Value> = annotated.and_then(|list| serde_json::from_str(list).ok());
+    let all = || conditions_in(annotated.as_ref().unwrap_or(&object["status"]["conditions"]));
+    let failed = all().find(|condition| {
+        condition.reason.starts_with("Failed") || condition.reason == "InvalidSelector"
+    });
+    let able = all().find(|condition| {
+        matches!(condition.type_, "AbleToScale" | "ScalingLimited") && condition.is_true()
+    });
+    match (failed, able) {
+        (Some(failed), _) => failed.means(Degraded),
+        (None, Some(able)) => able.means(Healthy),
+        (None, None) => Progressing.because("waiting to scale"),
+    }
+}
+
+fn disruption_budget(object: &Object) -> Health {
+    if let Some(stale) = stale(object) {
+        return stale;
+    }
+    let allowed = condition(object, "DisruptionAllowed");
+    if let Some(failed) = allowed.filter(|allowed| allowed.reason == "SyncFailed") {
+        return failed.means(Degraded);
+    }
+    // A budget with no status guards nothing yet, and holds nothing up.
+    let (healthy, wanted) = (count(object, "currentHealthy"), count(object, "desiredHealthy"));
+    let state = if healthy < wanted { Degraded } else { Healthy };
+    state.because(format!("{healthy} healthy pods, {wanted} needed"))
+}
+
+fn signing_request(object: &Object) -> Health {
+    match true_condition(object, "Denied").or_else(|| true_condition(object, "Failed")) {
+        Some(refusal) => refusal.means(Degraded),
+        None if object["status"]["certificate"].is_string() => Healthy.because("issued"),
+        None => Progressing.because("waiting for a certificate"),
+    }
+}
+
+fn suspended_by(object: &Object, field: &str) -> Option<Health> {
+    (object["spec"][field] == true).then(|| Suspended.because(format!("spec.{field} is set")))
+}

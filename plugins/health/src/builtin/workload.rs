@@ -1,0 +1,106 @@
+//! The kinds that run Pods.
+
+use trimtab_contract::{Object, Time};
+
+use super::suspended_by;
+use crate::Health;
+use crate::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::status::{condition, count, stale, true_condition};
+
+pub fn deployment(object: &Object) -> Health {
+    if let Some(health) = suspended_by(object, "paused").or_else(|| unseen(object)) {
+        return health;
+    }
+    let progress = condition(object, "Progressing");
+    if let Some(late) = progress.filter(|progress| progress.reason == "ProgressDeadlineExceeded") {
+        return late.means(Degraded);
+    }
+    let updated = count(object, "updatedReplicas");
+    let old = count(object, "replicas").saturating_sub(updated);
+    short_of(updated, replicas(object), "updated")
+        .or_else(|| (old > 0).then(|| Progressing.because(format!("{old} old pods still to stop"))))
+        .unwrap_or_else(|| tally(count(object, "availableReplicas"), updated, "available"))
+}
+
+pub fn stateful_set(object: &Object) -> Health {
+    let (wanted, ready) = (replicas(object), count(object, "readyReplicas"));
+    unseen(object)
+        .or_else(|| short_of(ready, wanted, "ready"))
+        .or_else(|| stateful_rollout(object, wanted))
+        .unwrap_or_else(|| tally(ready, wanted, "ready"))
+}
+
+fn stateful_rollout(object: &Object, wanted: i64) -> Option<Health> {
+    if updates_on_delete(object) {
+        return None;
+    }
+    let (status, updated) = (&object["status"], count(object, "updatedReplicas"));
+    if status["updateRevision"] == status["currentRevision"] {
+        return None;
+    }
+    match object.at("/spec/updateStrategy/rollingUpdate/partition").as_i64() {
+        Some(partition) => short_of(updated, wanted.saturating_sub(partition), "updated"),
+        None => Some(Progressing.because(format!("{updated}/{wanted} pods updated"))),
+    }
+}
+
+pub fn daemon_set(object: &Object) -> Health {
+    let wanted = count(object, "desiredNumberScheduled");
+    let updated = count(object, "updatedNumberScheduled");
+    unseen(object)
+        .or_else(|| short_of(updated, wanted, "updated").filter(|_| !updates_on_delete(object)))
+        .unwrap_or_else(|| tally(count(object, "numberAvailable"), wanted, "available"))
+}
+
+pub fn replica_set(object: &Object) -> Health {
+    unseen(object)
+        .or_else(|| true_condition(object, "ReplicaFailure").map(|failure| failure.means(Degraded)))
+        .unwrap_or_else(|| tally(count(object, "availableReplicas"), replicas(object), "available"))
+}
+
+pub fn job(object: &Object) -> Health {
+    [("Failed", Degraded), ("Complete", Healthy), ("Suspended", Suspended)]
+        .into_iter()
+        .find_map(|(type_, state)| Some(true_condition(object, type_)?.means(state)))
+        .or_else(|| suspended_by(object, "suspend"))
+        .unwrap_or_else(|| Progressing.because("waiting to complete"))
+}
+
+pub fn cron_job(object: &Object) -> Health {
+    if let Some(suspended) = suspended_by(object, "suspend") {
+        return suspended;
+    }
+    let time = |pointer| object.text(pointer)?.parse::<Time>().ok();
+    let idle = object.items("/status/active").is_empty();
+    if idle && time("/status/lastSuccessfulTime") < time("/status/lastScheduleTime") {
+        return Degraded.because("its last run did not succeed");
+    }
+    Health::healthy()
+}
+
+/// These controllers always write `observedGeneration`, so without it they have not looked yet.
+fn unseen(object: &Object) -> Option<Health> {
+    let status = &object["status"];
+    let blank = status.as_object().is_none_or(|status| status.is_empty());
+    if blank || (object.generation().is_some() && status["observedGeneration"].is_null()) {
+        return Some(Health::awaiting_status());
+    }
+    stale(object)
+}
+
+fn replicas(object: &Object) -> i64 {
+    object["spec"]["replicas"].as_i64().unwrap_or(1)
+}
+
+fn updates_on_delete(object: &Object) -> bool {
+    object["spec"]["updateStrategy"]["type"] == "OnDelete"
+}
+
+fn short_of(have: i64, wanted: i64, what: &str) -> Option<Health> {
+    (have < wanted).then(|| tally(have, wanted, what))
+}
+
+fn tally(have: i64, wanted: i64, what: &str) -> Health {
+    let state = if have < wanted { Progressing } else { Healthy };
+    state.because(format!("{have}/{wanted} pods {what}"))
+}

@@ -1,0 +1,100 @@
+//! The parts of a status that many kinds share.
+
+use serde_json::Value;
+use trimtab_contract::Object;
+
+use crate::{Health, State};
+
+/// One entry of a list of conditions.
+#[derive(Clone, Copy)]
+pub struct Condition<'a> {
+    pub type_: &'a str,
+    /// `None` for `Unknown`.
+    pub holds: Option<bool>,
+    pub reason: &'a str,
+    pub message: &'a str,
+    pub entry: &'a Value,
+}
+
+impl<'a> Condition<'a> {
+    fn new(entry: &'a Value) -> Self {
+        let holds = match &entry["status"] {
+            Value::String(status) if status.eq_ignore_ascii_case("true") => Some(true),
+            Value::String(status) if status.eq_ignore_ascii_case("false") => Some(false),
+            status => status.as_bool(),
+        };
+        let field = |name| text(&entry[name]);
+        Self {
+            type_: field("type"),
+            holds,
+            reason: field("reason"),
+            message: field("message"),
+            entry,
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        self.holds == Some(true)
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.holds == Some(false)
+    }
+
+    /// Whether it was written for an earlier spec. Zero means that the field is not kept.
+    pub fn is_stale(&self, object: &Object) -> bool {
+        let observed = self.entry["observedGeneration"].as_i64().filter(|seen| *seen > 0);
+        observed.zip(object.generation()).is_some_and(|(seen, wanted)| seen < wanted)
+    }
+
+    /// The verdict that this condition is the evidence for.
+    pub fn means(&self, state: State) -> Health {
+        if !self.message.is_empty() {
+            return state.because(self.message);
+        }
+        let status = self.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+        state.because(match self.reason {
+            "" => format!("{} is {status}", self.type_),
+            reason => format!("{} is {status}: {reason}", self.type_),
+        })
+    }
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The entries of a list of conditions, or of a map of them.
+pub fn conditions_in(list: &Value) -> impl Iterator<Item = Condition<'_>> {
+    let mapped = list.as_object().into_iter().flat_map(|map| map.values());
+    let entries = list.as_array().into_iter().flatten().chain(mapped);
+    entries.filter(|entry| entry.is_object()).map(Condition::new)
+}
+
+pub fn conditions(object: &Object) -> impl Iterator<Item = Condition<'_>> {
+    conditions_in(&object["status"]["conditions"])
+}
+
+pub fn condition<'a>(object: &'a Object, type_: &str) -> Option<Condition<'a>> {
+    conditions(object).find(|condition| condition.type_ == type_)
+}
+
+pub fn true_condition<'a>(object: &'a Object, type_: &str) -> Option<Condition<'a>> {
+    condition(object, type_).filter(Condition::is_true)
+}
+
+/// A number under `status`. Kubernetes leaves zeros out.
+pub fn count(object: &Object, field: &str) -> i64 {
+    object["status"][field].as_i64().unwrap_or(0)
+}
+
+/// `Progressing` if the status says that it describes an earlier spec.
+pub fn stale(object: &Object) -> Option<Health> {
+    let observed = &object["status"]["observedGeneration"];
+    let observed = observed.as_i64().or_else(|| observed.as_str()?.parse().ok())?;
+    (observed < object.generation()?).then(unobserved)
+}
+
+pub fn unobserved() -> Health {
+    State::Progressing.because("waiting for its controller to see the latest spec")
+}

@@ -1,0 +1,85 @@
+//! The answer: a state, and the reason for it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Ordered from best to worst, so the state of a whole is the `max` of its parts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum State {
+    Healthy,
+    /// Paused on purpose.
+    Suspended,
+    /// Not working yet, but it may get there unaided.
+    Progressing,
+    Missing,
+    Unknown,
+    /// Failed, or needs help.
+    Degraded,
+}
+
+impl State {
+    pub const ALL: [Self; 6] = [
+        Self::Healthy,
+        Self::Suspended,
+        Self::Progressing,
+        Self::Missing,
+        Self::Unknown,
+        Self::Degraded,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Healthy => "Healthy",
+            Self::Suspended => "Suspended",
+            Self::Progressing => "Progressing",
+            Self::Missing => "Missing",
+            Self::Unknown => "Unknown",
+            Self::Degraded => "Degraded",
+        }
+    }
+
+    /// This state, for a reason.
+    pub fn because(self, message: impl Into<String>) -> Health {
+        Health { state: self, message: message.into(), never_reported: false }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Health {
+    pub state: State,
+    /// May be empty for a healthy object.
+    pub message: String,
+    /// The object says nothing about its health, and its kind is not known to. It is
+    /// `Progressing`, perhaps for ever: a ServiceMonitor never gets a status.
+    pub never_reported: bool,
+}
+
+impl Health {
+    /// Whether there is nothing to wait for.
+    pub fn is_settled(&self) -> bool {
+        self.state == State::Healthy || self.never_reported
+    }
+
+    pub(crate) fn healthy() -> Self {
+        State::Healthy.because("")
+    }
+
+    pub(crate) fn deleting() -> Self {
+        State::Progressing.because("being deleted")
+    }
+
+    pub(crate) fn awaiting_status() -> Self {
+        State::Progressing.because("waiting for its controller to report")
+    }
+
+    pub(crate) fn never_reported() -> Self {
+        Self { never_reported: true, ..State::Progressing.because("has never reported its health") }
+    }
+}
