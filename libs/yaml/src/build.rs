@@ -1,0 +1,105 @@
+//! Builds one object from events, within the limits on its size.
+
+use serde_json::{Map, Value};
+
+use crate::Error;
+use crate::events::{Event, Events};
+use crate::scalar::Scalar;
+
+/// Of keys and strings together.
+pub(crate) const MAX_BYTES: usize = 16 << 20;
+/// A value takes far more memory than text, so bytes alone would not bound an object.
+const MAX_VALUES: usize = 1_000_000;
+/// serde_json stops at 128, and an object travels inside an envelope.
+const MAX_DEPTH: usize = 100;
+
+pub(crate) fn too_deep(line: usize) -> Error {
+    Error::new(line, format!("nested more than {MAX_DEPTH} levels deep"))
+}
+
+pub(crate) struct Builder {
+    /// Where the object starts.
+    pub line: usize,
+    bytes: usize,
+    values: usize,
+}
+
+impl Builder {
+    pub fn new(line: usize) -> Self {
+        Self { line, bytes: 0, values: 0 }
+    }
+
+    /// The value that starts with `first`, inside `depth` mappings and sequences.
+    pub fn value(
+        &mut self,
+        events: &mut Events,
+        first: Event,
+        depth: usize,
+    ) -> Result<Value, Error> {
+        self.count(1, first.text_length())?;
+        match first {
+            Event::Scalar(scalar) => scalar.into_value().map_err(|why| events.error(why)),
+            Event::End => Err(events.error("a value is missing")),
+            _ if depth == MAX_DEPTH => Err(too_deep(events.line())),
+            Event::Sequence => {
+                let mut items = Vec::new();
+                loop {
+                    match events.next()? {
+                        Event::End => return Ok(items.into()),
+                        item => items.push(self.value(events, item, depth + 1)?),
+                    }
+                }
+            }
+            Event::Mapping => {
+                let mut fields = Map::new();
+                while let Some(key) = events.key()? {
+                    let first = events.next()?;
+                    self.field(events, &mut fields, key, first, depth + 1)?;
+                }
+                Ok(fields.into())
+            }
+        }
+    }
+
+    /// Adds a field. As in kubectl the last one wins, whether it is written out or merged in.
+    pub fn field(
+        &mut self,
+        events: &mut Events,
+        fields: &mut Map<String, Value>,
+        key: Scalar,
+        first: Event,
+        depth: usize,
+    ) -> Result<(), Error> {
+        let line = events.line();
+        if let Scalar::Merge = key {
+            let sources = match self.value(events, first, depth)? {
+                Value::Array(sources) => sources,
+                source => vec![source],
+            };
+            // Among the mappings of one `<<`, the first wins.
+            for source in sources.into_iter().rev() {
+                let Value::Object(source) = source else {
+                    return Err(Error::new(line, "`<<` needs a mapping or a list of mappings"));
+                };
+                fields.extend(source);
+            }
+        } else {
+            let key = key.into_key().map_err(|why| Error::new(line, why))?;
+            self.count(0, key.len())?;
+            fields.insert(key, self.value(events, first, depth)?);
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, values: usize, bytes: usize) -> Result<(), Error> {
+        self.values += values;
+        self.bytes += bytes;
+        if self.bytes > MAX_BYTES {
+            Err(Error::new(self.line, format!("an object is larger than {} MiB", MAX_BYTES >> 20)))
+        } else if self.values > MAX_VALUES {
+            Err(Error::new(self.line, format!("an object has more than {MAX_VALUES} values")))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Events from YAML. An alias replays the events of its anchor.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarStyle, StrInput};
+
+use super::{AliasBudget, Event};
+use crate::Error;
+use crate::build::{MAX_BYTES, too_deep};
+use crate::scalar::Scalar;
+use crate::split::Source;
+
+/// What an event counts for besides its text, so that empty values are not free.
+const EVENT_BYTES: usize = 8;
+
+pub(super) struct Nodes<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    first_line: usize,
+    pub line: usize,
+    depth: usize,
+    /// Every event inside an anchor, once, however the anchors nest.
+    tape: Vec<Event<'a>>,
+    tape_bytes: usize,
+    /// The anchors being recorded, innermost last.
+    recording: Vec<OpenAnchor>,
+    anchors: BTreeMap<usize, Range<usize>>,
+    replaying: Range<usize>,
+}
+
+struct OpenAnchor {
+    id: usize,
+    depth: usize,
+    start: usize,
+}
+
+impl<'a> Nodes<'a> {
+    pub fn new(source: Source<'a>) -> Self {
+        let options = granit_parser::options! { emit_comments: false };
+        Self {
+            parser: Parser::new_from_str_with_options(source.text, options),
+            first_line: source.line,
+            line: source.line,
+            depth: 0,
+            tape: Vec::new(),
+            tape_bytes: 0,
+            recording: Vec::new(),
+            anchors: BTreeMap::new(),
+            replaying: 0..0,
+        }
+    }
+
+    pub fn next(&mut self, budget: &mut AliasBudget) -> Result<Event<'a>, Error> {
+        let (event, anchor) = loop {
+            if let Some(index) = self.replaying.next() {
+                break (self.replay(index, budget)?, 0);
+            }
+            match self.parse()? {
+                Parsed::Scalar(text, style, anchor, tag) => {
+                    let scalar = match tag {
+                        Some(tag) => Scalar::tagged(text, &tag).map_err(|why| self.error(why))?,
+                        None if style == ScalarStyle::Plain => Scalar::plain(text),
+                        None => Scalar::Text(text),
+                    };
+                    break (Event::Scalar(scalar), anchor);
+                }
+                Parsed::MappingStart(_, anchor, _) => break (Event::Mapping, anchor),
+                Parsed::SequenceStart(_, anchor, _) => break (Event::Sequence, anchor),
+                Parsed::MappingEnd | Parsed::SequenceEnd => break (Event::End, 0),
+                Parsed::Alias(id) => {
+                    let events = self.anchors.get(&id).cloned();
+                    self.replaying =
+                        events.ok_or_else(|| self.error("an anchor contains itself"))?;
+                }
+                Parsed::StreamEnd => break (Event::Scalar(Scalar::Null), 0),
+                _ => {}
+            }
+        };
+        self.record(&event, anchor)?;
+        Ok(event)
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
+        loop {
+            match self.parse()? {
+                Parsed::StreamEnd => return Ok(()),
+                Parsed::DocumentEnd => {}
+                _ => return Err(self.error("more follows the document; is a `---` missing?")),
+            }
+        }
+    }
+
+    fn parse(&mut self) -> Result<Parsed<'a>, Error> {
+        match self.parser.next_event() {
+            None => Ok(Parsed::StreamEnd),
+            Some(Ok((event, span))) => {
+                self.line = self.first_line + span.start.line().saturating_sub(1);
+                Ok(event)
+            }
+            Some(Err(error)) => {
+                let line = self.first_line + error.marker().line().saturating_sub(1);
+                Err(match error.kind() {
+                    ErrorKind::RecursionLimitExceeded => too_deep(line),
+                    // The one message of the parser's that quotes its input.
+                    ErrorKind::UnexpectedCharacter { .. } => {
+                        Error::new(line, "invalid YAML: unexpected character; quote the value")
+                    }
+                    cause => Error::new(line, format!("invalid YAML: {cause}")),
+                })
+            }
+        }
+    }
+
+    fn replay(&self, index: usize, budget: &mut AliasBudget) -> Result<Event<'a>, Error> {
+        let event = &self.tape[index];
+        let left = budget.0.checked_sub(EVENT_BYTES + event.text_length());
+        budget.0 = left.ok_or_else(|| self.error("aliases expand the file too far"))?;
+        Ok(event.clone())
+    }
+
+    /// `anchor` is the id of the anchor that starts at `event`, or 0.
+    fn record(&mut self, event: &Event<'a>, anchor: usize) -> Result<(), Error> {
+        if anchor != 0 {
+            let start = self.tape.len();
+            self.recording.push(OpenAnchor { id: anchor, depth: self.depth, start });
+        }
+        match event {
+            Event::Mapping | Event::Sequence => self.depth += 1,
+            Event::End => self.depth -= 1,
+            Event::Scalar(_) => {}
+        }
+        if self.recording.is_empty() {
+            return Ok(());
+        }
+        self.tape_bytes += EVENT_BYTES + event.text_length();
+        if self.tape_bytes > MAX_BYTES {
+            return Err(self.error(format!("anchors hold more than {} MiB", MAX_BYTES >> 20)));
+        }
+        self.tape.push(event.clone());
+        if let Some(closed) = self.recording.pop_if(|open| open.depth == self.depth) {
+            self.anchors.insert(closed.id, closed.start..self.tape.len());
+        }
+        Ok(())
+    }
+
+    fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(self.line, message)
+    }
+}
