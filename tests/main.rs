@@ -1,1 +1,1 @@
-
+//! End-to-end tests: the binary, real components and a real API server.

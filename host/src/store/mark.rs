@@ -1,0 +1,40 @@
+//! The ownership mark: one annotation that says whose an object is.
+//!
+//! It names the object that carries it, so a copy on another object is void. It holds no UID, so
+//! it survives a restore from backup. Users store it: its format can only be added to.
+
+use serde::{Deserialize, Serialize};
+use trimtab_contract::ObjectKey;
+use trimtab_contract::outcome::Ownership;
+
+pub const ANNOTATION: &str = "trimtab.dev/owner";
+/// The annotation as a JSON pointer.
+pub const POINTER: &str = "/metadata/annotations/trimtab.dev~1owner";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub plugin: String,
+    pub ownership: Ownership,
+    /// The subject. A shared object has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<ObjectKey>,
+    pub object: ObjectKey,
+    /// Of the object as the plugin gave it.
+    pub hash: String,
+}
+
+impl Mark {
+    /// The mark in an annotation's text, if it is one and belongs on this object.
+    pub(super) fn parse(text: &str, object: &ObjectKey) -> Option<Self> {
+        serde_json::from_str(text).ok().filter(|mark: &Self| mark.object == *object)
+    }
+
+    pub fn to_annotation(&self) -> String {
+        serde_json::to_string(self).expect("a mark is plain data")
+    }
+
+    /// Whether this plugin may treat the object as its own in a call for this subject.
+    pub fn belongs_to(&self, plugin: &str, subject: &ObjectKey) -> bool {
+        self.plugin == plugin && self.owner.as_ref().is_none_or(|owner| owner == subject)
+    }
+}

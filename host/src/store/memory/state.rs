@@ -1,0 +1,244 @@
+//! The objects, and what the API server and the garbage collector would do to them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
+
+use super::assume_ready::assume_ready;
+use super::catalog::Catalog;
+use super::fields::Appliers;
+use crate::store::{Change, Clock, Shelf, Stored, drop_empty_metadata, fold_string_data};
+
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+const OWNERS: &str = "/metadata/ownerReferences";
+
+pub(super) struct State {
+    pub catalog: Catalog,
+    pub shelves: BTreeMap<GroupKind, Shelf>,
+    pub appliers: HashMap<ObjectKey, Appliers>,
+    /// Not yet told to the listener.
+    pub changes: Vec<Change>,
+    /// By the owner's UID. May list objects that no longer refer to it.
+    dependents: HashMap<String, BTreeSet<ObjectKey>>,
+    /// No object has a higher resource version.
+    revision: u64,
+    clock: Clock,
+    assume_ready: bool,
+}
+
+impl State {
+    pub fn new(clock: Clock, assume_ready: bool) -> Self {
+        Self {
+            catalog: Catalog::default(),
+            shelves: BTreeMap::new(),
+            appliers: HashMap::new(),
+            changes: Vec::new(),
+            dependents: HashMap::new(),
+            revision: 0,
+            clock,
+            assume_ready,
+        }
+    }
+
+    pub fn object(&self, key: &ObjectKey) -> Option<&Arc<Stored>> {
+        self.shelves.get(&key.group_kind())?.get(key.namespace.as_deref(), &key.name)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (ObjectKey, &Arc<Stored>)> {
+        self.shelves.iter().flat_map(|(kind, shelf)| shelf.iter().map(|o| (o.key(kind), o)))
+    }
+
+    pub fn define(&mut self, crd: &Object) {
+        if let Some(kind) = Kind::from_crd(crd) {
+            self.serve(kind);
+        }
+    }
+
+    pub fn learn(&mut self, object: &Object) -> Arc<Kind> {
+        let id = GroupKind::new(object.group(), object.kind());
+        if let Some(kind) = self.catalog.extended_for(&id, object) {
+            self.serve(kind);
+        }
+        self.catalog.get(&id).expect("it was just served").clone()
+    }
+
+    fn serve(&mut self, kind: Kind) {
+        let id = kind.id.clone();
+        if self.catalog.insert(kind) {
+            self.changes.push(Change::Kind(id));
+        }
+    }
+
+    pub fn put(&mut self, mut object: Object) {
+        let key = object.key();
+        if let Some(appliers) = Appliers::take_from(&mut object) {
+            self.appliers.insert(key.clone(), appliers);
+        }
+        match self.object(&key).map(|old| old.parse()) {
+            Some(old) => self.update_by_another(&old, object),
+            None => self.insert(object),
+        }
+    }
+
+    /// Fills in the server's metadata wherever the object has none.
+    pub fn insert(&mut self, mut object: Object) {
+        let key = object.key();
+        let version = object.text("/metadata/resourceVersion").and_then(|v| v.parse().ok());
+        self.revision = self.revision.saturating_add(1).max(version.unwrap_or(0));
+        object.set("/metadata/resourceVersion", version.unwrap_or(self.revision).to_string());
+        if object.uid().is_empty() {
+            object.set("/metadata/uid", uid(&key, self.revision));
+        }
+        if object.at("/metadata/creationTimestamp").is_null() {
+            object.set("/metadata/creationTimestamp", self.clock.now().to_string());
+        }
+        if object.generation().is_none() && Catalog::counts_generations(&key.group_kind()) {
+            // A hand-written status is taken to describe the spec beside it.
+            let observed = object.at("/status/observedGeneration").as_i64();
+            object.set("/metadata/generation", observed.unwrap_or(1));
+        }
+        fold_string_data(&mut object);
+        drop_empty_metadata(&mut object);
+        self.play_controllers(&mut object);
+        self.shelve(object);
+    }
+
+    /// An update that is no apply: whoever applied the fields that it changes loses them.
+    pub fn update_by_another(&mut self, old: &Object, new: Object) {
+        if let Some(appliers) = self.appliers.get_mut(&old.key()) {
+            appliers.disown_changes(old, &new);
+        }
+        self.update(old, new);
+    }
+
+    pub fn update(&mut self, old: &Object, mut new: Object) {
+        for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+            let pointer = format!("/metadata/{field}");
+            match old.at(&pointer) {
+                Value::Null => _ = new.remove(&pointer),
+                value => new.set(&pointer, value.clone()),
+            }
+        }
+        if old.is_deleting() {
+            new.set("/metadata/deletionTimestamp", old.at("/metadata/deletionTimestamp").clone());
+        }
+        fold_string_data(&mut new);
+        drop_empty_metadata(&mut new);
+        let version = split_api_version(new.api_version()).1.to_owned();
+        let status_apart = self.learn(&new).has_status_subresource(&version);
+        let counts = |field: &&String| match field.as_str() {
+            "apiVersion" | "metadata" => false,
+            "status" => !status_apart,
+            _ => true,
+        };
+        let fields = [old, &new].into_iter().filter_map(|o| o.as_object()).flat_map(|o| o.keys());
+        let changed = fields.filter(counts).any(|field| old[field] != new[field]);
+        if let Some(generation) = old.generation().filter(|_| changed) {
+            new.set("/metadata/generation", generation.saturating_add(1));
+        }
+        self.play_controllers(&mut new);
+        if new == *old {
+            return;
+        }
+        if new.is_deleting() && new.finalizers().next().is_none() {
+            return self.remove(&new);
+        }
+        self.revision = self.revision.saturating_add(1);
+        new.set("/metadata/resourceVersion", self.revision.to_string());
+        self.shelve(new);
+    }
+
+    pub fn delete(&mut self, key: &ObjectKey) -> bool {
+        let Some(old) = self.object(key).map(|old| old.parse()) else { return false };
+        if old.finalizers().next().is_none() {
+            self.remove(&old);
+        } else if !old.is_deleting() {
+            let mut marked = old.clone();
+            marked.set("/metadata/deletionTimestamp", self.clock.now().to_string());
+            self.update(&old, marked);
+        }
+        true
+    }
+
+    fn play_controllers(&self, object: &mut Object) {
+        if object.is(CRD.0, CRD.1) && object.items("/status/conditions").is_empty() {
+            let since = object.at("/metadata/creationTimestamp");
+            let conditions = ["NamesAccepted", "Established"]
+                .map(|type_| json!({"type": type_, "status": "True", "lastTransitionTime": since}));
+            object.set("/status/conditions", conditions.to_vec());
+        }
+        if object.is("", "Namespace") && object.at("/status/phase").is_null() {
+            object.set("/status/phase", "Active");
+        }
+        if self.assume_ready {
+            assume_ready(object);
+        }
+    }
+
+    fn shelve(&mut self, object: Object) {
+        for owner in object.items(OWNERS).iter().filter_map(|owner| owner["uid"].as_str()) {
+            self.dependents.entry(owner.to_owned()).or_default().insert(object.key());
+        }
+        if object.is(CRD.0, CRD.1) {
+            self.define(&object);
+        }
+        let kind = self.learn(&object).id.clone();
+        let new = Arc::new(Stored::new(object));
+        let old = self.shelves.entry(kind.clone()).or_default().insert(new.clone());
+        self.changes.push(Change::Object { kind, old, new: Some(new) });
+    }
+
+    fn remove(&mut self, object: &Object) {
+        let key = object.key();
+        let kind = key.group_kind();
+        let shelf = self.shelves.get_mut(&kind);
+        let old = shelf.and_then(|shelf| shelf.remove(object.namespace(), object.name()));
+        self.appliers.remove(&key);
+        self.changes.push(Change::Object { kind, old, new: None });
+
+        for dependent in self.dependents.remove(object.uid()).unwrap_or_default() {
+            self.lose_owner(&dependent, object.uid());
+        }
+        if object.is("", "Namespace") {
+            self.delete_all(|key| key.namespace.as_deref() == Some(object.name()));
+        }
+        if let Some(defined) = Kind::from_crd(object).filter(|_| object.is(CRD.0, CRD.1)) {
+            self.delete_all(|key| defined.id.is(&key.group, &key.kind));
+            if self.shelves.get(&defined.id).is_none_or(Shelf::is_empty) {
+                self.catalog.remove(&defined.id);
+                self.changes.push(Change::Kind(defined.id));
+            }
+        }
+    }
+
+    /// An object goes with its last owner. An owner that was never in the store counts as alive.
+    fn lose_owner(&mut self, dependent: &ObjectKey, owner_uid: &str) {
+        let Some(old) = self.object(dependent).map(|old| old.parse()) else { return };
+        let (lost, left): (Vec<_>, Vec<_>) =
+            old.items(OWNERS).iter().cloned().partition(|owner| owner["uid"] == owner_uid);
+        if !left.is_empty() {
+            let mut new = old.clone();
+            new.set(OWNERS, left);
+            self.update(&old, new);
+        } else if !lost.is_empty() {
+            self.delete(dependent);
+        }
+    }
+
+    fn delete_all(&mut self, doomed: impl Fn(&ObjectKey) -> bool) {
+        for key in self.objects().map(|(key, _)| key).filter(doomed).collect::<Vec<_>>() {
+            self.delete(&key);
+        }
+    }
+}
+
+/// The same input gives the same UIDs, and an object that is made again gets a new one.
+fn uid(key: &ObjectKey, revision: u64) -> String {
+    let digest = Sha256::digest(format!("{} {key} {revision}", key.group));
+    let hex: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
