@@ -1,0 +1,24 @@
+# Each target installs what it lacks into the user's cache; see scripts/.
+
+TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
+
+.PHONY: build demo test lint conformance help
+
+build: ## Build target/release/trimtab
+	@scripts/with-rust cargo build --release --locked
+
+demo: build ## Run the example, with no cluster
+	"$(TRIMTAB)" run -c examples/demo/trimtab.yaml -f examples/demo/objects --assume-ready
+
+test: ## Run every test, on a real control plane and a real registry
+	@scripts/with-rust --test scripts/with-test-tools scripts/test
+
+lint: ## Check the format, lints and types of the Rust and the Python
+	@scripts/with-rust --lint scripts/lint-rust
+	@scripts/lint-python
+
+conformance: ## Compare with other tools' results on a corpus: make conformance CORPUS=dir
+	@scripts/conformance "$(TRIMTAB)" "$(CORPUS)"
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile
