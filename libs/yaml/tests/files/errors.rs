@@ -1,0 +1,64 @@
+//! Errors give the line and the cause, and `line_of` finds a line for others' errors.
+
+use trimtab_yaml::line_of;
+
+use crate::refusal;
+
+#[test]
+fn an_error_gives_line_and_cause_but_no_content() {
+    for (file, line, cause) in [
+        (&b"a: 1\n---\nb:\n\tc: hunter2\n"[..], 4, "tab"),
+        (b"a: 1\nb: *hunter2\n", 2, "unknown anchor"),
+        (b"a: &x 1\n---\nb: *x\n", 3, "unknown anchor"),
+        (b"a: &hunter2 [*hunter2]\n", 1, "contains itself"),
+        (b"a: 1\nb: @hunter2\n", 2, "quote the value"),
+        (b"a: !!int hunter2\n", 1, "tag"),
+        (b"a: 1\nb: {{ hunter2 }}\n", 2, "template"),
+        (b"a: 1\n<<: hunter2\n", 2, "needs a mapping"),
+        (b"  a: 1\nb: hunter2\n", 2, ""),
+        (b"a: 1\nb: hunter2\xE9\n", 2, "save the file as UTF-8"),
+        (b"a: 1\n\0b: hunter2\n", 2, "save the file as UTF-8"),
+        (b"\xFF\xFEa\0\n\0b", 2, "save the file as UTF-8"),
+        (b"{\"a\":1}\n{\"a\":hunter2}\n", 2, "invalid JSON"),
+        (b"{\"a\":1}\n{\"a\":\n\"hunter2", 3, "invalid JSON"),
+        (b"{\"a\":\n\"hunter2\\ud800\"}", 2, "invalid JSON"),
+        (b"{\"a\":\n1e999}", 2, "out of range"),
+    ] {
+        let error = refusal(file);
+        let context = format!("{}: {error}", file.escape_ascii());
+        assert_eq!(error.line, line, "{context}");
+        assert!(error.message.contains(cause), "{context}");
+        assert!(!error.message.contains("hunter2") && !error.message.contains('@'), "{context}");
+    }
+}
+
+#[test]
+fn line_of_follows_a_path_as_far_as_it_exists() {
+    let yaml = b"# comment
+---
+base: &base
+  limit: 1
+plugins:
+- name: a
+- name: b
+  labels:
+    app: x
+    app.kubernetes.io/name: y
+  <<: *base
+  name: c
+";
+    for (path, line) in [
+        ("", Some(3)),
+        ("plugins", Some(5)),
+        ("plugins[0].name", Some(6)),
+        ("plugins[1].name", Some(12)),
+        ("plugins[1].labels.app.kubernetes.io/name", Some(10)),
+        ("plugins[1].limit", Some(11)),
+        ("plugins[1].labels.absent", Some(8)),
+        ("plugins[10]", Some(5)),
+        ("pluginsx", None),
+    ] {
+        assert_eq!(line_of(yaml, path), line, "{path}");
+    }
+    assert_eq!(line_of(b"[\n{},\n{\n\"a\":\n1}]", "[1].a"), Some(4));
+}

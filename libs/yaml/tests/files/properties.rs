@@ -1,0 +1,61 @@
+//! What holds for any value and any bytes.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use serde_json::Value;
+use trimtab_yaml::{documents, line_of, objects, to_string};
+
+/// Text made of what means something in YAML or JSON, which random characters would rarely hit.
+fn tricky_text(pieces: usize) -> impl Strategy<Value = String> {
+    let syntax = "\n|\n  |\r| |\t|: |:|- |-|? |#|,|[|]|{|}|\"|'|\\|>|---|...|%|!|!!int |&a |*a|<<|~|=|\
+        y|no|null|0|1|9|0x|0b|.|e|_|+|a|items|kind|\u{85}|\u{A0}|\u{2028}|\u{FEFF}|é|😀";
+    let piece = prop_oneof![
+        20 => select(syntax.split('|').chain(["|"]).collect::<Vec<_>>()).prop_map(String::from),
+        1 => any::<char>().prop_map(String::from),
+    ];
+    prop::collection::vec(piece, 0..pieces).prop_map(|pieces| pieces.concat())
+}
+
+pub fn any_value() -> impl Strategy<Value = Value> {
+    let is_no_integer = |float: &f64| float.fract() != 0.0 || float.abs() > 1e19;
+    let leaf = prop_oneof![
+        1 => Just(Value::Null),
+        1 => any::<bool>().prop_map(Value::from),
+        1 => any::<i64>().prop_map(Value::from),
+        1 => any::<f64>().prop_filter("whole", is_no_integer).prop_map(Value::from),
+        10 => tricky_text(6).prop_map(Value::from),
+    ];
+    let key = || prop_oneof![50 => tricky_text(4), 1 => Just("k".repeat(1100))];
+    leaf.prop_recursive(4, 24, 4, move |inner| {
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+            prop::collection::vec((key(), inner), 0..4).prop_map(Value::from_iter),
+        ]
+    })
+}
+
+proptest! {
+    #[test]
+    fn a_value_reads_back_from_yaml_and_from_json(value in any_value()) {
+        let mut files = vec![to_string(&value)];
+        if value.is_object() || value.is_array() {
+            files.extend([format!("{value}"), format!("{value:#}")]);
+        }
+        for file in files {
+            let read = documents(file.as_bytes()).next().transpose().unwrap();
+            prop_assert_eq!(&read.map(|read| read.value).unwrap_or_default(), &value, "{}", file);
+        }
+    }
+
+    #[test]
+    fn any_file_gives_objects_or_an_error_at_one_of_its_lines(
+        file in prop_oneof![4 => tricky_text(30).prop_map(Vec::from), 1 => any::<Vec<u8>>()],
+        path in tricky_text(4),
+    ) {
+        let last = 2 + file.iter().filter(|byte| b"\r\n".contains(byte)).count();
+        let lines = objects(&file).map(|read| read.map_or_else(|e| e.line, |object| object.line));
+        for line in lines.chain(line_of(&file, &path)) {
+            prop_assert!((1..=last).contains(&line));
+        }
+    }
+}
