@@ -1,1 +1,63 @@
 //! Rolls the health of components up into their Application.
+
+mod application;
+mod config;
+mod kappnav;
+mod manifest;
+mod multi_cluster;
+
+pub use config::Config;
+use trimtab_health::{Health, Rules};
+use trimtab_sdk::prelude::*;
+
+pub struct AppState {
+    config: Config,
+    rules: Rules,
+}
+
+impl Plugin for AppState {
+    type Config = Config;
+
+    fn new(mut config: Config) -> Result<Self> {
+        config.validate()?;
+        let rules = Rules::compile(std::mem::take(&mut config.health_rules))
+            .map_err(|error| Failure::invalid(format!("healthRules{error}")))?;
+        Ok(Self { config, rules })
+    }
+
+    fn manifest(&self) -> Manifest {
+        manifest::for_config(&self.config)
+    }
+
+    fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        if !subject.is_deleting() {
+            if subject.is(application::GROUP, application::KIND) {
+                return application::reconcile(self, subject, pass);
+            }
+            if self.config.multi_cluster_apps
+                && subject.is(multi_cluster::GROUP, multi_cluster::KIND)
+            {
+                return multi_cluster::reconcile(subject, pass);
+            }
+        }
+        let health = self.rules.assess(subject);
+        if kappnav::asks_for_status(subject)
+            && let Some(kappnav) = kappnav::Kappnav::load(&self.config, pass)?
+        {
+            pass.edit(subject, |subject| kappnav.annotate_component(subject, &health));
+        }
+        pass.report(health_report(subject, &health))
+    }
+
+    /// This plugin takes no finalizer, so one in its name can only be a leftover.
+    fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        pass.release_finalizer();
+        pass.report(health_report(subject, &self.rules.assess(subject)))
+    }
+}
+
+fn health_report(object: &Object, health: &Health) -> Report {
+    Report::new(object.key(), health.state, &health.message)
+}
+
+trimtab_sdk::export!(AppState);

@@ -9,11 +9,17 @@
 //! ```
 
 mod builtin;
+#[cfg(feature = "cel")]
+mod custom;
+mod essentials;
 mod generic;
 mod status;
 mod verdict;
 mod words;
 
+#[cfg(feature = "cel")]
+pub use custom::{RuleError, RuleSource, Rules};
+pub use essentials::Essentials;
 use trimtab_contract::Object;
 pub use verdict::{Health, State};
 

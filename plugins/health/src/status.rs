@@ -64,6 +64,10 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+pub fn is_blank(status: &Value) -> bool {
+    status.is_null() || status.as_object().is_some_and(|status| status.is_empty())
+}
+
 /// The entries of a list of conditions, or of a map of them.
 pub fn conditions_in(list: &Value) -> impl Iterator<Item = Condition<'_>> {
     let mapped = list.as_object().into_iter().flat_map(|map| map.values());

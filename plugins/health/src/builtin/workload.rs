@@ -5,7 +5,7 @@ use trimtab_contract::{Object, Time};
 use super::suspended_by;
 use crate::Health;
 use crate::State::{Degraded, Healthy, Progressing, Suspended};
-use crate::status::{condition, count, stale, true_condition};
+use crate::status::{condition, count, is_blank, stale, true_condition};
 
 pub fn deployment(object: &Object) -> Health {
     if let Some(health) = suspended_by(object, "paused").or_else(|| unseen(object)) {
@@ -81,8 +81,8 @@ pub fn cron_job(object: &Object) -> Health {
 /// These controllers always write `observedGeneration`, so without it they have not looked yet.
 fn unseen(object: &Object) -> Option<Health> {
     let status = &object["status"];
-    let blank = status.as_object().is_none_or(|status| status.is_empty());
-    if blank || (object.generation().is_some() && status["observedGeneration"].is_null()) {
+    if is_blank(status) || (object.generation().is_some() && status["observedGeneration"].is_null())
+    {
         return Some(Health::awaiting_status());
     }
     stale(object)

@@ -1,0 +1,217 @@
+//! Finds the components of one Application.
+
+use serde::Deserialize;
+use trimtab_health::{Essentials, Health};
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Cluster, ReadError};
+
+use super::{GROUP, KIND};
+use crate::AppState;
+use crate::kappnav::{Kappnav, comma_list};
+
+const NAMESPACES: &str = "kappnav.component.namespaces";
+
+pub enum Member {
+    Leaf(Object, Health),
+    /// An Application, by its index in the graph.
+    Nested(usize),
+}
+
+#[derive(Default)]
+pub struct Components {
+    /// In the order of `spec.componentKinds`, then by namespace and name.
+    pub members: Vec<Member>,
+    pub findings: Vec<Finding>,
+}
+
+/// Something that the Application's author should know.
+#[derive(PartialEq)]
+pub struct Finding {
+    pub gravity: Gravity,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gravity {
+    Warning,
+    /// The list of components may be incomplete.
+    Error,
+    /// An error that may pass unaided.
+    Outage,
+}
+
+impl Gravity {
+    fn finding(self, reason: &'static str, message: impl ToString) -> Finding {
+        Finding { gravity: self, reason, message: message.to_string() }
+    }
+}
+
+impl Components {
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.gravity != Gravity::Warning)
+    }
+
+    fn note(&mut self, finding: Finding) {
+        if !self.findings.contains(&finding) {
+            self.findings.push(finding);
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct ListedKind<'a> {
+    #[serde(borrow)]
+    group: Option<&'a str>,
+    kind: &'a str,
+}
+
+/// The group in `apps`, `apps/v1`, `core`, `core/v1` or `v1`.
+pub fn bare_group(spelling: &str) -> String {
+    let group = spelling.split('/').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_version = matches!(group.as_bytes(), [b'v', b'0'..=b'9', ..]) && !group.contains('.');
+    if is_version || group == "core" { String::new() } else { group }
+}
+
+pub struct Finder<'a> {
+    pub plugin: &'a AppState,
+    pub kappnav: Option<&'a Kappnav>,
+    pub cluster: Cluster<'a>,
+}
+
+impl Finder<'_> {
+    /// `index_of` takes each component that is an Application itself.
+    pub fn find(
+        &self,
+        application: &Object,
+        mut index_of: impl FnMut(Object) -> usize,
+    ) -> Components {
+        let mut found = Components::default();
+        let (selector, kinds) = match read_spec(application) {
+            Ok(spec) => spec,
+            Err(finding) => return Components { findings: vec![finding], ..found },
+        };
+        let namespaces = self.namespaces(application, &mut found);
+        let mut seen: Vec<(String, &str)> = Vec::new();
+        for ListedKind { group, kind } in kinds {
+            let group = bare_group(group.unwrap_or_default());
+            let mut query = Query::new(group, kind).matching(selector.clone());
+            let listed = self.list_or_fall_back(&mut query, &namespaces, &mut found);
+            let id = (query.group, kind);
+            if seen.contains(&id) {
+                continue;
+            }
+            seen.push(id);
+            match listed {
+                Ok(objects) => found.members.extend(objects.into_iter().filter_map(|object| {
+                    if !object.is(GROUP, KIND) {
+                        let health = self.plugin.rules.assess(&object);
+                        return Some(Member::Leaf(object, health));
+                    }
+                    (object.key() != application.key()).then(|| Member::Nested(index_of(object)))
+                })),
+                Err(finding) => found.note(finding),
+            }
+        }
+        found
+    }
+
+    /// Sorted, and never empty.
+    fn namespaces<'a>(&self, application: &'a Object, found: &mut Components) -> Vec<&'a str> {
+        let mut namespaces = vec![application.namespace().unwrap_or("default")];
+        for named in comma_list(application.annotation(NAMESPACES).unwrap_or_default()) {
+            if namespaces.contains(&named) {
+                continue;
+            }
+            let barred_by = if !self.plugin.config.allows_namespace(named) {
+                "the plugin's componentNamespaces"
+            } else if self.kappnav.is_some_and(|kappnav| !kappnav.covers(Some(named))) {
+                "kAppNav's namespaces"
+            } else {
+                namespaces.push(named);
+                continue;
+            };
+            let message = format!("namespace {named} is not searched: it is not among {barred_by}");
+            found.note(Gravity::Warning.finding("NamespaceNotAllowed", message));
+        }
+        namespaces.sort_unstable();
+        namespaces
+    }
+
+    /// Leaves in `query` the group that was searched in the end.
+    fn list_or_fall_back(
+        &self,
+        query: &mut Query,
+        namespaces: &[&str],
+        found: &mut Components,
+    ) -> Result<Vec<Object>, Finding> {
+        let allowed = |query: &Query| self.plugin.config.allows_kind(&query.group, &query.kind);
+        if allowed(query) {
+            match self.list(query, namespaces) {
+                Err(ReadError::UnknownKind) => {}
+                listed => return listed.map_err(|error| unreadable(query, &error)),
+            }
+        }
+        let served = self.cluster.served(&query.kind).map_err(|error| unreadable(query, &error))?;
+        let groups: Vec<_> = served.into_iter().map(|info| info.group).collect();
+        if !groups.contains(&query.group) {
+            let missing = format!("group {:?} has no kind {}", query.group, query.kind);
+            let unknown = |message: String| Err(Gravity::Error.finding("UnknownKind", message));
+            let only = match &groups[..] {
+                [only] => only,
+                [] => return unknown(format!("{missing}, and nor has any other")),
+                _ => return unknown(format!("{missing}; name one of {groups:?}")),
+            };
+            found
+                .note(Gravity::Warning.finding("WrongGroup", format!("{missing}; using {only:?}")));
+            query.group.clone_from(only);
+        }
+        if !allowed(query) {
+            let message = format!("{} is not among the plugin's componentKinds", query.kind);
+            return Err(Gravity::Error.finding("KindNotAllowed", message));
+        }
+        self.list(query, namespaces).map_err(|error| unreadable(query, &error))
+    }
+
+    fn list(&self, query: &mut Query, namespaces: &[&str]) -> Result<Vec<Object>, ReadError> {
+        let in_part = Essentials::suffice_for(&query.group, &query.kind)
+            && !self.plugin.rules.cover(&query.group, &query.kind);
+        let mut objects = Vec::new();
+        for &namespace in namespaces {
+            query.namespace = Some(namespace.to_owned());
+            if in_part {
+                let parts = self.cluster.find_as::<Essentials>(query)?;
+                objects.extend(parts.into_iter().map(|part| part.0));
+            } else {
+                objects.extend(self.cluster.find(query)?);
+            }
+            // A cluster-scoped kind gives the same answer for every namespace.
+            if objects.first().is_some_and(|object| object.namespace().is_none()) {
+                break;
+            }
+        }
+        Ok(objects)
+    }
+}
+
+fn read_spec(application: &Object) -> Result<(Selector, Vec<ListedKind<'_>>), Finding> {
+    let invalid = |message: String| Gravity::Error.finding("InvalidSpec", message);
+    let selector = Selector::from_label_selector(&application["spec"]["selector"])
+        .map_err(|error| invalid(format!("spec.selector: {error}")))?;
+    // To Kubernetes it would mean everything, which `addOwnerRef` would then adopt.
+    if selector.is_empty() {
+        let message = "spec.selector is missing or empty, so it selects nothing";
+        return Err(Gravity::Warning.finding("EmptySelector", message));
+    }
+    let kinds: Option<_> =
+        application.read("/spec/componentKinds").map_err(|error| invalid(error.to_string()))?;
+    Ok((selector, kinds.unwrap_or_default()))
+}
+
+fn unreadable(query: &Query, error: &ReadError) -> Finding {
+    let gravity = match error {
+        ReadError::Unavailable(_) => Gravity::Outage,
+        _ => Gravity::Error,
+    };
+    gravity.finding("ListFailed", format!("cannot list {}: {error}", query.kind))
+}

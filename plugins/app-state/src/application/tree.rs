@@ -1,0 +1,56 @@
+//! The report: a tree that answers "why is this not ready?".
+
+use std::collections::BTreeSet;
+
+use trimtab_health::State;
+use trimtab_sdk::Report;
+
+use super::components::{Gravity, Member};
+use super::graph::{Graph, ROOT};
+use crate::health_report;
+
+/// JSON parsers limit nesting. Only the drawing stops here: verdicts cover any depth.
+const MAX_DEPTH: usize = 16;
+
+pub fn draw(graph: &Graph) -> Report {
+    branch(graph, ROOT, 0, &mut BTreeSet::new())
+}
+
+/// Each Application is opened once, or a stack of diamonds would double the tree at each level.
+fn branch(graph: &Graph, index: usize, depth: usize, opened: &mut BTreeSet<usize>) -> Report {
+    let (application, node) = (graph.application(index), graph.node(index));
+    let mut report = Report::new(application.key(), graph.state(index), summary(graph, index));
+    if depth == MAX_DEPTH {
+        report.message.push_str(" (nested too deeply to show)");
+    } else if !opened.insert(index) {
+        report.message.push_str(" (shown above)");
+    } else {
+        let findings = node.findings.iter().map(|finding| {
+            let state =
+                if finding.gravity == Gravity::Warning { "" } else { State::Unknown.as_str() };
+            Report::new(finding.reason, state, &finding.message)
+        });
+        let members = node.members.iter().map(|member| match member {
+            Member::Leaf(component, health) if health.never_reported => {
+                let message = format!("{}, so it is not waited for", health.message);
+                Report::new(component.key(), health.state, message)
+            }
+            Member::Leaf(component, health) => health_report(component, health),
+            Member::Nested(nested) => branch(graph, *nested, depth + 1, opened),
+        });
+        report.children = findings.chain(members).collect();
+    }
+    report
+}
+
+fn summary(graph: &Graph, index: usize) -> String {
+    let (ready, total) = graph.tally(index);
+    let remark = if graph.application(index).is_deleting() {
+        "; being deleted"
+    } else if total > 0 && graph.is_empty(index) {
+        "; it reaches nothing but Applications"
+    } else {
+        ""
+    };
+    format!("{ready}/{total} components ready{remark}")
+}

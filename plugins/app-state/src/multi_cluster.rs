@@ -1,0 +1,170 @@
+//! Rancher's MultiClusterApp: the state of each target, and the conditions that follow from them.
+
+use trimtab_health::State;
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Cluster, ReadError, conditions};
+
+pub const GROUP: &str = "management.cattle.io";
+pub const KIND: &str = "MultiClusterApp";
+
+const INSTALLED: &str = "Installed";
+const DEPLOYED: &str = "Deployed";
+
+/// In the order in which a target goes through them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Installing,
+    Deploying,
+    Active,
+}
+
+impl Stage {
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Installing => "installing",
+            Self::Deploying => "deploying",
+            Self::Active => "active",
+        }
+    }
+}
+
+struct Target {
+    stage: Stage,
+    trouble: Option<Trouble>,
+}
+
+enum Trouble {
+    /// It has no App yet, or no longer.
+    Absent(String),
+    /// It does not name an App of this parent.
+    Invalid(String),
+    Failed(String),
+}
+
+pub fn reconcile(parent: &Object, pass: &mut Pass) -> Result<()> {
+    let entries = parent.items("/spec/targets");
+    let targets = entries.iter().map(|entry| inspect(parent, entry, pass.cluster()));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let overall = targets.iter().map(|target| target.stage).min().unwrap_or(Stage::Active);
+    // Rancher's rollout controller sets and clears this.
+    let held = conditions::find(parent, INSTALLED)
+        .is_some_and(|entry| entry["status"] == "Unknown" && entry["message"] == "upgrading");
+
+    let now = pass.now();
+    pass.edit(parent, |parent| {
+        for (index, (entry, target)) in entries.iter().zip(&targets).enumerate() {
+            // Nothing is known of an invalid target, except that it may not pass for active.
+            let invalid = matches!(target.trouble, Some(Trouble::Invalid(_)));
+            if !invalid || entry["state"] == Stage::Active.as_str() {
+                parent.set(&format!("/spec/targets/{index}/state"), target.stage.as_str());
+            }
+        }
+        if !held {
+            set_conditions(parent, overall, now);
+        }
+    });
+    report(parent, &targets, held, pass)
+}
+
+fn inspect(parent: &Object, entry: &Value, cluster: Cluster) -> Result<Target> {
+    let stopped = |trouble| Ok(Target { stage: Stage::Installing, trouble: Some(trouble) });
+    let Some(name) = entry["appName"].as_str().filter(|name| !name.is_empty()) else {
+        return stopped(Trouble::Absent("it has no App yet".into()));
+    };
+    let project = entry["projectName"].as_str().unwrap_or_default();
+    let Some((_, namespace)) = project.split_once(':').filter(|(_, rest)| !rest.is_empty()) else {
+        return stopped(Trouble::Invalid(format!(
+            "projectName {project:?} is not cluster:project"
+        )));
+    };
+    let reference = ObjectRef::new("project.cattle.io/v3", "App", name).in_namespace(namespace);
+    let app = match cluster.get(&reference) {
+        Ok(Some(app)) => app,
+        Ok(None) | Err(ReadError::UnknownKind) => {
+            return stopped(Trouble::Absent(format!("{reference} does not exist")));
+        }
+        Err(ReadError::InvalidQuery(cause)) => return stopped(Trouble::Invalid(cause)),
+        Err(error) => return Err(error.into()),
+    };
+    if app.label("mcapp") != Some(parent.name()) {
+        let cause = format!("{reference} lacks the label mcapp={}", parent.name());
+        return stopped(Trouble::Invalid(cause));
+    }
+    let stage = match [INSTALLED, DEPLOYED].map(|type_| conditions::is_true(&app, type_)) {
+        [false, _] => Stage::Installing,
+        [true, false] => Stage::Deploying,
+        [true, true] => Stage::Active,
+    };
+    let trouble = [INSTALLED, DEPLOYED].into_iter().find_map(|type_| {
+        let failed = conditions::find(&app, type_).filter(|entry| entry["status"] == "False")?;
+        let said = |field| failed[field].as_str().filter(|text| !text.is_empty());
+        let cause = said("message").or(said("reason")).unwrap_or("no reason given");
+        Some(Trouble::Failed(format!("{type_} is False on {reference}: {cause}")))
+    });
+    Ok(Target { stage, trouble })
+}
+
+/// Rancher's UI names the state after the one condition that is `Unknown`, so a move to another
+/// stage turns the other condition `True`, whether or not that stage was ever completed.
+fn set_conditions(parent: &mut Object, overall: Stage, now: Time) {
+    let (under_way, other) = match overall {
+        Stage::Active => {
+            set_status(parent, DEPLOYED, "True", now);
+            return set_status(parent, INSTALLED, "True", now);
+        }
+        Stage::Installing => (INSTALLED, DEPLOYED),
+        Stage::Deploying => (DEPLOYED, INSTALLED),
+    };
+    let is_unknown = |parent: &Object, type_| {
+        conditions::find(parent, type_).is_some_and(|entry| entry["status"] == "Unknown")
+    };
+    if !is_unknown(parent, under_way) {
+        if is_unknown(parent, other) {
+            set_status(parent, other, "True", now);
+        }
+        set_status(parent, under_way, "Unknown", now);
+    }
+}
+
+/// As Rancher does it: an entry starts as `Unknown`, and only a change of status is stamped.
+fn set_status(parent: &mut Object, type_: &str, status: &str, now: Time) {
+    let mut entries = parent.items("/status/conditions").to_vec();
+    let position = entries.iter().position(|entry| entry["type"] == type_).unwrap_or_else(|| {
+        entries.push(json!({"type": type_, "status": "Unknown"}));
+        entries.len() - 1
+    });
+    let entry = &mut entries[position];
+    if entry["status"] != status {
+        entry["status"] = status.into();
+        entry["lastUpdateTime"] = now.to_string().into();
+    }
+    parent.set("/status/conditions", entries);
+}
+
+fn report(parent: &Object, targets: &[Target], held: bool, pass: &mut Pass) -> Result<()> {
+    let mut worst = if held { State::Progressing } else { State::Healthy };
+    let mut children = Vec::new();
+    for (index, target) in targets.iter().enumerate() {
+        let name = match parent["spec"]["targets"][index]["projectName"].as_str() {
+            Some(project) if !project.is_empty() => format!("target {project}"),
+            _ => format!("target {index}"),
+        };
+        let mut alert = |reason, cause: &str| {
+            pass.warn(reason, format!("{name}: {cause}"));
+            State::Degraded
+        };
+        let (state, message) = match &target.trouble {
+            Some(Trouble::Invalid(cause)) => (alert("InvalidTarget", cause), cause.as_str()),
+            Some(Trouble::Failed(cause)) => (alert("AppFailed", cause), cause.as_str()),
+            Some(Trouble::Absent(cause)) => (State::Progressing, cause.as_str()),
+            None if target.stage == Stage::Active => (State::Healthy, target.stage.as_str()),
+            None => (State::Progressing, target.stage.as_str()),
+        };
+        worst = worst.max(state);
+        children.push(Report::new(name, state, message));
+    }
+    let active = targets.iter().filter(|target| target.stage == Stage::Active).count();
+    let remark = if held { "; upgrading" } else { "" };
+    let message = format!("{active}/{} targets active{remark}", targets.len());
+    pass.report(Report { children, ..Report::new(parent.key(), worst, message) })
+}

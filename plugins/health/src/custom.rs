@@ -1,0 +1,150 @@
+//! Rules that users write in CEL.
+
+use serde::Deserialize;
+use trimtab_cel::{EvalError, Expression, Variables};
+use trimtab_contract::Object;
+use trimtab_contract::manifest::ANY;
+
+use crate::status::{is_blank, stale};
+use crate::{Health, State};
+
+const OBJECT: &str = "self";
+
+/// A rule as it is configured.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RuleSource {
+    #[serde(default)]
+    group: String,
+    /// `*` is every kind of the group that has no rule of its own in the same list.
+    kind: String,
+    checks: Vec<CheckSource>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CheckSource {
+    state: State,
+    when: Option<String>,
+    #[serde(default)]
+    message: String,
+    message_expression: Option<String>,
+}
+
+/// A rule that was refused. It displays from the rule's index on: `[0].checks[1].when: …`.
+#[derive(Debug, thiserror::Error)]
+#[error("[{index}]{field} (the rule for {kind}): {cause}")]
+pub struct RuleError {
+    index: usize,
+    field: String,
+    kind: String,
+    cause: String,
+}
+
+/// Users' rules, which come before all others.
+#[derive(Default)]
+pub struct Rules(Vec<Rule>);
+
+struct Rule {
+    group: String,
+    kind: String,
+    checks: Vec<Check>,
+}
+
+struct Check {
+    state: State,
+    when: Option<Expression>,
+    message: String,
+    message_expression: Option<Expression>,
+}
+
+impl Rules {
+    pub fn compile(sources: Vec<RuleSource>) -> Result<Self, RuleError> {
+        let mut rules = Self::default();
+        for (index, RuleSource { group, kind, checks }) in sources.into_iter().enumerate() {
+            let refuse = |field, cause| RuleError { index, field, kind: kind.clone(), cause };
+            if rules.exactly(&group, &kind).is_some() {
+                return Err(refuse(String::new(), "an earlier rule has the same kind".into()));
+            }
+            if group.contains(['/', '*']) {
+                return Err(refuse(".group".into(), "name one group, with no version".into()));
+            }
+            if checks.is_empty() {
+                return Err(refuse(".checks".into(), "needs at least one check".into()));
+            }
+            let last = checks.len() - 1;
+            let checks = checks.into_iter().enumerate().map(|(position, check)| {
+                let refuse = |field, cause| refuse(format!(".checks[{position}].{field}"), cause);
+                let compile = |field, source: Option<String>| {
+                    let compiled = source.map(|source| Expression::compile(&source, &[OBJECT]));
+                    compiled.transpose().map_err(|error| refuse(field, error.to_string()))
+                };
+                if check.when.is_none() && position < last {
+                    return Err(refuse("when", "only the last check may leave it out".into()));
+                }
+                Ok(Check {
+                    state: check.state,
+                    when: compile("when", check.when)?,
+                    message: check.message,
+                    message_expression: compile("messageExpression", check.message_expression)?,
+                })
+            });
+            let checks = checks.collect::<Result<_, _>>()?;
+            rules.0.push(Rule { group, kind, checks });
+        }
+        Ok(rules)
+    }
+
+    pub fn cover(&self, group: &str, kind: &str) -> bool {
+        self.find(group, kind).is_some()
+    }
+
+    /// Like [`assess`](crate::assess), with these rules first.
+    pub fn assess(&self, object: &Object) -> Health {
+        match self.find(object.group(), object.kind()) {
+            Some(rule) if !object.is_deleting() => {
+                stale(object).unwrap_or_else(|| rule.assess(object))
+            }
+            _ => crate::assess(object),
+        }
+    }
+
+    fn find(&self, group: &str, kind: &str) -> Option<&Rule> {
+        self.exactly(group, kind).or_else(|| self.exactly(group, ANY))
+    }
+
+    fn exactly(&self, group: &str, kind: &str) -> Option<&Rule> {
+        self.0.iter().find(|rule| rule.kind == kind && rule.group == group)
+    }
+}
+
+impl Rule {
+    fn assess(&self, object: &Object) -> Health {
+        let mut variables = Variables::new();
+        variables.bind_json(OBJECT, object);
+        for (position, check) in self.checks.iter().enumerate() {
+            match check.verdict(&variables) {
+                Ok(Some(health)) => return health,
+                Ok(None) => {}
+                Err(_) if is_blank(&object["status"]) => return Health::awaiting_status(),
+                // A later check might say Healthy of what this one was written to catch.
+                Err(error) => {
+                    return State::Unknown
+                        .because(format!("checks[{position}] of its health rule failed: {error}"));
+                }
+            }
+        }
+        State::Progressing.because("no check of its health rule holds yet")
+    }
+}
+
+impl Check {
+    fn verdict(&self, variables: &Variables) -> Result<Option<Health>, EvalError> {
+        if !self.when.as_ref().map_or(Ok(true), |when| when.eval_bool(variables))? {
+            return Ok(None);
+        }
+        // A message that cannot be computed does not change the verdict.
+        let computed = self.message_expression.as_ref().and_then(|e| e.eval_string(variables).ok());
+        Ok(Some(self.state.because(computed.unwrap_or_else(|| self.message.clone()))))
+    }
+}
