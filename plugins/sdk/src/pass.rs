@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     Action, Cluster, Event, Finalizer, GroupKind, Measure, Metric, Next, Object, ObjectKey,
-    ObjectRef, Outcome, Ownership, Refusal, Result, Time, patch,
+    ObjectRef, Outcome, Ownership, ReadError, Refusal, Result, Time, patch,
 };
 
 /// The input of a reconcile call.
@@ -187,7 +187,12 @@ impl<'a> Pass<'a> {
         let named = self.outcome.actions().filter(not_a_patch).map(|action| action.target().key());
         let wanted: BTreeSet<_> = named.chain(std::mem::take(&mut self.kept)).collect();
         for kind in std::mem::take(&mut self.pruned) {
-            for object in self.cluster.owned(&kind.group, &kind.kind)? {
+            let owned = match self.cluster.owned(&kind.group, &kind.kind) {
+                // An optional kind that is not installed has no objects.
+                Err(ReadError::UnknownKind) => continue,
+                owned => owned?,
+            };
+            for object in owned {
                 let key = object.key();
                 let is_wanted = match object.namespace() {
                     // The host ignores a namespace that was given to a cluster-scoped object.

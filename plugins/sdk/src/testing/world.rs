@@ -54,8 +54,18 @@ impl World {
             let uid = old.map_or_else(|| format!("uid-{}", self.uids), |old| old.uid().to_owned());
             object.set("/metadata/uid", uid);
         }
+        // As on a cluster, `status` counts too unless it is written through a subresource.
+        let status_apart = (self.kinds.get(&key.group_kind()))
+            .is_some_and(|kind| kind.has_status_subresource(object.reference().version()));
+        let counts = |path: &String| {
+            !(patch::is_within(path, "/metadata")
+                || status_apart && patch::is_within(path, "/status"))
+        };
         let generation = match old {
-            Some(old) => old.generation().unwrap_or(1) + i64::from(old["spec"] != object["spec"]),
+            Some(old) => {
+                let changed = patch::changed_paths(old, &object).iter().any(counts);
+                old.generation().unwrap_or(1) + i64::from(changed)
+            }
             None => object.generation().unwrap_or(1),
         };
         object.set("/metadata/generation", generation);
