@@ -62,17 +62,28 @@ impl<'a> Splitter<'a> {
 
     /// `None` for YAML, which may also start with a bracket.
     fn json_length(&self) -> Result<Option<usize>, Error> {
-        if !self.after_json && !self.rest.trim_start().starts_with(['{', '[']) {
+        let content = self.rest.trim_start();
+        if !self.after_json && !content.starts_with(['{', '[']) && !is_json_comment(content) {
             return Ok(None);
         }
         let mut values = serde_json::Deserializer::from_str(self.rest).into_iter::<IgnoredAny>();
         match values.next() {
             Some(Ok(_)) => Ok(Some(values.byte_offset())),
+            // YAML would take the comment for part of a key or a value.
+            Some(Err(error)) if self.is_at_comment(&error) => {
+                Err(Error::new(self.line + error.line() - 1, "invalid JSON: it allows no comments"))
+            }
             Some(Err(error)) if self.after_json || error.is_eof() => {
                 Err(invalid_json(self.line + error.line().saturating_sub(1), &error))
             }
             _ => Ok(None),
         }
+    }
+
+    fn is_at_comment(&self, error: &serde_json::Error) -> bool {
+        let line = self.rest.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        line.split_at_checked(error.column().saturating_sub(1))
+            .is_some_and(|(before, at)| is_json_comment(at) && !before.trim_end().ends_with(':'))
     }
 
     fn yaml_length(&self) -> usize {
@@ -88,6 +99,10 @@ impl<'a> Splitter<'a> {
         self.line += line_breaks(taken.as_bytes());
         taken
     }
+}
+
+pub(crate) fn is_json_comment(text: &str) -> bool {
+    text.starts_with("//") || text.starts_with("/*")
 }
 
 fn after_separator(text: &str) -> Option<&str> {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::scalar::Scalar;
+use crate::split::is_json_comment;
 
 /// YAML allows 1024 characters before a colon; a longer key needs a `?`.
 const MAX_SIMPLE_KEY: usize = 1000;
@@ -103,6 +104,7 @@ fn fits_plain(text: &str) -> bool {
         && text.chars().all(|character| "0123456789-+:._ TtZ".contains(character));
     starts_safely
         && !is_time
+        && !is_json_comment(text)
         && !text.ends_with([' ', ':'])
         && !text.contains(": ")
         && !text.contains(" #")

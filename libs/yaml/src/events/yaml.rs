@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarStyle, StrInput};
+use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarStyle, ScanError, StrInput};
 
 use super::{AliasBudget, Event};
 use crate::Error;
@@ -16,7 +16,7 @@ const EVENT_BYTES: usize = 8;
 
 pub(super) struct Nodes<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    first_line: usize,
+    source: Source<'a>,
     pub line: usize,
     depth: usize,
     /// Every event inside an anchor, once, however the anchors nest.
@@ -39,7 +39,7 @@ impl<'a> Nodes<'a> {
         let options = granit_parser::options! { emit_comments: false };
         Self {
             parser: Parser::new_from_str_with_options(source.text, options),
-            first_line: source.line,
+            source,
             line: source.line,
             depth: 0,
             tape: Vec::new(),
@@ -94,21 +94,34 @@ impl<'a> Nodes<'a> {
         match self.parser.next_event() {
             None => Ok(Parsed::StreamEnd),
             Some(Ok((event, span))) => {
-                self.line = self.first_line + span.start.line().saturating_sub(1);
+                self.line = self.source.line + span.start.line().saturating_sub(1);
                 Ok(event)
             }
-            Some(Err(error)) => {
-                let line = self.first_line + error.marker().line().saturating_sub(1);
-                Err(match error.kind() {
-                    ErrorKind::RecursionLimitExceeded => too_deep(line),
-                    // The one message of the parser's that quotes its input.
-                    ErrorKind::UnexpectedCharacter { .. } => {
-                        Error::new(line, "invalid YAML: unexpected character; quote the value")
-                    }
-                    cause => Error::new(line, format!("invalid YAML: {cause}")),
-                })
+            Some(Err(error)) => Err(self.explain(&error)),
+        }
+    }
+
+    fn explain(&self, error: &ScanError) -> Error {
+        let index = error.marker().line().saturating_sub(1);
+        let line = self.source.line + index;
+        // The parser often notices a mistake only on the next line.
+        let nearby = self.source.text.lines().enumerate().take(index + 1).skip(index.max(1) - 1);
+        for (index, text) in nearby {
+            if text.trim_start_matches(' ').starts_with('\u{A0}') || text.contains(":\u{A0}") {
+                let message = "invalid YAML: a no-break space stands where a space should";
+                return Error::new(self.source.line + index, message);
             }
         }
+        let cause = match error.kind() {
+            ErrorKind::RecursionLimitExceeded => return too_deep(line),
+            ErrorKind::UnexpectedCharacter { character: '`' } => {
+                "unexpected backtick; remove the Markdown fence, or quote the value"
+            }
+            // The one message of the parser's that quotes its input.
+            ErrorKind::UnexpectedCharacter { .. } => "unexpected character; quote the value",
+            cause => &cause.to_string(),
+        };
+        Error::new(line, format!("invalid YAML: {cause}"))
     }
 
     fn replay(&self, index: usize, budget: &mut AliasBudget) -> Result<Event<'a>, Error> {

@@ -7,7 +7,7 @@ use trimtab_yaml::{documents, line_of, objects, to_string};
 
 /// Text made of what means something in YAML or JSON, which random characters would rarely hit.
 fn tricky_text(pieces: usize) -> impl Strategy<Value = String> {
-    let syntax = "\n|\n  |\r| |\t|: |:|- |-|? |#|,|[|]|{|}|\"|'|\\|>|---|...|%|!|!!int |&a |*a|<<|~|=|\
+    let syntax = "\n|\n  |\r| |\t|: |:|- |-|? |#|,|[|]|{|}|\"|'|\\|>|---|...|%|!|!!int |&a |*a|<<|~|=|/|*|\
         y|no|null|0|1|9|0x|0b|.|e|_|+|a|items|kind|\u{85}|\u{A0}|\u{2028}|\u{FEFF}|é|😀";
     let piece = prop_oneof![
         20 => select(syntax.split('|').chain(["|"]).collect::<Vec<_>>()).prop_map(String::from),
