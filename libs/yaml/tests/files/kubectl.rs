@@ -55,7 +55,7 @@ impl Kubectl {
         if found.is_none() {
             assert!(env::var_os("CI").is_none(), "kubectl is missing, and CI must not skip");
             // Unlike `eprintln!`, this is not captured by the test harness.
-            writeln!(std::io::stderr(), "SKIPPED: kubectl is missing; run `make test`").unwrap();
+            std::io::stderr().write_all(b"SKIPPED: kubectl is missing; run `make test`\n").unwrap();
             if let Some(list) = env::var_os("TRIMTAB_SKIPPED") {
                 let mut list = fs::File::options().create(true).append(true).open(list).unwrap();
                 list.write_all(b"kubectl\n").unwrap();
