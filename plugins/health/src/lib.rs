@@ -13,6 +13,7 @@ mod builtin;
 mod custom;
 mod essentials;
 mod generic;
+mod operators;
 mod status;
 mod verdict;
 mod words;
@@ -28,5 +29,7 @@ pub fn assess(object: &Object) -> Health {
     if object.is_deleting() {
         return Health::deleting();
     }
-    builtin::assess(object).unwrap_or_else(|| generic::assess(object))
+    builtin::assess(object)
+        .or_else(|| operators::assess(object))
+        .unwrap_or_else(|| generic::assess(object))
 }

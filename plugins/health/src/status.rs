@@ -13,7 +13,7 @@ pub struct Condition<'a> {
     pub holds: Option<bool>,
     pub reason: &'a str,
     pub message: &'a str,
-    pub entry: &'a Value,
+    entry: &'a Value,
 }
 
 impl<'a> Condition<'a> {
@@ -41,10 +41,15 @@ impl<'a> Condition<'a> {
         self.holds == Some(false)
     }
 
-    /// Whether it was written for an earlier spec. Zero means that the field is not kept.
+    /// Zero means that the field is not kept.
+    pub fn observed_generation(&self) -> Option<i64> {
+        self.entry["observedGeneration"].as_i64().filter(|seen| *seen > 0)
+    }
+
+    /// Whether it was written for an earlier spec.
     pub fn is_stale(&self, object: &Object) -> bool {
-        let observed = self.entry["observedGeneration"].as_i64().filter(|seen| *seen > 0);
-        observed.zip(object.generation()).is_some_and(|(seen, wanted)| seen < wanted)
+        let generations = self.observed_generation().zip(object.generation());
+        generations.is_some_and(|(seen, wanted)| seen < wanted)
     }
 
     /// The verdict that this condition is the evidence for.

@@ -79,6 +79,10 @@ impl Health {
         State::Progressing.because("waiting for its controller to report")
     }
 
+    pub(crate) fn undeclared() -> Self {
+        State::Progressing.because("its status does not say that it is ready")
+    }
+
     pub(crate) fn never_reported() -> Self {
         Self { never_reported: true, ..State::Progressing.because("has never reported its health") }
     }

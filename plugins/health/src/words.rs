@@ -4,13 +4,14 @@ use crate::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
 #[rustfmt::skip]
 const FAULT: &[&str] = &[
-    "abort", "aborted", "backoff", "broken", "cannot", "conflict", "conflicted", "corrupted",
+    "abort", "aborted", "backoff", "broken", "canceled", "cancelled", "cannot", "conflict", "conflicted", "corrupted",
     "crash", "crashed", "critical", "dead", "declined", "degraded", "denied", "disconnected",
     "down", "err", "error", "errored", "errors", "exceeded", "exception", "expired", "fail",
     "failed", "failing", "failure", "failures", "fatal", "faulted", "forbidden", "incompatible",
-    "insufficient", "invalid", "lost", "misconfigured", "missing", "offline", "red", "refused",
+    "insufficient", "invalid", "lost", "misconfigured", "mismatch", "missing", "offline", "red", "refused",
     "rejected", "stalled", "stuck", "terminal", "timedout", "timeout", "unable", "unauthorized",
     "unhealthy", "unreachable", "unrecoverable", "unschedulable", "unsuccessful", "unsupported",
+    "violation", "violations",
 ];
 
 #[rustfmt::skip]
@@ -58,6 +59,14 @@ pub fn split(text: &str) -> Vec<String> {
     words
 }
 
+/// Whether a reason only repeats the verdict, as `PodsNotReady` does. Waiting for a dependency
+/// is more than that.
+pub fn is_bare_denial(text: &str) -> bool {
+    let words = split(text);
+    let telling = |word: &String| word.ends_with("ing") || word.starts_with("depend") || word == "yet";
+    meaning(text) == Some(Progressing) && words.iter().any(|w| w == "not") && !words.iter().any(telling)
+}
+
 /// The state that a phrase names. A fault outweighs everything else in it.
 pub fn meaning(text: &str) -> Option<State> {
     let words = split(text);
@@ -69,7 +78,7 @@ pub fn meaning(text: &str) -> Option<State> {
     if has(FAULT) {
         // `NoErrors` is the absence of a fault, which is not yet success.
         (!negated || !matches!(&*words[0], "no" | "not")).then_some(Degraded)
-    } else if negated && has(&["found"]) {
+    } else if negated && has(&["found", "compliant", "allowed", "permitted", "supported"]) {
         Some(Degraded)
     } else if has(PAUSE) {
         (!negated).then_some(Suspended)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use trimtab_contract::{Object, kinds};
 
 use crate::State::{Degraded, Healthy, Progressing, Suspended};
-use crate::status::{condition, conditions_in, count, stale, text, true_condition};
+use crate::status::{condition, conditions_in, count, is_blank, stale, text, true_condition};
 use crate::{Health, State};
 
 /// `None` for a custom kind.
@@ -30,6 +30,12 @@ pub fn assess(object: &Object) -> Option<Health> {
         ("", "Node") => by_condition(object, "Ready", Degraded),
         ("apiregistration.k8s.io", "APIService") => by_condition(object, "Available", Progressing),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(object),
+        // A server gives these a status at once. In a file they have none, and hold nothing up.
+        ("autoscaling", "HorizontalPodAutoscaler") | ("policy", "PodDisruptionBudget")
+            if is_blank(&object["status"]) =>
+        {
+            Health::never_reported()
+        }
         ("autoscaling", "HorizontalPodAutoscaler") => autoscaler(object),
         ("policy", "PodDisruptionBudget") => disruption_budget(object),
         ("certificates.k8s.io", "CertificateSigningRequest") => signing_request(object),
@@ -69,9 +75,13 @@ fn volume(object: &Object) -> Health {
 }
 
 fn definition(object: &Object) -> Health {
+    let established = condition(object, "Established");
     let refused = condition(object, "NamesAccepted").filter(|names| names.is_false());
     match refused.or_else(|| true_condition(object, "NonStructuralSchema")) {
         Some(fault) => fault.means(Degraded),
+        None if established.is_some_and(|c| c.is_false() && c.reason != "Installing") => {
+            by_condition(object, "Established", Degraded)
+        }
         None => by_condition(object, "Established", Progressing),
     }
 }
@@ -102,7 +112,6 @@ fn disruption_budget(object: &Object) -> Health {
     if let Some(failed) = allowed.filter(|allowed| allowed.reason == "SyncFailed") {
         return failed.means(Degraded);
     }
-    // A budget with no status guards nothing yet, and holds nothing up.
     let (healthy, wanted) = (count(object, "currentHealthy"), count(object, "desiredHealthy"));
     let state = if healthy < wanted { Degraded } else { Healthy };
     state.because(format!("{healthy} healthy pods, {wanted} needed"))

@@ -1,0 +1,109 @@
+//! What lists of conditions say.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+use trimtab_contract::Object;
+
+use super::worst;
+use crate::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::status::{Condition, conditions_in, unobserved};
+use crate::words::{is_bare_denial, meaning};
+use crate::{Health, State};
+
+/// Conditions that speak for the whole object, the most telling first.
+const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
+
+/// Conditions that are about the whole object too, but do not say that it works.
+const ESSENTIALS: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
+
+/// Fields of a status that hold one list of conditions for each parent or port.
+const NESTS: [&str; 3] = ["parents", "ancestors", "listeners"];
+
+pub fn are_nested(status: &Value) -> bool {
+    NESTS.iter().any(|nest| status[nest].is_array())
+}
+
+/// One for each list.
+pub fn witnesses(object: &Object) -> impl Iterator<Item = Health> {
+    let status = &object["status"];
+    let nested = NESTS.iter().filter_map(|nest| status[nest].as_array()).flatten();
+    let nested = nested.map(|holder| &holder["conditions"]).filter(|list| list.is_array());
+    // A parent that the spec no longer names may leave its entry behind for good.
+    let is_stale = |list: &Value| conditions_in(list).any(|condition| condition.is_stale(object));
+    let all_stale = nested.clone().all(is_stale);
+    let nested = nested.filter(move |list| all_stale || !is_stale(list));
+    let nested = nested.map(|list| by_list(object, list).unwrap_or_else(Health::undeclared));
+    by_list(object, &status["conditions"]).into_iter().chain(nested)
+}
+
+fn by_list(object: &Object, list: &Value) -> Option<Health> {
+    let all = latest(list);
+    let named = |type_: &str| all.iter().find(|c| c.type_.eq_ignore_ascii_case(type_));
+    let summary = SUMMARIES.into_iter().find_map(named);
+    // Operators often restamp only the conditions that change, so one fresh condition will do.
+    let mut stamped = all.iter().filter(|c| c.observed_generation().is_some()).peekable();
+    let all_stale = stamped.peek().is_some() && stamped.all(|c| c.is_stale(object));
+    if all_stale || summary.is_some_and(|summary| summary.is_stale(object)) {
+        return Some(unobserved());
+    }
+    let context = Context {
+        ready: summary.is_some_and(Condition::is_true),
+        busy: all.iter().any(|c| c.is_true() && meaning(c.type_) == Some(Progressing)),
+    };
+    let witness = |condition: &Condition| Some(condition.means(context.testimony(condition)?));
+    worst(summary.into_iter().chain(&all).filter_map(witness))
+}
+
+/// Some operators append to the list and never rewrite it. The last entry of a type stands.
+fn latest(list: &Value) -> Vec<Condition<'_>> {
+    let (mut all, mut seen) = (conditions_in(list).collect::<Vec<_>>(), BTreeSet::new());
+    all.reverse();
+    all.retain(|condition| seen.insert(condition.type_));
+    all.reverse();
+    all
+}
+
+struct Context {
+    /// The summary holds.
+    ready: bool,
+    /// Some condition tells of work under way.
+    busy: bool,
+}
+
+impl Context {
+    fn testimony(&self, condition: &Condition) -> Option<State> {
+        let is_among = |types: &[&str]| types.iter().any(|t| t.eq_ignore_ascii_case(condition.type_));
+        let decisive = is_among(&SUMMARIES) || is_among(&ESSENTIALS);
+        let reason = meaning(condition.reason).filter(|_| !is_bare_denial(condition.reason));
+        match (meaning(condition.type_), condition.holds) {
+            (Some(state @ (Degraded | Suspended)), Some(true)) => Some(state),
+            (Some(Degraded | Suspended), _) => None,
+            // What runs may be the reconciliation, as in operators that are built on Ansible.
+            _ if !self.ready && condition.is_true() && condition.type_ == "Running" => {
+                Some(if condition.reason.starts_with("Success") { Healthy } else { Progressing })
+            }
+            (Some(Healthy), Some(true)) => Some(Healthy),
+            (Some(Progressing), Some(true)) => {
+                (!self.ready && reason != Some(Healthy)).then_some(Progressing)
+            }
+            (_, Some(true)) => None,
+            (_, Some(false)) if reason == Some(Degraded) => Some(Degraded),
+            // Beside a summary that holds, this is as likely to be a feature that is off.
+            (Some(Healthy), _) if self.ready && !decisive => None,
+            (Some(Healthy), None) => Some(Progressing),
+            (Some(Healthy), Some(false)) => {
+                let said = meaning(condition.message).filter(|_| !is_bare_denial(condition.message));
+                Some(match (reason, said) {
+                    (Some(Suspended), _) => Suspended,
+                    _ if condition.message.to_ascii_lowercase().starts_with("error") => Degraded,
+                    (Some(Progressing), _) | (_, Some(Progressing)) => Progressing,
+                    _ if self.busy => Progressing,
+                    _ if decisive || said == Some(Degraded) => Degraded,
+                    _ => Progressing,
+                })
+            }
+            _ => None,
+        }
+    }
+}

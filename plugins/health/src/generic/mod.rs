@@ -1,0 +1,78 @@
+//! The rule for kinds that have none of their own: read the conventions that most operators follow.
+//!
+//! Each part of the status is a witness, and the worst one decides. So one sign of trouble is
+//! enough to withhold `Healthy`, which always needs a witness of its own.
+
+mod conditions;
+mod phases;
+
+use serde_json::Value;
+use trimtab_contract::Object;
+
+use crate::Health;
+use crate::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::status::{is_blank, stale};
+
+pub fn assess(object: &Object) -> Health {
+    suspension(object).or_else(|| stale(object)).unwrap_or_else(|| by_status(object))
+}
+
+pub fn suspension(object: &Object) -> Option<Health> {
+    let fields = ["suspend", "suspended", "paused", "pause"];
+    let field = fields.into_iter().find(|field| object["spec"][field] == true)?;
+    Some(Suspended.because(format!("spec.{field} is set")))
+}
+
+pub fn by_status(object: &Object) -> Health {
+    let status = &object["status"];
+    if is_blank(status) {
+        return Health::never_reported();
+    }
+    let mut witnesses: Vec<_> = (conditions::witnesses(object))
+        .chain(phases::of_the_whole(object))
+        .chain(by_flags(status))
+        .chain(by_replicas(object))
+        .collect();
+    // That a part works says little about a whole that has the means to speak for itself.
+    let speaks = ["conditions"].iter().chain(&phases::FIELDS).any(|field| !status[field].is_null());
+    let parts = phases::of_the_parts(status).into_iter();
+    witnesses.extend(parts.filter(|part| part.state != Healthy || !speaks));
+    worst(witnesses.into_iter()).unwrap_or_else(|| match speaks || conditions::are_nested(status) {
+        true => Health::undeclared(),
+        false => Health::never_reported(),
+    })
+}
+
+/// The first among equals. A pause explains why an object makes no progress, so it outranks that.
+fn worst(witnesses: impl Iterator<Item = Health>) -> Option<Health> {
+    witnesses.min_by_key(|health| match health.state {
+        Degraded => 0,
+        Suspended => 1,
+        Healthy => 3,
+        _ => 2,
+    })
+}
+
+fn by_flags(status: &Value) -> impl Iterator<Item = Health> {
+    let errors = ["error", "errMsg", "errorMessage", "failureMessage"].into_iter();
+    let errors = errors.filter_map(|field| {
+        let said = status[field].as_str().or(status[field]["message"].as_str())?;
+        (!said.is_empty()).then(|| Degraded.because(said))
+    });
+    let flags = [("ready", Progressing), ("readyToUse", Progressing), ("healthy", Degraded)];
+    errors.chain(flags.into_iter().filter_map(|(field, otherwise)| {
+        let holds = status[field].as_bool()?;
+        Some(if holds { Healthy } else { otherwise }.because(format!("status.{field} is {holds}")))
+    }))
+}
+
+fn by_replicas(object: &Object) -> Option<Health> {
+    let number = |field: &str| object["status"][field].as_i64();
+    let wanted = (object["spec"]["replicas"].as_i64())
+        .or(number("desiredNumberScheduled"))
+        .or(number("replicas"))?;
+    let ready = ["readyReplicas", "availableReplicas", "numberReady"].into_iter().find_map(number);
+    let have = ready?.min(number("updatedReplicas").unwrap_or(i64::MAX));
+    let state = if have < wanted { Progressing } else { Healthy };
+    Some(state.because(format!("{have}/{wanted} replicas ready")))
+}
