@@ -1,9 +1,11 @@
 //! We read what the real kubectl reads, and it reads what we write.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::path::PathBuf;
 use std::process::Command;
-use std::{env, fs};
+use std::sync::LazyLock;
+use std::{env, fs, thread};
 
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
@@ -43,6 +45,24 @@ const STRUCTURES: &[&str] = &[
     "|\n  no line break at the end",
 ];
 
+/// Names a port of ours that refuses every request. gcloud's kubectl asks for the server's version
+/// even with `--local`, and would ask whatever is on port 8080 if no server were named.
+static KUBECONFIG: LazyLock<String> = LazyLock::new(|| {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = format!("http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
+            stream.write_all(b"HTTP/1.0 404 Not Found\r\n\r\n").ok();
+        }
+    });
+    to_string(&json!({
+        "clusters": [{"name": "none", "cluster": {"server": server}}],
+        "contexts": [{"name": "none", "context": {"cluster": "none"}}],
+        "current-context": "none",
+    }))
+});
+
 struct Kubectl(PathBuf);
 
 impl Kubectl {
@@ -68,7 +88,7 @@ impl Kubectl {
     fn read(&self, file: &str) -> Result<Vec<Value>, String> {
         let home = tempfile::tempdir().unwrap();
         fs::write(home.path().join("file"), file).unwrap();
-        fs::write(home.path().join("config"), "").unwrap();
+        fs::write(home.path().join("config"), &*KUBECONFIG).unwrap();
         let output = Command::new(&self.0)
             .args(["label", "--local", "-f", "file", "-o", "json", "absent-"])
             .current_dir(&home)
