@@ -1,0 +1,189 @@
+//! The configuration, as users write it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use trimtab_sdk::conditions::Dialect;
+use trimtab_sdk::{Selector, Value, parse_duration};
+
+use crate::paralus;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    presets: Vec<Preset>,
+    rules: Vec<RuleConfig>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Preset {
+    Paralus,
+}
+
+/// A preset's rule.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Base {
+    ParalusCluster,
+    ParalusNamespace,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct RuleConfig {
+    pub name: Option<String>,
+    pub extends: Option<Base>,
+    pub group: Option<String>,
+    pub kind: Option<String>,
+    pub version: Option<String>,
+    pub resource: Option<String>,
+    pub namespaces: Vec<String>,
+    pub selector: Selector,
+    pub dialect: Option<Dialect>,
+    pub path: Option<String>,
+    pub observed_generation: bool,
+    pub recheck_every: Option<Interval>,
+    pub summary: Option<String>,
+    pub conditions: Vec<ConditionConfig>,
+    pub predicates: BTreeMap<String, PredicateConfig>,
+    pub actions: Option<Vec<ActionConfig>>,
+    /// For a preset's kind that has no settled group.
+    #[serde(skip)]
+    pub reports_on_any_group: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConditionConfig {
+    #[serde(rename = "type")]
+    pub type_: String,
+    pub default: Option<Setting>,
+    pub cool_down: Option<TimerConfig>,
+    pub stale: Option<TimerConfig>,
+    pub expression: Option<String>,
+    #[serde(default)]
+    pub all_of: Vec<String>,
+    #[serde(default)]
+    pub none_of: Vec<String>,
+    pub when_true: Option<Setting>,
+    pub when_false: Option<Setting>,
+    pub when_unknown: Option<Setting>,
+}
+
+/// What a condition is set to. Whatever is left out has a default.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Setting {
+    pub status: Option<Status>,
+    pub reason: Option<String>,
+    pub message: Option<String>,
+    pub message_expression: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TimerConfig {
+    pub after: Interval,
+    /// The statuses in which the timer runs.
+    #[serde(default, rename = "while")]
+    pub while_: Vec<Status>,
+    pub then: Option<Setting>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PredicateConfig {
+    #[serde(rename = "type")]
+    pub type_: Option<String>,
+    pub status: Option<Status>,
+    pub get: Option<Getter>,
+    pub expression: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Getter {
+    Reason,
+    Message,
+    CooledDown,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ActionConfig {
+    pub name: String,
+    pub when: String,
+}
+
+/// YAML reads an unquoted `True` as a boolean, so that is taken too.
+pub struct Status(pub String);
+
+impl<'de> Deserialize<'de> for Status {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match Value::deserialize(input)? {
+            Value::String(name) => Ok(Self(name)),
+            Value::Bool(holds) => Ok(Self(Dialect::Kubernetes.status_for(Some(holds)).into())),
+            other => Err(D::Error::custom(format!("expected the name of a status, not {other}"))),
+        }
+    }
+}
+
+/// At least a second: timestamps hold no less, so a shorter timer could fire without end.
+#[derive(Clone, Copy)]
+pub struct Interval(pub Duration);
+
+impl<'de> Deserialize<'de> for Interval {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match parse_duration(&String::deserialize(input)?).map_err(D::Error::custom)? {
+            duration if duration.as_secs() == 0 => Err(D::Error::custom("must be at least 1s")),
+            duration => Ok(Self(duration)),
+        }
+    }
+}
+
+impl Config {
+    /// The user's rules, then the presets'.
+    pub(crate) fn into_rules(self) -> impl Iterator<Item = RuleConfig> {
+        let paralus = self.presets.contains(&Preset::Paralus);
+        let presets = [Base::ParalusCluster, Base::ParalusNamespace].into_iter();
+        let presets = presets.filter(move |_| paralus).map(paralus::rule);
+        self.rules.into_iter().map(RuleConfig::extended).chain(presets)
+    }
+}
+
+impl RuleConfig {
+    fn extended(self) -> Self {
+        let Some(mut base) = self.extends.map(paralus::rule) else { return self };
+        let mut conditions = self.conditions;
+        base.conditions.retain_mut(|inherited| {
+            let own = conditions.iter_mut().find(|own| own.type_ == inherited.type_);
+            let Some(own) = own else { return true };
+            if !own.is_derived() {
+                own.default = own.default.take().or(inherited.default.take());
+                own.cool_down = own.cool_down.take().or(inherited.cool_down.take());
+            }
+            false
+        });
+        base.conditions.extend(conditions);
+        base.predicates.extend(self.predicates);
+        Self {
+            group: self.group.or(base.group),
+            kind: self.kind.or(base.kind),
+            dialect: self.dialect.or(base.dialect),
+            summary: self.summary.or(base.summary),
+            actions: self.actions.or(base.actions),
+            conditions: base.conditions,
+            predicates: base.predicates,
+            ..self
+        }
+    }
+}
+
+impl ConditionConfig {
+    pub fn is_derived(&self) -> bool {
+        self.expression.is_some() || !self.all_of.is_empty() || !self.none_of.is_empty()
+    }
+}

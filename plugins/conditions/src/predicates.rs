@@ -1,0 +1,110 @@
+//! Named questions about an object as it is stored, and the next action that follows from them.
+
+use std::collections::BTreeMap;
+
+use trimtab_cel::Expression;
+use trimtab_sdk::conditions::Conditions;
+use trimtab_sdk::prelude::*;
+
+use crate::config::{ActionConfig, Getter, PredicateConfig};
+use crate::rule::{Checked, Checker, Kept, Rule, within};
+use crate::scope::Scope;
+use crate::timer::{Reading, Timer};
+
+pub enum Predicate {
+    /// About the entry of a type, if it has the status.
+    Entry {
+        type_: String,
+        status: Option<String>,
+        get: Option<Getter>,
+    },
+    Expression(Expression),
+}
+
+pub struct NextAction {
+    name: String,
+    when: Expression,
+}
+
+impl Predicate {
+    pub fn new(config: PredicateConfig, kept: &[Kept], checker: Checker) -> Checked<Self> {
+        match config {
+            PredicateConfig { expression: Some(source), type_: None, status: None, get: None } => {
+                within("expression", checker.compile(&source, None)).map(Self::Expression)
+            }
+            PredicateConfig { expression: None, type_: Some(type_), status, get } => {
+                let status = status.map(|status| status.0);
+                within("type", checker.dialect.check_type(&type_))?;
+                within("status", status.iter().try_for_each(|s| checker.dialect.check_status(s)))?;
+                if get == Some(Getter::CooledDown) && cool_down(kept, &type_).is_none() {
+                    return Err(format!("get: condition {type_} has no `coolDown`"));
+                }
+                Ok(Self::Entry { type_, status, get })
+            }
+            _ => Err("give `expression` alone, or `type` with any of `status` and `get`".into()),
+        }
+    }
+}
+
+impl NextAction {
+    pub fn new(config: ActionConfig, checker: Checker) -> Checked<Self> {
+        let when = within("when", checker.compile(&config.when, Some("predicates")))?;
+        Ok(Self { name: config.name, when })
+    }
+}
+
+/// Each predicate's value, and the first action whose test holds.
+pub fn answer<'a>(
+    rule: &'a Rule,
+    stored: &Conditions,
+    scope: &mut Scope,
+    pass: &mut Pass,
+) -> Result<(BTreeMap<&'a str, Value>, Option<&'a str>)> {
+    let mut answers = BTreeMap::new();
+    for (name, predicate) in &rule.predicates {
+        let value = match predicate {
+            Predicate::Expression(expression) => {
+                expression.eval_json(scope.with(stored, |_| true)).unwrap_or_else(|error| {
+                    pass.warn("EvaluationFailed", format!("predicate {name}: {error}"));
+                    Value::Null
+                })
+            }
+            Predicate::Entry { type_, status, get } => {
+                let entry = (stored.get(type_))
+                    .filter(|entry| status.as_ref().is_none_or(|s| *s == entry.condition.status));
+                match get {
+                    None => entry.is_some().into(),
+                    Some(Getter::Reason) => entry.map_or("", |e| &e.condition.reason).into(),
+                    Some(Getter::Message) => entry.map_or("", |e| &e.condition.message).into(),
+                    Some(Getter::CooledDown) => {
+                        let running = entry.zip(cool_down(&rule.kept, type_));
+                        let reading = running.map(|(e, t)| t.read(e, scope.object, pass.now()));
+                        (reading.transpose()? == Some(Reading::Over)).into()
+                    }
+                }
+            }
+        };
+        answers.insert(name.as_str(), value);
+    }
+
+    if !rule.actions.is_empty() {
+        let variables = scope.with(stored, |_| true);
+        variables.bind_json("predicates", &json!(answers));
+        for NextAction { name, when } in &rule.actions {
+            match when.eval_bool(variables) {
+                Ok(false) => {}
+                Ok(true) => return Ok((answers, Some(name))),
+                // A later action must not be chosen while an earlier one might be due.
+                Err(error) => {
+                    pass.warn("EvaluationFailed", format!("action {name}: {error}"));
+                    break;
+                }
+            }
+        }
+    }
+    Ok((answers, None))
+}
+
+fn cool_down<'a>(kept: &'a [Kept], type_: &str) -> Option<&'a Timer> {
+    kept.iter().find(|kept| kept.type_ == type_)?.cool_down.as_ref()
+}
