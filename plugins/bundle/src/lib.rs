@@ -1,1 +1,78 @@
 //! Installs applications in waves, and prunes them.
+//!
+//! A pass keeps nothing but the Bundle's status. It reads the [`spec`], puts the applications in
+//! [`order`], renders them into a [`catalog`], and works out what may be [installed](install) or
+//! [pruned](prune) now. Whatever has to wait is left to the pass that the awaited change starts.
+
+mod announce;
+mod catalog;
+mod driver;
+mod finding;
+mod install;
+mod order;
+mod preset;
+mod prune;
+mod reconcile;
+mod render;
+mod source;
+mod spec;
+mod status;
+mod tier;
+mod values;
+
+use trimtab_sdk::ANY;
+use trimtab_sdk::prelude::*;
+
+use crate::preset::{Config, Presets};
+
+const GROUP: &str = "trimtab.dev";
+const KIND: &str = "Bundle";
+const API_VERSION: &str = "trimtab.dev/v1alpha1";
+
+pub struct Bundles {
+    presets: Presets,
+    crd: Object,
+}
+
+impl Plugin for Bundles {
+    type Config = Config;
+
+    fn new(config: Config) -> Result<Self> {
+        let crd = trimtab_yaml::objects(include_bytes!("crd.yaml")).next();
+        let crd =
+            crd.and_then(|document| document.ok()).expect("crd.yaml is one object").value.into();
+        Ok(Self { presets: Presets::new(config).map_err(Failure::invalid)?, crd })
+    }
+
+    fn manifest(&self) -> Manifest {
+        let verbs = [Verb::Apply, Verb::Adopt, Verb::Delete, Verb::Bind];
+        let manifest = Manifest::new("bundle", env!("CARGO_PKG_VERSION"))
+            .reconciles(Subjects::new(GROUP, KIND).resource("bundles").with_finalizer())
+            .reads(Grant::any_kind())
+            .writes(Grant::status(GROUP, KIND).resource("bundles"))
+            .writes(Grant::any_kind().namespaces([ANY]).verbs(verbs))
+            .crd(self.crd.clone());
+        self.presets.drivers().fold(manifest, |manifest, (_, driver)| {
+            match manifest.reconciles.contains(&driver.subjects()) {
+                true => manifest,
+                false => manifest.reconciles(driver.subjects()),
+            }
+        })
+    }
+
+    fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        match subject.is(GROUP, KIND) {
+            true => reconcile::converge(&self.presets, subject, pass),
+            false => driver::drive(&self.presets, subject, pass),
+        }
+    }
+
+    fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
+        match subject.is(GROUP, KIND) {
+            true => reconcile::uninstall(&self.presets, subject, pass),
+            false => driver::finalize(&self.presets, subject, pass),
+        }
+    }
+}
+
+trimtab_sdk::export!(Bundles);

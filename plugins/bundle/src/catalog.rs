@@ -1,0 +1,90 @@
+//! Every object that a Bundle wants, and the application that it belongs to.
+
+use std::collections::BTreeMap;
+
+use trimtab_sdk::{Cluster, Object, ObjectKey};
+
+use crate::render::{Rendered, Renderer};
+use crate::source::{Document, Problem, Reader};
+use crate::spec::{Application, Protected};
+
+pub struct Wanted<'a> {
+    pub rendered: Rendered,
+    /// The first application that lists it. Later ones only wait for it.
+    pub owner: &'a Application,
+    origin: String,
+}
+
+#[derive(Default)]
+pub struct Catalog<'a> {
+    pub objects: BTreeMap<ObjectKey, Wanted<'a>>,
+    /// For each enabled application, its objects or why they are not known.
+    pub contents: BTreeMap<&'a str, Result<Vec<ObjectKey>, Problem>>,
+}
+
+impl<'a> Catalog<'a> {
+    /// `applications` come in the order of installation. Disabled ones are not read at all.
+    pub fn render(
+        bundle: &Object,
+        applications: impl Iterator<Item = &'a Application>,
+        cluster: Cluster,
+    ) -> Self {
+        let (mut reader, mut renderer) = (Reader::new(cluster), Renderer::new(bundle, cluster));
+        let mut catalog = Self::default();
+        for application in applications.filter(|application| application.enabled) {
+            let keys = reader.documents(application).and_then(|documents| {
+                catalog.add(application, documents, &mut renderer).map_err(Problem::Broken)
+            });
+            catalog.contents.insert(&application.name, keys);
+        }
+        catalog
+    }
+
+    /// Adds all of an application's objects, or none.
+    fn add(
+        &mut self,
+        owner: &'a Application,
+        documents: Vec<Document>,
+        renderer: &mut Renderer,
+    ) -> Result<Vec<ObjectKey>, String> {
+        let mut own = BTreeMap::<ObjectKey, Wanted>::new();
+        for Document { origin, value } in documents {
+            let rendered =
+                renderer.render(value, owner).map_err(|cause| format!("{origin}: {cause}"))?;
+            let key = rendered.object.key();
+            // Charts that share a Namespace each label it their own way.
+            let may_differ = Protected::of(&key) == Some(Protected::Namespace);
+            let rival = own.get(&key).or(self.objects.get(&key).filter(|_| !may_differ));
+            if let Some(rival) = rival.filter(|rival| rival.rendered.object != rendered.object) {
+                return Err(format!(
+                    "{origin}: {key} is defined differently by `{}` in {}",
+                    rival.owner.name, rival.origin
+                ));
+            }
+            own.insert(key, Wanted { rendered, owner, origin });
+        }
+        let keys = own.keys().cloned().collect();
+        for (key, wanted) in own {
+            self.objects.entry(key).or_insert(wanted);
+        }
+        Ok(keys)
+    }
+
+    /// The application that wants an object of the inventory.
+    pub fn owner_of(&self, key: &ObjectKey) -> Option<&'a Application> {
+        let of_unknown_scope = || {
+            self.objects.iter().find_map(|(other, wanted)| {
+                let namesake = !wanted.rendered.served
+                    && (&other.group, &other.kind, &other.name)
+                        == (&key.group, &key.kind, &key.name);
+                namesake.then_some(wanted)
+            })
+        };
+        self.objects.get(key).or_else(of_unknown_scope).map(|wanted| wanted.owner)
+    }
+
+    /// The applications whose objects are not known.
+    pub fn problems(&self) -> impl Iterator<Item = (&'a str, &Problem)> {
+        self.contents.iter().filter_map(|(name, keys)| Some((*name, keys.as_ref().err()?)))
+    }
+}

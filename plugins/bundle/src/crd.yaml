@@ -1,0 +1,191 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: bundles.trimtab.dev
+spec:
+  group: trimtab.dev
+  scope: Cluster
+  names: {kind: Bundle, listKind: BundleList, plural: bundles, singular: bundle}
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      additionalPrinterColumns:
+        - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
+        - {name: Applications, type: string, jsonPath: .status.applicationsReady}
+        - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+        - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+        - {name: Preset, type: string, priority: 1, jsonPath: .spec.preset}
+        - name: Message
+          type: string
+          priority: 1
+          jsonPath: '.status.conditions[?(@.type=="Ready")].message'
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: >-
+            Applications that are installed in waves, kept as written, and pruned.
+            Whoever may write a Bundle can install anything.
+          properties:
+            apiVersion: {type: string}
+            kind: {type: string}
+            metadata: {type: object}
+            spec:
+              type: object
+              description: What to install.
+              properties:
+                preset:
+                  type: string
+                  description: A list of applications from the plugin's configuration to start from.
+                deletionPolicy:
+                  type: string
+                  enum: [Delete, Orphan]
+                  description: Whether deleting the Bundle deletes its objects (the default) or leaves them.
+                suspend:
+                  type: boolean
+                  description: While true, nothing is applied or pruned.
+                applications:
+                  type: array
+                  description: An entry overrides the preset's application of the same name, field by field.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  # No field has a default here, as that would override the preset's value.
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        description: Unique within the Bundle.
+                      enabled:
+                        type: boolean
+                        description: False uninstalls the application. True by default.
+                      wave:
+                        type: integer
+                        format: int32
+                        description: It waits until every application of a lower wave is ready. 1 by default.
+                      dependsOn:
+                        type: array
+                        description: Applications of this or a lower wave that must be ready first.
+                        items: {type: string}
+                      namespace:
+                        type: string
+                        description: For namespaced objects and sources that name none. `default` by default.
+                      values:
+                        type: object
+                        description: What `${values.x}` stands for. Merged into the preset's values.
+                        x-kubernetes-preserve-unknown-fields: true
+                      resources:
+                        type: array
+                        description: Objects, inline.
+                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                      resourcesFrom:
+                        type: array
+                        description: Where further objects are read from.
+                        items:
+                          type: object
+                          required: [configMap]
+                          properties:
+                            configMap:
+                              type: object
+                              description: >-
+                                Every key holds YAML or JSON documents.
+                                A binaryData key that ends in .gz is gzip.
+                              required: [name]
+                              properties:
+                                namespace: {type: string, description: The application's by default.}
+                                name: {type: string, minLength: 1, description: The ConfigMap's name.}
+                      adopt:
+                        type: boolean
+                        description: Takes over objects that already exist and have no other live owner.
+                      allowDelete:
+                        type: array
+                        description: Kinds that pruning may delete, where it would otherwise leave them in place.
+                        items: &protected
+                          type: string
+                          enum: [CustomResourceDefinition, Namespace, PersistentVolumeClaim]
+                      ignoreFields:
+                        type: array
+                        description: Fields that are never applied, and so are left to others.
+                        items:
+                          type: object
+                          required: [kind, paths]
+                          properties:
+                            group: {type: string, description: Any group by default.}
+                            kind: {type: string, description: The kind of the objects.}
+                            namespace: {type: string, description: Any namespace by default.}
+                            name: {type: string, description: Any name by default.}
+                            paths:
+                              type: array
+                              description: JSON pointers to map entries. `*` is every key or element.
+                              items: {type: string, pattern: ^/}
+            status:
+              type: object
+              description: What is installed, and how far each application is.
+              properties:
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status is about.
+                applicationsReady:
+                  type: string
+                  description: How many applications are ready, as in 2/3. Disabled ones do not count.
+                conditions:
+                  type: array
+                  description: Ready is True once every application is ready and nothing is left to prune.
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [type]
+                  items:
+                    type: object
+                    required: [type, status]
+                    properties:
+                      type: {type: string, description: What the condition is about.}
+                      status: {type: string, enum: ["True", "False", Unknown], description: Whether it holds.}
+                      reason: {type: string, description: The cause in one word.}
+                      message: {type: string, description: The cause in full.}
+                      lastTransitionTime: {type: string, format: date-time, description: When status last changed.}
+                      observedGeneration: {type: integer, format: int64, description: The generation that it is about.}
+                applications:
+                  type: array
+                  description: In the order of installation, with those that are still being removed.
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name: {type: string, description: The application's name.}
+                      state:
+                        type: string
+                        description: How far the application is.
+                        enum: [Waiting, Progressing, Pruning, Ready, Degraded, Failed, Removing, Disabled]
+                      message: {type: string, description: Why it is in that state.}
+                      wave: {type: integer, format: int32, description: Higher waves are removed first.}
+                      depth:
+                        type: integer
+                        format: int32
+                        description: Its longest chain of dependencies within its wave. Deeper ones are removed first.
+                      allowDelete:
+                        type: array
+                        description: Copied from the spec, to hold after the application has left it.
+                        items: *protected
+                      refusals:
+                        type: array
+                        description: The first ten writes that were refused.
+                        items:
+                          type: object
+                          properties:
+                            object: {type: string, description: "Kind, namespace and name."}
+                            reason: {type: string, description: "Such as Invalid, Forbidden or NotOwned."}
+                            message: {type: string, description: The refusal in full.}
+                      inventory:
+                        type: array
+                        description: Every object that may exist because of it. Written before the objects are.
+                        items:
+                          type: object
+                          required: [apiVersion, kind, name]
+                          properties:
+                            apiVersion: {type: string, description: The version at which it is applied.}
+                            kind: {type: string, description: The object's kind.}
+                            namespace: {type: string, description: Absent for a cluster-scoped object.}
+                            name: {type: string, description: The object's name.}

@@ -1,0 +1,219 @@
+//! What may be removed now, of the inventory's objects that are no longer wanted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trimtab_health::State;
+use trimtab_sdk::{
+    Action, Cluster, Object, ObjectKey, ObjectRef, ReadError, Refusal, Standing, json,
+};
+
+use crate::finding::Finding;
+use crate::spec::Protected;
+use crate::status::{self, Record};
+use crate::tier::Tier;
+
+/// An object of the inventory that no application wants.
+pub struct Leftover<'a> {
+    pub target: &'a ObjectRef,
+    pub record: &'a Record,
+    /// Whether all that its application wants instead has landed.
+    pub replaced: bool,
+}
+
+#[derive(Default)]
+pub struct Removal {
+    /// For objects that seem gone, to be written before the inventory forgets them. They do
+    /// nothing, unless the read was stale.
+    pub confirmations: Vec<Action>,
+    pub actions: Vec<Action>,
+    /// By application, one for each object that is still there.
+    pub findings: BTreeMap<String, Vec<Finding>>,
+}
+
+pub struct Pruner<'a> {
+    pub bundle: &'a Object,
+    pub cluster: Cluster<'a>,
+    pub refusals: &'a [Refusal],
+    /// What the Bundle still wants.
+    pub wanted: Vec<&'a ObjectKey>,
+    /// Release everything, and delete nothing.
+    pub orphan: bool,
+}
+
+struct Remaining<'a> {
+    leftover: &'a Leftover<'a>,
+    key: ObjectKey,
+    tier: Tier,
+    fate: Result<Fate, ReadError>,
+}
+
+enum Fate {
+    Release(ObjectRef),
+    Delete(Object),
+}
+
+impl Pruner<'_> {
+    pub fn plan(&self, leftovers: &[Leftover]) -> Removal {
+        let mut removal = Removal::default();
+        let mut remaining = Vec::new();
+        for leftover in leftovers {
+            let key = leftover.target.key();
+            match self.find(leftover.target).transpose() {
+                None => self.confirm(leftover, &mut removal),
+                Some(live) => {
+                    let fate = live.and_then(|live| self.fate(live, leftover.record));
+                    remaining.push(Remaining { leftover, tier: Tier::of(&key), key, fate });
+                }
+            }
+        }
+        for (object, awaited) in remaining.iter().zip(self.awaited(&remaining)) {
+            let progress = |message| Finding::new(&object.key, State::Progressing, message);
+            let finding = match (&object.fate, awaited) {
+                (Err(error), _) => Finding::unreadable(&object.key, error),
+                (Ok(Fate::Delete(live)), _) if live.is_deleting() => progress(terminating(live)),
+                (_, Some(awaited)) => progress(format!("is removed after {awaited}")),
+                (Ok(fate), None) => {
+                    let (action, message) = match fate {
+                        Fate::Release(target) => (release(target.clone()), "being released"),
+                        Fate::Delete(live) => (delete(live.reference()), "being deleted"),
+                    };
+                    removal.actions.push(action);
+                    Finding::refused(&object.key, self.refusals)
+                        .unwrap_or_else(|| progress(message.to_owned()))
+                }
+            };
+            removal.note(object.leftover, finding);
+        }
+        removal
+    }
+
+    /// The object if it exists and is ours, at whichever version is served by now.
+    fn find(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
+        match self.find_at(target) {
+            Err(ReadError::UnknownKind) => {
+                let served = self.cluster.served(&target.kind)?;
+                let Some(kind) = served.iter().find(|kind| kind.group == target.group()) else {
+                    return Ok(None);
+                };
+                let version = kind.versions.first().ok_or(ReadError::UnknownKind)?;
+                let api_version =
+                    format!("{}/{version}", kind.group).trim_start_matches('/').into();
+                self.find_at(&ObjectRef { api_version, ..target.clone() })
+            }
+            found => found,
+        }
+    }
+
+    fn find_at(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
+        let mut stub = Object::from(json!({"apiVersion": target.api_version, "kind": target.kind}));
+        stub.set("/metadata/name", target.name.as_str());
+        if let Some(namespace) = &target.namespace {
+            stub.set("/metadata/namespace", namespace.as_str());
+        }
+        match self.cluster.compare(&stub)? {
+            Standing::Absent | Standing::Foreign => Ok(None),
+            Standing::Outdated | Standing::Current => self.cluster.get(target),
+        }
+    }
+
+    fn confirm(&self, leftover: &Leftover, removal: &mut Removal) {
+        let (target, key) = (leftover.target.clone(), leftover.target.key());
+        let keep = self.orphan || Protected::of(&key).is_some();
+        let action = if keep { release(target) } else { delete(target) };
+        match Finding::refused(&key, self.refusals) {
+            // Among the confirmations, it would hold up the status and every other application.
+            Some(finding) => {
+                removal.actions.push(action);
+                removal.note(leftover, finding);
+            }
+            None => removal.confirmations.push(action),
+        }
+    }
+
+    fn fate(&self, live: Object, record: &Record) -> Result<Fate, ReadError> {
+        let keep = match Protected::of(&live.key()) {
+            _ if self.orphan => true,
+            None => false,
+            Some(kind) if !record.allow_delete.contains(&kind) => true,
+            Some(_) => {
+                let others = status::inventory_of_others(self.bundle, self.cluster)?;
+                let mut users = others.iter().chain(self.wanted.iter().copied());
+                others.contains(&live.key()) || users.any(|user| holds(&live, user))
+            }
+        };
+        Ok(if keep { Fate::Release(live.reference()) } else { Fate::Delete(live) })
+    }
+
+    /// For each object, what has to happen before it may go.
+    fn awaited(&self, remaining: &[Remaining]) -> Vec<Option<String>> {
+        let content_of = |object: &Remaining| match &object.fate {
+            Ok(Fate::Delete(live)) if object.tier == Tier::Foundation => {
+                remaining.iter().find(|other| holds(live, &other.key))
+            }
+            _ => None,
+        };
+        // What waits for its contents holds nothing up, or the two could wait for each other.
+        let in_line = || remaining.iter().filter(|object| content_of(object).is_none());
+        let last = in_line().map(|object| object.leftover.record).max_by_key(|last| last.rank());
+        let mut first_to_go = BTreeMap::<&str, &Remaining>::new();
+        for object in in_line() {
+            let first = first_to_go.entry(&object.leftover.record.name).or_insert(object);
+            if object.tier > first.tier {
+                *first = object;
+            }
+        }
+        let awaited = |object: &Remaining| {
+            let record = object.leftover.record;
+            if self.orphan {
+                None
+            } else if !object.leftover.replaced {
+                Some("the new objects have landed".to_owned())
+            } else if let Some(last) = last.filter(|last| last.rank() > record.rank()) {
+                Some(format!("the objects of `{}`", last.name))
+            } else {
+                let first = first_to_go.get(record.name.as_str()).copied();
+                let earlier = first.filter(|first| first.tier > object.tier);
+                earlier.or_else(|| content_of(object)).map(|other| other.key.to_string())
+            }
+        };
+        remaining.iter().map(awaited).collect()
+    }
+}
+
+impl Removal {
+    /// The objects that the inventory may forget once the confirmations are written.
+    pub fn gone(&self) -> BTreeSet<ObjectKey> {
+        self.confirmations.iter().map(|action| action.target().key()).collect()
+    }
+
+    pub fn note(&mut self, leftover: &Leftover, finding: Finding) {
+        self.findings.entry(leftover.record.name.clone()).or_default().push(finding);
+    }
+}
+
+/// Whether deleting `container` would take the other object with it.
+fn holds(container: &Object, other: &ObjectKey) -> bool {
+    match container.kind() {
+        "Namespace" => other.namespace.as_deref() == Some(container.name()),
+        "CustomResourceDefinition" => {
+            container.text("/spec/group") == Some(&other.group)
+                && container.text("/spec/names/kind") == Some(&other.kind)
+        }
+        _ => false,
+    }
+}
+
+fn terminating(live: &Object) -> String {
+    match live.finalizers().collect::<Vec<_>>().join(", ") {
+        finalizers if finalizers.is_empty() => "being deleted".to_owned(),
+        finalizers => format!("being deleted, and held by {finalizers}"),
+    }
+}
+
+fn delete(target: ObjectRef) -> Action {
+    Action::Delete { target, foreground: false }
+}
+
+fn release(target: ObjectRef) -> Action {
+    Action::Release { target }
+}

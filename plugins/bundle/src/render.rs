@@ -1,0 +1,127 @@
+//! Turns a document into the exact object to apply.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, patch};
+
+use crate::spec::{Application, Protected};
+use crate::values;
+
+/// On protected objects, which outlive their application. It lets the same Bundle take them back.
+/// It names the object too, so a copy on another object is void.
+pub const INSTALLED_BY: &str = "bundle.trimtab.dev/installed-by";
+
+pub struct Rendered {
+    pub object: Object,
+    /// If not, the kind's scope is unknown, and the object may have a namespace too many.
+    pub served: bool,
+}
+
+pub struct Renderer<'a> {
+    bundle: &'a Object,
+    cluster: Cluster<'a>,
+    namespaced: BTreeMap<GroupKind, Option<bool>>,
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(bundle: &'a Object, cluster: Cluster<'a>) -> Self {
+        Self { bundle, cluster, namespaced: BTreeMap::new() }
+    }
+
+    pub fn render(&mut self, mut value: Value, app: &Application) -> Result<Rendered, String> {
+        values::substitute(&mut value, &app.values)?;
+        let mut object = Object::from(value);
+        check_identity(&object)?;
+        let namespaced = self.is_namespaced(object.key().group_kind())?;
+        if namespaced == Some(false) {
+            object.remove("/metadata/namespace");
+        } else if object.namespace().is_none() {
+            object.set("/metadata/namespace", app.namespace.as_str());
+        }
+        let key = object.key();
+        let ignored = app.ignore_fields.iter().filter(|ignored| ignored.selects(&key));
+        for path in ignored.flat_map(|ignored| &ignored.paths) {
+            remove(&mut object, &patch::segments(path).collect::<Vec<_>>());
+        }
+        self.check(&object, &key).map_err(|cause| format!("{key} {cause}"))?;
+        object.remove("/metadata/ownerReferences");
+        if object.is("batch", "Job") {
+            // A Job that cleaned itself up would be missing, and so be run again, for ever.
+            object.remove("/spec/ttlSecondsAfterFinished");
+        }
+        if Protected::of(&key).is_some() {
+            object.set_annotation(INSTALLED_BY, format!("{}: {key}", self.bundle.name()));
+        }
+        Ok(Rendered { object, served: namespaced.is_some() })
+    }
+
+    fn is_namespaced(&mut self, kind: GroupKind) -> Result<Option<bool>, String> {
+        if let Some(known) = self.namespaced.get(&kind) {
+            return Ok(*known);
+        }
+        let served = self.cluster.served(&kind.kind).map_err(|error| format!("{kind}: {error}"))?;
+        let found = served.iter().find(|info| info.group == kind.group).map(|info| info.namespaced);
+        self.namespaced.insert(kind, found);
+        Ok(found)
+    }
+
+    fn check(&self, object: &Object, key: &ObjectKey) -> Result<(), &'static str> {
+        let is_map = |pointer| matches!(object.at(pointer), Value::Null | Value::Object(_));
+        if !key.namespace.iter().chain([&key.name]).all(|name| is_path_segment(name)) {
+            Err("has a name or a namespace that Kubernetes does not allow")
+        } else if !is_map("/metadata/annotations") || !is_map("/metadata/labels") {
+            Err("has labels or annotations that are not a map")
+        } else if !object.items("/metadata/ownerReferences").is_empty() {
+            Err("has ownerReferences, so it is another controller's to make")
+        } else if object.is(crate::GROUP, crate::KIND) && key.name == self.bundle.name() {
+            Err("cannot install itself")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Errors name fields and never quote them, as the document may be a Secret.
+fn check_identity(object: &Object) -> Result<(), String> {
+    if !object.is_object() {
+        return Err("not a Kubernetes object".to_owned());
+    }
+    let required = [
+        ("apiVersion", object.api_version()),
+        ("kind", object.kind()),
+        ("metadata.name", object.name()),
+    ];
+    if let Some((field, _)) = required.iter().find(|(_, text)| text.is_empty()) {
+        return Err(format!("{field} is missing, or is not text"));
+    }
+    if !object.api_version().splitn(2, '/').all(is_path_segment) {
+        return Err("apiVersion is neither VERSION nor GROUP/VERSION".to_owned());
+    }
+    match object.at("/metadata/namespace") {
+        Value::Null | Value::String(_) => Ok(()),
+        _ => Err("metadata.namespace is not text".to_owned()),
+    }
+}
+
+/// The one rule that the names of all kinds share.
+fn is_path_segment(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
+}
+
+/// Removes the map entries at `path`, in which `*` stands for every key or element.
+fn remove(value: &mut Value, path: &[Cow<str>]) {
+    let Some((first, rest)) = path.split_first() else { return };
+    let matches = |key: &str| first == "*" || first == key;
+    match value {
+        Value::Object(map) if rest.is_empty() => map.retain(|key, _| !matches(key)),
+        Value::Object(map) => {
+            map.iter_mut().filter(|(key, _)| matches(key)).for_each(|(_, item)| remove(item, rest));
+        }
+        Value::Array(items) => {
+            let selected = items.iter_mut().enumerate().filter(|(at, _)| matches(&at.to_string()));
+            selected.for_each(|(_, item)| remove(item, rest));
+        }
+        _ => {}
+    }
+}

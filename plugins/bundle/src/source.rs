@@ -1,0 +1,123 @@
+//! Reads the documents of an application from its spec and its ConfigMaps.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::read::MultiGzDecoder;
+use serde::Deserialize;
+use trimtab_sdk::{Cluster, ObjectRef, Value};
+
+use crate::spec::Application;
+
+/// For all the ConfigMaps of a Bundle together, after decompression.
+const MAX_SOURCE_MIB: usize = 32;
+
+pub struct Document {
+    /// Where it was written, for errors.
+    pub origin: String,
+    pub value: Value,
+}
+
+/// Why an application's objects are not known.
+pub enum Problem {
+    /// A ConfigMap that may yet come.
+    Missing(String),
+    Broken(String),
+}
+
+impl Problem {
+    pub fn message(&self) -> &str {
+        let (Self::Missing(message) | Self::Broken(message)) = self;
+        message
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ConfigMap {
+    data: Option<BTreeMap<String, Value>>,
+    binary_data: Option<BTreeMap<String, Value>>,
+}
+
+pub struct Reader<'a> {
+    cluster: Cluster<'a>,
+    bytes_left: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(cluster: Cluster<'a>) -> Self {
+        Self { cluster, bytes_left: MAX_SOURCE_MIB << 20 }
+    }
+
+    pub fn documents(&mut self, application: &Application) -> Result<Vec<Document>, Problem> {
+        let inline = application.resources.iter().enumerate().map(|(index, value)| Document {
+            origin: format!("resources[{index}]"),
+            value: value.clone(),
+        });
+        let mut documents: Vec<_> = inline.collect();
+        for source in &application.resources_from {
+            let namespace = source.config_map.namespace.as_ref().unwrap_or(&application.namespace);
+            let name = ObjectRef::new("v1", "ConfigMap", &source.config_map.name);
+            documents.extend(self.config_map(&name.in_namespace(namespace))?);
+        }
+        Ok(documents)
+    }
+
+    fn config_map(&mut self, name: &ObjectRef) -> Result<Vec<Document>, Problem> {
+        let config_map: ConfigMap = (self.cluster.get_as(name))
+            .map_err(|error| Problem::Broken(format!("{name}: {error}")))?
+            .ok_or_else(|| Problem::Missing(format!("{name} does not exist")))?;
+        let mut documents = Vec::new();
+        for (entries, binary) in [(config_map.data, false), (config_map.binary_data, true)] {
+            for (key, content) in entries.into_iter().flatten() {
+                let place = format!("{name}, key {key}");
+                let bytes = (self.bytes(&key, &content, binary))
+                    .map_err(|cause| Problem::Broken(format!("{place}: {cause}")))?;
+                for document in trimtab_yaml::objects(&bytes) {
+                    let document =
+                        document.map_err(|error| Problem::Broken(format!("{place}, {error}")))?;
+                    let origin = format!("{place}, line {}", document.line);
+                    documents.push(Document { origin, value: document.value });
+                }
+            }
+        }
+        // This is what a failed `helm template` leaves, and it must not read as "prune it all".
+        if documents.is_empty() {
+            return Err(Problem::Broken(format!("{name} holds no objects")));
+        }
+        Ok(documents)
+    }
+
+    fn bytes<'v>(
+        &mut self,
+        key: &str,
+        content: &'v Value,
+        binary: bool,
+    ) -> Result<Cow<'v, [u8]>, String> {
+        let text = content.as_str().ok_or("the value is not text")?;
+        let bytes = match binary {
+            true => Cow::Owned(self.unpack(key, text)?),
+            false => Cow::Borrowed(text.as_bytes()),
+        };
+        self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
+            format!("the Bundle's sources are larger than {MAX_SOURCE_MIB} MiB when unpacked")
+        })?;
+        Ok(bytes)
+    }
+
+    fn unpack(&self, key: &str, base64: &str) -> Result<Vec<u8>, String> {
+        // An API server skips line breaks, which `base64` writes by default.
+        let bytes = STANDARD.decode(base64.replace(['\r', '\n'], ""));
+        let bytes = bytes.map_err(|_| "the value is not base64")?;
+        if !key.to_ascii_lowercase().ends_with(".gz") {
+            return Ok(bytes);
+        }
+        let mut unpacked = Vec::new();
+        let mut bounded = MultiGzDecoder::new(bytes.as_slice()).take(self.bytes_left as u64 + 1);
+        bounded.read_to_end(&mut unpacked).map_err(|error| format!("bad gzip data: {error}"))?;
+        Ok(unpacked)
+    }
+}

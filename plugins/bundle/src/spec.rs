@@ -1,0 +1,212 @@
+//! What a Bundle asks for. `crd.yaml` describes each field.
+
+use std::collections::BTreeSet;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+use trimtab_sdk::{Object, ObjectKey, Value, decode, did_you_mean, json, patch};
+
+/// Without these an object could not be named.
+const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Spec {
+    pub preset: Option<String>,
+    pub deletion_policy: DeletionPolicy,
+    pub suspend: bool,
+    /// Untyped, because an entry may be only the difference from a preset's.
+    pub applications: Vec<Value>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+pub enum DeletionPolicy {
+    #[default]
+    Delete,
+    Orphan,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Application {
+    pub name: String,
+    #[serde(default = "enabled_by_default")]
+    pub enabled: bool,
+    #[serde(default = "default_wave")]
+    pub wave: i32,
+    #[serde(default)]
+    pub depends_on: BTreeSet<String>,
+    #[serde(default = "default_namespace")]
+    pub namespace: String,
+    #[serde(default)]
+    pub values: Map<String, Value>,
+    #[serde(default)]
+    pub resources: Vec<Value>,
+    #[serde(default)]
+    pub resources_from: Vec<Source>,
+    #[serde(default)]
+    pub adopt: bool,
+    #[serde(default)]
+    pub allow_delete: BTreeSet<Protected>,
+    #[serde(default)]
+    pub ignore_fields: Vec<IgnoredFields>,
+}
+
+fn enabled_by_default() -> bool {
+    true
+}
+
+fn default_wave() -> i32 {
+    1
+}
+
+fn default_namespace() -> String {
+    "default".to_owned()
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Source {
+    pub config_map: ConfigMapName,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ConfigMapName {
+    pub namespace: Option<String>,
+    pub name: String,
+}
+
+/// The kinds whose deletion takes data with it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Protected {
+    CustomResourceDefinition,
+    Namespace,
+    PersistentVolumeClaim,
+}
+
+impl Protected {
+    pub fn of(key: &ObjectKey) -> Option<Self> {
+        match (key.group.as_str(), key.kind.as_str()) {
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => {
+                Some(Self::CustomResourceDefinition)
+            }
+            ("", "Namespace") => Some(Self::Namespace),
+            ("", "PersistentVolumeClaim") => Some(Self::PersistentVolumeClaim),
+            _ => None,
+        }
+    }
+}
+
+/// Fields that are left to other managers.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IgnoredFields {
+    group: Option<String>,
+    kind: String,
+    namespace: Option<String>,
+    name: Option<String>,
+    pub paths: Vec<String>,
+}
+
+impl IgnoredFields {
+    pub fn selects(&self, key: &ObjectKey) -> bool {
+        self.kind == key.kind
+            && self.group.as_ref().is_none_or(|group| *group == key.group)
+            && self.name.as_ref().is_none_or(|name| *name == key.name)
+            && (self.namespace.is_none() || self.namespace == key.namespace)
+    }
+}
+
+impl Spec {
+    pub fn of(bundle: &Object) -> Result<Self, String> {
+        if bundle.name().is_empty() {
+            return Err("metadata.name is missing".to_owned());
+        }
+        read(&without_nulls(&bundle["spec"]), "spec")
+    }
+}
+
+/// The applications of `base`, each overridden by the entry of its name, and the other entries.
+/// `path` is where the entries stand, for errors.
+pub fn applications(
+    base: &[Value],
+    entries: &[Value],
+    path: &str,
+) -> Result<Vec<Application>, String> {
+    let mut names = BTreeSet::new();
+    let mut applications = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        let path = format!("{path}[{index}]");
+        let inherited = base.iter().find(|inherited| inherited["name"] == entry["name"]);
+        let mut merged = inherited.map_or_else(|| json!({}), without_nulls);
+        json_patch::merge(&mut merged, &without_nulls(entry));
+        let application: Application = read(&merged, &path)?;
+        application.check().map_err(|cause| format!("{path}.{cause}"))?;
+        if !names.insert(application.name.clone()) {
+            return Err(format!("{path}: the name `{}` is used twice", application.name));
+        }
+        applications.push(application);
+    }
+    for inherited in base {
+        if !inherited["name"].as_str().is_some_and(|name| names.contains(name)) {
+            applications.push(read(&without_nulls(inherited), "preset")?);
+        }
+    }
+    Ok(applications)
+}
+
+impl Application {
+    fn check(&self) -> Result<(), String> {
+        if self.name.is_empty() {
+            return Err("name: must not be empty".to_owned());
+        }
+        for path in self.ignore_fields.iter().flat_map(|ignored| &ignored.paths) {
+            if !path.starts_with('/') {
+                return Err(format!(
+                    "ignoreFields: `{path}` is not a JSON pointer such as /spec/replicas"
+                ));
+            }
+            if IDENTITY.iter().any(|field| patch::is_within(field, path)) {
+                return Err(format!("ignoreFields: `{path}` would take away the object's name"));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The error for a name that is none of the `known` ones.
+pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let known = Vec::from_iter(known.collect::<BTreeSet<_>>());
+    let hint = did_you_mean(name, known.iter().copied())
+        .map_or_else(String::new, |near| format!("; did you mean `{near}`?"));
+    let list = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
+    format!("unknown {what} `{name}` (known: {list}){hint}")
+}
+
+/// An API server drops null fields, so a Bundle in a file must mean the same without them.
+fn without_nulls(value: &Value) -> Value {
+    match value {
+        Value::Null => json!({}),
+        Value::Object(fields) => (fields.iter())
+            .filter(|(_, value)| !value.is_null())
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect(),
+        other => other.clone(),
+    }
+}
+
+fn read<T: DeserializeOwned>(value: &Value, path: &str) -> Result<T, String> {
+    decode(value).map_err(|error| {
+        // serde quotes a misplaced string, which may be a whole manifest with its Secrets.
+        let message = match error.message.rsplit_once(", expected ") {
+            Some((found, expected)) if found.starts_with("invalid type: string") => {
+                format!("invalid type: string, expected {expected}")
+            }
+            _ => error.message,
+        };
+        let dot = if error.path.is_empty() { "" } else { "." };
+        format!("{path}{dot}{}: {message}", error.path)
+    })
+}

@@ -1,0 +1,126 @@
+//! A Bundle's status: the inventory, and how far each application is.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use trimtab_sdk::prelude::*;
+use trimtab_sdk::{ObjectKey, ReadError};
+
+use crate::finding::{Fault, Finding};
+use crate::spec::Protected;
+
+/// These keep a Bundle in trouble far below the size at which its inventory could not be stored.
+const MAX_REFUSALS: usize = 10;
+const MAX_MESSAGE_BYTES: usize = 1000;
+
+/// One entry of `status.applications`. It holds all that removal needs, as the spec may be gone.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Record {
+    pub name: String,
+    pub state: Phase,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    pub wave: i32,
+    pub depth: u32,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub allow_delete: BTreeSet<Protected>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refused>,
+    /// Every object that may exist because of this application.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inventory: Vec<ObjectRef>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Phase {
+    #[default]
+    Waiting,
+    Progressing,
+    Pruning,
+    Ready,
+    Degraded,
+    Failed,
+    Removing,
+    Disabled,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Refused {
+    object: String,
+    reason: String,
+    message: String,
+}
+
+impl Record {
+    /// Applications are installed in rising rank, and removed in falling rank.
+    pub fn rank(&self) -> (i32, u32) {
+        (self.wave, self.depth)
+    }
+
+    pub fn set_state(&mut self, state: Phase, message: &str, findings: &[Finding]) {
+        let refused = findings.iter().filter_map(|finding| match &finding.fault {
+            Some(Fault::Refused(reason)) => Some(Refused {
+                object: finding.key.to_string(),
+                reason: reason.clone(),
+                message: clip(&finding.message, MAX_MESSAGE_BYTES),
+            }),
+            _ => None,
+        });
+        self.refusals = refused.take(MAX_REFUSALS).collect();
+        self.state = state;
+        self.message = clip(message, MAX_MESSAGE_BYTES);
+    }
+}
+
+pub fn records(bundle: &Object) -> Result<Vec<Record>> {
+    Ok(bundle.read::<Option<_>>("/status/applications")?.unwrap_or_default())
+}
+
+/// How many of the enabled applications are ready, as `2/3`.
+pub fn ready_count(records: &[Record]) -> String {
+    let ready = records.iter().filter(|record| record.state == Phase::Ready).count();
+    let counted = records.iter().filter(|record| record.state != Phase::Disabled).count();
+    format!("{ready}/{counted}")
+}
+
+pub fn write(
+    bundle: &Object,
+    records: &[Record],
+    ready: &Condition,
+    pass: &mut Pass,
+) -> Result<()> {
+    let (applications, now) = (serde_json::to_value(records)?, pass.now());
+    let ready = Condition { message: clip(&ready.message, 8 * MAX_MESSAGE_BYTES), ..ready.clone() };
+    pass.edit(bundle, |bundle| {
+        let generation = bundle.generation();
+        bundle.set("/status/observedGeneration", generation);
+        bundle.set("/status/applications", applications);
+        bundle.set("/status/applicationsReady", ready_count(records));
+        ready.set(bundle, now);
+    });
+    Ok(())
+}
+
+/// What every other Bundle has installed or is about to.
+pub fn inventory_of_others(
+    bundle: &Object,
+    cluster: trimtab_sdk::Cluster,
+) -> Result<BTreeSet<ObjectKey>, ReadError> {
+    let mut keys = BTreeSet::new();
+    for other in cluster.find(&Query::new(crate::GROUP, crate::KIND))? {
+        if other.name() != bundle.name() {
+            let unreadable = |error| ReadError::Unavailable(format!("{}: {error}", other.key()));
+            let records = records(&other).map_err(unreadable)?;
+            keys.extend(records.iter().flat_map(|record| &record.inventory).map(ObjectRef::key));
+        }
+    }
+    Ok(keys)
+}
+
+fn clip(text: &str, max_bytes: usize) -> String {
+    match text.len() <= max_bytes {
+        true => text.to_owned(),
+        false => format!("{}...", &text[..text.floor_char_boundary(max_bytes - 3)]),
+    }
+}

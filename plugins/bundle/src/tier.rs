@@ -1,0 +1,37 @@
+//! The order of objects within an application.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use trimtab_contract::kinds;
+use trimtab_sdk::ObjectKey;
+
+use crate::spec::Protected;
+
+static BUILT_IN_GROUPS: LazyLock<BTreeSet<String>> =
+    LazyLock::new(|| kinds::built_in().map(|kind| kind.id.group).collect());
+
+/// Removal goes from the last to the first, and waits for each to be gone.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    /// Namespaces and CRDs, which other objects cannot exist without.
+    Foundation,
+    Ordinary,
+    /// Webhooks and APIServices, which break requests while their servers are not there.
+    Hook,
+    /// Custom resources, whose finalizers need their operators.
+    Custom,
+}
+
+impl Tier {
+    pub fn of(key: &ObjectKey) -> Self {
+        match (Protected::of(key), key.group.as_str()) {
+            (Some(Protected::Namespace | Protected::CustomResourceDefinition), _) => {
+                Self::Foundation
+            }
+            (_, "admissionregistration.k8s.io" | "apiregistration.k8s.io") => Self::Hook,
+            (_, group) if BUILT_IN_GROUPS.contains(group) => Self::Ordinary,
+            _ => Self::Custom,
+        }
+    }
+}
