@@ -1,0 +1,128 @@
+//! Applications, from the labels and annotations of Deployments and StatefulSets.
+
+use trimtab_sdk::Cluster;
+use trimtab_sdk::prelude::*;
+
+use crate::component_kinds::{self, ComponentKind};
+use crate::family::{Claim, Family, Kind, selector};
+use crate::names::{label_key, label_value, object_name};
+
+/// The label that opts in, and the prefix of the annotations.
+const AUTO_CREATE: &str = "kappnav.app.auto-create";
+const PART_OF: &str = "app.kubernetes.io/part-of";
+const WORKLOADS: [Kind; 2] = [
+    Kind { api_version: "apps/v1", name: "Deployment", plural: "deployments" },
+    Kind { api_version: "apps/v1", name: "StatefulSet", plural: "statefulsets" },
+];
+
+pub struct Applications {
+    pub part_of_without_opt_in: bool,
+    pub kappnav_namespace: String,
+}
+
+#[derive(PartialEq)]
+pub struct Spec {
+    version: String,
+    /// The label that selects components, and the values that it may have.
+    label: String,
+    values: Vec<String>,
+    /// The defaults if empty.
+    kinds: Vec<ComponentKind>,
+}
+
+impl Family for Applications {
+    const TARGET: Kind =
+        Kind { api_version: "app.k8s.io/v1beta1", name: "Application", plural: "applications" };
+    const MARKER: &'static str = "kappnav.app.auto-created";
+    const MANAGED: &'static [&'static str] =
+        &["/metadata/labels", "/spec/componentKinds", "/spec/selector"];
+
+    type Spec = Spec;
+
+    fn sources(&self) -> Vec<(Kind, Selector)> {
+        let mut selectors = vec![selector(&format!("{AUTO_CREATE}=true"))];
+        selectors.extend(self.part_of_without_opt_in.then(|| selector(PART_OF)));
+        let with_each = |kind| selectors.iter().map(move |selector| (kind, selector.clone()));
+        WORKLOADS.into_iter().flat_map(with_each).collect()
+    }
+
+    fn claims(&self, source: &Object, problems: &mut Vec<String>) -> Vec<Claim<Spec>> {
+        let annotation = |suffix: &str| {
+            let value = source.annotation(&format!("{AUTO_CREATE}.{suffix}"));
+            value.map(str::trim).filter(|value| !value.is_empty())
+        };
+        let given = |suffixes: &[&str]| suffixes.iter().filter_map(|s| annotation(s)).count();
+        let part_of = source.label(PART_OF).filter(|value| !value.is_empty());
+        let version = label_value(annotation("version").unwrap_or("1.0.0"));
+        let kinds = kinds(annotation("kinds").unwrap_or_default(), problems);
+
+        let mut claims = Vec::new();
+        let opted_in = source.label(AUTO_CREATE) == Some("true");
+        if opted_in || (part_of.is_some() && annotation("name").is_some()) {
+            let name = object_name(annotation("name").unwrap_or(source.name()));
+            let listed = annotation("labels-values").unwrap_or_default().split(',').map(str::trim);
+            let mut values = unique(listed.filter(|value| !value.is_empty()).map(label_value));
+            if values.is_empty() {
+                values.push(label_value(&part_of.map_or_else(|| name.clone(), object_name)));
+            }
+            let label = label_key(annotation("label").unwrap_or("app"));
+            claims.push(Claim {
+                name,
+                // Asking by name outweighs any part-of claim, which weighs at most 2.
+                weight: 3 + given(&["version", "kinds", "label", "labels-values"]),
+                spec: Spec { version: version.clone(), label, values, kinds: kinds.clone() },
+            });
+        }
+        if let Some(part_of) = part_of {
+            let name = object_name(part_of);
+            if claims.iter().all(|named| named.name != name) {
+                let spec =
+                    Spec { version, label: PART_OF.into(), values: vec![part_of.into()], kinds };
+                claims.push(Claim { name, weight: given(&["version", "kinds"]), spec });
+            }
+        }
+        claims
+    }
+
+    fn fill(&self, application: &mut Object, spec: &Spec, cluster: Cluster) -> Result<()> {
+        let Spec { version, label, values, kinds } = spec;
+        let name = label_value(application.name());
+        application.set_label("app.kubernetes.io/name", &name);
+        application.set_label("app.kubernetes.io/version", version);
+        application.set_label(label, name);
+        let selector = match &values[..] {
+            [value] => json!({"matchLabels": {label: value}}),
+            _ => json!({"matchExpressions": [{"key": label, "operator": "In", "values": values}]}),
+        };
+        let kinds = match kinds.is_empty() {
+            true => component_kinds::defaults(cluster, &self.kappnav_namespace)?,
+            false => kinds.clone(),
+        };
+        application.set("/spec", json!({"componentKinds": kinds, "selector": selector}));
+        Ok(())
+    }
+}
+
+fn kinds(list: &str, problems: &mut Vec<String>) -> Vec<ComponentKind> {
+    let entries = list.split(',').map(|entry| entry.trim_matches(|c: char| !c.is_alphanumeric()));
+    unique(entries.filter(|entry| !entry.is_empty()).filter_map(|entry| {
+        let kind = ComponentKind::parse(entry);
+        if kind.is_none() {
+            problems.push(format!(
+                "{AUTO_CREATE}.kinds: `{entry}` is neither a well-known kind nor group/Kind"
+            ));
+        }
+        kind
+    }))
+}
+
+/// Keeps the order.
+fn unique<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    let mut kept = Vec::new();
+    for item in items {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+    }
+    kept
+}
