@@ -6,6 +6,7 @@ use trimtab_sdk::testing::Harness;
 
 mod config;
 mod derived;
+mod example;
 mod paralus;
 mod properties;
 mod timers;
