@@ -102,6 +102,7 @@ impl World {
         }
     }
 
+    #[expect(clippy::result_large_err, reason = "a refusal is kept, not passed up a stack")]
     pub fn carry_out(&mut self, subject: &Object, action: &Action) -> Result<(), Refusal> {
         let mut target = action.target();
         let located = self.locate(subject, &target);
