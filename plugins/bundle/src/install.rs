@@ -1,13 +1,13 @@
 //! What may be applied for one application now.
 
 use trimtab_health::State;
-use trimtab_sdk::{Action, Cluster, Object, ObjectKey, Ownership, ReadError, Refusal, Standing};
+use trimtab_sdk::{Action, Cluster, ObjectKey, Ownership, ReadError, Refusal, Standing};
 
 use crate::catalog::{Catalog, Wanted};
 use crate::finding::Finding;
 use crate::render::INSTALLED_BY;
 use crate::spec::{Application, Protected};
-use crate::status;
+use crate::status::Others;
 use crate::tier::Tier;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Installation {
 }
 
 pub struct Installer<'a> {
-    pub bundle: &'a Object,
+    pub others: &'a Others<'a>,
     pub catalog: &'a Catalog<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
@@ -145,7 +145,7 @@ impl Installer<'_> {
     }
 
     fn is_shared(&self, key: &ObjectKey) -> Result<bool, ReadError> {
-        Ok(status::inventory_of_others(self.bundle, self.cluster)?.contains(key))
+        Ok(self.others.inventory()?.contains(key))
     }
 
     /// The object's Namespace, if another application is still to make it.

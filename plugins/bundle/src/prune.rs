@@ -9,7 +9,7 @@ use trimtab_sdk::{
 
 use crate::finding::Finding;
 use crate::spec::Protected;
-use crate::status::{self, Record};
+use crate::status::{Others, Record};
 use crate::tier::Tier;
 
 /// An object of the inventory that no application wants.
@@ -31,7 +31,7 @@ pub struct Removal {
 }
 
 pub struct Pruner<'a> {
-    pub bundle: &'a Object,
+    pub others: &'a Others<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
     /// What the Bundle still wants.
@@ -136,7 +136,7 @@ impl Pruner<'_> {
             None => false,
             Some(kind) if !record.allow_delete.contains(&kind) => true,
             Some(_) => {
-                let others = status::inventory_of_others(self.bundle, self.cluster)?;
+                let others = self.others.inventory()?;
                 let mut users = others.iter().chain(self.wanted.iter().copied());
                 others.contains(&live.key()) || users.any(|user| holds(&live, user))
             }

@@ -19,7 +19,7 @@ use crate::preset::Presets;
 use crate::prune::{Leftover, Pruner, Removal};
 use crate::source::Problem;
 use crate::spec::{DeletionPolicy, Spec};
-use crate::status::{self, Record};
+use crate::status::{self, Others, Record};
 
 pub fn converge(presets: &Presets, bundle: &Object, pass: &mut Pass) -> Result<()> {
     let before = status::records(bundle)?;
@@ -90,6 +90,7 @@ fn advance(
     pass: &mut Pass,
 ) -> Result<bool> {
     let (cluster, refusals) = (pass.cluster(), pass.refusals());
+    let others = &Others::new(bundle, cluster);
     let listed = applications.iter().map(|ranked| &ranked.application);
     let catalog = Catalog::render(bundle, listed, cluster);
     let records = take_inventory(before, applications, &catalog);
@@ -97,10 +98,10 @@ fn advance(
     // An apply that was refused under an earlier spec says nothing about this one.
     let same_spec = bundle.at("/status/observedGeneration").as_i64() == bundle.generation();
     let of_applies = if same_spec { refusals } else { &[] };
-    let installer = Installer { bundle, catalog: &catalog, cluster, refusals: of_applies };
+    let installer = Installer { others, catalog: &catalog, cluster, refusals: of_applies };
     let (mut actions, mut progress) = install(&installer, applications);
     let pruner =
-        Pruner { bundle, cluster, refusals, wanted: catalog.objects.keys().collect(), orphan };
+        Pruner { others, cluster, refusals, wanted: catalog.objects.keys().collect(), orphan };
     let mut removal = prune(&pruner, &catalog, &records, &progress);
     actions.append(&mut removal.actions);
 

@@ -1,10 +1,11 @@
 //! A Bundle's status: the inventory, and how far each application is.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{ObjectKey, ReadError};
+use trimtab_sdk::{Cluster, ObjectKey, ReadError};
 
 use crate::finding::{Fault, Finding};
 use crate::spec::Protected;
@@ -102,20 +103,33 @@ pub fn write(
     Ok(())
 }
 
-/// What every other Bundle has installed or is about to.
-pub fn inventory_of_others(
-    bundle: &Object,
-    cluster: trimtab_sdk::Cluster,
-) -> Result<BTreeSet<ObjectKey>, ReadError> {
-    let mut keys = BTreeSet::new();
-    for other in cluster.find(&Query::new(crate::GROUP, crate::KIND))? {
-        if other.name() != bundle.name() {
+/// What every other Bundle has installed or is about to. It is read only if it is asked for, since
+/// that makes each of their status changes start a pass here.
+pub struct Others<'a> {
+    bundle: &'a Object,
+    cluster: Cluster<'a>,
+    inventory: OnceCell<Result<BTreeSet<ObjectKey>, ReadError>>,
+}
+
+impl<'a> Others<'a> {
+    pub fn new(bundle: &'a Object, cluster: Cluster<'a>) -> Self {
+        Self { bundle, cluster, inventory: OnceCell::new() }
+    }
+
+    pub fn inventory(&self) -> Result<&BTreeSet<ObjectKey>, ReadError> {
+        self.inventory.get_or_init(|| self.read()).as_ref().map_err(Clone::clone)
+    }
+
+    fn read(&self) -> Result<BTreeSet<ObjectKey>, ReadError> {
+        let bundles = self.cluster.find(&Query::new(crate::GROUP, crate::KIND))?;
+        let mut keys = BTreeSet::new();
+        for other in bundles.iter().filter(|other| other.name() != self.bundle.name()) {
             let unreadable = |error| ReadError::Unavailable(format!("{}: {error}", other.key()));
-            let records = records(&other).map_err(unreadable)?;
+            let records = records(other).map_err(unreadable)?;
             keys.extend(records.iter().flat_map(|record| &record.inventory).map(ObjectRef::key));
         }
+        Ok(keys)
     }
-    Ok(keys)
 }
 
 fn clip(text: &str, max_bytes: usize) -> String {
