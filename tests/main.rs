@@ -1,1 +1,4 @@
 //! End-to-end tests: the binary, real components and a real API server.
+
+mod store;
+pub mod support;
