@@ -1,6 +1,7 @@
 //! Rancher's MultiClusterApp: the state of each target, and the conditions that follow from them.
 
 use trimtab_health::State;
+use trimtab_sdk::conditions::{ConditionError, Conditions, Dialect};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ReadError, conditions};
 
@@ -50,7 +51,10 @@ pub fn reconcile(parent: &Object, pass: &mut Pass) -> Result<()> {
     let held = conditions::find(parent, INSTALLED)
         .is_some_and(|entry| entry["status"] == "Unknown" && entry["message"] == "upgrading");
 
-    let now = pass.now();
+    let mut conditions = Conditions::read(parent, Dialect::Rancher)?;
+    if !held {
+        advance(&mut conditions, overall, pass.now())?;
+    }
     pass.edit(parent, |parent| {
         for (index, (entry, target)) in entries.iter().zip(&targets).enumerate() {
             // Nothing is known of an invalid target, except that it may not pass for active.
@@ -59,9 +63,7 @@ pub fn reconcile(parent: &Object, pass: &mut Pass) -> Result<()> {
                 parent.set(&format!("/spec/targets/{index}/state"), target.stage.as_str());
             }
         }
-        if !held {
-            set_conditions(parent, overall, now);
-        }
+        conditions.write(parent);
     });
     report(parent, &targets, held, pass)
 }
@@ -106,39 +108,23 @@ fn inspect(parent: &Object, entry: &Value, cluster: Cluster) -> Result<Target> {
 
 /// Rancher's UI names the state after the one condition that is `Unknown`, so a move to another
 /// stage turns the other condition `True`, whether or not that stage was ever completed.
-fn set_conditions(parent: &mut Object, overall: Stage, now: Time) {
+fn advance(conditions: &mut Conditions, overall: Stage, now: Time) -> Result<(), ConditionError> {
     let (under_way, other) = match overall {
         Stage::Active => {
-            set_status(parent, DEPLOYED, "True", now);
-            return set_status(parent, INSTALLED, "True", now);
+            conditions.set_status(DEPLOYED, "True", now)?;
+            return conditions.set_status(INSTALLED, "True", now);
         }
         Stage::Installing => (INSTALLED, DEPLOYED),
         Stage::Deploying => (DEPLOYED, INSTALLED),
     };
-    let is_unknown = |parent: &Object, type_| {
-        conditions::find(parent, type_).is_some_and(|entry| entry["status"] == "Unknown")
-    };
-    if !is_unknown(parent, under_way) {
-        if is_unknown(parent, other) {
-            set_status(parent, other, "True", now);
-        }
-        set_status(parent, under_way, "Unknown", now);
+    let is_unknown = |type_| conditions.get(type_).is_some_and(|e| e.condition.status == "Unknown");
+    if is_unknown(under_way) {
+        return Ok(());
     }
-}
-
-/// As Rancher does it: an entry starts as `Unknown`, and only a change of status is stamped.
-fn set_status(parent: &mut Object, type_: &str, status: &str, now: Time) {
-    let mut entries = parent.items("/status/conditions").to_vec();
-    let position = entries.iter().position(|entry| entry["type"] == type_).unwrap_or_else(|| {
-        entries.push(json!({"type": type_, "status": "Unknown"}));
-        entries.len() - 1
-    });
-    let entry = &mut entries[position];
-    if entry["status"] != status {
-        entry["status"] = status.into();
-        entry["lastUpdateTime"] = now.to_string().into();
+    if is_unknown(other) {
+        conditions.set_status(other, "True", now)?;
     }
-    parent.set("/status/conditions", entries);
+    conditions.set_status(under_way, "Unknown", now)
 }
 
 fn report(parent: &Object, targets: &[Target], held: bool, pass: &mut Pass) -> Result<()> {

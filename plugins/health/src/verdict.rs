@@ -19,15 +19,6 @@ pub enum State {
 }
 
 impl State {
-    pub const ALL: [Self; 6] = [
-        Self::Healthy,
-        Self::Suspended,
-        Self::Progressing,
-        Self::Missing,
-        Self::Unknown,
-        Self::Degraded,
-    ];
-
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Healthy => "Healthy",

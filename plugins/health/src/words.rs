@@ -30,7 +30,7 @@ const WORK: &[&str] = &[
 const SUCCESS: &[&str] = &[
     "accepted", "active", "admitted", "applied", "approved", "attached", "available", "bound",
     "complete", "completed", "compliant", "configured", "connected", "created", "current",
-    "deployed", "done", "enforced", "established", "finished", "green", "healthy", "installed",
+    "deployed", "done", "enforced", "established", "exists", "finished", "green", "healthy", "installed",
     "issued", "normal", "ok", "online", "operational", "passed", "programmed", "provisioned",
     "ready", "reconciled", "resolved", "running", "serving", "stable", "succeed", "succeeded",
     "success", "successful", "successfully", "synced", "synchronized", "up", "updated", "valid",
@@ -38,6 +38,9 @@ const SUCCESS: &[&str] = &[
 
 /// Words in `-ing` that do not describe a change under way.
 const LASTING: &[&str] = &["binding", "mapping", "monitoring", "routing", "setting", "warning"];
+
+/// In words.
+const LONGEST_NAME: usize = 6;
 
 /// Splits `ReconcileError`, `CREATE_FAILED` or `not ready` into lower-case words.
 pub fn split(text: &str) -> Vec<String> {
@@ -63,8 +66,11 @@ pub fn split(text: &str) -> Vec<String> {
 /// is more than that.
 pub fn is_bare_denial(text: &str) -> bool {
     let words = split(text);
-    let telling = |word: &String| word.ends_with("ing") || word.starts_with("depend") || word == "yet";
-    meaning(text) == Some(Progressing) && words.iter().any(|w| w == "not") && !words.iter().any(telling)
+    let telling =
+        |word: &String| word.ends_with("ing") || word.starts_with("depend") || word == "yet";
+    meaning(text) == Some(Progressing)
+        && words.iter().any(|w| w == "not" || w == "no")
+        && !words.iter().any(telling)
 }
 
 /// The state that a phrase names. A fault outweighs everything else in it.
@@ -75,17 +81,27 @@ pub fn meaning(text: &str) -> Option<State> {
     let under_way = |word: &String| {
         word.ends_with("ing") && ![SUCCESS, LASTING].iter().any(|list| list.contains(&&**word))
     };
+    let denies_success = |word: &String| {
+        let denied = ["un", "in", "not"].iter().find_map(|prefix| word.strip_prefix(prefix));
+        denied.is_some_and(|word| SUCCESS.contains(&word))
+    };
     if has(FAULT) {
         // `NoErrors` is the absence of a fault, which is not yet success.
         (!negated || !matches!(&*words[0], "no" | "not")).then_some(Degraded)
-    } else if negated && has(&["found", "compliant", "allowed", "permitted", "supported"]) {
+    } else if negated && has(&["found", "compliant", "allowed", "permitted", "supported"])
+        || has(&["already"]) && has(&["exists"])
+    {
         Some(Degraded)
     } else if has(PAUSE) {
         (!negated).then_some(Suspended)
-    } else if has(WORK) || words.iter().any(under_way) {
+    } else if has(WORK)
+        || words.iter().any(|word| under_way(word) || denies_success(word))
+        || (negated && has(SUCCESS))
+    {
         Some(Progressing)
     } else if has(SUCCESS) {
-        Some(if negated { Progressing } else { Healthy })
+        // A whole sentence is usually a complaint, whatever good word is in it.
+        (words.len() <= LONGEST_NAME).then_some(Healthy)
     } else {
         has(&["unknown"]).then_some(Unknown)
     }

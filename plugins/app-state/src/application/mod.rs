@@ -16,17 +16,19 @@ use crate::kappnav::Kappnav;
 
 pub const GROUP: &str = "app.k8s.io";
 pub const KIND: &str = "Application";
+pub const CRD_NAME: &str = "applications.app.k8s.io";
 
 pub fn reconcile(plugin: &AppState, application: &Object, pass: &mut Pass) -> Result<()> {
     let kappnav = Kappnav::load(&plugin.config, pass)?;
     let kappnav = kappnav.as_ref();
     let graph = Graph::explore(application, &Finder { plugin, kappnav, cluster: pass.cluster() });
 
-    let now = pass.now();
-    pass.edit(application, |application| {
-        status::write(application, &graph, now);
+    let (now, cluster) = (pass.now(), pass.cluster());
+    pass.edit(application, |edited| {
+        status::write(edited, &graph, now);
+        status::observe(edited, application, cluster);
         if let Some(kappnav) = kappnav {
-            kappnav.annotate_application(application, graph.strongest(kappnav));
+            kappnav.annotate_application(edited, graph.strongest(kappnav));
         }
     });
     // A new component changes the status, and that write is guarded by the version that was read.

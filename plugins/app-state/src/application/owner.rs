@@ -25,11 +25,7 @@ pub fn add(component: &mut Object, application: &Object) {
     if component.namespace() != application.namespace() || component.is_deleting() {
         return;
     }
-    let is_ours = |owner: &Value| {
-        split_api_version(owner["apiVersion"].as_str().unwrap_or_default()).0 == GROUP
-            && owner["kind"] == KIND
-            && owner["name"] == application.name()
-    };
+    let is_ours = |owner: &Value| is_application(owner) && owner["name"] == application.name();
     let mut owners = component.items(OWNERS).to_vec();
     let position = owners.iter().position(is_ours);
     if position.is_some_and(|position| owners[position]["uid"] == application.uid()) {
@@ -45,7 +41,18 @@ pub fn add(component: &mut Object, application: &Object) {
     });
     match position {
         Some(position) => owners[position] = reference,
-        None => owners.push(reference),
+        // Sorted among its like, so the list does not depend on which Application came first.
+        None => {
+            let follows = |owner: &Value| {
+                is_application(owner) && owner["name"].as_str() > Some(application.name())
+            };
+            owners.insert(owners.iter().position(follows).unwrap_or(owners.len()), reference);
+        }
     }
     component.set(OWNERS, owners);
+}
+
+fn is_application(owner: &Value) -> bool {
+    let api_version = owner["apiVersion"].as_str().unwrap_or_default();
+    owner["kind"] == KIND && split_api_version(api_version).0 == GROUP
 }

@@ -5,8 +5,9 @@
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{conditions, serde_json::Map};
+use trimtab_sdk::{Cluster, conditions, serde_json::Map, split_api_version};
 
+use super::CRD_NAME;
 use super::components::Member;
 use super::graph::{Graph, ROOT};
 
@@ -19,9 +20,6 @@ pub fn write(application: &mut Object, graph: &Graph, now: Time) {
     } else {
         let entries = node.members.iter().map(|member| entry(graph, member));
         application.set("/status/components", entries.collect::<Value>());
-    }
-    if let Some(generation) = application.generation() {
-        application.set("/status/observedGeneration", generation);
     }
 
     let errors: Vec<_> = node.errors().map(|error| error.message.as_str()).collect();
@@ -40,6 +38,27 @@ pub fn write(application: &mut Object, graph: &Graph, now: Time) {
         false => Condition::new("Error", true, "ErrorSeen", errors.join("; ")),
     };
     set_condition(application, error, now);
+}
+
+/// Sets `observedGeneration` in `edited`, once the rest of its status is written.
+///
+/// kAppNav's definition, like the first upstream one, has no status subresource. There each status
+/// write raises the generation, and recording the one that was read would never end.
+pub fn observe(edited: &mut Object, original: &Object, cluster: Cluster) {
+    let Some(generation) = original.generation() else { return };
+    let may_be_our_own_write = original["status"]["observedGeneration"] == generation - 1
+        && edited["status"] == original["status"];
+    let ahead = may_be_our_own_write && lacks_status_subresource(original, cluster);
+    edited.set("/status/observedGeneration", generation + i64::from(ahead));
+}
+
+fn lacks_status_subresource(application: &Object, cluster: Cluster) -> bool {
+    let definition =
+        ObjectRef::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", CRD_NAME);
+    let Ok(Some(definition)) = cluster.get(&definition) else { return false };
+    let version = split_api_version(application.api_version()).1;
+    let served = definition.items("/spec/versions").iter().filter(|entry| entry["name"] == version);
+    served.chain([&definition["spec"]]).all(|entry| entry["subresources"]["status"].is_null())
 }
 
 fn entry(graph: &Graph, member: &Member) -> Value {

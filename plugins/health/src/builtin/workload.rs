@@ -72,7 +72,8 @@ pub fn cron_job(object: &Object) -> Health {
     }
     let time = |pointer| object.text(pointer)?.parse::<Time>().ok();
     let idle = object.items("/status/active").is_empty();
-    if idle && time("/status/lastSuccessfulTime") < time("/status/lastScheduleTime") {
+    let runs = time("/status/lastSuccessfulTime").zip(time("/status/lastScheduleTime"));
+    if idle && runs.is_some_and(|(succeeded, scheduled)| succeeded < scheduled) {
         return Degraded.because("its last run did not succeed");
     }
     Health::healthy()

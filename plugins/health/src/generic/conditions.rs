@@ -7,7 +7,7 @@ use trimtab_contract::Object;
 
 use super::worst;
 use crate::State::{Degraded, Healthy, Progressing, Suspended};
-use crate::status::{Condition, conditions_in, unobserved};
+use crate::status::{Condition, conditions_in, text, unobserved};
 use crate::words::{is_bare_denial, meaning};
 use crate::{Health, State};
 
@@ -16,6 +16,11 @@ const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
 
 /// Conditions that are about the whole object too, but do not say that it works.
 const ESSENTIALS: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
+
+/// Work that is waited for even beside a summary that holds. `Progressing` is not among them: on a
+/// Deployment, and on all that copy it, that stays true for good.
+const CHANGES: [&str; 6] =
+    ["Creating", "Deleting", "Reconciling", "Restarting", "Updating", "Upgrading"];
 
 /// Fields of a status that hold one list of conditions for each parent or port.
 const NESTS: [&str; 3] = ["parents", "ancestors", "listeners"];
@@ -28,12 +33,15 @@ pub fn are_nested(status: &Value) -> bool {
 pub fn witnesses(object: &Object) -> impl Iterator<Item = Health> {
     let status = &object["status"];
     let nested = NESTS.iter().filter_map(|nest| status[nest].as_array()).flatten();
-    let nested = nested.map(|holder| &holder["conditions"]).filter(|list| list.is_array());
-    // A parent that the spec no longer names may leave its entry behind for good.
-    let is_stale = |list: &Value| conditions_in(list).any(|condition| condition.is_stale(object));
-    let all_stale = nested.clone().all(is_stale);
-    let nested = nested.filter(move |list| all_stale || !is_stale(list));
-    let nested = nested.map(|list| by_list(object, list).unwrap_or_else(Health::undeclared));
+    let nested = nested.filter(|holder| holder["conditions"].is_array());
+    // A controller may leave behind its entry for a parent that the spec no longer names.
+    let is_stale =
+        |holder: &Value| conditions_in(&holder["conditions"]).any(|c| c.is_stale(object));
+    let caught_up = nested.clone().filter(|holder| !is_stale(holder));
+    let caught_up: BTreeSet<_> = caught_up.filter_map(|h| h["controllerName"].as_str()).collect();
+    let nested = nested
+        .filter(move |h| !(is_stale(h) && caught_up.contains(text(&h["controllerName"]))))
+        .map(|holder| by_list(object, &holder["conditions"]).unwrap_or_else(Health::undeclared));
     by_list(object, &status["conditions"]).into_iter().chain(nested)
 }
 
@@ -73,7 +81,8 @@ struct Context {
 
 impl Context {
     fn testimony(&self, condition: &Condition) -> Option<State> {
-        let is_among = |types: &[&str]| types.iter().any(|t| t.eq_ignore_ascii_case(condition.type_));
+        let is_among =
+            |types: &[&str]| types.iter().any(|t| t.eq_ignore_ascii_case(condition.type_));
         let decisive = is_among(&SUMMARIES) || is_among(&ESSENTIALS);
         let reason = meaning(condition.reason).filter(|_| !is_bare_denial(condition.reason));
         match (meaning(condition.type_), condition.holds) {
@@ -85,7 +94,8 @@ impl Context {
             }
             (Some(Healthy), Some(true)) => Some(Healthy),
             (Some(Progressing), Some(true)) => {
-                (!self.ready && reason != Some(Healthy)).then_some(Progressing)
+                let changing = CHANGES.iter().any(|change| condition.type_.ends_with(change));
+                ((changing || !self.ready) && reason != Some(Healthy)).then_some(Progressing)
             }
             (_, Some(true)) => None,
             (_, Some(false)) if reason == Some(Degraded) => Some(Degraded),
@@ -93,7 +103,8 @@ impl Context {
             (Some(Healthy), _) if self.ready && !decisive => None,
             (Some(Healthy), None) => Some(Progressing),
             (Some(Healthy), Some(false)) => {
-                let said = meaning(condition.message).filter(|_| !is_bare_denial(condition.message));
+                let said =
+                    meaning(condition.message).filter(|_| !is_bare_denial(condition.message));
                 Some(match (reason, said) {
                     (Some(Suspended), _) => Suspended,
                     _ if condition.message.to_ascii_lowercase().starts_with("error") => Degraded,

@@ -35,7 +35,7 @@ pub fn by_status(object: &Object) -> Health {
         .collect();
     // That a part works says little about a whole that has the means to speak for itself.
     let speaks = ["conditions"].iter().chain(&phases::FIELDS).any(|field| !status[field].is_null());
-    let parts = phases::of_the_parts(status).into_iter();
+    let parts = phases::of_the_parts(object).into_iter();
     witnesses.extend(parts.filter(|part| part.state != Healthy || !speaks));
     worst(witnesses.into_iter()).unwrap_or_else(|| match speaks || conditions::are_nested(status) {
         true => Health::undeclared(),

@@ -21,6 +21,8 @@ struct Rule {
 enum Test {
     True(&'static str),
     False(&'static str),
+    /// The last condition has this type and is true: for a list that is a history.
+    Last(&'static str),
     /// A condition of this type has this reason.
     Reason(&'static str, &'static str),
     /// A field has this value, in any case.
@@ -33,6 +35,8 @@ enum Test {
     Fraction(&'static str),
     /// Both fields are there, and differ.
     Differ(&'static str, &'static str),
+    /// This map, or some entry of this list, passes a test whose paths start there.
+    Any(&'static str, &'static Test),
     Not(&'static Test),
     All(&'static [Test]),
     Always,
@@ -45,12 +49,14 @@ pub fn assess(object: &Object) -> Option<Health> {
     if let Some(health) = generic::suspension(object).or_else(|| stale(object)) {
         return Some(health);
     }
-    let check = |(state, test): &(State, Test)| test.verdict(*state, object);
+    let check = |(state, test): &(State, Test)| test.verdict(*state, object, object);
     let health = rule.checks.iter().find_map(check).unwrap_or_else(|| generic::by_status(object));
     // A kind that is named is known to report. In a whole group, some kinds may be plain data.
-    let overdue = health.never_reported && !rule.kinds.is_empty();
-    let unexplained = is_blank(&object["status"]) && health.state == State::Progressing;
-    Some(if overdue || (unexplained && !health.never_reported) { Health::awaiting_status() } else { health })
+    let overdue = match health.never_reported {
+        true => !rule.kinds.is_empty(),
+        false => health.state == State::Progressing && is_blank(&object["status"]),
+    };
+    Some(if overdue { Health::awaiting_status() } else { health })
 }
 
 impl Rule {
@@ -66,21 +72,26 @@ impl Rule {
 }
 
 impl Test {
-    /// `state`, with the evidence for it, if the test holds.
-    fn verdict(&self, state: State, object: &Object) -> Option<Health> {
+    /// `state`, with the evidence for it, if the test holds. Paths start at `scope`.
+    fn verdict(&self, state: State, object: &Object, scope: &Value) -> Option<Health> {
         let by_condition = |types: &str, holds: &dyn Fn(&Condition) -> bool| {
             let found = conditions(object).find(|c| is_among(c.type_, types) && holds(c))?;
-            Some(if found.is_stale(object) { crate::status::unobserved() } else { found.means(state) })
+            Some(if found.is_stale(object) {
+                crate::status::unobserved()
+            } else {
+                found.means(state)
+            })
         };
         let by_field = |path: &str, holds: &dyn Fn(&Value) -> bool| {
-            let value = find(object, path, holds)?;
-            let shown = if value.is_object() || value.is_array() { "set".into() } else { plain(value) };
+            let value = find(scope, path, holds)?;
+            let shown =
+                if value.is_object() || value.is_array() { "set".into() } else { plain(value) };
             Some(state.because(match text(&object["status"]["message"]) {
                 "" => format!("{path} is {shown}"),
                 message => format!("{path} is {shown}: {message}"),
             }))
         };
-        let at = |path| find(object, path, &|_| true);
+        let at = |path| find(scope, path, &|_| true);
         match *self {
             Self::True(types) => by_condition(types, &|condition| condition.is_true()),
             Self::False(types) => by_condition(types, &|condition| condition.is_false()),
@@ -88,7 +99,8 @@ impl Test {
             Self::Is(path, values) => by_field(path, &|value| is_among(&plain(value), values)),
             Self::Set(path) => by_field(path, &is_set),
             Self::Below(low, high) => {
-                let [have, wanted] = [low, high].map(|p| at(p).and_then(Value::as_i64).unwrap_or(0));
+                let [have, wanted] =
+                    [low, high].map(|p| at(p).and_then(Value::as_i64).unwrap_or(0));
                 (have < wanted).then(|| state.because(format!("{low} is {have} of {wanted}")))
             }
             Self::Fraction(path) => by_field(path, &|value| {
@@ -96,12 +108,21 @@ impl Test {
             }),
             Self::Differ(one, other) => (plain(at(one)?) != plain(at(other)?))
                 .then(|| state.because(format!("{one} is not yet {other}"))),
+            Self::Any(path, test) => {
+                let value = at(path)?;
+                let entries = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                entries.iter().find_map(|entry| test.verdict(state, object, entry))
+            }
+            Self::Last(types) => {
+                let last = conditions(object).last()?;
+                (last.is_true() && is_among(last.type_, types)).then(|| last.means(state))
+            }
             Self::Not(test) => {
-                let fails = test.verdict(state, object).is_none();
+                let fails = test.verdict(state, object, scope).is_none();
                 fails.then(|| Health { state, ..Health::undeclared() })
             }
             Self::All(tests) => {
-                let mut verdicts = tests.iter().map(|test| test.verdict(state, object));
+                let mut verdicts = tests.iter().map(|test| test.verdict(state, object, scope));
                 let first = verdicts.next()??;
                 verdicts.all(|verdict| verdict.is_some()).then_some(first)
             }

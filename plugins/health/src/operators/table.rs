@@ -3,7 +3,9 @@
 //! Suspension in the spec and a stale `status.observedGeneration` are tested before any of them.
 //! A rule with no checks says only that the kind does report, and so is to be waited for.
 
-use super::Test::{All, Always, Below, Differ, False, Fraction, Is, Not, Reason, Set, True};
+use super::Test::{
+    All, Always, Any, Below, Differ, False, Fraction, Is, Last, Not, Reason, Set, True,
+};
 use super::{Rule, Test};
 use crate::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
@@ -100,6 +102,7 @@ pub(super) static RULES: &[Rule] = &[
         (Degraded, Below("status.currentHealthy", "status.expectedMachines")), (Healthy, Set("status")),
     ]),
     rule("*.cluster.x-k8s.io", &[], &[
+        (Degraded, Set("status.failureMessage")),
         (Degraded, Is("status.conditions.*.severity", "Error")),
         (Progressing, All(&[False("Ready"), Is("status.conditions.*.severity", "Info")])),
     ]),
@@ -108,6 +111,9 @@ pub(super) static RULES: &[Rule] = &[
     rule("*.cnrm.cloud.google.com", &[], &[
         (Progressing, Reason("Ready", "Updating|DependencyNotReady")), (Degraded, False("Ready")),
     ]),
+
+    // Confluent for Kubernetes
+    rule("platform.confluent.io", &["Connector"], &[(Degraded, Set("status.failedTasksCount"))]),
 
     // Contour
     rule("projectcontour.io", &["HTTPProxy"], &[(Degraded, Is("status.currentStatus", "orphaned"))]),
@@ -129,7 +135,7 @@ pub(super) static RULES: &[Rule] = &[
     // External Secrets
     rule("external-secrets.io", &["ExternalSecret", "SecretStore", "ClusterSecretStore", "PushSecret"], READY_OR_FAILED),
     rule("external-secrets.io", &["ClusterExternalSecret"], &[
-        (Degraded, True("NotReady|PartiallyReady")), (Degraded, False("Ready")),
+        (Healthy, Last("Ready")), (Degraded, Last("NotReady|PartiallyReady")), (Degraded, False("Ready")),
     ]),
 
     // Flagger
@@ -158,12 +164,26 @@ pub(super) static RULES: &[Rule] = &[
     ]),
     rule("gateway.networking.k8s.io", &["HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute", "BackendTLSPolicy"], &[]),
 
+    // GitOps Promoter. `Ready` says that it reconciled, not that the change has been promoted.
+    rule("promoter.argoproj.io", &["CommitStatus"], READY_OR_FAILED),
+    rule("promoter.argoproj.io", &["ChangeTransferPolicy"], &[
+        (Degraded, False("Ready")), (Progressing, Not(&Any("status", &PROMOTED))),
+    ]),
+    rule("promoter.argoproj.io", &["PromotionStrategy"], &[
+        (Degraded, False("Ready")), (Progressing, Not(&Set("status.environments"))),
+        (Progressing, Any("status.environments", &Not(&PROMOTED))),
+    ]),
+    rule("promoter.argoproj.io", &[], &[(Degraded, False("Ready"))]),
+
     // Gloo Edge, which writes a state as a word or a number, for itself or for each namespace.
     // Argo CD shows what Gloo has not yet taken up as suspended, and so does this.
     rule("gateway.solo.io", &[], GLOO),
     rule("gloo.solo.io", &[], GLOO),
 
     // Grafana Operator
+    rule("grafana.integreatly.org", &["Grafana"], &[
+        (Degraded, Is("status.stageStatus", "failed")), (Progressing, Not(&Is("status.stage", "complete"))),
+    ]),
     rule("grafana.integreatly.org", &["GrafanaDashboard", "GrafanaDatasource", "GrafanaFolder"], &[
         (Degraded, Set("status.NoMatchingInstances")), (Degraded, Set("status.lastMessage")),
         (Healthy, All(&[Set("status.hash"), Not(&Set("status.conditions"))])),
@@ -177,7 +197,8 @@ pub(super) static RULES: &[Rule] = &[
 
     // KEDA. `Active` tells only whether there is load.
     rule("keda.sh", &["ScaledObject", "ScaledJob"], &[
-        (Degraded, False("Ready")), (Degraded, True("Fallback")), (Suspended, True("Paused")),
+        (Degraded, False("Ready")), (Degraded, Reason("Ready", "PartialTriggerError")),
+        (Degraded, True("Fallback")), (Suspended, True("Paused")),
         (Healthy, True("Ready")), WAITING,
     ]),
 
@@ -213,6 +234,7 @@ pub(super) static RULES: &[Rule] = &[
 
     // Open Cluster Management
     rule("policy.open-cluster-management.io", &["CertificatePolicy", "ConfigurationPolicy", "OperatorPolicy", "Policy"], &[
+        (Progressing, Differ("status.lastEvaluatedGeneration", "metadata.generation")),
         (Healthy, Is("status.compliant", "Compliant")), (Degraded, Is("status.compliant", "NonCompliant")), WAITING,
     ]),
 
@@ -232,7 +254,10 @@ pub(super) static RULES: &[Rule] = &[
     ]),
 
     // OpenShift and Operator Lifecycle Manager
-    rule("apps.openshift.io", &["DeploymentConfig"], &[]),
+    rule("apps.openshift.io", &["DeploymentConfig"], &[
+        (Degraded, False("Progressing")),
+        (Progressing, Not(&Reason("Progressing", "NewReplicationControllerAvailable"))),
+    ]),
     rule("route.openshift.io", &["Route"], &[
         (Degraded, Is("status.ingress.*.conditions.*.status", "False")),
         (Healthy, Is("status.ingress.*.conditions.*.status", "True")),
@@ -344,3 +369,10 @@ const KRUISE: Checks = &[
     (Progressing, Below("status.replicas", "spec.replicas")),
     (Healthy, All(&[Set("status.updatedAvailableReplicas"), Not(&PODS_OUTDATED)])),
 ];
+
+/// What is proposed for an environment is what is active in it.
+const PROMOTED: Test = All(&[
+    Set("active.dry.sha"),
+    Set("proposed.dry.sha"),
+    Not(&Differ("active.dry.sha", "proposed.dry.sha")),
+]);
