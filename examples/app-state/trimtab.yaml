@@ -7,6 +7,6 @@ plugins:
           kind: Queue
           checks:
             - state: Degraded
-              when: self.status.depth > self.spec.maxDepth
-              messageExpression: string(self.status.depth) + ' messages are waiting'
+              when: object.status.depth > object.spec.maxDepth
+              messageExpression: string(object.status.depth) + ' messages are waiting'
             - state: Healthy

@@ -8,7 +8,7 @@ use trimtab_contract::manifest::ANY;
 use crate::status::{is_blank, stale};
 use crate::{Health, State};
 
-const OBJECT: &str = "self";
+const OBJECT: &str = "object";
 
 /// A rule as it is configured.
 #[derive(Debug, Deserialize)]

@@ -57,7 +57,7 @@ fn a_bad_setting_is_refused_by_name() {
         (widget_rule(json!([{"state": "Fine"}])), "Fine"),
         (widget_rule(json!([{"state": "Healthy"}, check("true")])), "only the last check"),
         (
-            widget_rule(json!([check("true"), check("1 + object")])),
+            widget_rule(json!([check("true"), check("1 + widget")])),
             "checks[1].when (the rule for Widget): line 1, column 5",
         ),
     ] {
@@ -69,9 +69,9 @@ fn a_bad_setting_is_refused_by_name() {
 #[test]
 fn the_first_check_that_holds_decides() {
     let config = widget_rule(json!([
-        {"state": "Degraded", "when": "self.status.heat > 90", "message": "too hot",
-         "messageExpression": "'too hot in ' + self.status.room"},
-        {"state": "Healthy", "when": "self.status.heat > 20"},
+        {"state": "Degraded", "when": "object.status.heat > 90", "message": "too hot",
+         "messageExpression": "'too hot in ' + object.status.room"},
+        {"state": "Healthy", "when": "object.status.heat > 20"},
     ]));
     for (status, state, message) in [
         (json!({"heat": 99, "room": "A"}), "Degraded", "too hot in A"),
@@ -100,7 +100,7 @@ fn the_first_check_that_holds_decides() {
 fn a_rule_overrides_a_built_in_kind_and_sees_the_whole_component() {
     let config = json!({"healthRules": [
         {"kind": "*", "checks": [{"state": "Degraded"}]},
-        {"kind": "ConfigMap", "checks": [{"state": "Healthy", "when": "self.data.done == 'yes'"}]},
+        {"kind": "ConfigMap", "checks": [{"state": "Healthy", "when": "object.data.done == 'yes'"}]},
     ]});
     let part = |name, done| with(config_map(name, "web"), "/data/done", done);
     let app = application_of("web", &[("", "ConfigMap"), ("", "Service")]);
