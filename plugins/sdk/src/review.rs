@@ -43,6 +43,11 @@ impl<'a> Review<'a> {
         Ok(serde_json::from_str(self.request)?)
     }
 
+    /// The request as the host sent it.
+    pub fn request_json(&self) -> &'a str {
+        self.request
+    }
+
     pub fn now(&self) -> Time {
         self.now
     }
