@@ -3,38 +3,39 @@
 //! ```
 //! use trimtab_cel::{Expression, Variables};
 //!
-//! let rule = Expression::compile("self.replicas > 1 && now > timestamp('2020-01-01T00:00:00Z')", &["self", "now"])?;
+//! let source = "self.replicas > 1 && now > timestamp('2020-01-01T00:00:00Z')";
+//! let rule = Expression::compile(source, &["self", "now"])?;
 //! let mut variables = Variables::new();
 //! variables.bind_json("self", &serde_json::json!({"replicas": 3}));
 //! variables.bind_timestamp("now", 1_700_000_000_000);
 //! assert!(rule.eval_bool(&variables)?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! To share parsed JSON between expressions, or to compute variables on demand, use
+//! [`Expression::evaluate`] with a [`Shape`].
+//!
+//! The aim is the API server's answer, error texts included: `plugins/policy/tests/verdicts` holds
+//! its answers. The `cel` crate (0.13) departs from them in field selection, optionals and error
+//! absorption, and copies an object at every selection, hence this interpreter.
 
-use std::sync::LazyLock;
+mod eval;
+mod json;
+mod library;
+mod operators;
+mod shape;
+mod syntax;
+#[cfg(test)]
+mod tests;
+mod value;
 
-use kube_cel::KubeCelExt;
-use kube_cel::cel::{self, Context, ExecutionError, Value};
+pub use shape::{Readers, Shape};
+pub use value::{Arena, Value};
 
-static LIBRARIES: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
+use library::time::Timestamp;
+use syntax::Node;
 
-const FUNCTIONS: &str = "add asApproximateFloat asInteger base64.decode base64.encode bytes charAt cidr compareTo contains \
-containsCIDR containsIP distinct double duration endsWith family find findAll first flatten format \
-format.byte format.date format.datetime format.dns1035Label format.dns1035LabelPrefix \
-format.dns1123Label format.dns1123LabelPrefix format.dns1123Subdomain format.dns1123SubdomainPrefix \
-format.labelValue format.named format.qualifiedName format.uri format.uuid getDate getDayOfMonth \
-getDayOfWeek getDayOfYear getEscapedPath getFullYear getHost getHostname getHours getMilliseconds \
-getMinutes getMonth getPort getQuery getScheme getSeconds hasValue indexOf int ip ip.isCanonical \
-isCIDR isCIDRv4 isCIDRv6 isGlobalUnicast isGreaterThan isIP isIPv4 isIPv6 isInteger isLessThan \
-isLinkLocalMulticast isLinkLocalUnicast isLoopback isQuantity isSemver isSorted isURL isUnspecified \
-join jsonpatch.escapeKey last lastIndexOf lists.range lowerAscii major masked matches math.abs \
-math.bitAnd math.bitNot math.bitOr math.bitShiftLeft math.bitShiftRight math.bitXor math.ceil \
-math.floor math.greatest math.isFinite math.isInf math.isNaN math.least math.round math.sign \
-math.sqrt math.trunc max min minor optional.none optional.of optional.ofNonZeroValue or orValue \
-patch prefixLength quantity replace reverse semver sets.contains sets.equivalent sets.intersects \
-sign size slice sort split startsWith string strings.quote sub substring sum timestamp trim uint \
-upperAscii url validate value \
-";
+type Result<T, E = EvalError> = std::result::Result<T, E>;
 
 /// Why an expression was refused. Lines and columns count from 1, within the expression.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,9 +51,25 @@ pub struct CompileError {
 #[error("{0}")]
 pub struct EvalError(String);
 
+impl EvalError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+fn fail<T>(message: impl Into<String>) -> Result<T> {
+    Err(EvalError::new(message))
+}
+
 /// The values of an expression's variables. One set serves any number of expressions.
 #[derive(Debug, Clone, Default)]
-pub struct Variables(Vec<(String, Value)>);
+pub struct Variables(Vec<(String, Bound)>);
+
+#[derive(Debug, Clone)]
+enum Bound {
+    Json(serde_json::Value),
+    Time(Timestamp),
+}
 
 impl Variables {
     pub fn new() -> Self {
@@ -61,148 +78,95 @@ impl Variables {
 
     /// Binds `name`, in place of any earlier value.
     pub fn bind_json(&mut self, name: &str, value: &serde_json::Value) -> &mut Self {
-        self.0.push((name.into(), from_json(value)));
-        self
+        self.bind(name, Bound::Json(value.clone()))
     }
 
     /// Binds `name` to a CEL timestamp, given in milliseconds since the Unix epoch.
     pub fn bind_timestamp(&mut self, name: &str, unix_ms: i64) -> &mut Self {
-        let source = format!("timestamp('1970-01-01T00:00:00Z') + duration('{unix_ms}ms')");
-        let time = cel::Program::compile(&source).ok().and_then(|p| p.execute(&LIBRARIES).ok());
-        self.0.push((name.into(), time.unwrap_or(Value::Null)));
+        self.bind(name, Bound::Time(Timestamp::from_unix_ms(unix_ms)))
+    }
+
+    fn bind(&mut self, name: &str, value: Bound) -> &mut Self {
+        self.0.retain(|(bound, _)| bound != name);
+        self.0.push((name.to_owned(), value));
         self
+    }
+
+    fn read<'a>(&'a self, name: &str, shape: &Shape, arena: &'a Arena) -> Result<Value<'a>> {
+        match self.0.iter().find(|(bound, _)| bound == name) {
+            Some((_, Bound::Json(json))) => shape.read(json, Readers::ALL, arena),
+            Some((_, Bound::Time(time))) => Ok(Value::Timestamp(time)),
+            None => fail(format!("`{name}` has no value")),
+        }
     }
 }
 
 /// A compiled expression.
 #[derive(Debug, Clone)]
-pub struct Expression(cel::IdedExpr);
+pub struct Expression {
+    root: Node,
+    /// The variables that it mentions: position, name, and the parts that it can tell apart.
+    inputs: Vec<(usize, String, Shape)>,
+}
 
 impl Expression {
-    /// Refuses bad syntax, unknown functions, and variables other than `variables`.
+    /// Refuses bad syntax, unknown functions, and variables other than `variables`, whose names may
+    /// have dots. Types are checked only on evaluation.
     pub fn compile(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
-        let parser = cel::parser::Parser::new().enable_optional_syntax(true);
-        let tree = parser.parse(source).map_err(|errors| {
-            let first = errors.errors.first();
-            let (line, column) = first.map_or((1, 1), |error| error.pos);
-            let message = first.map_or("syntax error".into(), |error| error.msg.clone());
-            CompileError { line: line.max(1) as usize, column: column.max(1) as usize, message }
-        })?;
-        check(&tree, &mut variables.to_vec()).map_err(|(what, name)| {
-            let before = &source[..source.find(name).unwrap_or(0)];
-            CompileError {
-                line: before.matches('\n').count() + 1,
-                column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
-                message: format!("unknown {what} `{name}`"),
-            }
-        })?;
-        Ok(Self(tree))
+        let root = syntax::parse(source, variables)?;
+        let mut shapes = vec![Shape::default(); variables.len()];
+        shape::demand(&root, Shape::whole(), &mut shapes);
+        let used = shapes.into_iter().enumerate().filter(|(_, shape)| shape.is_read());
+        let inputs = used.map(|(at, shape)| (at, variables[at].to_owned(), shape)).collect();
+        Ok(Self { root, inputs })
     }
 
-    pub fn eval_bool(&self, variables: &Variables) -> Result<bool, EvalError> {
-        match self.eval(variables)? {
-            Value::Bool(value) => Ok(value),
-            other => Err(EvalError(format!("expected bool, got {}", other.type_of()))),
-        }
+    pub fn eval_bool(&self, variables: &Variables) -> Result<bool> {
+        self.eval_with(variables, |value| value.as_bool())
     }
 
-    pub fn eval_string(&self, variables: &Variables) -> Result<String, EvalError> {
-        match self.eval(variables)? {
-            Value::String(value) => Ok(value.to_string()),
-            other => Err(EvalError(format!("expected string, got {}", other.type_of()))),
-        }
+    pub fn eval_string(&self, variables: &Variables) -> Result<String> {
+        self.eval_with(variables, |value| value.as_str().map(str::to_owned))
     }
 
-    pub fn eval_json(&self, variables: &Variables) -> Result<serde_json::Value, EvalError> {
-        to_json(&self.eval(variables)?)
+    /// An empty optional gives null, and a timestamp or duration its text.
+    pub fn eval_json(&self, variables: &Variables) -> Result<serde_json::Value> {
+        self.eval_with(variables, json::write)
     }
 
-    fn eval(&self, variables: &Variables) -> Result<Value, EvalError> {
-        let mut scope = LIBRARIES.new_inner_scope();
-        for (name, value) in &variables.0 {
-            scope.add_variable_from_value(name, value);
-        }
-        scope.resolve(&self.0).map_err(|error| {
-            EvalError(match error {
-                ExecutionError::NoSuchKey(key) => format!("no such key: {key}"),
-                ExecutionError::FunctionError { function, .. } => format!("{function} failed"),
-                _ => "no such overload".into(),
-            })
-        })
+    /// `variable` is given a position in the list that [`compile`](Self::compile) had. It is called
+    /// at each mention that evaluation reaches, so it should remember its answers.
+    pub fn evaluate<'a>(
+        &'a self,
+        arena: &'a Arena,
+        variable: &dyn Fn(usize) -> Result<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        eval::run(&self.root, arena, variable)
     }
-}
 
-fn check<'a>(
-    tree: &'a cel::IdedExpr,
-    names: &mut Vec<&'a str>,
-) -> Result<(), (&'static str, &'a str)> {
-    use cel::common::ast::{EntryExpr, Expr};
-    let known = |name: &str| {
-        !name.starts_with(char::is_alphabetic) || FUNCTIONS.split(' ').any(|f| f == name)
-    };
-    match &tree.expr {
-        Expr::Ident(name) if !names.contains(&name.as_str()) => Err(("variable", name)),
-        Expr::Select(select) => check(&select.operand, names),
-        Expr::List(list) => list.elements.iter().try_for_each(|item| check(item, names)),
-        Expr::Map(map) => map.entries.iter().try_for_each(|entry| match &entry.expr {
-            EntryExpr::MapEntry(entry) => check(&entry.key, names).and(check(&entry.value, names)),
-            EntryExpr::StructField(field) => Err(("field", field.field.as_str())),
-        }),
-        Expr::Struct(message) => Err(("type", &message.type_name)),
-        Expr::Call(call) => {
-            match call.target.as_deref() {
-                Some(cel::IdedExpr { expr: Expr::Ident(prefix), .. })
-                    if known(&format!("{prefix}.{}", call.func_name)) => {}
-                _ if !known(&call.func_name) => return Err(("function", &call.func_name)),
-                Some(target) => check(target, names)?,
-                None => {}
-            }
-            call.args.iter().try_for_each(|argument| check(argument, names))
-        }
-        Expr::Comprehension(fold) => {
-            check(&fold.iter_range, names)?;
-            names.extend([fold.iter_var.as_str(), fold.accu_var.as_str()]);
-            check(&fold.loop_step, names)?;
-            names.truncate(names.len() - 2);
-            Ok(())
-        }
-        _ => Ok(()),
+    /// The parts of a variable that it reads, if it mentions the variable.
+    pub fn reads(&self, variable: &str) -> Option<&Shape> {
+        self.inputs.iter().find(|(_, name, _)| name == variable).map(|(_, _, shape)| shape)
     }
-}
 
-fn from_json(json: &serde_json::Value) -> Value {
-    use serde_json::Value as Json;
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(value) => Value::Bool(*value),
-        Json::Number(n) => {
-            n.as_i64().map(Value::Int).or(n.as_f64().map(Value::Float)).unwrap_or(Value::Null)
-        }
-        Json::String(text) => text.as_str().into(),
-        Json::Array(items) => items.iter().map(from_json).collect::<Vec<_>>().into(),
-        Json::Object(members) => members
-            .iter()
-            .map(|(k, v)| (k.clone(), from_json(v)))
-            .collect::<std::collections::HashMap<_, _>>()
-            .into(),
+    /// Adds to each of `variables` the parts of it that decide the parts `result` of the value.
+    ///
+    /// # Panics
+    ///
+    /// If `variables` is shorter than the list that [`compile`](Self::compile) had.
+    pub fn demand(&self, result: Shape, variables: &mut [Shape]) {
+        shape::demand(&self.root, result, variables);
     }
-}
 
-fn to_json(value: &Value) -> Result<serde_json::Value, EvalError> {
-    Ok(match value {
-        Value::Null => serde_json::Value::Null,
-        Value::Bool(value) => (*value).into(),
-        Value::Int(value) => (*value).into(),
-        Value::UInt(value) => (*value).into(),
-        Value::Float(value) => (*value).into(),
-        Value::String(text) => text.as_str().into(),
-        Value::Timestamp(time) => time.to_rfc3339().into(),
-        Value::List(items) => items.iter().map(to_json).collect::<Result<_, _>>()?,
-        Value::Map(map) => map
-            .map
-            .iter()
-            .map(|(k, v)| Ok((k.to_string(), to_json(v)?)))
-            .collect::<Result<_, _>>()?,
-        other => return Err(EvalError(format!("{} has no JSON form", other.type_of()))),
-    })
+    fn eval_with<T>(&self, variables: &Variables, finish: fn(Value) -> Result<T>) -> Result<T> {
+        let arena = Arena::default();
+        let read =
+            |(at, name, shape): &(usize, String, Shape)| (*at, variables.read(name, shape, &arena));
+        let values: Vec<_> = self.inputs.iter().map(read).collect();
+        let variable = |wanted| {
+            let found = values.iter().find(|(at, _)| *at == wanted);
+            found.map_or_else(|| fail("unbound variable"), |(_, value)| value.clone())
+        };
+        finish(self.evaluate(&arena, &variable)?)
+    }
 }

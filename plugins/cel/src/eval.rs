@@ -1,0 +1,252 @@
+//! Walks the tree.
+
+use std::cell::Cell;
+
+use crate::Value::{self, Bool, Int, List, Map, Null, Optional, Str};
+use crate::library::{lists, pattern};
+use crate::operators::{self, mismatch};
+use crate::syntax::{Fold, Node, Op};
+use crate::value::Entry;
+use crate::{Arena, Result, fail};
+
+/// The API server stops at a cost of a million, and a unit of its cost is a few of our steps.
+const MAX_STEPS: u32 = 5_000_000;
+/// Of what one evaluation builds.
+const MAX_BYTES: usize = 32 << 20;
+pub const TOO_COSTLY: &str = "operation cancelled: actual cost limit exceeded";
+
+pub fn run<'a>(
+    root: &'a Node,
+    arena: &'a Arena,
+    variable: &dyn Fn(usize) -> Result<Value<'a>>,
+) -> Result<Value<'a>> {
+    let run = Run { arena, variable, steps: Cell::new(0), max_size: arena.size() + MAX_BYTES };
+    let result = run.eval(root, None);
+    // `||` and its like absorb errors, but must not absorb this one.
+    if run.is_spent() { fail(TOO_COSTLY) } else { result }
+}
+
+struct Run<'r, 'a> {
+    arena: &'a Arena,
+    variable: &'r dyn Fn(usize) -> Result<Value<'a>>,
+    steps: Cell<u32>,
+    max_size: usize,
+}
+
+/// The variables of the enclosing macros, innermost first.
+struct Local<'l, 'a> {
+    value: Value<'a>,
+    outer: Locals<'l, 'a>,
+}
+
+type Locals<'l, 'a> = Option<&'l Local<'l, 'a>>;
+
+impl<'a> Run<'_, 'a> {
+    fn is_spent(&self) -> bool {
+        self.steps.get() > MAX_STEPS || self.arena.size() > self.max_size
+    }
+
+    fn eval(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+        self.steps.set(self.steps.get().saturating_add(1));
+        let eval = |node| self.eval(node, locals);
+        match (&node.op, &*node.operands) {
+            (Op::Literal(literal), _) => Ok(literal.value()),
+            (Op::Variable(position), _) => (self.variable)(*position),
+            (Op::Local(depth), _) => {
+                let local = std::iter::successors(locals, |local| local.outer).nth(*depth);
+                Ok(local.map_or(Null, |local| local.value))
+            }
+            (Op::Select { field, optional }, [map]) => {
+                operators::index(self.arena, eval(map)?, Str(field), *optional)
+            }
+            (Op::Has(field), [map]) => operators::has(eval(map)?, field),
+            (Op::Binary(operator), [left, right]) => {
+                operators::binary(self.arena, *operator, eval(left)?, eval(right)?)
+            }
+            (Op::Not, [operand]) => Ok(Bool(!self.test(operand, locals)?)),
+            (Op::Logic { decisive }, operands) => {
+                self.decide(*decisive, operands.iter().map(|operand| self.test(operand, locals)))
+            }
+            (Op::Conditional, [condition, then, otherwise]) => {
+                eval(if self.test(condition, locals)? { then } else { otherwise })
+            }
+            (Op::Fold { fold, pairs }, [range, bodies @ ..]) => {
+                self.fold(*fold, *pairs, eval(range)?, bodies, locals)
+            }
+            _ => self.eval_rest(node, locals),
+        }
+    }
+
+    /// Kept out of `eval`, whose frame is on the stack at every level of the tree.
+    #[inline(never)]
+    fn eval_rest(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+        let eval = |node| self.eval(node, locals);
+        match (&node.op, &*node.operands) {
+            (Op::Index { optional }, [container, key]) => {
+                operators::index(self.arena, eval(container)?, eval(key)?, *optional)
+            }
+            (Op::Negate, [operand]) => operators::negate(eval(operand)?),
+            (Op::OrElse { unwraps }, [first, fallback]) => match eval(first)? {
+                Optional(None) => eval(fallback),
+                Optional(Some(value)) if *unwraps => Ok(*value),
+                value => Ok(value),
+            },
+            (Op::List, items) => self.list(items, locals),
+            (Op::Map, operands) => self.map(operands, locals),
+            (Op::Call(_) | Op::Search(..), operands) => self.call(&node.op, operands, locals),
+            _ => mismatch(),
+        }
+    }
+
+    fn test(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<bool> {
+        match self.eval(node, locals)? {
+            Bool(value) => Ok(value),
+            _ => mismatch(),
+        }
+    }
+
+    /// A decisive operand wins over errors in the others, wherever it stands.
+    fn decide(
+        &self,
+        decisive: bool,
+        tests: impl Iterator<Item = Result<bool>>,
+    ) -> Result<Value<'a>> {
+        let mut outcome = Ok(Bool(!decisive));
+        for test in tests {
+            match test {
+                Ok(value) if value == decisive => return Ok(Bool(decisive)),
+                Err(_) if self.is_spent() => return fail(TOO_COSTLY),
+                Err(error) if outcome.is_ok() => outcome = Err(error),
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    fn call(&self, op: &Op, operands: &'a [Node], locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+        // No function takes more.
+        let mut values = [Null; 4];
+        for (value, operand) in values.iter_mut().zip(operands) {
+            *value = self.eval(operand, locals)?;
+        }
+        let values = &values[..operands.len()];
+        match op {
+            Op::Call(call) => call.apply(self.arena, values),
+            Op::Search(search, regex) => {
+                pattern::search(self.arena, *search, regex.as_deref(), values)
+            }
+            _ => mismatch(),
+        }
+    }
+
+    fn item(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Option<Value<'a>>> {
+        match (&node.op, &*node.operands) {
+            (Op::Unwrap, [optional]) => match self.eval(optional, locals)? {
+                Optional(value) => Ok(value.copied()),
+                _ => fail("cannot initialize optional entry from non-optional value"),
+            },
+            _ => self.eval(node, locals).map(Some),
+        }
+    }
+
+    fn list(&self, nodes: &'a [Node], locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+        let items = self.arena.nulls(nodes.len());
+        let mut length = 0;
+        for node in nodes {
+            if let Some(item) = self.item(node, locals)? {
+                items[length] = item;
+                length += 1;
+            }
+        }
+        Ok(List(&items[..length]))
+    }
+
+    fn map(&self, operands: &'a [Node], locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+        let mut entries = Vec::new();
+        for [key, value] in operands.as_chunks().0 {
+            let key = self.eval(key, locals)?;
+            if !matches!(key, Str(_) | Int(_) | Value::Uint(_) | Bool(_)) {
+                return fail(format!("unsupported key type: {}", key.type_name()));
+            }
+            entries.extend(self.item(value, locals)?.map(|value| (key, value)));
+        }
+        Ok(self.arena.map(entries))
+    }
+
+    #[inline(never)]
+    fn fold(
+        &self,
+        fold: Fold,
+        pairs: bool,
+        range: Value<'a>,
+        bodies: &'a [Node],
+        outer: Locals<'_, 'a>,
+    ) -> Result<Value<'a>> {
+        let Some((body, filter)) = bodies.split_last() else { return mismatch() };
+        let at = |node, (key, value): Entry<'a>| {
+            if self.is_spent() {
+                return fail(TOO_COSTLY);
+            }
+            let first = Local { value: key, outer };
+            self.eval(node, Some(&Local { value, outer: if pairs { Some(&first) } else { outer } }))
+        };
+        let holds = |node, entry| match at(node, entry)? {
+            Bool(value) => Ok(value),
+            _ => mismatch(),
+        };
+        match (fold, range) {
+            (Fold::OptMap | Fold::OptFlatMap, Optional(None)) => return Ok(range),
+            (Fold::OptMap, Optional(Some(value))) => {
+                return Ok(self.arena.optional(Some(at(body, (Null, *value))?)));
+            }
+            (Fold::OptFlatMap, Optional(Some(value))) => return at(body, (Null, *value)),
+            (Fold::OptMap | Fold::OptFlatMap, _) => return mismatch(),
+            _ => {}
+        }
+        let entries = entries_of(range, pairs)?;
+        if matches!(fold, Fold::All | Fold::Exists) {
+            return self.decide(fold == Fold::Exists, entries.map(|entry| holds(body, entry)));
+        }
+        let mut results = Vec::new();
+        for entry in entries {
+            if !filter.first().map_or(Ok(true), |filter| holds(filter, entry))? {
+                continue;
+            }
+            match fold {
+                Fold::Filter | Fold::ExistsOne => {
+                    results.extend(holds(body, entry)?.then_some(entry))
+                }
+                Fold::SortBy => results.push((at(body, entry)?, entry.1)),
+                Fold::MapEntries => match at(body, entry)? {
+                    Map(more) => results.extend(more),
+                    _ => return mismatch(),
+                },
+                _ => results.push((entry.0, at(body, entry)?)),
+            }
+        }
+        match fold {
+            Fold::ExistsOne => Ok(Bool(results.len() == 1)),
+            Fold::SortBy => lists::sorted_by_key(self.arena, results),
+            Fold::Map | Fold::MapEntries => operators::map_of_distinct(self.arena, results),
+            _ => Ok(self.arena.list(results.into_iter().map(|(_, value)| value))),
+        }
+    }
+}
+
+/// What a macro's two variables are bound to in turn. A lone variable gets the second of each.
+fn entries_of(range: Value<'_>, pairs: bool) -> Result<impl Iterator<Item = Entry<'_>>> {
+    let (items, entries): (&[Value], &[Entry]) = match range {
+        List(items) => (items, &[]),
+        Map(entries) => (&[], entries),
+        Optional(_) => return fail("got '*types.Optional', expected iterable type"),
+        _ => {
+            let (initial, rest) = range.type_name().trim_end_matches("_type").split_at(1);
+            return fail(format!(
+                "got 'types.{}{rest}', expected iterable type",
+                initial.to_ascii_uppercase()
+            ));
+        }
+    };
+    let items = items.iter().enumerate().map(|(index, item)| (Value::count(index), *item));
+    Ok(items.chain(entries.iter().map(move |&(key, value)| (key, if pairs { value } else { key }))))
+}

@@ -1,0 +1,135 @@
+//! Regular expressions in Go's dialect.
+
+use regex::{Regex, RegexBuilder};
+
+use super::limit;
+use crate::Value::{self, *};
+use crate::operators::mismatch;
+use crate::{Arena, EvalError, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Search {
+    Matches,
+    Find,
+    FindAll,
+}
+
+pub fn compile(pattern: &str) -> Result<Regex> {
+    RegexBuilder::new(&translate(pattern)).octal(true).build().map_err(|error| {
+        // The lines before the last quote the pattern, which may have come from an object.
+        let report = error.to_string();
+        let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        EvalError::new(format!("error parsing regexp: {cause}"))
+    })
+}
+
+pub fn search<'a>(
+    arena: &'a Arena,
+    search: Search,
+    compiled: Option<&Regex>,
+    operands: &[Value<'a>],
+) -> Result<Value<'a>> {
+    let (text, pattern, most) = match *operands {
+        [Str(text), Str(pattern)] => (text, pattern, usize::MAX),
+        [Str(text), Str(pattern), Int(most)] => (text, pattern, limit(most)),
+        _ => return mismatch(),
+    };
+    let regex = match compiled {
+        Some(regex) => regex,
+        None => &compile(pattern)?,
+    };
+    Ok(match search {
+        Search::Matches => Bool(regex.is_match(text)),
+        Search::Find => Str(regex.find(text).map_or("", |found| found.as_str())),
+        Search::FindAll => {
+            arena.list(regex.find_iter(text).take(most).map(|found| Str(found.as_str())))
+        }
+    })
+}
+
+/// In Go, `\d`, `\s`, `\w` and `\b` know only ASCII, `\Q…\E` quotes, a brace that starts no count is
+/// itself, and classes have no nesting or set operators.
+fn translate(pattern: &str) -> String {
+    let mut out = String::new();
+    let mut rest = pattern;
+    while let Some(next) = take(&mut rest) {
+        match next {
+            '\\' if rest.starts_with('Q') => {
+                let (quoted, after) = rest[1..].split_once("\\E").unwrap_or((&rest[1..], ""));
+                out += &regex::escape(quoted);
+                rest = after;
+            }
+            '\\' => out += &escape(&mut rest),
+            '[' => class(&mut rest, &mut out),
+            '{' if !starts_count(rest) => out += "\\{",
+            _ => out.push(next),
+        }
+    }
+    out
+}
+
+fn take(rest: &mut &str) -> Option<char> {
+    let next = rest.chars().next()?;
+    *rest = &rest[next.len_utf8()..];
+    Some(next)
+}
+
+fn take_through<'a>(rest: &mut &'a str, end: &str) -> &'a str {
+    let taken;
+    (taken, *rest) = rest.split_at(rest.find(end).map_or(rest.len(), |at| at + end.len()));
+    taken
+}
+
+fn starts_count(text: &str) -> bool {
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    text.split_once('}').is_some_and(|(count, _)| {
+        let (least, most) = count.split_once(',').unwrap_or((count, ""));
+        !least.is_empty() && digits(least) && digits(most)
+    })
+}
+
+/// What follows a backslash. A class comes back in brackets.
+fn escape(rest: &mut &str) -> String {
+    let Some(letter) = take(rest) else { return "\\".into() };
+    let negation = if letter.is_ascii_uppercase() { "^" } else { "" };
+    match letter {
+        'd' | 'D' => format!("[{negation}0-9]"),
+        'w' | 'W' => format!("[{negation}0-9A-Za-z_]"),
+        's' | 'S' => format!("[{negation}\\t\\n\\f\\r ]"),
+        'b' | 'B' => format!("(?-u:\\{letter})"),
+        'p' | 'P' if rest.starts_with("{^") => {
+            format!("[^\\{letter}{{{}]", &take_through(rest, "}")[2..])
+        }
+        'p' | 'P' if rest.starts_with('{') => format!("[\\{letter}{}]", take_through(rest, "}")),
+        'p' | 'P' => format!("[\\{letter}{}]", take(rest).unwrap_or(' ')),
+        'x' if rest.starts_with('{') => format!("\\x{}", take_through(rest, "}")),
+        'x' => format!("\\x{}", String::from_iter([take(rest), take(rest)].into_iter().flatten())),
+        '<' | '>' => letter.into(),
+        _ => format!("\\{letter}"),
+    }
+}
+
+fn class(rest: &mut &str, out: &mut String) {
+    let member = |rest: &mut &str| match take(rest) {
+        Some('\\') => escape(rest),
+        other => regex::escape(&String::from_iter(other)),
+    };
+    out.push('[');
+    if rest.starts_with('^') {
+        out.extend(take(rest));
+    }
+    let start = out.len();
+    while !rest.is_empty() && (out.len() == start || !rest.starts_with(']')) {
+        if rest.starts_with("[:") && rest.contains(":]") {
+            *out += take_through(rest, ":]");
+            continue;
+        }
+        let low = member(rest);
+        *out += &low;
+        if !low.starts_with('[') && rest.starts_with('-') && !rest.starts_with("-]") {
+            out.extend(take(rest));
+            *out += &member(rest);
+        }
+    }
+    out.extend(take(rest));
+}

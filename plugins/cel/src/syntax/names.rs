@@ -1,0 +1,91 @@
+//! What the names of types, macros and functions stand for.
+
+use std::ops::RangeInclusive;
+
+use super::{Fold, Node, Op};
+use crate::library::pattern::{self, Search};
+use crate::library::{self, Call, Style, time};
+use crate::{Arena, Value};
+
+pub const TYPES: [&str; 15] = [
+    "bool",
+    "bytes",
+    "double",
+    "int",
+    "list",
+    "map",
+    "null_type",
+    "optional_type",
+    "string",
+    "type",
+    "uint",
+    "google.protobuf.Duration",
+    "google.protobuf.Timestamp",
+    "net.CIDR",
+    "net.IP",
+];
+
+pub struct Macro {
+    pub fold: Fold,
+    pub variables: RangeInclusive<usize>,
+    pub may_filter: bool,
+}
+
+pub fn macro_named(name: &str) -> Option<Macro> {
+    let (fold, variables, may_filter) = match name {
+        "all" => (Fold::All, 1..=2, false),
+        "exists" => (Fold::Exists, 1..=2, false),
+        "exists_one" => (Fold::ExistsOne, 1..=2, false),
+        "existsOne" => (Fold::ExistsOne, 2..=2, false),
+        "filter" => (Fold::Filter, 1..=1, false),
+        "map" => (Fold::List, 1..=1, true),
+        "transformList" => (Fold::List, 2..=2, true),
+        "transformMap" => (Fold::Map, 2..=2, true),
+        "transformMapEntry" => (Fold::MapEntries, 2..=2, true),
+        "sortBy" => (Fold::SortBy, 1..=1, false),
+        "optMap" => (Fold::OptMap, 1..=1, false),
+        "optFlatMap" => (Fold::OptFlatMap, 1..=1, false),
+        _ => return None,
+    };
+    Some(Macro { fold, variables, may_filter })
+}
+
+/// The operation of a call. A method's receiver is its first operand.
+pub fn call(name: &str, style: Style, operands: &[Node]) -> Result<Op, String> {
+    let search = match (name, style, operands.len()) {
+        ("or" | "orValue", Style::Method, 2) => {
+            return Ok(Op::OrElse { unwraps: name == "orValue" });
+        }
+        ("matches", _, 2) => Search::Matches,
+        ("find", Style::Method, 2) => Search::Find,
+        ("findAll", Style::Method, 2 | 3) => Search::FindAll,
+        _ => return library_call(name, style, operands).map(Op::Call),
+    };
+    let regex = match operands[1].literal() {
+        Some(Value::Str(text)) => Some(pattern::compile(text).map_err(|error| error.to_string())?),
+        _ => None,
+    };
+    Ok(Op::Search(search, regex.map(Box::new)))
+}
+
+fn library_call(name: &str, style: Style, operands: &[Node]) -> Result<Call, String> {
+    let call = Call::resolve(name, style, operands.len()).ok_or_else(|| {
+        let arguments = operands.len() - usize::from(style == Style::Method);
+        let kind = if style == Style::Method { "method" } else { "function" };
+        match library::has(name) {
+            true => format!("`{name}` is not a {kind} of {arguments} arguments"),
+            false => format!("unknown function `{name}`"),
+        }
+    })?;
+    // What would fail on every evaluation is better found now.
+    let converts =
+        matches!(name, "bool" | "double" | "duration" | "int" | "string" | "timestamp" | "uint");
+    let outcome = match (operands, operands.last().and_then(Node::literal)) {
+        ([_], Some(value)) if converts => call.apply(&Arena::default(), &[value]).map(drop),
+        ([_, _], Some(Value::Str(zone))) if name.starts_with("get") => {
+            time::zone_offset(zone).map(drop)
+        }
+        _ => Ok(()),
+    };
+    outcome.map(|()| call).map_err(|error| error.to_string())
+}

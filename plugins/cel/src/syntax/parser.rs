@@ -1,0 +1,358 @@
+//! Tokens to a tree, by recursive descent.
+
+use super::lexer::Token;
+use super::names::{self, Macro, TYPES};
+use super::{BINARY, Literal, Node, Op, Parsed};
+use crate::library::{self, Style};
+
+/// The API server's limit on the depth of a tree.
+const MAX_HEIGHT: usize = 250;
+/// Brackets cost the parser far more stack than a level of the tree costs the evaluator.
+const MAX_NESTING: usize = 100;
+
+pub fn parse<'s>(tokens: Vec<(Token<'s>, usize)>, variables: &'s [&'s str]) -> Parsed<Node> {
+    let mut parser = Parser { tokens, position: 0, variables, locals: Vec::new(), nesting: 0 };
+    let root = parser.expression()?;
+    match parser.peek(0) {
+        Token::End => Ok(root),
+        _ => parser.expected("an operator"),
+    }
+}
+
+struct Parser<'s> {
+    tokens: Vec<(Token<'s>, usize)>,
+    /// Never past the last token.
+    position: usize,
+    variables: &'s [&'s str],
+    locals: Vec<&'s str>,
+    nesting: usize,
+}
+
+impl<'s> Parser<'s> {
+    fn expression(&mut self) -> Parsed<Node> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            return self.too_deep();
+        }
+        let mut node = self.logic(true)?;
+        if self.eat("?") {
+            let then = self.logic(true)?;
+            self.expect(":")?;
+            let otherwise = self.expression()?;
+            node = self.node(Op::Conditional, vec![node, then, otherwise])?;
+        }
+        self.nesting -= 1;
+        Ok(node)
+    }
+
+    /// A chain of `||` if `decisive`, else of `&&`.
+    fn logic(&mut self, decisive: bool) -> Parsed<Node> {
+        let operand =
+            |parser: &mut Self| if decisive { parser.logic(false) } else { parser.binary(0) };
+        let symbol = if decisive { "||" } else { "&&" };
+        let first = operand(self)?;
+        if !self.is(0, symbol) {
+            return Ok(first);
+        }
+        let mut operands = vec![first];
+        while self.eat(symbol) {
+            operands.push(operand(self)?);
+        }
+        self.node(Op::Logic { decisive }, operands)
+    }
+
+    fn binary(&mut self, loosest: u8) -> Parsed<Node> {
+        let mut left = self.unary()?;
+        while let Some(&(_, level, operator)) =
+            BINARY.iter().find(|entry| entry.1 >= loosest && self.is(0, entry.0))
+        {
+            self.position += 1;
+            let right = self.binary(level + 1)?;
+            left = self.node(Op::Binary(operator), vec![left, right])?;
+        }
+        Ok(left)
+    }
+
+    fn unary(&mut self) -> Parsed<Node> {
+        let mut prefixes = Vec::new();
+        loop {
+            if self.eat("!") {
+                prefixes.push(Op::Not);
+            } else if !matches!(self.peek(1), Token::Integer(_)) && self.eat("-") {
+                prefixes.push(Op::Negate);
+            } else {
+                let operand = self.postfix()?;
+                return prefixes
+                    .into_iter()
+                    .rev()
+                    .try_fold(operand, |node, op| self.node(op, vec![node]));
+            }
+        }
+    }
+
+    fn postfix(&mut self) -> Parsed<Node> {
+        let mut node = self.primary()?;
+        loop {
+            node = if self.eat(".") {
+                self.member(node)?
+            } else if self.eat("[") {
+                self.index(node)?
+            } else {
+                return Ok(node);
+            };
+        }
+    }
+
+    fn member(&mut self, receiver: Node) -> Parsed<Node> {
+        let optional = self.eat("?");
+        let offset = self.offset();
+        let name = self.name()?;
+        if optional || !self.eat("(") {
+            return self.node(Op::Select { field: name.into(), optional }, vec![receiver]);
+        }
+        match names::macro_named(name) {
+            Some(form) => self.fold(&form, receiver),
+            None => self.call(name, offset, Some(receiver)),
+        }
+    }
+
+    fn index(&mut self, container: Node) -> Parsed<Node> {
+        let optional = self.eat("?");
+        let key = self.expression()?;
+        self.expect("]")?;
+        match key.op {
+            Op::Literal(Literal::Str(field)) => {
+                self.node(Op::Select { field, optional }, vec![container])
+            }
+            _ => self.node(Op::Index { optional }, vec![container, key]),
+        }
+    }
+
+    fn primary(&mut self) -> Parsed<Node> {
+        if self.eat("(") {
+            let inner = self.expression()?;
+            return self.expect(")").map(|()| inner);
+        }
+        if self.eat("[") {
+            return self.collection(Op::List, "]");
+        }
+        if self.eat("{") {
+            return self.collection(Op::Map, "}");
+        }
+        if self.eat(".") || matches!(self.peek(0), Token::Name(_)) {
+            return self.named();
+        }
+        let sign = if self.eat("-") { -1 } else { 1 };
+        let literal = match self.peek(0) {
+            Token::Literal(literal) => literal.clone(),
+            Token::Integer(magnitude) => match i64::try_from(sign * i128::from(*magnitude)) {
+                Ok(number) => Literal::Int(number),
+                Err(_) => {
+                    return Err((self.offset(), "this number is too large for an int".into()));
+                }
+            },
+            _ => return self.expected("a value"),
+        };
+        self.position += 1;
+        Ok(Node::leaf(Op::Literal(literal)))
+    }
+
+    fn collection(&mut self, op: Op, close: &str) -> Parsed<Node> {
+        let mut operands = Vec::new();
+        if self.is(1, close) {
+            self.eat(",");
+        }
+        while !self.eat(close) {
+            let optional = self.eat("?");
+            if matches!(op, Op::Map) {
+                operands.push(self.expression()?);
+                self.expect(":")?;
+            }
+            let item = self.expression()?;
+            operands.push(if optional { self.node(Op::Unwrap, vec![item])? } else { item });
+            if !self.eat(",") && !self.is(0, close) {
+                return self.expected(&format!("`,` or `{close}`"));
+            }
+        }
+        self.node(op, operands)
+    }
+
+    /// A variable, type or function, any of which may have dots in its name.
+    fn named(&mut self) -> Parsed<Node> {
+        let offset = self.offset();
+        let first = self.name()?;
+        if self.eat("(") {
+            return if first == "has" { self.has(offset) } else { self.call(first, offset, None) };
+        }
+        let local = self.locals.iter().rev().position(|local| *local == first);
+        if let Some(depth) = local.filter(|_| !self.continues_function(first)) {
+            return Ok(Node::leaf(Op::Local(depth)));
+        }
+        let mut name = first.to_owned();
+        let mut optional = false;
+        loop {
+            if let Some(position) = self.variables.iter().position(|known| *known == name) {
+                let variable = Node::leaf(Op::Variable(position));
+                return if optional {
+                    self.resolved("optional.of", offset, Style::Function, vec![variable])
+                } else {
+                    Ok(variable)
+                };
+            }
+            if let Some(known) = TYPES.iter().find(|known| **known == name) {
+                return Ok(Node::leaf(Op::Literal(Literal::Type(known))));
+            }
+            let is_prefix =
+                |known: &str| known.strip_prefix(&name).is_some_and(|rest| rest.starts_with('.'));
+            let mut known = self
+                .variables
+                .iter()
+                .copied()
+                .chain(TYPES)
+                .chain(library::names().map(|name| -> &str { name }));
+            if !known.any(is_prefix) || !self.eat(".") {
+                return Err((offset, self.unknown(&name)));
+            }
+            optional = self.eat("?");
+            name = format!("{name}.{}", self.name()?);
+            if self.eat("(") {
+                return self.call(&name, offset, None);
+            }
+        }
+    }
+
+    /// A function such as `ip.isCanonical` is not hidden by a macro's variable named `ip`.
+    fn continues_function(&self, prefix: &str) -> bool {
+        let is_call = self.is(0, ".") && self.is(2, "(");
+        matches!(self.peek(1), Token::Name(rest) if is_call && library::has(&format!("{prefix}.{rest}")))
+    }
+
+    fn unknown(&self, name: &str) -> String {
+        match (self.peek(1), self.is(0, ".") && self.is(2, "(")) {
+            (Token::Name(method), true)
+                if !library::has(method) && names::macro_named(method).is_none() =>
+            {
+                format!("unknown variable `{name}`, or function `{name}.{method}`")
+            }
+            _ => format!("unknown variable `{name}`"),
+        }
+    }
+
+    fn has(&mut self, offset: usize) -> Parsed<Node> {
+        let argument = self.expression()?;
+        let ends_in_field =
+            self.position >= 2 && self.tokens[self.position - 2].0 == Token::Symbol(".");
+        let is_bracketed = self.tokens[self.position - 1].0 == Token::Symbol(")");
+        self.expect(")")?;
+        match argument.op {
+            Op::Select { field, optional: false } if ends_in_field || is_bracketed => {
+                Ok(Node { op: Op::Has(field), ..argument })
+            }
+            // A declared variable is always there, but it may fail to evaluate.
+            Op::Variable(_) if ends_in_field => {
+                let present =
+                    self.resolved("optional.of", offset, Style::Function, vec![argument])?;
+                self.resolved("hasValue", offset, Style::Method, vec![present])
+            }
+            _ => Err((
+                offset,
+                "`has` takes a field, as in `has(a.b)`; for a key, write `'b' in a`".into(),
+            )),
+        }
+    }
+
+    fn call(&mut self, name: &str, offset: usize, receiver: Option<Node>) -> Parsed<Node> {
+        let style = if receiver.is_some() { Style::Method } else { Style::Function };
+        let mut operands = Vec::from_iter(receiver);
+        let mut more = !self.is(0, ")");
+        while more {
+            operands.push(self.expression()?);
+            more = self.eat(",");
+        }
+        self.expect(")")?;
+        self.resolved(name, offset, style, operands)
+    }
+
+    fn resolved(
+        &self,
+        name: &str,
+        offset: usize,
+        style: Style,
+        operands: Vec<Node>,
+    ) -> Parsed<Node> {
+        let op = names::call(name, style, &operands).map_err(|message| (offset, message))?;
+        self.node(op, operands)
+    }
+
+    fn fold(&mut self, form: &Macro, range: Node) -> Parsed<Node> {
+        let outer = self.locals.len();
+        let mut bound = 0;
+        while bound < *form.variables.start() || (bound < *form.variables.end() && self.is(1, ","))
+        {
+            let offset = self.offset();
+            let name = self.name()?;
+            if self.locals[outer..].contains(&name) {
+                return Err((offset, format!("both variables are named `{name}`")));
+            }
+            self.locals.push(name);
+            self.expect(",")?;
+            bound += 1;
+        }
+        let mut operands = vec![range, self.expression()?];
+        if form.may_filter && self.eat(",") {
+            operands.push(self.expression()?);
+        }
+        self.expect(")")?;
+        self.locals.truncate(outer);
+        self.node(Op::Fold { fold: form.fold, pairs: bound == 2 }, operands)
+    }
+
+    fn node(&self, op: Op, operands: Vec<Node>) -> Parsed<Node> {
+        let height = 1 + operands.iter().map(|operand| operand.height).max().unwrap_or(0);
+        if height > MAX_HEIGHT {
+            return self.too_deep();
+        }
+        Ok(Node { op, operands: operands.into(), height })
+    }
+
+    fn peek(&self, ahead: usize) -> &Token<'s> {
+        self.tokens.get(self.position + ahead).map_or(&Token::End, |(token, _)| token)
+    }
+
+    fn offset(&self) -> usize {
+        self.tokens[self.position].1
+    }
+
+    fn is(&self, ahead: usize, symbol: &str) -> bool {
+        matches!(self.peek(ahead), Token::Symbol(found) if *found == symbol)
+    }
+
+    fn eat(&mut self, symbol: &str) -> bool {
+        let found = self.is(0, symbol);
+        self.position += usize::from(found);
+        found
+    }
+
+    fn expect(&mut self, symbol: &str) -> Parsed<()> {
+        if self.eat(symbol) { Ok(()) } else { self.expected(&format!("`{symbol}`")) }
+    }
+
+    fn name(&mut self) -> Parsed<&'s str> {
+        let Token::Name(name) = *self.peek(0) else { return self.expected("a name") };
+        self.position += 1;
+        Ok(name)
+    }
+
+    fn expected<T>(&self, wanted: &str) -> Parsed<T> {
+        let found = match self.peek(0) {
+            Token::Name(text) | Token::Symbol(text) => format!("`{text}`"),
+            Token::Integer(_) | Token::Literal(_) => "a literal".to_owned(),
+            Token::End => "the end".to_owned(),
+        };
+        Err((self.offset(), format!("syntax error: expected {wanted}, found {found}")))
+    }
+
+    fn too_deep<T>(&self) -> Parsed<T> {
+        Err((self.offset(), "the expression is nested too deeply".into()))
+    }
+}

@@ -1,0 +1,169 @@
+//! What the API server has no say in. Its answers are asserted in `plugins/policy`.
+
+use proptest::prelude::*;
+use serde_json::{Value as Json, json};
+
+use crate::{Arena, Expression, Readers, Shape, Variables, json};
+
+fn subject() -> Json {
+    json!({"a": {"a": 1, "b": [1, 2]}, "b": [{"a": {"b": "é"}, "b": null}, {"a": [{"b": 2.5}]}], "c": "a"})
+}
+
+fn eval(source: &str) -> Result<Json, String> {
+    let expression =
+        Expression::compile(source, &["self", "now"]).map_err(|error| error.to_string())?;
+    let mut variables = Variables::new();
+    variables.bind_json("self", &subject()).bind_timestamp("now", 1_500);
+    expression.eval_json(&variables).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_refusal_has_its_line_and_column() {
+    for (source, refusal) in [
+        ("'é' +\n  'é' + other", "line 2, column 9: unknown variable `other`"),
+        ("self.a.nothing()", "line 1, column 8: unknown function `nothing`"),
+        ("self.c.trim(1)", "line 1, column 8: `trim` is not a method of 1 arguments"),
+        ("math.abs(1)", "line 1, column 1: unknown variable `math`, or function `math.abs`"),
+        ("self.b.all(x, true) && x", "line 1, column 24: unknown variable `x`"),
+        ("(1 +\n", "line 1, column 5: syntax error: expected a value, found the end"),
+        ("self.c = 'a'", "line 1, column 8: unexpected `=`"),
+        ("self.c.matches('(')", "line 1, column 8: error parsing regexp: unclosed group"),
+    ] {
+        assert_eq!(eval(source).unwrap_err(), refusal);
+    }
+}
+
+#[test]
+fn results_become_json() {
+    let expected =
+        json!({"time": "1970-01-01T00:00:01.5Z", "none": null, "1": [1, 2], "age": "1.5s"});
+    assert_eq!(
+        eval("{'time': now, 'none': self.?z, 1: self.a.b, 'age': now - timestamp(0)}"),
+        Ok(expected)
+    );
+    assert_eq!(eval("b'a'").unwrap_err(), "bytes has no JSON form");
+}
+
+#[test]
+fn a_result_of_the_wrong_type_is_named_and_not_quoted() {
+    let expression = Expression::compile("self", &["self"]).unwrap();
+    let error = expression.eval_bool(Variables::new().bind_json("self", &subject())).unwrap_err();
+    assert_eq!(error.to_string(), "expected bool, got map");
+    assert_eq!(
+        expression.eval_string(&Variables::new()).unwrap_err().to_string(),
+        "`self` has no value"
+    );
+}
+
+#[test]
+fn depth_is_bounded_but_long_chains_of_logic_are_not() {
+    for source in [
+        "(".repeat(9_999),
+        "!".repeat(9_999) + "true",
+        "1+".repeat(9_999) + "1",
+        "self".to_owned() + &".a".repeat(9_999),
+    ] {
+        assert!(eval(&source).unwrap_err().ends_with("nested too deeply"));
+    }
+    assert_eq!(eval(&("1+".repeat(240) + "1")), Ok(json!(241)));
+    assert_eq!(eval(&("false || ".repeat(9_999) + "true")), Ok(json!(true)));
+}
+
+#[test]
+fn runaway_work_is_stopped_and_cannot_be_absorbed() {
+    let loops = "[lists.range(999)].all(l, l.all(a, l.all(b, l.all(c, true)))) || true";
+    let doubling = "['ab']".to_owned() + &".map(s, s + s)".repeat(60);
+    for source in [loops, &doubling] {
+        assert!(eval(source).unwrap_err().ends_with("cost limit exceeded"));
+    }
+}
+
+#[test]
+fn only_what_the_readers_need_is_parsed() {
+    let mut shared = Shape::default();
+    for (reader, source) in ["self.b.exists(x, has(x.b))", "self.a.a == 1"].iter().enumerate() {
+        let mut shapes = [Shape::default()];
+        Expression::compile(source, &["self"]).unwrap().demand(Shape::whole(), &mut shapes);
+        shared.add(&shapes[0], Readers::numbered(reader));
+    }
+    let (text, arena) = (subject().to_string(), Arena::default());
+    let parsed =
+        |reader| json::write(shared.parse(&text, Readers::numbered(reader), &arena).unwrap());
+    assert_eq!(parsed(0), Ok(json!({"b": [{"b": null}, {}]})));
+    assert_eq!(parsed(1), Ok(json!({"a": {"a": 1}})));
+}
+
+fn expressions() -> impl Strategy<Value = String> {
+    let leaves =
+        vec!["x", "x", "self", "self.a", "self.b", "self.b[0]", "self.?a", "0", "'a'", "null"];
+    let forms = vec![
+        "A.a",
+        "A.b",
+        "A.?a",
+        "A[B]",
+        "A[?B]",
+        "has(A.b)",
+        "(A + B)",
+        "(A == B)",
+        "(A in B)",
+        "[A, B]",
+        "[?A]",
+        "{'a': A}",
+        "size(A)",
+        "A.orValue(B)",
+        "A.value()",
+        "(has(A.a) ? A : B)",
+        "A.map(x, B)",
+        "A.filter(x, B != null)",
+        "A.exists(x, has(B.a))",
+        "A.transformList(i, x, B)",
+        "A.transformMap(x, v, B)",
+        "A.optMap(x, B)",
+        "A.first()",
+        "dyn(A)",
+    ];
+    let leaf = prop::sample::select(leaves).prop_map(str::to_owned);
+    leaf.prop_recursive(4, 16, 2, move |inner| {
+        (prop::sample::select(forms.clone()), inner.clone(), inner)
+            .prop_map(|(form, a, b)| form.replace('A', &a).replace('B', &b))
+    })
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(3_000))]
+
+    #[test]
+    fn skipping_members_never_changes_the_answer(body in expressions()) {
+        let source = format!("[self.b[1]].map(x, {body})");
+        let (expression, arena) = (Expression::compile(&source, &["self"]).unwrap(), Arena::default());
+        let text = subject().to_string();
+        let whole = Shape::whole().parse(&text, Readers::ALL, &arena);
+        let expected = expression.evaluate(&arena, &|_| whole.clone()).and_then(json::write);
+        prop_assert_eq!(eval(&source), expected.map_err(|error| error.to_string()));
+    }
+
+    #[test]
+    fn no_source_panics(parts in prop::collection::vec(prop::sample::select(vec![
+        "self", "has", "all", "x", "(", ")", "[", "]", "{", "}", ".", ",", "?", ":", "-", "!", "'", "'''", "\\", "b", "r", "é",
+        "0x", "1", "e", "u", "//", "\n", " ", "optional", "in",
+    ]), 0..10)) {
+        let source = parts.concat();
+        if let Err(error) = Expression::compile(&source, &["self"]) {
+            prop_assert!(error.line <= source.matches('\n').count() + 1);
+        }
+    }
+
+    #[test]
+    fn what_a_library_calls_valid_it_parses(text in "[-+0-9.:/%#?\\[\\]{}\\\\eéEiKmsvpQ]{0,9}") {
+        let holds = |source: &str| {
+            let expression = Expression::compile(source, &["s"]).unwrap();
+            expression.eval_bool(Variables::new().bind_json("s", &json!(text)))
+        };
+        prop_assert_eq!(holds("!isQuantity(s) || quantity(s).sub(quantity(s)) == quantity('0')"), Ok(true));
+        prop_assert_eq!(holds("!isSemver(s, true) || semver(s, true).major() >= 0"), Ok(true));
+        prop_assert_eq!(holds("!isIP(s) || ip(string(ip(s))) == ip(s)"), Ok(true));
+        // These may fail, but not panic.
+        let rest = "s.matches(s) || s.format([1.5]) == '' || duration(s) == null || url(s).getEscapedPath() == '' || true";
+        prop_assert_eq!(holds(rest), Ok(true));
+    }
+}

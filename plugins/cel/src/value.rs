@@ -1,0 +1,213 @@
+//! Values. They borrow from the expression, the JSON text and an arena, so they copy for free and
+//! evaluation writes to no memory that outlives it.
+
+use std::cmp::Ordering;
+use std::net::IpAddr;
+
+use crate::library::network::Cidr;
+use crate::library::quantity::Quantity;
+use crate::library::time::Timestamp;
+use crate::library::url::Url;
+use crate::library::version;
+use crate::{Result, fail};
+
+/// Holds what evaluation builds, until it is dropped.
+#[derive(Debug, Default)]
+pub struct Arena(bumpalo::Bump);
+
+/// A map's key and value.
+pub type Entry<'a> = (Value<'a>, Value<'a>);
+
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Value<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Uint(u64),
+    Double(f64),
+    Str(&'a str),
+    Bytes(&'a [u8]),
+    List(&'a [Value<'a>]),
+    /// Sorted by key, with no key twice.
+    Map(&'a [Entry<'a>]),
+    Optional(Option<&'a Value<'a>>),
+    Type(&'static str),
+    /// In nanoseconds.
+    Duration(i64),
+    Timestamp(&'a Timestamp),
+    Quantity(&'a Quantity),
+    Url(&'a Url<'a>),
+    Ip(&'a IpAddr),
+    Cidr(&'a Cidr),
+    /// Known to parse.
+    Semver(&'a str),
+    /// The name of a known format.
+    Format(&'a str),
+}
+
+use Value::*;
+
+impl Arena {
+    pub(crate) fn keep<T: Copy>(&self, value: T) -> &T {
+        self.0.alloc(value)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.0.allocated_bytes()
+    }
+
+    /// A copy that lives as long as the arena.
+    pub fn str(&self, text: &str) -> &str {
+        self.0.alloc_str(text)
+    }
+
+    pub(crate) fn string(&self, text: impl AsRef<str>) -> Value<'_> {
+        Str(self.str(text.as_ref()))
+    }
+
+    pub(crate) fn slice<T: Copy>(&self, items: &[T]) -> &[T] {
+        self.0.alloc_slice_copy(items)
+    }
+
+    #[allow(clippy::mut_from_ref, reason = "each call hands out new memory")]
+    pub(crate) fn nulls<'a>(&'a self, count: usize) -> &'a mut [Value<'a>] {
+        self.0.alloc_slice_fill_copy(count, Null)
+    }
+
+    pub(crate) fn list<'a>(&'a self, items: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
+        List(self.slice(&items.into_iter().collect::<Vec<_>>()))
+    }
+
+    /// The last entry for a key wins.
+    pub(crate) fn map<'a>(&'a self, mut entries: Vec<Entry<'a>>) -> Value<'a> {
+        entries.reverse();
+        entries.sort_by(|a, b| key_order(a.0, b.0));
+        entries.dedup_by(|a, b| key_order(a.0, b.0).is_eq());
+        Map(self.slice(&entries))
+    }
+
+    pub(crate) fn optional<'a>(&'a self, value: Option<Value<'a>>) -> Value<'a> {
+        Optional(value.map(|value| self.keep(value)))
+    }
+}
+
+impl<'a> Value<'a> {
+    pub fn as_bool(self) -> Result<bool> {
+        match self {
+            Bool(value) => Ok(value),
+            _ => fail(format!("expected bool, got {}", self.type_name())),
+        }
+    }
+
+    pub fn as_str(self) -> Result<&'a str> {
+        match self {
+            Str(text) => Ok(text),
+            _ => fail(format!("expected string, got {}", self.type_name())),
+        }
+    }
+
+    /// The member of a map that has this name.
+    pub fn member(self, name: &str) -> Option<Value<'a>> {
+        match self {
+            Map(entries) => lookup(entries, Str(name)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn type_name(self) -> &'static str {
+        match self {
+            Null => "null_type",
+            Bool(_) => "bool",
+            Int(_) => "int",
+            Uint(_) => "uint",
+            Double(_) => "double",
+            Str(_) => "string",
+            Bytes(_) => "bytes",
+            List(_) => "list",
+            Map(_) => "map",
+            Optional(_) => "optional_type",
+            Type(_) => "type",
+            Duration(_) => "google.protobuf.Duration",
+            Value::Timestamp(_) => "google.protobuf.Timestamp",
+            Value::Quantity(_) => "kubernetes.Quantity",
+            Value::Url(_) => "kubernetes.URL",
+            Ip(_) => "net.IP",
+            Value::Cidr(_) => "net.CIDR",
+            Semver(_) => "kubernetes.Semver",
+            Format(_) => "kubernetes.NamedFormat",
+        }
+    }
+
+    pub(crate) fn equals(self, other: Value) -> bool {
+        match (self, other) {
+            (Null, Null) => true,
+            (Str(a), Str(b)) | (Type(a), Type(b)) | (Format(a), Format(b)) => a == b,
+            (List(a), List(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.equals(*b)),
+            (Map(a), Map(b)) => {
+                a.len() == b.len()
+                    && a.iter().zip(b).all(|(a, b)| a.0.equals(b.0) && a.1.equals(b.1))
+            }
+            (Optional(Some(a)), Optional(Some(b))) => a.equals(*b),
+            (Optional(None), Optional(None)) => true,
+            (Value::Quantity(a), Value::Quantity(b)) => a.order(b).is_eq(),
+            (Value::Url(a), Value::Url(b)) => a == b,
+            (Ip(a), Ip(b)) => a == b,
+            (Value::Cidr(a), Value::Cidr(b)) => a == b,
+            (Semver(a), Semver(b)) => version::order(a, b).is_ok_and(Ordering::is_eq),
+            _ => self.order(other) == Some(Ordering::Equal),
+        }
+    }
+
+    /// Numbers of different types have an order; other values have one only within their type.
+    pub(crate) fn order(self, other: Value) -> Option<Ordering> {
+        Some(match (self, other) {
+            (Str(a), Str(b)) => a.cmp(b),
+            (Int(a), Int(b)) | (Duration(a), Duration(b)) => a.cmp(&b),
+            (Uint(a), Uint(b)) => a.cmp(&b),
+            (Int(a), Uint(b)) => i128::from(a).cmp(&b.into()),
+            (Uint(a), Int(b)) => i128::from(a).cmp(&b.into()),
+            (Bool(a), Bool(b)) => a.cmp(&b),
+            (Bytes(a), Bytes(b)) => a.cmp(b),
+            (Value::Timestamp(a), Value::Timestamp(b)) => a.nanos().cmp(&b.nanos()),
+            _ => self.as_double()?.partial_cmp(&other.as_double()?)?,
+        })
+    }
+
+    pub(crate) fn as_double(self) -> Option<f64> {
+        match self {
+            Int(number) => Some(number as f64),
+            Uint(number) => Some(number as f64),
+            Double(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_in(self, items: &[Value]) -> bool {
+        items.iter().any(|item| self.equals(*item))
+    }
+
+    pub(crate) fn count(count: usize) -> Self {
+        Int(count as i64)
+    }
+}
+
+pub(crate) fn lookup<'a>(entries: &[Entry<'a>], key: Value) -> Option<Value<'a>> {
+    // In a small map, most names differ in length, which is quicker to see than their order.
+    if let (Str(name), ..=12) = (key, entries.len()) {
+        return entries
+            .iter()
+            .find(|entry| matches!(entry.0, Str(key) if key == name))
+            .map(|entry| entry.1);
+    }
+    let found = entries.binary_search_by(|entry| key_order(entry.0, key)).ok();
+    found.map(|position| entries[position].1)
+}
+
+/// Total on the types that can be keys: numbers, then the others by type.
+fn key_order(a: Value, b: Value) -> Ordering {
+    let rank = |key: Value| {
+        if key.as_double().is_some_and(|number| !number.is_nan()) { "" } else { key.type_name() }
+    };
+    a.order(b).unwrap_or_else(|| rank(a).cmp(rank(b)))
+}
