@@ -1,0 +1,252 @@
+//! Evaluates policies against one request. Messages are the API server's.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use trimtab_cel::{Arena, EvalError, Readers, Value};
+use trimtab_sdk::{Cluster, ReadError, Result, Review, Severity, Violation};
+
+use crate::policy::{Binding, Input, Policy, Program, Validation};
+use crate::request::Inputs;
+use crate::spec::{FailurePolicy, Reason};
+
+const MAX_MESSAGE_BYTES: usize = 5 * 1024;
+const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
+
+/// Why a binding could not be evaluated at all.
+pub enum Trouble {
+    Binding(&'static str),
+    Read(ReadError),
+}
+
+impl From<ReadError> for Trouble {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
+    }
+}
+
+/// Gathers what the policies say to one request.
+pub struct Hearing<'h, 'a> {
+    inputs: &'h Inputs<'a>,
+    cluster: Cluster<'h>,
+    violations: Vec<Violation>,
+    /// Each key's distinct values.
+    annotations: Vec<(String, Vec<String>)>,
+}
+
+impl<'h, 'a> Hearing<'h, 'a> {
+    pub fn new(inputs: &'h Inputs<'a>, cluster: Cluster<'h>) -> Self {
+        Self { inputs, cluster, violations: Vec::new(), annotations: Vec::new() }
+    }
+
+    /// For a policy whose own rules cover the request.
+    pub fn hear(&mut self, policy: &'a Policy) -> Result<()> {
+        for binding in &policy.bindings {
+            let cause = match self.hear_binding(policy, binding) {
+                Ok(()) => continue,
+                Err(Trouble::Binding(cause)) => cause.to_owned(),
+                Err(Trouble::Read(error @ ReadError::Unavailable(_))) => error.to_string(),
+                // A missing grant is not the policy's failure, so `Ignore` must not hide it.
+                Err(Trouble::Read(error)) => return Err(error.into()),
+            };
+            self.error(policy, &[Severity::Deny], &format!("failed to configure binding: {cause}"));
+        }
+        Ok(())
+    }
+
+    pub fn report(self, review: &mut Review) {
+        self.violations.into_iter().for_each(|violation| review.violation(violation));
+        for (key, values) in self.annotations {
+            review.audit_annotation(key, values.join(", "));
+        }
+    }
+
+    fn hear_binding(&mut self, policy: &'a Policy, binding: &'a Binding) -> Result<(), Trouble> {
+        let inputs = self.inputs;
+        let applies = binding.matcher.covers(inputs.request)
+            && policy.matcher.selects_object(inputs)
+            && binding.matcher.selects_object(inputs)
+            && policy.matcher.selects_namespace(inputs)?
+            && binding.matcher.selects_namespace(inputs)?;
+        if !applies {
+            return Ok(());
+        }
+        if policy.shapes[Input::Namespace as usize].is_read() {
+            // Inside an expression, `||` could absorb a failed read.
+            inputs.namespace_object()?;
+        }
+        match &binding.params {
+            None => self.evaluate(binding, &Scope::new(policy, inputs, None)),
+            Some(params) => {
+                for json in params.find(inputs.request.namespace(), self.cluster)? {
+                    let json = match json {
+                        Cow::Borrowed(json) => json,
+                        Cow::Owned(json) => inputs.arena.str(&json),
+                    };
+                    self.evaluate(binding, &Scope::new(policy, inputs, Some(json)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn evaluate(&mut self, binding: &Binding, scope: &Scope<'_, 'a>) {
+        let policy = scope.policy;
+        match scope.conditions_hold() {
+            Ok(true) => {}
+            Ok(false) => return,
+            Err(message) => return self.error(policy, &binding.severities, &message),
+        }
+        for validation in &policy.validations {
+            match scope.run(&validation.test) {
+                Ok(Value::Bool(true)) => {}
+                Ok(_) => self.violate(
+                    policy,
+                    &binding.severities,
+                    scope.message(validation),
+                    validation.reason,
+                ),
+                Err(error) => {
+                    self.error(policy, &binding.severities, &validation.test.blame(&error))
+                }
+            }
+        }
+        for (key, program) in &policy.annotations {
+            match scope.run(program).and_then(|value| {
+                if matches!(value, Value::Null) { Ok("") } else { value.as_str() }
+            }) {
+                Ok(value) => self.annotate(policy, key, value.trim()),
+                Err(error) => self.error(policy, &[Severity::Deny], &program.blame(&error)),
+            }
+        }
+    }
+
+    fn error(&mut self, policy: &Policy, severities: &[Severity], message: &str) {
+        if policy.failure_policy == FailurePolicy::Fail {
+            self.violate(policy, severities, message, Reason::Invalid);
+        }
+    }
+
+    fn violate(&mut self, policy: &Policy, severities: &[Severity], message: &str, reason: Reason) {
+        for severity in severities {
+            let mut violation = Violation::new(*severity, &policy.name, message);
+            violation.reason = Some(format!("{reason:?}"));
+            if !self.violations.contains(&violation) {
+                self.violations.push(violation);
+            }
+        }
+    }
+
+    fn annotate(&mut self, policy: &Policy, key: &str, value: &str) {
+        if value.is_empty() {
+            return;
+        }
+        // The API server puts the webhook's name and a slash in front, and allows no second slash.
+        let key = format!("{}_{key}", policy.name);
+        let value = value[..value.floor_char_boundary(MAX_ANNOTATION_BYTES)].to_owned();
+        match self.annotations.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, values)) if values.contains(&value) => {}
+            Some((_, values)) => values.push(value),
+            None => self.annotations.push((key, vec![value])),
+        }
+    }
+}
+
+impl Program {
+    fn blame(&self, error: &EvalError) -> String {
+        format!("expression '{}' resulted in error: {error}", self.source)
+    }
+}
+
+type Lazy<'a> = OnceCell<Result<Value<'a>, EvalError>>;
+
+/// The variables of one policy with one parameter object.
+struct Scope<'s, 'a> {
+    policy: &'a Policy,
+    inputs: &'s Inputs<'a>,
+    params_json: Option<&'a str>,
+    params: Lazy<'a>,
+    variables: Vec<Lazy<'a>>,
+}
+
+impl<'s, 'a> Scope<'s, 'a> {
+    fn new(policy: &'a Policy, inputs: &'s Inputs<'a>, params_json: Option<&'a str>) -> Self {
+        Self {
+            policy,
+            inputs,
+            params_json,
+            params: Lazy::new(),
+            variables: vec![Lazy::new(); policy.variables.len()],
+        }
+    }
+
+    fn arena(&self) -> &'a Arena {
+        self.inputs.arena
+    }
+
+    fn run(&self, program: &'a Program) -> Result<Value<'a>, EvalError> {
+        program.expression.evaluate(self.arena(), &|position| self.variable(position))
+    }
+
+    fn variable(&self, position: usize) -> Result<Value<'a>, EvalError> {
+        match (Input::ALL.get(position), self.params_json) {
+            (Some(Input::Params), Some(json)) => self
+                .params
+                .get_or_init(|| {
+                    self.policy.shapes[position].parse(json, Readers::ALL, self.arena())
+                })
+                .clone(),
+            (Some(input), _) => self.inputs.get(*input),
+            (None, _) => {
+                let (name, program) = &self.policy.variables[position - Input::COUNT];
+                let blame = |error| {
+                    EvalError::new(format!(
+                        "composited variable \"{name}\" fails to evaluate: {error}"
+                    ))
+                };
+                self.variables[position - Input::COUNT]
+                    .get_or_init(|| self.run(program).map_err(blame))
+                    .clone()
+            }
+        }
+    }
+
+    /// One that is false wins over errors in the others.
+    fn conditions_hold(&self) -> Result<bool, String> {
+        // The API server gives match conditions no Namespace.
+        let variable = |position| {
+            if position == Input::Namespace as usize {
+                Ok(Value::Null)
+            } else {
+                self.variable(position)
+            }
+        };
+        let mut errors = Vec::new();
+        for condition in &self.policy.conditions {
+            match condition.expression.evaluate(self.arena(), &variable).and_then(Value::as_bool) {
+                Ok(true) => {}
+                Ok(false) => return Ok(false),
+                Err(error) => {
+                    errors.extend(Some(condition.blame(&error)).filter(|new| !errors.contains(new)))
+                }
+            }
+        }
+        match &errors[..] {
+            [] => Ok(true),
+            [only] => Err(only.clone()),
+            several => Err(format!("[{}]", several.join(", "))),
+        }
+    }
+
+    /// A computed message that fails, or is blank, too long or not one line, gives way to the fixed one.
+    fn message(&self, validation: &'a Validation) -> &'a str {
+        let computed = validation
+            .message_expression
+            .as_ref()
+            .and_then(|program| self.run(program).and_then(Value::as_str).ok());
+        let is_fit = |text: &&str| {
+            !text.is_empty() && text.len() <= MAX_MESSAGE_BYTES && !text.contains('\n')
+        };
+        computed.map(str::trim).filter(is_fit).unwrap_or(&validation.message)
+    }
+}

@@ -1,0 +1,135 @@
+//! Sorts the configured objects into policies with their bindings.
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use trimtab_contract::kinds::{self, Kind};
+use trimtab_sdk::{Object, Value, did_you_mean, json};
+
+use crate::policy::{Binding, Policy};
+use crate::spec;
+
+pub const GROUP: &str = "admissionregistration.k8s.io";
+const POLICY: &str = "ValidatingAdmissionPolicy";
+const BINDING: &str = "ValidatingAdmissionPolicyBinding";
+
+pub struct Loaded {
+    pub policies: Vec<Policy>,
+    pub warnings: Vec<String>,
+}
+
+/// What policies and bindings are resolved against.
+pub struct Catalog<'a> {
+    pub objects: &'a [Object],
+    /// The built-in kinds, and those of the configured CRDs.
+    pub kinds: Vec<Kind>,
+}
+
+pub fn load(objects: &[Object]) -> Result<Loaded, String> {
+    objects.iter().try_for_each(refuse_unsupported)?;
+    let kinds = kinds::built_in().chain(objects.iter().filter_map(Kind::from_crd)).collect();
+    let catalog = Catalog { objects, kinds };
+    let mut warnings = Vec::new();
+
+    let mut policies = BTreeMap::new();
+    for (name, object) in by_name(objects, POLICY)? {
+        let policy = read_spec(object).and_then(|spec| Policy::new(name, spec, &catalog));
+        policies.insert(name, policy.map_err(|error| format!("{POLICY} `{name}`: {error}"))?);
+    }
+    for (name, object) in by_name(objects, BINDING)? {
+        let within = |error| format!("{BINDING} `{name}`: {error}");
+        let spec: spec::Binding = read_spec(object).map_err(within)?;
+        let wanted = spec.policy_name.clone();
+        match policies.get_mut(&*wanted) {
+            Some(policy) => policy
+                .bind(Binding::new(spec, policy.param_kind.as_ref(), &catalog).map_err(within)?),
+            None => {
+                let hint = did_you_mean(&wanted, policies.keys().copied());
+                let hint =
+                    hint.map(|known| format!("; did you mean `{known}`?")).unwrap_or_default();
+                warnings.push(format!(
+                    "{BINDING} `{name}` has no effect: no policy `{wanted}` is loaded{hint}"
+                ));
+            }
+        }
+    }
+    let (policies, unbound): (_, Vec<_>) =
+        policies.into_values().partition(|policy| !policy.bindings.is_empty());
+    warnings.extend(
+        unbound
+            .iter()
+            .map(|policy| format!("{POLICY} `{}` has no effect: it has no binding", policy.name)),
+    );
+    Ok(Loaded { policies, warnings })
+}
+
+/// Whoever wrote these expects them to be enforced, so they cannot pass as unrelated objects.
+fn refuse_unsupported(object: &Object) -> Result<(), String> {
+    let (kind, name) = (object.kind(), object.name());
+    let is_ours = kind == POLICY || kind == BINDING;
+    match (object.group() == GROUP, is_ours) {
+        (false, true) => Err(format!("{kind} `{name}`: apiVersion must be {GROUP}/v1")),
+        (true, true) if name.is_empty() => Err(format!("a {kind} has no metadata.name")),
+        (true, false) if !kind.ends_with("WebhookConfiguration") => {
+            Err(format!("{kind} `{name}`: this kind is not supported, only {POLICY} and {BINDING}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn by_name<'a>(objects: &'a [Object], kind: &str) -> Result<BTreeMap<&'a str, &'a Object>, String> {
+    let mut named = BTreeMap::new();
+    for object in objects.iter().filter(|object| object.is(GROUP, kind)) {
+        if named.insert(object.name(), object).is_some_and(|other| other["spec"] != object["spec"])
+        {
+            return Err(format!("{kind} `{}` is given twice, with different specs", object.name()));
+        }
+    }
+    Ok(named)
+}
+
+fn read_spec<T: DeserializeOwned>(object: &Object) -> Result<T, String> {
+    let mut spec = object["spec"].clone();
+    drop_nulls(&mut spec);
+    let mut holder = Object::from(json!({}));
+    holder.set("/spec", spec);
+    holder.read("/spec").map_err(|error| error.to_string())
+}
+
+/// To Kubernetes, a null member is an absent one.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn policies_and_bindings_that_miss_each_other_are_both_reported() {
+        let object = |kind, spec| {
+            Object::from(
+                json!({"apiVersion": format!("{GROUP}/v1"), "kind": kind, "metadata": {"name": "limits"}, "spec": spec}),
+            )
+        };
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["*"], "resources": ["pods"]});
+        let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": "true"}]});
+        let binding = json!({"policyName": "limit", "validationActions": ["Deny"]});
+        let loaded = load(&[object(POLICY, policy), object(BINDING, binding)]).unwrap();
+        assert!(loaded.policies.is_empty());
+        assert_eq!(
+            loaded.warnings,
+            [
+                "ValidatingAdmissionPolicyBinding `limits` has no effect: no policy `limit` is loaded; did you mean `limits`?",
+                "ValidatingAdmissionPolicy `limits` has no effect: it has no binding",
+            ]
+        );
+    }
+}

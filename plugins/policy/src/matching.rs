@@ -1,0 +1,216 @@
+//! Which requests a policy or binding is for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use trimtab_cel::Value;
+use trimtab_sdk::{ANY, Admits, ReadError, Selector};
+
+use crate::load::Catalog;
+use crate::namespaces::NAME_LABEL;
+use crate::policy::Input;
+use crate::request::{Inputs, Request};
+use crate::spec::{MatchPolicy, MatchResources, Rule, Scope};
+
+const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", ANY];
+
+pub struct Matcher {
+    /// A binding with none is for all that its policy is for.
+    rules: Vec<Rule>,
+    excluded: Vec<Rule>,
+    objects: Selector,
+    namespaces: Selector,
+}
+
+impl Matcher {
+    pub fn new(spec: MatchResources, catalog: &Catalog) -> Result<Self, String> {
+        let selector = |field, value| {
+            Selector::from_label_selector(value).map_err(|error| format!("{field}: {error}"))
+        };
+        let rules = |field, mut rules: Vec<Rule>| {
+            for (at, rule) in rules.iter_mut().enumerate() {
+                rule.validate().map_err(|error| format!("{field}[{at}].{error}"))?;
+                if spec.match_policy == MatchPolicy::Equivalent && !rule.is_retired(catalog) {
+                    rule.api_versions = vec![ANY.to_owned()];
+                }
+            }
+            Ok::<_, String>(rules)
+        };
+        Ok(Self {
+            objects: selector("objectSelector", &spec.object_selector)?,
+            namespaces: selector("namespaceSelector", &spec.namespace_selector)?,
+            rules: rules("resourceRules", spec.resource_rules)?,
+            excluded: rules("excludeResourceRules", spec.exclude_resource_rules)?,
+        })
+    }
+
+    /// The resources that its rules name, without subresources.
+    pub fn resources(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().flat_map(|rule| &rule.resources).map(|pattern| split(pattern).0)
+    }
+
+    pub fn reads_labels(&self) -> bool {
+        !self.objects.is_empty() || !self.namespaces.is_empty()
+    }
+
+    /// The commonest selector is on the namespace's name, which the request tells.
+    pub fn reads_namespace(&self) -> bool {
+        self.namespaces.requirements().iter().any(|requirement| requirement.key != NAME_LABEL)
+    }
+
+    /// Whether its rules match.
+    pub fn covers(&self, request: &Request) -> bool {
+        let any = |rules: &[Rule]| rules.iter().any(|rule| rule.covers(request));
+        (self.rules.is_empty() || any(&self.rules)) && !any(&self.excluded)
+    }
+
+    /// Whether the object matches, before or after the change.
+    pub fn selects_object(&self, inputs: &Inputs) -> bool {
+        let matches = |input| match inputs.get(input) {
+            Ok(Value::Null) => false,
+            Ok(object) => self.objects.matches_labels(|key| label(object, key)),
+            // What cannot be read must not slip past the policy.
+            Err(_) => true,
+        };
+        self.objects.is_empty() || matches(Input::Object) || matches(Input::OldObject)
+    }
+
+    pub fn selects_namespace(&self, inputs: &Inputs) -> Result<bool, ReadError> {
+        let request = inputs.request;
+        let name = if request.is_for_namespace() { request.name() } else { request.namespace() };
+        if self.namespaces.is_empty() || (name.is_empty() && !request.is_for_namespace()) {
+            return Ok(true);
+        }
+        let namespace = match self.reads_namespace() {
+            true => inputs.namespace_for_labels()?,
+            false => Value::Null,
+        };
+        Ok(self.namespaces.matches_labels(|key| {
+            if key == NAME_LABEL { Some(name) } else { label(namespace, key) }
+        }))
+    }
+
+    /// What both a policy's matcher and this one of its binding may match.
+    pub fn admits(&self, binding: &Matcher) -> Vec<Admits> {
+        // The two selectors are tried apart, so on an update one may match the old object and the
+        // other the new. Only one of them can be asked of the host.
+        let selector = if self.objects.is_empty() { &binding.objects } else { &self.objects };
+        let mut admits = Vec::new();
+        for rule in &self.rules {
+            let narrower =
+                if binding.rules.is_empty() { std::slice::from_ref(rule) } else { &binding.rules };
+            for other in narrower {
+                let resources = common(&rule.resources, &other.resources, common_resource);
+                let operations = common(&rule.operations, &other.operations, common_word);
+                if !resources.is_empty() && !operations.is_empty() {
+                    let groups = common(&rule.api_groups, &other.api_groups, common_word);
+                    admits.extend(groups.iter().map(|group| {
+                        Admits::new(group, &resources, &operations).matching(selector.clone())
+                    }));
+                }
+            }
+        }
+        admits
+    }
+}
+
+impl Rule {
+    fn validate(&self) -> Result<(), String> {
+        let lists = [
+            ("apiGroups", &self.api_groups),
+            ("apiVersions", &self.api_versions),
+            ("resources", &self.resources),
+            ("operations", &self.operations),
+        ];
+        if let Some((field, _)) = lists.iter().find(|(_, list)| list.is_empty()) {
+            return Err(format!("{field}: at least one is needed"));
+        }
+        match self.operations.iter().find(|operation| !OPERATIONS.contains(&operation.as_str())) {
+            Some(unknown) => {
+                Err(format!("operations: `{unknown}` is not one of {}", OPERATIONS.join(", ")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether it names only versions that are known not to be served, and so equal to none.
+    fn is_retired(&self, catalog: &Catalog) -> bool {
+        self.api_groups.iter().all(|group| {
+            let mut kinds = catalog.kinds.iter().filter(|kind| kind.id.group == *group).peekable();
+            kinds.peek().is_some()
+                && !kinds.any(|kind| {
+                    kind.versions.iter().any(|version| lists(&self.api_versions, version))
+                })
+        })
+    }
+
+    fn covers(&self, request: &Request) -> bool {
+        let is_namespaced = !request.namespace().is_empty() && !request.is_for_namespace();
+        let names = |pattern: &String| {
+            let (resource, subresource) = split(pattern);
+            fits(resource, &request.resource.resource) && fits(subresource, request.subresource())
+        };
+        lists(&self.operations, &request.operation)
+            && lists(&self.api_groups, &request.resource.group)
+            && lists(&self.api_versions, &request.resource.version)
+            && self.resources.iter().any(names)
+            && (self.scope == Scope::Any || (self.scope == Scope::Namespaced) == is_namespaced)
+            && (self.resource_names.is_empty()
+                || self.resource_names.iter().any(|name| name == request.name()))
+    }
+}
+
+/// One entry for each group, set of operations and selector, less what a wider entry has.
+pub fn merge(entries: impl Iterator<Item = Admits>) -> Vec<Admits> {
+    let mut merged = BTreeMap::<_, BTreeSet<String>>::new();
+    for entry in entries {
+        merged
+            .entry((entry.group, entry.operations, entry.selector))
+            .or_default()
+            .extend(entry.resources);
+    }
+    let entries = merged.into_iter().map(|((group, operations, selector), resources)| {
+        // The API server refuses a webhook rule that has both a wildcard and what it covers.
+        let is_covered = |narrow: &String| {
+            resources.iter().any(|wide| {
+                wide != narrow && common_resource(wide, narrow).as_ref() == Some(narrow)
+            })
+        };
+        Admits::new(group, resources.iter().filter(|resource| !is_covered(resource)), operations)
+            .matching(selector)
+    });
+    entries.collect()
+}
+
+fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
+    object.member("metadata")?.member("labels")?.member(key)?.as_str().ok()
+}
+
+fn fits(pattern: &str, word: &str) -> bool {
+    pattern == ANY || pattern == word
+}
+
+fn lists(patterns: &[String], word: &str) -> bool {
+    patterns.iter().any(|pattern| fits(pattern, word))
+}
+
+fn split(pattern: &str) -> (&str, &str) {
+    pattern.split_once('/').unwrap_or((pattern, ""))
+}
+
+fn common(
+    these: &[String],
+    those: &[String],
+    both: fn(&str, &str) -> Option<String>,
+) -> BTreeSet<String> {
+    these.iter().flat_map(|this| those.iter().filter_map(move |that| both(this, that))).collect()
+}
+
+fn common_word(a: &str, b: &str) -> Option<String> {
+    (fits(a, b) || fits(b, a)).then(|| if a == ANY { b } else { a }.to_owned())
+}
+
+fn common_resource(a: &str, b: &str) -> Option<String> {
+    let (a, b) = (split(a), split(b));
+    let (resource, subresource) = (common_word(a.0, b.0)?, common_word(a.1, b.1)?);
+    Some(if subresource.is_empty() { resource } else { format!("{resource}/{subresource}") })
+}

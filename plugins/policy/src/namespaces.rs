@@ -1,0 +1,59 @@
+//! Finds a request's Namespace: in the configuration, else in the cluster, else it is assumed.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use trimtab_sdk::{Cluster, Object, ObjectRef, ReadError, json};
+
+use crate::request::Request;
+
+/// The API server puts this label on every Namespace.
+pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// The configured Namespaces, as JSON, by name.
+pub struct Namespaces(BTreeMap<String, String>);
+
+/// One request's Namespace, read when it is first needed.
+pub struct Namespace<'a> {
+    name: &'a str,
+    configured: &'a Namespaces,
+    cluster: Cluster<'a>,
+    read: OnceCell<Result<String, ReadError>>,
+}
+
+impl Namespaces {
+    pub fn new(objects: &[Object]) -> Self {
+        let namespaces = objects.iter().filter(|object| object.is("", "Namespace"));
+        Self(
+            namespaces.map(|object| (object.name().to_owned(), labelled(object.clone()))).collect(),
+        )
+    }
+
+    pub fn of<'a>(&'a self, request: &'a Request, cluster: Cluster<'a>) -> Namespace<'a> {
+        let name = if request.is_for_namespace() { request.name() } else { request.namespace() };
+        Namespace { name, configured: self, cluster, read: OnceCell::new() }
+    }
+}
+
+impl Namespace<'_> {
+    pub fn json(&self) -> Result<&str, ReadError> {
+        if let Some(json) = self.configured.0.get(self.name) {
+            return Ok(json);
+        }
+        let read = self.read.get_or_init(|| match self.cluster.get(&ObjectRef::new("v1", "Namespace", self.name)) {
+            Ok(Some(object)) => Ok(labelled(object)),
+            Ok(None) | Err(ReadError::UnknownKind) => {
+                Ok(labelled(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}}).into()))
+            }
+            Err(error) => Err(error),
+        });
+        read.as_deref().map_err(Clone::clone)
+    }
+}
+
+/// A Namespace from a file has not been through the API server.
+fn labelled(mut namespace: Object) -> String {
+    let name = namespace.name().to_owned();
+    namespace.set_label(NAME_LABEL, name);
+    namespace.to_string()
+}

@@ -1,0 +1,251 @@
+//! A policy with its expressions compiled, and its bindings.
+
+use trimtab_cel::{CompileError, Expression, Readers, Shape};
+use trimtab_sdk::{Admits, Grant, Severity};
+
+use crate::load::Catalog;
+use crate::matching::Matcher;
+use crate::params::Params;
+use crate::request::{self, Request};
+use crate::spec::{self, Action, FailurePolicy, ParamKind, Reason};
+
+const NO_AUTHORIZER: &str = "`authorizer` is not supported: only the API server can ask it";
+
+/// The variables that every expression has, by position. A policy's own follow them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    Object,
+    OldObject,
+    Request,
+    Namespace,
+    Params,
+}
+
+impl Input {
+    pub const COUNT: usize = 5;
+    pub const ALL: [Self; Self::COUNT] =
+        [Self::Object, Self::OldObject, Self::Request, Self::Namespace, Self::Params];
+    const NAMES: [&str; Self::COUNT] =
+        ["object", "oldObject", "request", "namespaceObject", "params"];
+}
+
+pub struct Policy {
+    pub name: String,
+    pub matcher: Matcher,
+    pub param_kind: Option<ParamKind>,
+    pub failure_policy: FailurePolicy,
+    pub conditions: Vec<Program>,
+    pub variables: Vec<(String, Program)>,
+    pub validations: Vec<Validation>,
+    pub annotations: Vec<(String, Program)>,
+    pub bindings: Vec<Binding>,
+    /// What its expressions and selectors read of each [`Input`].
+    pub shapes: Vec<Shape>,
+}
+
+pub struct Program {
+    pub source: String,
+    pub expression: Expression,
+}
+
+pub struct Validation {
+    pub test: Program,
+    pub message: String,
+    pub message_expression: Option<Program>,
+    pub reason: Reason,
+}
+
+pub struct Binding {
+    pub matcher: Matcher,
+    pub severities: Vec<Severity>,
+    pub params: Option<Params>,
+}
+
+impl Policy {
+    pub fn new(name: &str, spec: spec::Policy, catalog: &Catalog) -> Result<Self, String> {
+        if spec.match_constraints.resource_rules.is_empty() {
+            return Err("spec.matchConstraints.resourceRules: at least one is needed".into());
+        }
+        if spec.validations.is_empty() && spec.audit_annotations.is_empty() {
+            return Err("spec: validations or auditAnnotations are needed".into());
+        }
+        let matcher = Matcher::new(spec.match_constraints, catalog)
+            .map_err(|error| format!("spec.matchConstraints.{error}"))?;
+        let mut compiler = Compiler {
+            names: Input::NAMES.map(String::from).into(),
+            has_params: spec.param_kind.is_some(),
+        };
+
+        // These come first, since they may not use the policy's variables.
+        let conditions = each("matchConditions", spec.match_conditions, |it| {
+            compiler.compile("expression", it.expression)
+        })?;
+        let variables = each("variables", spec.variables, |variable| {
+            let program = compiler.compile("expression", variable.expression)?;
+            compiler.declare(&variable.name).map(|()| (variable.name, program))
+        })?;
+        let validations =
+            each("validations", spec.validations, |validation| compiler.validation(validation))?;
+        let annotations = each("auditAnnotations", spec.audit_annotations, |it| {
+            Ok((it.key, compiler.compile("valueExpression", it.value_expression)?))
+        })?;
+
+        let mut policy = Self {
+            name: name.to_owned(),
+            matcher,
+            param_kind: spec.param_kind,
+            failure_policy: spec.failure_policy,
+            conditions,
+            variables,
+            validations,
+            annotations,
+            bindings: Vec::new(),
+            shapes: Vec::new(),
+        };
+        policy.shapes = policy.demand();
+        Ok(policy)
+    }
+
+    pub fn bind(&mut self, binding: Binding) {
+        if self.matcher.reads_labels() || binding.matcher.reads_labels() {
+            let labels = Shape::whole().within("labels").within("metadata");
+            self.shapes[Input::Object as usize].add(&labels, Readers::ALL);
+            self.shapes[Input::OldObject as usize].add(&labels, Readers::ALL);
+        }
+        self.bindings.push(binding);
+    }
+
+    /// Whether it applies, selectors aside.
+    pub fn covers(&self, request: &Request) -> bool {
+        self.matcher.covers(request)
+            && self.bindings.iter().any(|binding| binding.matcher.covers(request))
+    }
+
+    pub fn admits(&self) -> impl Iterator<Item = Admits> {
+        self.bindings.iter().flat_map(|binding| self.matcher.admits(&binding.matcher))
+    }
+
+    pub fn reads(&self) -> impl Iterator<Item = Grant> {
+        let mut matchers =
+            self.bindings.iter().map(|binding| &binding.matcher).chain([&self.matcher]);
+        let namespaces = self.shapes[Input::Namespace as usize].is_read()
+            || matchers.any(Matcher::reads_namespace);
+        let params = self.bindings.iter().filter_map(|binding| binding.params.as_ref()?.grant());
+        namespaces
+            .then(|| Grant::new("", "Namespace").resource("namespaces"))
+            .into_iter()
+            .chain(params)
+    }
+
+    fn demand(&self) -> Vec<Shape> {
+        let mut shapes = vec![Shape::default(); Input::COUNT + self.variables.len()];
+        let validations = self
+            .validations
+            .iter()
+            .flat_map(|it| [&it.test].into_iter().chain(&it.message_expression));
+        let annotations = self.annotations.iter().map(|(_, program)| program);
+        for program in self.conditions.iter().chain(validations).chain(annotations) {
+            program.expression.demand(Shape::whole(), &mut shapes);
+        }
+        // A variable is used only by later ones, so going backwards finds all of its uses first.
+        for (_, program) in self.variables.iter().rev() {
+            if let Some(needed) = shapes.pop().filter(Shape::is_read) {
+                program.expression.demand(needed, &mut shapes);
+            }
+        }
+        shapes
+    }
+}
+
+impl Binding {
+    pub fn new(
+        spec: spec::Binding,
+        param_kind: Option<&ParamKind>,
+        catalog: &Catalog,
+    ) -> Result<Self, String> {
+        let severities = match [Action::Deny, Action::Warn, Action::Audit]
+            .map(|it| spec.validation_actions.contains(&it))
+        {
+            [false, false, false] => {
+                return Err("spec.validationActions: at least one is needed".into());
+            }
+            [true, true, _] => {
+                return Err("spec.validationActions: Deny and Warn exclude each other".into());
+            }
+            // The audit log has a denial's message anyway.
+            [true, false, _] => vec![Severity::Deny],
+            [false, true, true] => vec![Severity::Warn, Severity::Audit],
+            [false, true, false] => vec![Severity::Warn],
+            [false, false, true] => vec![Severity::Audit],
+        };
+        let matcher = Matcher::new(spec.match_resources, catalog)
+            .map_err(|error| format!("spec.matchResources.{error}"))?;
+        let params =
+            param_kind.zip(spec.param_ref).map(|(kind, wanted)| Params::new(kind, wanted, catalog));
+        let params = params.transpose().map_err(|error| format!("spec.paramRef: {error}"))?;
+        Ok(Self { matcher, severities, params })
+    }
+}
+
+fn each<T, U>(
+    field: &str,
+    items: Vec<T>,
+    mut build: impl FnMut(T) -> Result<U, String>,
+) -> Result<Vec<U>, String> {
+    let built = items
+        .into_iter()
+        .enumerate()
+        .map(|(at, item)| build(item).map_err(|error| format!("spec.{field}[{at}].{error}")));
+    built.collect()
+}
+
+struct Compiler {
+    names: Vec<String>,
+    has_params: bool,
+}
+
+impl Compiler {
+    fn declare(&mut self, variable: &str) -> Result<(), String> {
+        let name = format!("variables.{variable}");
+        if self.names.contains(&name) {
+            return Err(format!("name: `{variable}` is declared twice"));
+        }
+        self.names.push(name);
+        Ok(())
+    }
+
+    fn validation(&self, spec: spec::Validation) -> Result<Validation, String> {
+        let message = match spec.message.trim() {
+            "" => format!("failed expression: {}", spec.expression.trim()),
+            message => message.to_owned(),
+        };
+        let source = Some(spec.message_expression).filter(|source| !source.is_empty());
+        Ok(Validation {
+            test: self.compile("expression", spec.expression)?,
+            message,
+            message_expression: source
+                .map(|source| self.compile("messageExpression", source))
+                .transpose()?,
+            reason: spec.reason,
+        })
+    }
+
+    fn compile(&self, field: &str, source: String) -> Result<Program, String> {
+        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
+        let expression = Expression::compile(&source, &names).map_err(|error| {
+            let is_authorizer = error.message.starts_with("unknown variable `authorizer`");
+            let message = if is_authorizer { NO_AUTHORIZER.to_owned() } else { error.message };
+            format!("{field}: {}", CompileError { message, ..error })
+        })?;
+        if !self.has_params && expression.reads("params").is_some() {
+            return Err(format!("{field}: `params` needs spec.paramKind"));
+        }
+        let is_unknown = |member: &&str| !request::MEMBERS.contains(member);
+        if let Some(unknown) =
+            expression.reads("request").and_then(|shape| shape.member_names().find(is_unknown))
+        {
+            return Err(format!("{field}: `request` has no field `{unknown}`"));
+        }
+        Ok(Program { source, expression })
+    }
+}

@@ -1,0 +1,163 @@
+//! The request under review, parsed no further than the applicable policies need.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use trimtab_cel::{Arena, EvalError, Readers, Shape, Value};
+use trimtab_sdk::{ReadError, Result, Review};
+
+use crate::load;
+use crate::namespaces::Namespace;
+use crate::policy::Input;
+
+/// What an expression may select from `request`.
+pub const MEMBERS: [&str; 12] = [
+    "kind",
+    "resource",
+    "subResource",
+    "requestKind",
+    "requestResource",
+    "requestSubResource",
+    "name",
+    "namespace",
+    "operation",
+    "userInfo",
+    "dryRun",
+    "options",
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request<'a> {
+    #[serde(borrow)]
+    pub operation: Cow<'a, str>,
+    #[serde(borrow)]
+    pub resource: Resource<'a>,
+    sub_resource: Option<String>,
+    name: Option<String>,
+    namespace: Option<String>,
+    object: Option<&'a RawValue>,
+    old_object: Option<&'a RawValue>,
+    #[serde(skip)]
+    json: &'a str,
+}
+
+#[derive(Deserialize)]
+pub struct Resource<'a> {
+    #[serde(borrow, default)]
+    pub group: Cow<'a, str>,
+    #[serde(borrow)]
+    pub version: Cow<'a, str>,
+    #[serde(borrow)]
+    pub resource: Cow<'a, str>,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(review: &Review<'a>) -> Result<Self> {
+        Ok(Self { json: review.request_json(), ..review.request_as()? })
+    }
+
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or_default()
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or_default()
+    }
+
+    pub fn subresource(&self) -> &str {
+        self.sub_resource.as_deref().unwrap_or_default()
+    }
+
+    /// Such a request may have a namespace, though a Namespace is cluster-scoped.
+    pub fn is_for_namespace(&self) -> bool {
+        self.resource.group.is_empty() && self.resource.resource == "namespaces"
+    }
+
+    /// The API server keeps these from all policies, so that a bad policy can be mended.
+    pub fn is_exempt(&self) -> bool {
+        let resource = &*self.resource.resource;
+        match &*self.resource.group {
+            load::GROUP => resource.contains("admissionpolic"),
+            "authentication.k8s.io" | "authorization.k8s.io" => resource.ends_with("reviews"),
+            _ => false,
+        }
+    }
+}
+
+/// The variables that all policies share, each parsed at its first use.
+pub struct Inputs<'a> {
+    pub request: &'a Request<'a>,
+    pub arena: &'a Arena,
+    namespace: &'a Namespace<'a>,
+    shapes: &'a [Shape; Input::COUNT],
+    readers: Readers,
+    parsed: [OnceCell<Result<Value<'a>, EvalError>>; Input::COUNT],
+    labelled: OnceCell<Result<Value<'a>, EvalError>>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(
+        request: &'a Request<'a>,
+        namespace: &'a Namespace<'a>,
+        shapes: &'a [Shape; Input::COUNT],
+        readers: Readers,
+        arena: &'a Arena,
+    ) -> Self {
+        Self {
+            request,
+            arena,
+            namespace,
+            shapes,
+            readers,
+            parsed: Default::default(),
+            labelled: OnceCell::new(),
+        }
+    }
+
+    /// `params` differs between bindings, and is null here.
+    pub fn get(&self, input: Input) -> Result<Value<'a>, EvalError> {
+        let parsed = self.parsed[input as usize].get_or_init(|| {
+            let json = match input {
+                Input::Object => self.request.object.map(RawValue::get),
+                Input::OldObject => self.request.old_object.map(RawValue::get),
+                Input::Request => Some(self.request.json),
+                Input::Namespace => {
+                    self.namespace_object().map_err(|error| EvalError::new(error.to_string()))?
+                }
+                Input::Params => None,
+            };
+            json.map_or(Ok(Value::Null), |json| {
+                self.shapes[input as usize].parse(json, self.readers, self.arena)
+            })
+        });
+        parsed.clone()
+    }
+
+    /// The JSON of `namespaceObject`, unless the request is for something cluster-scoped.
+    pub fn namespace_object(&self) -> Result<Option<&'a str>, ReadError> {
+        let has_one = !self.request.namespace().is_empty() && !self.request.is_for_namespace();
+        has_one.then(|| self.namespace.json()).transpose()
+    }
+
+    /// The Namespace whose labels a selector sees. One that is being written is seen as it will be.
+    pub fn namespace_for_labels(&self) -> Result<Value<'a>, ReadError> {
+        let request = self.request;
+        let parsed = match (
+            request.is_for_namespace() && request.subresource().is_empty(),
+            request.object,
+        ) {
+            (true, Some(_)) => self.get(Input::Object),
+            (true, None) if request.old_object.is_some() => self.get(Input::OldObject),
+            _ => {
+                let json = self.namespace.json()?;
+                self.labelled
+                    .get_or_init(|| Shape::whole().parse(json, Readers::ALL, self.arena))
+                    .clone()
+            }
+        };
+        parsed.map_err(|error| ReadError::InvalidQuery(error.to_string()))
+    }
+}

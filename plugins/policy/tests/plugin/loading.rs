@@ -1,0 +1,127 @@
+//! What is refused at load, and what the manifest asks for.
+
+use super::*;
+
+fn manifest(objects: &[Value]) -> Value {
+    serde_json::to_value(load(objects).unwrap().manifest()).unwrap()
+}
+
+fn refusal(objects: &[Value]) -> String {
+    load(objects).err().expect("it loaded").to_string()
+}
+
+#[test]
+fn with_no_bound_policy_it_asks_for_nothing() {
+    let empty = Harness::<Policies>::new(json!({})).unwrap();
+    assert!(empty.manifest().admits.is_empty() && empty.manifest().reads.is_empty());
+    let [policy, _] = bound("p", json!({}), json!({}));
+    assert_eq!(
+        load(&[policy, json!({"apiVersion": "v1", "kind": "Service"})]).unwrap().manifest(),
+        empty.manifest()
+    );
+}
+
+#[test]
+fn a_refusal_names_the_policy_the_field_and_the_cause() {
+    let validation = |expression| json!({"validations": [{"expression": expression}]});
+    for (spec, cause) in [
+        (
+            validation("true &&\n authorizer.group('').resource('pods').check('get').allowed()"),
+            "spec.validations[0].expression: line 2, column 2: `authorizer` is not supported",
+        ),
+        (
+            json!({"matchConditions": [{"name": "a", "expression": "authorizer.requestResource.check('a').allowed()"}]}),
+            "spec.matchConditions[0].expression: line 1, column 1: `authorizer` is not supported",
+        ),
+        (
+            validation("params.max > 1"),
+            "spec.validations[0].expression: `params` needs spec.paramKind",
+        ),
+        (
+            validation("request.user == 'a'"),
+            "spec.validations[0].expression: `request` has no field `user`",
+        ),
+        (
+            json!({"validation": []}),
+            "spec.validation: unknown field `validation`; did you mean `validations`?",
+        ),
+        (json!({"validations": null}), "spec: validations or auditAnnotations are needed"),
+        (
+            json!({"matchConstraints": {"resourceRules": [rule("", &["pods"], &["create"])]}}),
+            "spec.matchConstraints.resourceRules[0].operations: `create` is not one of",
+        ),
+    ] {
+        let refusal = refusal(&bound("p", spec, json!({})));
+        assert!(
+            refusal.starts_with(&format!("ValidatingAdmissionPolicy `p`: {cause}")),
+            "{refusal}"
+        );
+    }
+}
+
+#[test]
+fn what_looks_like_a_policy_is_never_ignored() {
+    let object = |api_version, kind| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "p"}});
+    let mutating = object("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy");
+    assert!(
+        refusal(&[mutating]).starts_with("MutatingAdmissionPolicy `p`: this kind is not supported")
+    );
+    assert!(refusal(&[object("v1", "ValidatingAdmissionPolicy")]).contains("apiVersion must be"));
+}
+
+#[test]
+fn a_policy_may_be_repeated_but_not_contradicted() {
+    let first = bound("p", json!({}), json!({}));
+    assert_eq!(manifest(&[first.clone(), first.clone()].concat()), manifest(&first));
+    let second = bound("p", json!({"failurePolicy": "Ignore"}), json!({}));
+    assert!(refusal(&[first, second].concat()).contains("`p` is given twice"));
+}
+
+#[test]
+fn it_admits_only_what_a_policy_and_its_binding_both_match() {
+    let wide = json!({"matchConstraints": {"resourceRules": [rule("*", &["*/*"], &["CREATE", "UPDATE"])]}});
+    let narrow = json!({"matchResources": {
+        "resourceRules": [rule("apps", &["deployments/scale"], &["UPDATE", "DELETE"])],
+        "objectSelector": {"matchLabels": {"tier": "web"}},
+    }});
+    let core = |resources| json!({"matchConstraints": {"resourceRules": [rule("", resources, &["CREATE"])]}});
+    let objects = [
+        bound("a", wide, narrow),
+        bound("b", core(&["pods", "pods/exec"]), json!({})),
+        bound("c", core(&["*"]), json!({})),
+    ];
+    assert_eq!(
+        manifest(&objects.concat())["admits"],
+        json!([
+            {"group": "", "resources": ["*", "pods/exec"], "operations": ["CREATE"]},
+            {"group": "apps", "resources": ["deployments/scale"], "operations": ["UPDATE"], "selector": "tier=web"},
+        ])
+    );
+}
+
+#[test]
+fn it_reads_namespaces_only_for_more_than_their_names() {
+    let reads = |policy, binding| manifest(&bound("p", policy, binding))["reads"].clone();
+    let selecting =
+        |key: &str| json!({"matchResources": {"namespaceSelector": {"matchLabels": {key: "a"}}}});
+    let namespaces = json!([{"group": "", "kind": "Namespace", "resource": "namespaces"}]);
+    assert_eq!(reads(json!({}), selecting("kubernetes.io/metadata.name")), Value::Null);
+    assert_eq!(reads(json!({}), selecting("env")), namespaces);
+    assert_eq!(
+        reads(json!({"validations": [{"expression": "namespaceObject != null"}]}), json!({})),
+        namespaces
+    );
+}
+
+#[test]
+fn it_reads_only_the_parameters_that_are_not_configured() {
+    let kind = json!({"paramKind": {"apiVersion": "v1", "kind": "ConfigMap"}});
+    let mut objects =
+        bound("p", kind, json!({"paramRef": {"name": "limits", "namespace": "infra"}})).to_vec();
+    assert_eq!(
+        manifest(&objects)["reads"],
+        json!([{"group": "", "kind": "ConfigMap", "resource": "configmaps", "namespaces": ["infra"], "names": ["limits"]}])
+    );
+    objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "limits"}}));
+    assert_eq!(manifest(&objects)["reads"], Value::Null);
+}

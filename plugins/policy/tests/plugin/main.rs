@@ -1,0 +1,66 @@
+//! The plugin, natively: against the API server's recorded verdicts, and on what only we decide.
+
+mod loading;
+mod lookups;
+mod recorded;
+
+use trimtab_policy::Policies;
+use trimtab_sdk::testing::Harness;
+use trimtab_sdk::{Result, Severity, Value, Verdict, json, split_api_version};
+
+fn load(objects: &[Value]) -> Result<Harness<Policies>> {
+    Harness::new(json!({"policies": objects}))
+}
+
+fn rule(group: &str, resources: &[&str], operations: &[&str]) -> Value {
+    json!({"apiGroups": [group], "apiVersions": ["v1"], "resources": resources, "operations": operations})
+}
+
+/// A policy that denies all Pods, and its binding, each with the given members of `spec` replaced.
+fn bound(name: &str, policy: Value, binding: Value) -> [Value; 2] {
+    let object = |kind, mut spec: Value, changes: Value| {
+        spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+    };
+    let denies_pods = json!({
+        "matchConstraints": {"resourceRules": [rule("", &["pods"], &["CREATE"])]},
+        "validations": [{"expression": "false"}],
+    });
+    [
+        object("ValidatingAdmissionPolicy", denies_pods, policy),
+        object(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": name, "validationActions": ["Deny"]}),
+            binding,
+        ),
+    ]
+}
+
+/// The request of a dry run by `admin`.
+fn request(operation: &str, object: &Value, old_object: &Value) -> Value {
+    let subject = if object.is_null() { old_object } else { object };
+    let (group, version) = split_api_version(subject["apiVersion"].as_str().unwrap());
+    let kind = json!({"group": group, "version": version, "kind": subject["kind"]});
+    let plural = trimtab_contract::kinds::guess_plural(subject["kind"].as_str().unwrap());
+    let mut request = json!({
+        "uid": "1", "kind": kind, "requestKind": kind,
+        "resource": {"group": group, "version": version, "resource": plural},
+        "name": subject["metadata"]["name"], "operation": operation,
+        "userInfo": {"username": "admin", "groups": ["system:masters"]},
+        "object": object, "oldObject": old_object, "dryRun": true, "options": {"kind": "CreateOptions"},
+    });
+    if let Some(namespace) = subject["metadata"].get("namespace") {
+        request["namespace"] = namespace.clone();
+    }
+    request
+}
+
+fn messages(verdict: &Verdict, severity: Severity) -> Vec<&str> {
+    let violations = verdict.violations.iter().filter(|violation| violation.severity == severity);
+    violations.map(|violation| &*violation.message).collect()
+}
+
+fn denials(harness: &Harness<Policies>, object: &Value) -> Vec<String> {
+    let verdict = harness.admit(&request("CREATE", object, &Value::Null)).unwrap();
+    messages(&verdict, Severity::Deny).into_iter().map(str::to_owned).collect()
+}
