@@ -22,7 +22,7 @@ const PAUSE: &[&str] = &[
 
 #[rustfmt::skip]
 const WORK: &[&str] = &[
-    "init", "inprogress", "new", "progress", "queued", "requested", "started", "submitted", "wait",
+    "init", "inprogress", "new", "partial", "partially", "progress", "queued", "requested", "started", "submitted", "wait",
     "yellow",
 ];
 

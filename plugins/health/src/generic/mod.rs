@@ -72,7 +72,11 @@ fn by_replicas(object: &Object) -> Option<Health> {
         .or(number("desiredNumberScheduled"))
         .or(number("replicas"))?;
     let ready = ["readyReplicas", "availableReplicas", "numberReady"].into_iter().find_map(number);
-    let have = ready?.min(number("updatedReplicas").unwrap_or(i64::MAX));
+    let (ready, updated) = (ready?, number("updatedReplicas").unwrap_or(i64::MAX));
+    if number("replicas").is_some_and(|all| updated < all) {
+        return Some(Progressing.because("some replicas are not updated yet"));
+    }
+    let have = ready.min(updated);
     let state = if have < wanted { Progressing } else { Healthy };
     Some(state.because(format!("{have}/{wanted} replicas ready")))
 }
