@@ -11,6 +11,7 @@ use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectKey, ObjectRef, Selector};
 
 mod clock;
+pub mod kubernetes;
 pub mod mark;
 pub mod memory;
 mod normal_form;
@@ -152,10 +153,19 @@ pub struct Guard {
 }
 
 impl Write {
-    /// Stable across releases: the API server keys field ownership by it.
     pub fn field_manager(&self) -> String {
-        format!("trimtab/{}", self.plugin)
+        field_manager(&self.plugin)
     }
+}
+
+/// Stable across releases: the API server keys field ownership by it.
+fn field_manager(plugin: &str) -> String {
+    format!("trimtab/{plugin}")
+}
+
+/// Whether a field manager stands for changes by hand, which an adoption takes over.
+fn is_manual_manager(name: &str) -> bool {
+    matches!(name, "kubectl" | "before-first-apply") || name.starts_with("kubectl-")
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,121 @@
+//! One kind at one version: its paths, and how to list it.
+
+use std::fmt::Write as _;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use trimtab_contract::Object;
+use trimtab_contract::kinds::Kind;
+
+use super::api::{Api, Failure, parse};
+use super::split::Splitter;
+use crate::store::Narrowing;
+
+#[derive(Clone)]
+pub(super) struct Resource {
+    pub kind: Arc<Kind>,
+    pub version: String,
+}
+
+impl Resource {
+    pub fn collection(&self, namespace: Option<&str>) -> String {
+        let root = if self.kind.id.group.is_empty() { "api" } else { "apis" };
+        let mut path = format!("/{root}/{}", self.kind.api_version(&encode(&self.version)));
+        if let Some(namespace) = namespace.filter(|_| self.kind.namespaced) {
+            _ = write!(path, "/namespaces/{}", encode(namespace));
+        }
+        format!("{path}/{}", self.kind.plural)
+    }
+
+    /// Ends in `?` or `&`, ready for more parameters.
+    pub fn query(&self, narrowing: &Narrowing) -> String {
+        let mut path = self.collection(narrowing.namespace.as_deref()) + "?";
+        if let Some(name) = &narrowing.name {
+            let name = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+            _ = write!(path, "fieldSelector={}&", encode(&format!("metadata.name={name}")));
+        }
+        if !narrowing.selector.is_empty() {
+            _ = write!(path, "labelSelector={}&", encode(&narrowing.selector.to_string()));
+        }
+        path
+    }
+
+    /// A consistent list: no older than any write that has returned. Returns its resource version.
+    pub async fn list(
+        &self,
+        api: &Api,
+        narrowing: &Narrowing,
+        page_size: usize,
+        mut each: impl FnMut(Object),
+    ) -> Result<String, Failure> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: PageMetadata,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct PageMetadata {
+            resource_version: String,
+            r#continue: String,
+        }
+
+        let first = format!("{}limit={page_size}", self.query(narrowing));
+        let mut path = first.clone();
+        loop {
+            let mut splitter = Splitter::items();
+            let item = |json: &[u8]| parse(json).map(|object| each(self.typed(object)));
+            api.get(&path).await?.pieces(&mut splitter, api.deadline, item).await?;
+            let Page { metadata } = parse(splitter.rest())?;
+            if metadata.r#continue.is_empty() {
+                return Ok(metadata.resource_version);
+            }
+            path = format!("{first}&continue={}", encode(&metadata.r#continue));
+        }
+    }
+
+    /// One object as it is now, and the resource version of that moment. A list gives the moment
+    /// even if there is no such object, and needs no right beyond those of a watch.
+    pub async fn look_up(
+        &self,
+        api: &Api,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<(Option<Object>, String), Failure> {
+        let only = Narrowing {
+            namespace: namespace.map(str::to_owned),
+            name: Some(name.to_owned()),
+            ..Narrowing::default()
+        };
+        let mut found = None;
+        // Some aggregated servers ignore field selectors.
+        let keep =
+            |object: Object| found = found.take().or((object.name() == name).then_some(object));
+        let moment = self.list(api, &only, 500, keep).await?;
+        Ok((found, moment))
+    }
+
+    /// The items of a built-in kind's list do not say what they are.
+    pub fn typed(&self, mut object: Object) -> Object {
+        if object.kind().is_empty() || object.api_version().is_empty() {
+            object.set("/apiVersion", self.kind.api_version(&self.version));
+            object.set("/kind", self.kind.id.kind.as_str());
+        }
+        object
+    }
+}
+
+/// Whether a name can stand in a path. Even encoded, any other would lead somewhere else.
+pub(super) fn is_path_segment(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
+}
+
+pub(super) fn encode(text: &str) -> String {
+    let mut encoded = String::with_capacity(text.len());
+    for byte in text.bytes() {
+        match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
+            true => encoded.push(byte.into()),
+            false => _ = write!(encoded, "%{byte:02X}"),
+        }
+    }
+    encoded
+}

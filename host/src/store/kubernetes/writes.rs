@@ -1,0 +1,274 @@
+//! Each kind of write as a request, and its outcome brought into the cache.
+
+use std::fmt::Write as _;
+use std::sync::Arc;
+
+use http::{Method, Request};
+use serde_json::{Value, json};
+use trimtab_contract::Object;
+
+use super::api::{Api, Failure};
+use super::cache::Cache;
+use super::managers;
+use super::mirror::Sighting;
+use super::resource::{Resource, encode};
+use super::split::TOO_DEEP;
+use crate::store::{Guard, Operation, Over, Stored, Write, WriteError};
+
+const JSON: &str = "application/json";
+const APPLY: &str = "application/apply-patch+yaml";
+const MERGE: &str = "application/merge-patch+json";
+
+/// No object has it. An apply that creates ignores it, and one that would update conflicts.
+const NO_SUCH_VERSION: &str = "1";
+
+pub(super) struct Writer<'a> {
+    pub api: &'a Api,
+    pub cache: Arc<Cache>,
+    pub write: &'a Write,
+}
+
+struct Call {
+    method: Method,
+    /// After the collection's.
+    path: String,
+    content_type: &'static str,
+    body: String,
+}
+
+impl Writer<'_> {
+    pub async fn run(&self) -> Result<Option<Arc<Stored>>, WriteError> {
+        let call = self.call();
+        if call.body.contains(TOO_DEEP) {
+            let why = "it would overwrite a value that is nested too deeply to be read";
+            return Err(WriteError::refused("Invalid", why));
+        }
+        let object = match self.send(call).await {
+            Ok(object) => object,
+            Err(failure) => return self.explain(failure).await,
+        };
+        let object = match &self.write.operation {
+            // The answer is a Status, or the object as it last was.
+            Operation::Delete { guard, .. } if !object.is_deleting() => {
+                self.take(self.version(), None, &guard.resource_version);
+                return Ok(None);
+            }
+            Operation::Apply { over: Over::Adopted(_), .. } => self.disown_manual(object).await,
+            _ => object,
+        };
+        if object.is_deleting() && object.finalizers().next().is_none() {
+            // It looks the same whether it went with this request or has a grace period left.
+            return Ok(match self.refresh().await {
+                Ok(live) => live.filter(|live| live.uid() == object.uid()),
+                Err(_) => Some(Arc::new(Stored::new(object))),
+            });
+        }
+        let stored = self.take(self.version(), Some(object), "");
+        self.refresh_other_versions().await;
+        Ok(stored)
+    }
+
+    fn call(&self) -> Call {
+        let name = format!("/{}?", encode(&self.write.target.name));
+        let (method, path, content_type, body) = match &self.write.operation {
+            Operation::Create { object } => {
+                (Method::POST, "?".to_owned(), JSON, expecting(object, None, None))
+            }
+            Operation::Apply { object, force, over } => {
+                let body = match over {
+                    Over::Nothing => expecting(object, None, Some(NO_SUCH_VERSION)),
+                    Over::Own { uid } => expecting(object, Some(uid), None),
+                    Over::Adopted(guard) => guarded(object, guard),
+                };
+                (Method::PATCH, format!("{name}force={force}&"), APPLY, as_yaml(body))
+            }
+            Operation::Merge { body, status: false, guard } => {
+                (Method::PATCH, name, MERGE, guarded(body, guard))
+            }
+            Operation::Merge { body, status: true, guard } => {
+                let apart = self.write.kind.has_status_subresource(self.version());
+                let path = if apart { name.replace('?', "/status?") } else { name };
+                let only_status = body.get("status").map_or(json!({}), |s| json!({"status": s}));
+                (Method::PATCH, path, MERGE, guarded(&only_status, guard))
+            }
+            Operation::Delete { foreground, guard } => {
+                let options = json!({
+                    "preconditions": {"uid": guard.uid, "resourceVersion": guard.resource_version},
+                    "propagationPolicy": if *foreground { "Foreground" } else { "Background" },
+                });
+                (Method::DELETE, name, JSON, options.to_string())
+            }
+        };
+        Call { method, path, content_type, body }
+    }
+
+    async fn send(&self, call: Call) -> Result<Object, Failure> {
+        let resource = self.resource(self.version());
+        // With the timeout the server gives up when we do, and not a minute later.
+        let uri = format!(
+            "{}{}fieldManager={}&timeout={}ms",
+            resource.collection(self.write.target.namespace.as_deref()),
+            call.path,
+            encode(&self.write.field_manager()),
+            self.api.deadline.as_millis(),
+        );
+        let request = Request::builder()
+            .method(call.method)
+            .uri(uri)
+            .header("content-type", call.content_type);
+        Ok(resource.typed(self.api.send(request, call.body.into()).await?.value().await?))
+    }
+
+    async fn explain(&self, failure: Failure) -> Result<Option<Arc<Stored>>, WriteError> {
+        let write = self.write;
+        let status = match failure {
+            Failure::Status(status) => status,
+            Failure::Stopped => return Err(WriteError::refused("Unavailable", failure)),
+            Failure::NoAnswer(why) => {
+                _ = self.refresh().await;
+                return Err(WriteError::refused("Unavailable", why));
+            }
+        };
+        if !status.is_inconclusive() && !matches!(status.code, 404 | 409 | 422) {
+            return Err(status.refusal(write));
+        }
+        // The server may find fault with the content before it checks that the object is the same.
+        let live = self.refresh().await;
+        let is_delete = matches!(write.operation, Operation::Delete { .. });
+        if status.is_inconclusive() {
+            Err(status.refusal(write))
+        } else if is_delete && (status.misses_target(write) || matches!(live, Ok(None))) {
+            Ok(None)
+        } else if status.shows_a_race(write)
+            || live.is_ok_and(|live| !self.expects(live.as_deref()))
+        {
+            Err(WriteError::Conflict)
+        } else {
+            Err(status.refusal(write))
+        }
+    }
+
+    fn expects(&self, live: Option<&Stored>) -> bool {
+        match &self.write.operation {
+            Operation::Create { .. } | Operation::Apply { over: Over::Nothing, .. } => {
+                live.is_none()
+            }
+            Operation::Apply { over: Over::Own { uid }, .. } => {
+                live.is_some_and(|o| o.uid() == uid)
+            }
+            Operation::Apply { over: Over::Adopted(guard), .. }
+            | Operation::Merge { guard, .. }
+            | Operation::Delete { guard, .. } => live.is_some_and(|live| live.guard() == *guard),
+        }
+    }
+
+    /// Removes the managers of hand-made changes, and none of their fields. It follows the apply, so
+    /// that a refused adoption leaves no trace. Returns the newest state that it saw.
+    async fn disown_manual(&self, mut object: Object) -> Object {
+        let target = &self.write.target;
+        for _ in 0..5 {
+            let Some(kept) = managers::without_manual(&object) else { return object };
+            let patch = json!({"metadata": {"managedFields": kept}});
+            let body =
+                expecting(&patch, Some(object.uid()), object.text("/metadata/resourceVersion"));
+            let path = format!("/{}?", encode(&target.name));
+            match self.send(Call { method: Method::PATCH, path, content_type: MERGE, body }).await {
+                Ok(patched) => return patched,
+                Err(Failure::Stopped) => break,
+                Err(_) => {}
+            }
+            match self.look_up(self.version()).await {
+                Ok((Some(newer), _)) if newer.uid() == object.uid() => object = newer,
+                _ => break,
+            }
+        }
+        tracing::warn!("{target} is adopted, but kubectl still shares its fields");
+        object
+    }
+
+    /// Makes reads show the object as it is now, or else fail.
+    async fn refresh(&self) -> Result<Option<Arc<Stored>>, Failure> {
+        let live = self.refresh_at(self.version()).await;
+        self.refresh_other_versions().await;
+        live
+    }
+
+    /// Only the server can convert between versions.
+    async fn refresh_other_versions(&self) {
+        for version in self.cache.versions_of(&self.write.target) {
+            if version != self.version() {
+                _ = self.refresh_at(&version).await;
+            }
+        }
+    }
+
+    async fn refresh_at(&self, version: &str) -> Result<Option<Arc<Stored>>, Failure> {
+        let target = &self.write.target;
+        let (live, moment) = self.look_up(version).await.inspect_err(|failure| {
+            let why = format!("the outcome of a write to {target} is not known: {failure}");
+            self.cache.distrust(version, target, &why);
+        })?;
+        Ok(self.take(version, live, &moment))
+    }
+
+    async fn look_up(&self, version: &str) -> Result<(Option<Object>, String), Failure> {
+        let target = &self.write.target;
+        self.resource(version).look_up(self.api, target.namespace.as_deref(), &target.name).await
+    }
+
+    fn take(&self, version: &str, object: Option<Object>, gone_at: &str) -> Option<Arc<Stored>> {
+        let target = &self.write.target;
+        let sighting = match object {
+            Some(object) => Sighting::of(self.cache.intern(version, Stored::new(object))),
+            None => Sighting::gone(target.namespace.as_deref(), &target.name, gone_at),
+        };
+        self.cache.take(version, &sighting);
+        sighting.object
+    }
+
+    fn version(&self) -> &str {
+        self.write.target.version()
+    }
+
+    fn resource(&self, version: &str) -> Resource {
+        Resource { kind: self.write.kind.clone(), version: version.to_owned() }
+    }
+}
+
+fn guarded(body: &Value, guard: &Guard) -> String {
+    expecting(body, Some(&guard.uid), Some(&guard.resource_version))
+}
+
+/// The body with these preconditions and no others.
+fn expecting(body: &Value, uid: Option<&str>, resource_version: Option<&str>) -> String {
+    let mut body = Object::from(body.clone());
+    for (pointer, value) in
+        [("/metadata/uid", uid), ("/metadata/resourceVersion", resource_version)]
+    {
+        match value {
+            Some(value) => body.set(pointer, value),
+            None => _ = body.remove(pointer),
+        }
+    }
+    body.to_string()
+}
+
+/// The server reads an apply as YAML, which forbids or folds some characters that JSON leaves bare.
+fn as_yaml(json: String) -> String {
+    let is_special = |c| {
+        matches!(
+            c,
+            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
+    };
+    if !json.contains(is_special) {
+        return json;
+    }
+    json.chars().fold(String::new(), |mut yaml, c| {
+        match is_special(c) {
+            true => _ = write!(yaml, "\\u{:04x}", u32::from(c)),
+            false => yaml.push(c),
+        }
+        yaml
+    })
+}
