@@ -1,3 +1,10 @@
-//! The stores: one suite for both, and the faults that only a cluster has.
+//! The stores: one suite for both, and what only a cluster can show.
 
+mod connect;
+mod discovery;
+mod faults;
 mod harness;
+mod rig;
+mod suite;
+mod watches;
+mod writes;

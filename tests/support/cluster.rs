@@ -19,6 +19,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+pub use self::api::Requests;
 use self::process::Process;
 pub use self::proxy::Proxy;
 
