@@ -3,7 +3,8 @@
 use std::cell::Cell;
 
 use crate::Value::{self, Bool, Int, List, Map, Null, Optional, Str};
-use crate::library::{lists, pattern};
+use crate::library::lists;
+use crate::library::pattern::Patterns;
 use crate::operators::{self, mismatch};
 use crate::syntax::{Fold, Node, Op};
 use crate::value::Entry;
@@ -20,7 +21,13 @@ pub fn run<'a>(
     arena: &'a Arena,
     variable: &dyn Fn(usize) -> Result<Value<'a>>,
 ) -> Result<Value<'a>> {
-    let run = Run { arena, variable, steps: Cell::new(0), max_size: arena.size() + MAX_BYTES };
+    let run = Run {
+        arena,
+        variable,
+        patterns: Patterns::default(),
+        steps: Cell::new(0),
+        max_size: arena.size() + MAX_BYTES,
+    };
     let result = run.eval(root, None);
     // `||` and its like absorb errors, but must not absorb this one.
     if run.is_spent() { fail(TOO_COSTLY) } else { result }
@@ -29,6 +36,7 @@ pub fn run<'a>(
 struct Run<'r, 'a> {
     arena: &'a Arena,
     variable: &'r dyn Fn(usize) -> Result<Value<'a>>,
+    patterns: Patterns<'a>,
     steps: Cell<u32>,
     max_size: usize,
 }
@@ -133,7 +141,7 @@ impl<'a> Run<'_, 'a> {
         match op {
             Op::Call(call) => call.apply(self.arena, values),
             Op::Search(search, regex) => {
-                pattern::search(self.arena, *search, regex.as_deref(), values)
+                self.patterns.search(self.arena, *search, regex.as_deref(), values)
             }
             _ => mismatch(),
         }

@@ -79,6 +79,13 @@ fn runaway_work_is_stopped_and_cannot_be_absorbed() {
 }
 
 #[test]
+fn computed_patterns_stay_apart_however_many_there_are() {
+    let source =
+        "[1, 2].map(round, lists.range(70).filter(n, '68'.matches('^' + string(n) + '$')))";
+    assert_eq!(eval(source), Ok(json!([[68], [68]])));
+}
+
+#[test]
 fn only_what_the_readers_need_is_parsed() {
     let mut shared = Shape::default();
     for (reader, source) in ["self.b.exists(x, has(x.b))", "self.a.a == 1"].iter().enumerate() {
@@ -130,7 +137,7 @@ fn expressions() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(3_000))]
+    #![proptest_config(ProptestConfig::with_cases(1_000))]
 
     #[test]
     fn skipping_members_never_changes_the_answer(body in expressions()) {

@@ -1,11 +1,15 @@
 //! Regular expressions in Go's dialect.
 
+use std::cell::RefCell;
+
 use regex::{Regex, RegexBuilder};
 
 use super::limit;
 use crate::Value::{self, *};
 use crate::operators::mismatch;
 use crate::{Arena, EvalError, Result};
+
+const MAX_KEPT: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Search {
@@ -23,28 +27,46 @@ pub fn compile(pattern: &str) -> Result<Regex> {
     })
 }
 
-pub fn search<'a>(
-    arena: &'a Arena,
-    search: Search,
-    compiled: Option<&Regex>,
-    operands: &[Value<'a>],
-) -> Result<Value<'a>> {
-    let (text, pattern, most) = match *operands {
-        [Str(text), Str(pattern)] => (text, pattern, usize::MAX),
-        [Str(text), Str(pattern), Int(most)] => (text, pattern, limit(most)),
-        _ => return mismatch(),
-    };
-    let regex = match compiled {
-        Some(regex) => regex,
-        None => &compile(pattern)?,
-    };
-    Ok(match search {
-        Search::Matches => Bool(regex.is_match(text)),
-        Search::Find => Str(regex.find(text).map_or("", |found| found.as_str())),
-        Search::FindAll => {
-            arena.list(regex.find_iter(text).take(most).map(|found| Str(found.as_str())))
+/// The patterns that one evaluation has computed. They tend to come from a list of parameters, and
+/// to be tried again on each item of another list.
+#[derive(Default)]
+pub struct Patterns<'a>(RefCell<Vec<(&'a str, Regex)>>);
+
+impl<'a> Patterns<'a> {
+    pub fn search(
+        &self,
+        arena: &'a Arena,
+        search: Search,
+        compiled: Option<&Regex>,
+        operands: &[Value<'a>],
+    ) -> Result<Value<'a>> {
+        let (text, pattern, most) = match *operands {
+            [Str(text), Str(pattern)] => (text, pattern, usize::MAX),
+            [Str(text), Str(pattern), Int(most)] => (text, pattern, limit(most)),
+            _ => return mismatch(),
+        };
+        if matches!(search, Search::Matches) && !pattern.contains(|c| "\\.+*?()|[]{}^$".contains(c))
+        {
+            return Ok(Bool(text.contains(pattern)));
         }
-    })
+        let mut known = self.0.borrow_mut();
+        let regex = match (compiled, known.iter().position(|(known, _)| *known == pattern)) {
+            (Some(regex), _) => regex,
+            (None, Some(position)) => &known[position].1,
+            (None, None) => {
+                known.truncate(MAX_KEPT - 1);
+                known.push((pattern, compile(pattern)?));
+                &known[known.len() - 1].1
+            }
+        };
+        Ok(match search {
+            Search::Matches => Bool(regex.is_match(text)),
+            Search::Find => Str(regex.find(text).map_or("", |found| found.as_str())),
+            Search::FindAll => {
+                arena.list(regex.find_iter(text).take(most).map(|found| Str(found.as_str())))
+            }
+        })
+    }
 }
 
 /// In Go, `\d`, `\s`, `\w` and `\b` know only ASCII, `\Q…\E` quotes, a brace that starts no count is
