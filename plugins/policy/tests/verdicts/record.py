@@ -25,8 +25,10 @@ class Server:
         self.connection = http.client.HTTPSConnection("127.0.0.1", port, context=context)
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
 
-    def send(self, method: str, path: str, body: Json | None = None) -> tuple[bool, Json, list[str]]:
-        self.connection.request(method, path, body and json.dumps(body), self.headers)
+    def send(
+        self, method: str, path: str, body: Json | None = None
+    ) -> tuple[bool, Json, list[str]]:
+        self.connection.request(method, path, json.dumps(body) if body else None, self.headers)
         response = self.connection.getresponse()
         warnings = re.findall(r'299 - ("(?:[^"\\]|\\.)*")', response.getheader("Warning", ""))
         return response.status < 300, json.load(response), [json.loads(w) for w in warnings]
@@ -76,7 +78,12 @@ def expression_case(name: str, expression: str, spec: Json) -> Json:
         "policy": {**head, "kind": "ValidatingAdmissionPolicy", "spec": policy},
         "binding": {**head, "kind": "ValidatingAdmissionPolicyBinding", "spec": binding},
         "operation": "CREATE",
-        "object": {"apiVersion": GROUP + "/v1", "kind": "Sample", "metadata": metadata, "spec": spec},
+        "object": {
+            "apiVersion": GROUP + "/v1",
+            "kind": "Sample",
+            "metadata": metadata,
+            "spec": spec,
+        },
         "oldObject": None,
     }
 
@@ -97,7 +104,9 @@ def main() -> None:
 
     setup = json.loads((HERE / "setup.json").read_text())
     files = [HERE / "policies.jsonl", HERE / "expressions.jsonl"]
-    policies, expressions = ([json.loads(line) for line in file.read_text().splitlines()] for file in files)
+    policies, expressions = (
+        [json.loads(line) for line in file.read_text().splitlines()] for file in files
+    )
     cases = policies + [
         expression_case(f"expression-{number}", row["expression"], setup["spec"])
         for number, row in enumerate(expressions)
@@ -114,7 +123,9 @@ def main() -> None:
     accepted = [server.create(case["policy"]) and server.create(case["binding"]) for case in cases]
     # The server finds new policies every second, but new parameter kinds only every 30.
     time.sleep(35)
-    verdicts = [server.judge(case) if ok else None for case, ok in zip(cases, accepted, strict=True)]
+    verdicts = [
+        server.judge(case) if ok else None for case, ok in zip(cases, accepted, strict=True)
+    ]
 
     for row, verdict in zip(policies, verdicts, strict=False):
         row["verdict"] = verdict or "refused"
