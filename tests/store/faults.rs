@@ -1,7 +1,10 @@
 //! Connections that lag, drop and go silent, and a server that restarts.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use serde_json::json;
 use trimtab::store::Store;
 use trimtab::store::kubernetes::Options;
 
@@ -153,4 +156,68 @@ fn a_write_that_gets_no_answer_ends_at_its_deadline() {
     proxy.silence();
     assert!(assert_refused(ours.create("a", data("1")), "Unavailable").contains("in time"));
     assert!(ours.get("a").is_some());
+}
+
+#[test]
+fn a_server_error_makes_a_write_unavailable_and_leaves_reads_working() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let ours = Rig::on(cluster, options());
+    let own = ours.add("a", data("1"));
+    assert!(ours.get("a").is_some());
+    let rule = json!({
+        "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["UPDATE"],
+    });
+    cluster.apply(&json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": "ValidatingWebhookConfiguration",
+        "metadata": {"name": ours.namespace},
+        "webhooks": [{
+            "name": "nobody.faults.example",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "clientConfig": {"service": {"namespace": ours.namespace, "name": "nobody"}},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": ours.namespace}},
+            "rules": [rule],
+        }],
+    }));
+    let refusal = eventually("the webhook is in force", || ours.reapply(&own, data("1")).err());
+    assert!(assert_refused(Err(refusal), "Unavailable").contains("nobody.faults.example"));
+    assert_eq!(ours.get("a").unwrap().guard(), own.guard());
+}
+
+#[test]
+fn a_throttled_write_is_retried_only_while_the_gate_is_open() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let namespace = cluster.new_namespace("throttled");
+    let flow_control = |kind: &str, spec| {
+        let api_version = "flowcontrol.apiserver.k8s.io/v1";
+        let metadata = json!({"name": namespace});
+        cluster.apply(
+            &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}),
+        )
+    };
+    let no_seats = json!({
+        "nominalConcurrencyShares": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Reject"},
+    });
+    flow_control("PriorityLevelConfiguration", json!({"type": "Limited", "limited": no_seats}));
+    let account = json!({"namespace": namespace, "name": "robot"});
+    let creates =
+        json!({"verbs": ["create"], "apiGroups": [""], "resources": ["*"], "namespaces": ["*"]});
+    let subject = json!({"kind": "ServiceAccount", "serviceAccount": account});
+    let rule = json!({"subjects": [subject], "resourceRules": [creates]});
+    flow_control(
+        "FlowSchema",
+        json!({"priorityLevelConfiguration": {"name": namespace}, "rules": [rule]}),
+    );
+
+    let asked = Arc::new(AtomicUsize::new(0));
+    let gate = asked.clone();
+    let may_write = Arc::new(move || gate.fetch_add(1, Ordering::Relaxed) < 2);
+    let kubeconfig = cluster.kubeconfig_for(&namespace, "robot");
+    let ours = Rig::connect(&kubeconfig, &namespace, Options { may_write, ..options() });
+    let refusal = eventually("the write is throttled until the gate closes", || {
+        asked.store(0, Ordering::Relaxed);
+        ours.create("a", data("1")).err().filter(|_| asked.load(Ordering::Relaxed) == 3)
+    });
+    assert_eq!(assert_refused(Err(refusal), "Unavailable"), "writes are stopped");
 }

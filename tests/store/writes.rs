@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
 use trimtab::store::kubernetes::Options;
-use trimtab::store::{Operation, Over};
+use trimtab::store::memory::MemoryStore;
+use trimtab::store::{Clock, Operation, Over};
 
 use super::rig::{Rig, assert_refused, data, options};
 use crate::support::cluster::{Cluster, eventually};
@@ -35,6 +36,21 @@ fn an_adoption_deletes_nothing_and_makes_the_applied_fields_ours_alone() {
     }
     let rivals = ours.store.rival_managers(&ours.target("server-side"), "/data", "ours");
     assert_eq!(rivals.unwrap(), ["operator"]);
+}
+
+#[test]
+fn an_adoption_in_memory_takes_over_from_kubectl_too() {
+    let ours = Rig::new(Arc::new(MemoryStore::new(Clock::system(), false)), "default");
+    let mut exported = ours.object("a", json!({"data": {"ours": "1", "unmentioned": "1"}}));
+    let fields = json!({"f:data": {"f:ours": {}, "f:unmentioned": {}}});
+    let entry = json!({"manager": "kubectl", "operation": "Apply", "fieldsV1": fields});
+    exported.set("/metadata/managedFields", vec![entry]);
+    ours.store.put(exported);
+
+    let over = Over::Adopted(ours.get("a").unwrap().guard());
+    let adopted = ours.apply("a", json!({"data": {"ours": "1"}}), over, false).unwrap().unwrap();
+    let dropped = ours.reapply(&adopted, json!({})).unwrap().unwrap();
+    assert_eq!(dropped.parse()["data"], json!({"unmentioned": "1"}));
 }
 
 #[test]

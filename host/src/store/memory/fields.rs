@@ -57,6 +57,10 @@ impl Appliers {
         Ok(object)
     }
 
+    pub fn disown_manual(&mut self) {
+        self.0.retain(|manager, _| !crate::store::is_manual_manager(manager));
+    }
+
     pub fn disown_changes(&mut self, old: &Object, new: &Object) {
         for fields in self.0.values_mut() {
             fields.retain(|field| old.at(field) == new.at(field));

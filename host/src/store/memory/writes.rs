@@ -36,7 +36,10 @@ impl State {
                     }
                     Over::Adopted(guard) => guarded(guard)?,
                 };
-                let new = self.apply(key, &write.field_manager(), &old, object, *force)?;
+                let new = self.apply(key.clone(), &write.field_manager(), &old, object, *force)?;
+                if let Over::Adopted(_) = over {
+                    self.appliers.entry(key).or_default().disown_manual();
+                }
                 let new = with_status_of(&old, new, status_apart);
                 match over {
                     Over::Nothing => self.insert(new),
