@@ -1,5 +1,7 @@
 //! Kinds that come, go and break, and clients with few rights.
 
+use std::time::Duration;
+
 use serde_json::json;
 use trimtab::store::kubernetes::Options;
 use trimtab::store::{Feed, Filter, Store};
@@ -103,6 +105,33 @@ fn a_forbidden_kind_is_unavailable_until_it_can_be_both_listed_and_watched() {
     assert_eq!(ours.names(&ours.feed()).unwrap(), ["a"]);
     assert_unavailable(ours.names(&ours.whole()));
     assert_eq!(ours.names(&ours.feed()).unwrap(), ["a"]);
+}
+
+#[test]
+fn a_narrow_feed_outlives_the_right_to_the_wide_watch_that_served_it() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let namespace = cluster.new_namespace("revoked");
+    let options = Options { silence_timeout: Duration::from_secs(4), ..options() };
+    let ours = Rig::connect(&cluster.kubeconfig_for(&namespace, "robot"), &namespace, options);
+    allow(cluster, &namespace, "list,watch", "configmaps");
+    cluster.apply(&ours.object("a", data("1")));
+    ours.await_names(&ours.feed(), &["a"]);
+    let mut only_a = ours.feed();
+    only_a.narrowing.name = Some("a".to_owned());
+    assert_eq!(ours.names(&only_a).unwrap(), ["a"]);
+    assert_eq!(ours.store.watches().len(), 1);
+
+    let role = format!(
+        "/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/roles/configmaps-list-watch"
+    );
+    let mut rules = cluster.get(&role).unwrap()["rules"].take();
+    rules[0]["resourceNames"] = json!(["a"]);
+    cluster.patch(&role, &json!({"rules": rules}));
+    ours.await_kind_change();
+    eventually("the wide feed is refused", || ours.names(&ours.feed()).is_err());
+    ours.await_names(&only_a, &["a"]);
+    cluster.apply(&ours.object("a", data("2")));
+    ours.await_heard("~a");
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Connections that lag, drop and go silent, and a server that restarts.
 
+use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
-use trimtab::store::Store;
 use trimtab::store::kubernetes::Options;
+use trimtab::store::{Store, WriteError};
 
 use super::rig::{Rig, assert_conflict, assert_refused, assert_unavailable, data, options};
 use crate::support::cluster::{Cluster, Proxy, eventually};
@@ -210,14 +210,17 @@ fn a_throttled_write_is_retried_only_while_the_gate_is_open() {
         json!({"priorityLevelConfiguration": {"name": namespace}, "rules": [rule]}),
     );
 
-    let asked = Arc::new(AtomicUsize::new(0));
-    let gate = asked.clone();
-    let may_write = Arc::new(move || gate.fetch_add(1, Ordering::Relaxed) < 2);
+    // The gate is asked on the writer's thread. It lets each writer's first request through.
+    thread_local!(static ASKED: Cell<bool> = const { Cell::new(false) });
+    let may_write = Arc::new(|| !ASKED.replace(true));
     let kubeconfig = cluster.kubeconfig_for(&namespace, "robot");
     let ours = Rig::connect(&kubeconfig, &namespace, Options { may_write, ..options() });
-    let refusal = eventually("the write is throttled until the gate closes", || {
-        asked.store(0, Ordering::Relaxed);
-        ours.create("a", data("1")).err().filter(|_| asked.load(Ordering::Relaxed) == 3)
+    // Even with no seats one request at a time is served, so it takes a crowd.
+    eventually("a retry finds the gate closed", || {
+        std::thread::scope(|scope| {
+            let writers = [(); 16].map(|()| scope.spawn(|| ours.create("a", data("1"))));
+            let stopped = WriteError::refused("Unavailable", "writes are stopped");
+            writers.map(|writer| writer.join().unwrap().unwrap_err()).contains(&stopped)
+        })
     });
-    assert_eq!(assert_refused(Err(refusal), "Unavailable"), "writes are stopped");
 }
