@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
+use trimtab_contract::manifest::ANY;
 use trimtab_contract::{GroupKind, Object, ObjectKey, ObjectRef, Selector};
 
 mod clock;
@@ -84,6 +85,20 @@ impl Feed {
 }
 
 impl Narrowing {
+    /// One for each pair of a listed namespace and a listed name. An empty list, or one with `*`,
+    /// does not narrow.
+    pub fn each(namespaces: &[String], names: &[String]) -> Vec<Self> {
+        let [namespaces, names] = [namespaces, names].map(|list| {
+            match list.is_empty() || list.iter().any(|entry| entry == ANY) {
+                true => vec![None],
+                false => list.iter().cloned().map(Some).collect(),
+            }
+        });
+        let pairs =
+            namespaces.iter().flat_map(|a| names.iter().map(move |b| (a.clone(), b.clone())));
+        pairs.map(|(namespace, name)| Self { namespace, name, ..Self::default() }).collect()
+    }
+
     pub fn covers(&self, object: &Stored) -> bool {
         self.namespace.as_deref().is_none_or(|namespace| object.namespace() == Some(namespace))
             && self.name.as_deref().is_none_or(|name| object.name() == name)

@@ -1,0 +1,174 @@
+//! What a plugin may read and write. A sandbox does not limit what its output may do, so this does.
+
+use anyhow::Result;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::manifest::{Grant, Manifest, Verb};
+use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
+
+use crate::store::{Narrowing, Stored};
+
+mod approval;
+mod paths;
+mod permit;
+
+pub use approval::{Approval, ApprovedGrants};
+pub use permit::Permit;
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+
+/// What the manifest asks for, as far as the operator approved it.
+#[derive(Clone, Debug)]
+pub struct Grants {
+    pub reads: Vec<Permit>,
+    pub writes: Vec<Permit>,
+    /// The host watches the subjects anyway, so the plugin may read them.
+    subjects: Vec<Permit>,
+}
+
+/// The reach of one read.
+#[derive(Clone, Copy)]
+pub struct ReadScope<'a> {
+    pub kind: &'a GroupKind,
+    pub namespace: Option<&'a str>,
+    pub name: Option<&'a str>,
+    /// Of a listing. One object's labels are not known until it has been read.
+    pub selector: Option<&'a Selector>,
+}
+
+impl Grants {
+    pub fn new(manifest: &Manifest, approval: &Approval) -> Result<Self> {
+        let (reads, writes) = approval.limit(manifest)?;
+        let subjects = manifest.reconciles.iter().map(|subjects| {
+            let grant = Grant::new(&subjects.group, &subjects.kind);
+            let grant = grant.namespaces(&subjects.namespaces).names(&subjects.names);
+            Permit { reveals_secrets: false, ..Permit::read(&grant) }
+        });
+        Ok(Self { reads, writes, subjects: subjects.collect() })
+    }
+
+    /// The widest feed that covers the whole of a read.
+    pub fn read(
+        &self,
+        scope: ReadScope,
+        subject: Option<&ObjectKey>,
+    ) -> Result<Narrowing, ReadError> {
+        let implied = self.writes.iter().filter(|permit| permit.implies_reading());
+        let covering = self.reads.iter().chain(implied).chain(&self.subjects).filter(|permit| {
+            permit.covers(scope.kind, scope.namespace, scope.name, subject)
+                && scope.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
+        });
+        let width = |permit: &&Permit| {
+            let Grant { selector, namespaces, names, .. } = &permit.grant;
+            (selector.is_empty(), namespaces.is_empty(), names.is_empty())
+        };
+        let permit = covering.max_by_key(width).ok_or_else(|| {
+            let place =
+                scope.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
+            let name = scope.name.map(|name| format!(" {name}")).unwrap_or_default();
+            ReadError::Denied(format!("no grant covers {}{name} in {place}", scope.kind))
+        })?;
+        Ok(permit.narrowing(scope.namespace, scope.name))
+    }
+
+    /// Whether the plugin sees the values of this Secret.
+    pub fn reveals(&self, secret: &Stored) -> bool {
+        let kind = GroupKind::new("", "Secret");
+        self.reads.iter().any(|permit| {
+            permit.reveals_secrets
+                && permit.covers(&kind, secret.namespace(), Some(secret.name()), None)
+                && secret.matches(&permit.grant.selector)
+        })
+    }
+
+    /// The permits that give any of these verbs on an object, its labels aside.
+    pub fn writing<'a>(
+        &'a self,
+        verbs: &'a [Verb],
+        target: &'a ObjectKey,
+        subject: Option<&'a ObjectKey>,
+    ) -> impl Iterator<Item = &'a Permit> {
+        let kind = target.group_kind();
+        self.writes.iter().filter(move |permit| {
+            permit.grant.verbs.iter().any(|verb| verbs.contains(verb))
+                && permit.covers(&kind, target.namespace.as_deref(), Some(&target.name), subject)
+        })
+    }
+
+    /// Checks a verb on an object in each of the given states, since a grant may go by labels.
+    pub fn check(
+        &self,
+        verb: Verb,
+        target: &ObjectKey,
+        subject: Option<&ObjectKey>,
+        states: &[&Object],
+    ) -> Result<(), String> {
+        if self.writing(&[verb], target, subject).any(|permit| permit.selects(states)) {
+            return Ok(());
+        }
+        let only_confined = self.writing(&[verb], target, None).any(|permit| permit.confined)
+            && subject.is_some_and(|subject| subject.namespace != target.namespace);
+        let hint = match only_confined {
+            true => "; a write outside the subject's namespace needs `namespaces` in its grant",
+            false => "",
+        };
+        Err(format!("no grant allows `{verb}` on {target}{hint}"))
+    }
+
+    /// Checks every difference between `before` and `after`, however the patch spelt it. `verb` is
+    /// `Patch` or `Mutate`.
+    pub fn check_change(
+        &self,
+        verb: Verb,
+        target: &ObjectKey,
+        subject: Option<&ObjectKey>,
+        before: &Object,
+        after: &Object,
+    ) -> Result<(), String> {
+        self.check(verb, target, subject, &[before, after])?;
+        let verbs = [verb];
+        let permits = self.writing(&verbs, target, subject);
+        let permits: Vec<_> = permits.filter(|permit| permit.selects(&[before, after])).collect();
+        paths::check(&permits, before, after).map_err(|why| format!("{why} of {target}"))?;
+        if (&before["roleRef"], &before["subjects"]) != (&after["roleRef"], &after["subjects"]) {
+            self.check_binding(target, after)?;
+        }
+        Ok(())
+    }
+
+    /// Checks an object that is written whole. `verb` is `Apply` or `Create`.
+    pub fn check_whole(
+        &self,
+        verb: Verb,
+        target: &ObjectKey,
+        subject: Option<&ObjectKey>,
+        object: &Object,
+    ) -> Result<(), String> {
+        self.check(verb, target, subject, &[object])?;
+        let names_owners = |permit: &Permit| paths::allows(permit, paths::OWNERS);
+        if !object.at(paths::OWNERS).is_null()
+            && !self.writing(&[Verb::Patch], target, subject).any(names_owners)
+        {
+            return Err(format!("no `patch` grant names {} of {target}", paths::OWNERS));
+        }
+        self.check_binding(target, object)
+    }
+
+    /// Writing a binding hands out the role's rights, which the plugin's own grants do not bound.
+    fn check_binding(&self, target: &ObjectKey, binding: &Object) -> Result<(), String> {
+        if target.group != RBAC || !target.kind.ends_with("RoleBinding") {
+            return Ok(());
+        }
+        let role = ObjectKey {
+            group: RBAC.to_owned(),
+            kind: binding.text("/roleRef/kind").unwrap_or_default().to_owned(),
+            namespace: target.namespace.clone(),
+            name: binding.text("/roleRef/name").unwrap_or_default().to_owned(),
+        };
+        match self.writing(&[Verb::Bind], &role, None).next() {
+            Some(_) => Ok(()),
+            None => {
+                Err(format!("no grant allows `bind` on {} {} for {target}", role.kind, role.name))
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+//! From one action and the live object to what must be sent, if the grants allow it.
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use rand::distr::{Alphanumeric, SampleString};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::manifest::Verb;
+use trimtab_contract::outcome::{Action, Ownership};
+use trimtab_contract::{Object, ObjectKey, ObjectRef};
+
+use super::adoption::live_owner;
+use super::desired::Desired;
+use super::patching::{json_patched, merge_patched};
+use crate::engine::{Subject, View};
+use crate::runtime::{CallError, CallErrorKind, sha256_hex};
+use crate::secrets;
+use crate::store::{Over, Stored, WriteError, drop_empty_metadata, fold_string_data, mark};
+
+const RANDOM_LENGTH: usize = 32;
+
+pub enum Intent {
+    Nothing,
+    Create(Object),
+    /// `drift` is where the live object differs.
+    Apply {
+        object: Object,
+        force: bool,
+        over: Over,
+        drift: Vec<String>,
+    },
+    Patch {
+        before: Object,
+        after: Object,
+    },
+    Delete {
+        foreground: bool,
+    },
+}
+
+/// Why an action was not carried out.
+pub enum Stop {
+    /// The plugin is at fault, and the pass fails.
+    Fault(CallError),
+    Store(WriteError),
+}
+
+impl Stop {
+    pub fn denied(why: String) -> Self {
+        Self::Fault(CallErrorKind::Denied.because(why))
+    }
+
+    pub fn refused(reason: &str, why: impl ToString) -> Self {
+        Self::Store(WriteError::refused(reason, why))
+    }
+}
+
+impl From<ReadError> for Stop {
+    fn from(error: ReadError) -> Self {
+        match error {
+            ReadError::UnknownKind => {
+                Self::refused("UnknownKind", "its kind is not served at this version")
+            }
+            ReadError::InvalidQuery(why) => Self::refused("Invalid", why),
+            ReadError::Denied(why) => Self::refused("Forbidden", why),
+            ReadError::Unavailable(why) => Self::refused("Unavailable", why),
+        }
+    }
+}
+
+/// One action's target, as the pass has left it so far.
+pub struct Target<'a> {
+    pub view: &'a View,
+    pub subject: &'a Subject,
+    pub kind: &'a Kind,
+    pub reference: &'a ObjectRef,
+    pub key: &'a ObjectKey,
+    pub live: Option<&'a Arc<Stored>>,
+    pub predictable_random: bool,
+}
+
+/// The verbs of which an action needs at least one.
+pub fn verbs_for(action: &Action) -> &'static [Verb] {
+    match action {
+        Action::JsonPatch { .. } | Action::MergePatch { .. } => &[Verb::Patch],
+        Action::Apply { .. } => &[Verb::Apply],
+        Action::Create { .. } => &[Verb::Create],
+        Action::Delete { .. } => &[Verb::Delete, Verb::DeleteUnowned],
+        Action::Release { .. } => &[Verb::Apply, Verb::Create, Verb::Delete],
+    }
+}
+
+impl Target<'_> {
+    pub fn intent(&self, action: &Action) -> Result<Intent, Stop> {
+        match action {
+            Action::JsonPatch { body, .. } => self.patch(|before| json_patched(before, body)),
+            Action::MergePatch { body, .. } => self.patch(|before| Ok(merge_patched(before, body))),
+            Action::Apply { object, ownership, adopt, force } => {
+                self.apply(object, *ownership, *adopt, *force)
+            }
+            Action::Create { object, ownership, random_fields } => {
+                self.create(object, *ownership, random_fields)
+            }
+            Action::Delete { foreground, .. } => self.delete(*foreground),
+            Action::Release { .. } => Ok(self.release()),
+        }
+    }
+
+    fn patch(&self, patch: impl FnOnce(&Object) -> Result<Object, String>) -> Result<Intent, Stop> {
+        let live = self.live.ok_or_else(|| Stop::refused("NotFound", "it does not exist"))?;
+        // Patching what the plugin may not see would let `copy` and `test` read it.
+        let hidden = secrets::is_secret(&self.kind.id) && !self.view.plugin.grants.reveals(live);
+        let mut before = if hidden { secrets::without_values(live.parse()) } else { live.parse() };
+        let mut after = patch(&before).map_err(|why| Stop::refused("Invalid", why))?;
+        fold_string_data(&mut after);
+        drop_empty_metadata(&mut before);
+        drop_empty_metadata(&mut after);
+        let grants = &self.view.plugin.grants;
+        (grants.check_change(Verb::Patch, self.key, Some(&self.subject.key), &before, &after))
+            .map_err(Stop::denied)?;
+        Ok(if hidden {
+            unhidden(live.parse(), &before, &after)
+        } else {
+            Intent::Patch { before, after }
+        })
+    }
+
+    fn apply(
+        &self,
+        object: &Object,
+        ownership: Ownership,
+        adopt: bool,
+        force: bool,
+    ) -> Result<Intent, Stop> {
+        let desired = Desired::new(object.clone(), self.reference, self.kind);
+        let object = self.checked(Verb::Apply, desired, Some(ownership))?;
+        if adopt {
+            self.check(Verb::Adopt, &[&object])?;
+        }
+        let Some(live) = self.live else {
+            return Ok(Intent::Apply {
+                object,
+                force,
+                over: Over::Nothing,
+                drift: vec![String::new()],
+            });
+        };
+        let parsed = live.parse();
+        let over = match self.own() {
+            Some(own) => Over::Own { uid: own.uid().to_owned() },
+            None => {
+                let not_ours = |why| Stop::refused("NotOwned", format!("it exists, and {why}"));
+                match live_owner(self.view, self.subject, live)? {
+                    Some(owner) => return Err(not_ours(format!("belongs to {owner}"))),
+                    None if !adopt => return Err(not_ours("was not asked to be adopted".into())),
+                    None => self.check(Verb::Adopt, &[&parsed])?,
+                }
+                Over::Adopted(live.guard())
+            }
+        };
+        let drift = self.view.notes.lock().normalised.drift(&object, &parsed);
+        Ok(if drift.is_empty() {
+            Intent::Nothing
+        } else {
+            Intent::Apply { object, force, over, drift }
+        })
+    }
+
+    fn create(
+        &self,
+        object: &Object,
+        ownership: Option<Ownership>,
+        random: &[String],
+    ) -> Result<Intent, Stop> {
+        let mut desired = Desired::new(object.clone(), self.reference, self.kind);
+        // They are checked and hashed as blanks: a random `roleRef` must not pass for a granted one.
+        random.iter().for_each(|pointer| desired.0.set(pointer, ""));
+        let mut object = self.checked(Verb::Create, desired, ownership)?;
+        if self.live.is_some() {
+            return Ok(Intent::Nothing);
+        }
+        for pointer in random {
+            let text = match self.predictable_random {
+                true => sha256_hex(format!("{} {pointer}", self.key))[..RANDOM_LENGTH].to_owned(),
+                false => Alphanumeric.sample_string(&mut rand::rng(), RANDOM_LENGTH),
+            };
+            let encoded = secrets::is_secret(&self.kind.id) && pointer.starts_with("/data/");
+            object.set(pointer, if encoded { BASE64_STANDARD.encode(text) } else { text });
+        }
+        fold_string_data(&mut object);
+        Ok(Intent::Create(object))
+    }
+
+    fn delete(&self, foreground: bool) -> Result<Intent, Stop> {
+        let Some(live) = self.live.filter(|live| !live.is_deleting()) else {
+            return Ok(Intent::Nothing);
+        };
+        let parsed = live.parse();
+        if self.check(Verb::DeleteUnowned, &[&parsed]).is_err() {
+            if self.own().is_none() && *self.key != self.subject.key {
+                return Ok(Intent::Nothing);
+            }
+            self.check(Verb::Delete, &[&parsed])?;
+        }
+        Ok(Intent::Delete { foreground })
+    }
+
+    fn release(&self) -> Intent {
+        let Some(own) = self.own() else { return Intent::Nothing };
+        let before = own.parse();
+        let mut after = before.clone();
+        after.remove(mark::POINTER);
+        let subject = &self.subject.key;
+        let others = before.items("/metadata/ownerReferences").iter().filter(|owner| {
+            owner["kind"] != subject.kind.as_str() || owner["name"] != subject.name.as_str()
+        });
+        after.set("/metadata/ownerReferences", others.cloned().collect::<Vec<_>>());
+        if after.items("/metadata/ownerReferences").is_empty() {
+            after.remove("/metadata/ownerReferences");
+        }
+        Intent::Patch { before, after }
+    }
+
+    fn own(&self) -> Option<&Arc<Stored>> {
+        let is_ours =
+            |mark: &mark::Mark| mark.belongs_to(self.view.plugin.name(), &self.subject.key);
+        self.live.filter(|live| live.mark().is_some_and(is_ours))
+    }
+
+    fn check(&self, verb: Verb, states: &[&Object]) -> Result<(), Stop> {
+        let grants = &self.view.plugin.grants;
+        grants.check(verb, self.key, Some(&self.subject.key), states).map_err(Stop::denied)
+    }
+
+    /// The object as it will be sent, if the plugin may write it.
+    fn checked(
+        &self,
+        verb: Verb,
+        desired: Desired,
+        ownership: Option<Ownership>,
+    ) -> Result<Object, Stop> {
+        let (plugin, subject) = (&self.view.plugin, &self.subject.key);
+        plugin
+            .grants
+            .check_whole(verb, self.key, Some(subject), &desired.0)
+            .map_err(Stop::denied)?;
+        let Some(ownership) = ownership else { return Ok(desired.0) };
+        // The garbage collector would take an owner in another namespace for gone.
+        let elsewhere = subject.namespace.is_some() && subject.namespace != self.key.namespace;
+        if ownership == Ownership::Dependent && elsewhere {
+            let why = format!("{} cannot be a dependent of {subject}: make it tracked", self.key);
+            return Err(Stop::Fault(CallErrorKind::Malformed.because(why)));
+        }
+        Ok(desired.owned_by(plugin.name(), self.subject, ownership))
+    }
+}
+
+/// The change that a patch made to a Secret without its values, made to the whole Secret.
+fn unhidden(whole: Object, before: &Object, after: &Object) -> Intent {
+    let Some(change) = trimtab_contract::patch::merge_diff(before, after) else {
+        return Intent::Nothing;
+    };
+    let mut after = merge_patched(&whole, &change);
+    if let Some(mark) = whole.text(mark::POINTER) {
+        after.set(mark::POINTER, mark);
+    }
+    Intent::Patch { before: whole, after }
+}

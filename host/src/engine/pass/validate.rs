@@ -1,0 +1,69 @@
+//! Whether an outcome makes sense, before anything is looked up for it.
+
+use trimtab_contract::outcome::{Action, Measure, Metric, Outcome};
+
+const MAX_EVENTS: usize = 1000;
+const MAX_METRICS: usize = 10_000;
+const MAX_LABELS: usize = 8;
+const MAX_WORD_BYTES: usize = 128;
+const MAX_POINTER_SEGMENTS: usize = 32;
+
+pub fn validate(outcome: &Outcome) -> Result<(), String> {
+    outcome.actions().try_for_each(validate_action)?;
+    if outcome.events.len() > MAX_EVENTS || outcome.metrics.len() > MAX_METRICS {
+        return Err(format!("it has more than {MAX_EVENTS} events or {MAX_METRICS} metrics"));
+    }
+    if !outcome.events.iter().all(|event| is_identifier(&event.reason)) {
+        return Err("an event's reason must be one word of letters and digits".into());
+    }
+    outcome.metrics.iter().try_for_each(validate_metric)
+}
+
+fn validate_action(action: &Action) -> Result<(), String> {
+    let target = action.target();
+    if [target.version(), &target.kind, &target.name].iter().any(|part| part.is_empty()) {
+        return Err("an action's object needs an apiVersion, a kind and a name".into());
+    }
+    match action {
+        Action::MergePatch { body, .. } if !body.is_object() => {
+            Err(format!("the merge patch for {target} is not a JSON object"))
+        }
+        Action::Create { random_fields, .. } if !random_fields.iter().all(|f| is_fillable(f)) => {
+            Err(format!("a random field of {target} is not a JSON pointer outside its metadata"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn is_fillable(pointer: &str) -> bool {
+    let segments: Vec<_> = pointer.split('/').collect();
+    segments.len() <= MAX_POINTER_SEGMENTS
+        && matches!(segments[..], ["", top, ..] if !["apiVersion", "kind", "metadata"].contains(&top))
+}
+
+fn validate_metric(Metric { name, labels, value }: &Metric) -> Result<(), String> {
+    if !is_identifier(name) || !labels.iter().all(|(key, _)| is_identifier(key)) {
+        return Err("a metric's name and label keys must be letters, digits and underscores".into());
+    }
+    if labels.len() > MAX_LABELS {
+        return Err(format!("the metric {name} has more than {MAX_LABELS} labels"));
+    }
+    match *value {
+        Measure::Add(amount) if amount.is_finite() && amount >= 0.0 => Ok(()),
+        Measure::Set(level) if level.is_finite() => Ok(()),
+        _ => Err(format!("the metric {name} is not a number, or counts down")),
+    }
+}
+
+fn is_identifier(word: &str) -> bool {
+    word.len() <= MAX_WORD_BYTES
+        && word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// Whether a name can be one segment of a request's path. The server judges the rest.
+pub fn is_path_segment(name: &str) -> bool {
+    !matches!(name, "" | "." | "..")
+        && name.len() <= 253
+        && !name.contains(|c: char| c.is_control() || c.is_whitespace() || "/%?#".contains(c))
+}

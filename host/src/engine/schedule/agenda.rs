@@ -1,0 +1,195 @@
+//! Every job, what it has read, and when it is due.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use trimtab_contract::{GroupKind, ObjectKey, Time};
+
+use super::history::{FollowUp, History, back_off};
+use super::queue::Queue;
+use super::tracker::Tracker;
+use super::{Cause, JobId};
+use crate::engine::{Pass, Read};
+use crate::runtime::CallErrorKind;
+use crate::store::Stored;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub plugin: Arc<str>,
+    pub task: Task,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Task {
+    /// Find the plugin's subjects of this kind.
+    List(GroupKind),
+    Reconcile(ObjectKey),
+}
+
+struct Entry {
+    job: Arc<Job>,
+    state: State,
+    /// Set while the subject is slowed. Work is delayed until then, never dropped.
+    not_before: Time,
+    failed_listings: u32,
+}
+
+enum State {
+    Resting(Box<History>),
+    /// What has changed meanwhile, and for an object, its new resource version.
+    Running(Vec<(Cause, Option<String>)>),
+}
+
+pub struct Agenda {
+    ids: HashMap<Arc<Job>, JobId>,
+    entries: HashMap<JobId, Entry>,
+    pub queue: Queue,
+    tracker: Tracker,
+    last_id: u64,
+}
+
+impl Agenda {
+    pub fn new(concurrency: usize) -> Self {
+        let (ids, entries, tracker) = Default::default();
+        Self { ids, entries, queue: Queue::new(concurrency), tracker, last_id: 0 }
+    }
+
+    pub fn id_of(&self, job: &Job) -> Option<JobId> {
+        self.ids.get(job).copied()
+    }
+
+    pub fn job(&self, id: JobId) -> &Job {
+        &self.entries[&id].job
+    }
+
+    /// In the order in which they were made.
+    pub fn ids_where(&self, wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
+        let mut ids: Vec<_> =
+            self.ids.iter().filter(|(job, _)| wanted(job)).map(|(_, id)| *id).collect();
+        ids.sort();
+        ids
+    }
+
+    pub fn ensure(&mut self, job: Job) -> JobId {
+        self.id_of(&job).unwrap_or_else(|| {
+            self.last_id += 1;
+            let (id, job) = (JobId(self.last_id), Arc::new(job));
+            self.ids.insert(job.clone(), id);
+            let state = State::Resting(Box::default());
+            self.entries
+                .insert(id, Entry { job, state, not_before: Time::default(), failed_listings: 0 });
+            id
+        })
+    }
+
+    pub fn track(&mut self, id: JobId, read: &Read) {
+        self.tracker.add(id, read);
+    }
+
+    pub fn readers_of_kind(&self, kind: &GroupKind) -> impl Iterator<Item = JobId> + use<> {
+        self.tracker.readers_of_kind(kind).into_iter()
+    }
+
+    pub fn readers_of(
+        &self,
+        kind: &GroupKind,
+        object: &Stored,
+    ) -> impl Iterator<Item = JobId> + use<> {
+        self.tracker.readers_of(kind, object).into_iter()
+    }
+
+    /// Makes a job due. If it is running, that is decided when it ends, by `version`.
+    pub fn wake(&mut self, id: JobId, now: Time, cause: Cause, version: Option<&str>) {
+        let Some(entry) = self.entries.get_mut(&id) else { return };
+        match &mut entry.state {
+            State::Running(changes) => changes.push((cause, version.map(str::to_owned))),
+            State::Resting(_) => {
+                self.queue.push(&entry.job.plugin, id, now.max(entry.not_before), cause)
+            }
+        }
+    }
+
+    /// Lifts a slow-down that was meant for an object which is gone.
+    pub fn forgive(&mut self, id: JobId) {
+        self.entries.entry(id).and_modify(|entry| entry.not_before = Time::default());
+    }
+
+    pub fn start(&mut self, now: Time) -> Option<(JobId, Arc<Job>, Cause, Box<History>)> {
+        let (id, cause) = self.queue.take(now)?;
+        let entry = self.entries.get_mut(&id)?;
+        let State::Resting(history) =
+            std::mem::replace(&mut entry.state, State::Running(Vec::new()))
+        else {
+            unreachable!("a running job is never queued");
+        };
+        Some((id, entry.job.clone(), cause, history))
+    }
+
+    pub fn finish_pass(
+        &mut self,
+        id: JobId,
+        history: Box<History>,
+        pass: &Pass,
+        next: &FollowUp,
+        now: Time,
+    ) {
+        self.tracker.retain(id, &pass.reads);
+        let timed_out =
+            pass.failure.as_ref().is_some_and(|error| error.kind == CallErrorKind::Timeout);
+        let changes = self.stop(id, history, Some(timed_out));
+        let entry = self.entries.get_mut(&id).expect("a running job stays");
+        entry.not_before = now + next.churn.as_ref().map(|churn| churn.delay).unwrap_or_default();
+
+        let sent = pass.writes.iter().filter(|_| pass.sent);
+        let own: HashSet<_> = sent
+            .map(|write| (write.target.key(), write.after.as_ref().map(|o| o.resource_version())))
+            .collect();
+        let is_echo = |(cause, version): &&(Cause, Option<String>)| matches!(cause, Cause::Changed(key) if own.contains(&(ObjectKey::clone(key), version.as_deref())));
+        let at_once = match changes.iter().find(|change| !is_echo(change)) {
+            Some((cause, _)) => Some(cause.clone()),
+            None => (next.heeds_echo && !changes.is_empty()).then_some(Cause::OwnWrite),
+        };
+        for (due, cause) in at_once.map(|cause| (now, cause)).into_iter().chain(next.due.clone()) {
+            self.wake(id, due, cause, None);
+        }
+    }
+
+    /// Ends a job that made no call. One whose store could not answer is tried again.
+    pub fn finish_quietly(&mut self, id: JobId, history: Box<History>, answered: bool, now: Time) {
+        let changes = self.stop(id, history, None);
+        let entry = self.entries.get_mut(&id).expect("a running job stays");
+        let failures = entry.failed_listings;
+        entry.failed_listings = if answered { 0 } else { failures.saturating_add(1) };
+        if let Some((cause, _)) = changes.into_iter().next() {
+            self.wake(id, now, cause, None);
+        } else if !answered {
+            self.wake(id, now + back_off(failures, id.0), Cause::BackOff, None);
+        }
+    }
+
+    /// Ends and forgets a job whose subject is gone, unless something has happened since.
+    pub fn finish_for_good(&mut self, id: JobId, now: Time) {
+        self.tracker.retain(id, &HashSet::new());
+        self.forgive(id);
+        match self.stop(id, Box::default(), None).into_iter().next() {
+            Some((cause, _)) => self.wake(id, now, cause, None),
+            None => {
+                self.entries.remove(&id).iter().for_each(|entry| _ = self.ids.remove(&entry.job))
+            }
+        }
+    }
+
+    fn stop(
+        &mut self,
+        id: JobId,
+        history: Box<History>,
+        timed_out: Option<bool>,
+    ) -> Vec<(Cause, Option<String>)> {
+        let entry = self.entries.get_mut(&id).expect("a running job stays");
+        self.queue.done(&entry.job.plugin, timed_out);
+        match std::mem::replace(&mut entry.state, State::Resting(history)) {
+            State::Running(changes) => changes,
+            State::Resting(_) => unreachable!("only a running job is finished"),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What is costly to make, kept on disk. Any trouble with the cache only costs time.
+//!
+//! An entry is its content and then a checksum of it. Entries are renamed into place and never
+//! changed. They hold native code, so the folder must be as trusted as the binary.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use sha2::{Digest, Sha256};
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_ENTRIES: usize = 2000;
+const EXTENSION: &str = "cached";
+
+/// The CRC-32 of anything that ends in its own CRC-32.
+const INTACT: u32 = 0x2144_DF1C;
+
+/// `$TRIMTAB_CACHE_DIR`, or `trimtab` in the user's cache folder.
+pub fn default_cache_dir() -> Option<PathBuf> {
+    let set = |name| std::env::var_os(name).filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let user_cache = || set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
+    set("TRIMTAB_CACHE_DIR").or_else(|| Some(user_cache()?.join("trimtab")))
+}
+
+pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+pub(super) struct Cache {
+    dir: Option<PathBuf>,
+    /// Differs wherever the same input could give another entry.
+    salt: u64,
+}
+
+impl Cache {
+    pub fn open(dir: Option<PathBuf>, engine: &Engine) -> Self {
+        let mut salt = DefaultHasher::new();
+        (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut salt);
+        let dir = dir.map(|dir| dir.join("compiled")).filter(|dir| {
+            _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
+            let private = fs::metadata(dir).is_ok_and(|dir| dir.permissions().mode() & 0o002 == 0);
+            if !private {
+                tracing::debug!("not caching in {}: missing, or anyone may write", dir.display());
+            }
+            private
+        });
+        Self { dir, salt: salt.finish() }
+    }
+
+    pub fn entry(&self, key: &[&str]) -> Entry {
+        let name = sha256_hex(format!("{} {key:?}", self.salt));
+        Entry(self.dir.as_ref().map(|dir| dir.join(name).with_extension(EXTENSION)))
+    }
+}
+
+pub(super) struct Entry(Option<PathBuf>);
+
+impl Entry {
+    pub fn bytes(&self) -> Option<Vec<u8>> {
+        let mut bytes = fs::read(self.0.as_ref()?).ok()?;
+        let content = bytes.len().checked_sub(4).filter(|_| crc32fast::hash(&bytes) == INTACT)?;
+        bytes.truncate(content);
+        Some(bytes)
+    }
+
+    #[allow(unsafe_code, reason = "wasmtime has no safe way to map compiled code")]
+    pub fn component(&self, engine: &Engine) -> Option<Component> {
+        let path = self.0.as_ref().filter(|path| is_intact(path).unwrap_or(false))?;
+        // SAFETY: only `put` writes here, with what wasmtime serialised; the checksum shows that it
+        // is undamaged; and an entry is replaced by rename, never changed while it is mapped.
+        unsafe { Component::deserialize_file(engine, path) }.ok()
+    }
+
+    /// Makes other processes wait rather than compile the same thing at once.
+    pub fn lock(&self) -> Option<File> {
+        let folder = File::open(self.0.as_ref()?.parent()?).ok()?;
+        folder.lock().ok().map(|()| folder)
+    }
+
+    pub fn put(&self, content: &[u8]) {
+        let Some(path) = &self.0 else { return };
+        if let Err(error) = write_atomically(path, content) {
+            tracing::debug!("cannot write {}: {error}", path.display());
+        }
+    }
+}
+
+fn is_intact(path: &Path) -> io::Result<bool> {
+    let file = File::open(path)?;
+    // Trimming goes by age, so what is in use is kept young.
+    if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
+        _ = file.set_modified(SystemTime::now());
+    }
+    let (mut reader, mut checksum) =
+        (BufReader::with_capacity(1 << 17, file), crc32fast::Hasher::new());
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        checksum.update(chunk);
+        let read = chunk.len();
+        reader.consume(read);
+    }
+    Ok(checksum.finalize() == INTACT)
+}
+
+fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+    let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(content)?;
+    file.write_all(&crc32fast::hash(content).to_le_bytes())?;
+    file.persist(path)?;
+    trim(dir)
+}
+
+/// Removes the oldest entries beyond the limits.
+fn trim(dir: &Path) -> io::Result<()> {
+    let mut entries: Vec<_> = (fs::read_dir(dir)?.flatten())
+        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == EXTENSION))
+        .filter_map(|entry| {
+            let metadata = entry.metadata().ok()?;
+            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+        })
+        .collect();
+    entries.sort();
+    let mut total = 0;
+    for (newer, (_, size, path)) in entries.into_iter().rev().enumerate() {
+        total += size;
+        if total > MAX_BYTES || newer >= MAX_ENTRIES {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! A component, compiled and linked against the contract.
+
+use anyhow::{Context, Result, bail};
+use wasmtime::component::{Component, InstancePre};
+
+use super::bindings::CONTRACT;
+use super::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
+use super::cache::Entry;
+use super::sandbox::Sandbox;
+use super::{Runtime, wasi};
+
+const PACKAGE: &str = "trimtab:plugin/";
+
+pub(super) struct Code {
+    pub pre: InstancePre<Sandbox>,
+    /// Absent from a snapshot, whose memory is configured already.
+    pub lifecycle: Option<lifecycle::GuestIndices>,
+    pub reconciler: Option<reconciler::GuestIndices>,
+    pub admission: Option<admission::GuestIndices>,
+    pub imports: Vec<String>,
+}
+
+impl Code {
+    /// Takes the component from the cache, or compiles what `wasm` gives and keeps it there.
+    pub fn compile(
+        runtime: &Runtime,
+        entry: &Entry,
+        wasm: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let cached = || entry.component(&runtime.engine);
+        if let Some(component) = cached() {
+            return Self::link(runtime, &component);
+        }
+        let _lock = entry.lock();
+        if let Some(component) = cached() {
+            return Self::link(runtime, &component);
+        }
+        let compiled = Component::from_binary(&runtime.engine, &wasm()?)
+            .map_err(anyhow::Error::from)
+            .context("it is not a valid WebAssembly component")?;
+        entry.put(&compiled.serialize()?);
+        // Mapped from the file, code that never runs takes no memory.
+        Self::link(runtime, &cached().unwrap_or(compiled))
+    }
+
+    pub fn link(runtime: &Runtime, component: &Component) -> Result<Self> {
+        let (engine, type_) = (&runtime.engine, component.component_type());
+        let imports: Vec<_> = type_.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        let exports: Vec<_> = type_.exports(engine).map(|(name, _)| name.to_owned()).collect();
+        check_contract(imports.iter().chain(&exports))?;
+        let exported = |interface: &str| {
+            let prefix = format!("{PACKAGE}{interface}@");
+            exports.iter().any(|name| name.starts_with(&prefix))
+        };
+        if !exported("lifecycle") {
+            bail!("it is not a trimtab plugin: it does not export {PACKAGE}lifecycle");
+        }
+
+        let mut linker = runtime.linker.clone();
+        if imports.iter().any(|name| is_wasi(name)) {
+            wasi::add_to_linker(&mut linker)?;
+        }
+        let linked = || -> wasmtime::Result<_> {
+            let pre = linker.instantiate_pre(component)?;
+            let reconciler = exported("reconciler").then(|| reconciler::GuestIndices::new(&pre));
+            let admission = exported("admission").then(|| admission::GuestIndices::new(&pre));
+            Ok(Self {
+                lifecycle: Some(lifecycle::GuestIndices::new(&pre)?),
+                reconciler: reconciler.transpose()?,
+                admission: admission.transpose()?,
+                imports,
+                pre,
+            })
+        };
+        linked()
+            .map_err(anyhow::Error::from)
+            .with_context(|| format!("it does not fit the contract trimtab:plugin@{CONTRACT}"))
+    }
+
+    pub fn uses_wasi(&self) -> bool {
+        self.imports.iter().any(|name| is_wasi(name))
+    }
+}
+
+fn is_wasi(import: &str) -> bool {
+    import.starts_with("wasi:")
+}
+
+fn check_contract<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
+    for interface in names.filter_map(|name| name.strip_prefix(PACKAGE)) {
+        let version = interface.split_once('@').map_or("with no version", |(_, version)| version);
+        if version.rsplit_once('.').is_none_or(|(minor, _)| minor != CONTRACT) {
+            bail!("it is built for trimtab:plugin {version}, and this host loads {CONTRACT}");
+        }
+    }
+    Ok(())
+}
+
+/// Refuses what is plainly no component, before any time is spent on it.
+pub(super) fn check_header(wasm: &[u8]) -> Result<()> {
+    match wasm {
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
+        [0, b'a', b's', b'm', _, _, 0, 0, ..] => bail!(
+            "it is a core WebAssembly module, not a component; link it with wasm-component-ld, \
+             or build for wasm32-wasip2"
+        ),
+        _ => bail!("it is not a WebAssembly component"),
+    }
+}

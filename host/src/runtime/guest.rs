@@ -1,0 +1,257 @@
+//! A component with its configuration, ready to be called.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use trimtab_contract::Time;
+use trimtab_contract::admission::Verdict;
+use trimtab_contract::outcome::Outcome;
+use wasmtime::Store;
+use wasmtime::component::Instance;
+
+use super::CallErrorKind::{Invalid, Malformed, Trap};
+use super::cache::Entry;
+use super::code::{Code, check_header};
+use super::sandbox::Sandbox;
+use super::{CallError, Limits, LogLine, Reads, Request, Runtime, bindings, sha256_hex, snapshot};
+
+/// Once calls have spent this long configuring, a snapshot is worth its second compilation.
+const SNAPSHOT_AFTER_MICROS: u64 = 1_500_000;
+
+/// The result of a call, and what the guest logged on the way.
+pub struct Call<T> {
+    pub result: Result<T, CallError>,
+    pub logs: Vec<LogLine>,
+}
+
+pub struct Guest {
+    runtime: Arc<Runtime>,
+    label: String,
+    wasm: Cow<'static, [u8]>,
+    digest: String,
+    config: String,
+    limits: Limits,
+    configured: Configured,
+    /// Loaded at the first call, so that a plugin with nothing to do costs next to nothing.
+    code: OnceLock<Result<Code, String>>,
+    /// `None` inside if the component cannot be snapshotted.
+    snapshot: OnceLock<Option<Code>>,
+    cached_snapshot: OnceLock<Option<Code>>,
+    configuring_micros: AtomicU64,
+}
+
+/// What `configure` gave. Guests are deterministic, so it is cached with their code.
+#[derive(Default, Serialize, Deserialize)]
+struct Configured {
+    manifest: String,
+    logs: Vec<LogLine>,
+    imports: Vec<String>,
+    exports_reconciler: bool,
+    exports_admission: bool,
+}
+
+impl Guest {
+    /// `label` names the component in progress messages.
+    pub fn load(
+        runtime: &Arc<Runtime>,
+        label: &str,
+        wasm: Cow<'static, [u8]>,
+        config: &serde_json::Value,
+        limits: Limits,
+    ) -> Result<Self> {
+        check_header(&wasm)?;
+        let mut guest = Self {
+            runtime: runtime.clone(),
+            label: label.to_owned(),
+            digest: format!("sha256:{}", sha256_hex(&wasm)),
+            wasm,
+            config: config.to_string(),
+            limits,
+            configured: Configured::default(),
+            code: OnceLock::new(),
+            snapshot: OnceLock::new(),
+            cached_snapshot: OnceLock::new(),
+            configuring_micros: AtomicU64::new(0),
+        };
+        let entry = guest.entry("configured");
+        guest.configured = match entry.bytes().and_then(|json| serde_json::from_slice(&json).ok()) {
+            Some(configured) => configured,
+            None => {
+                let configured = guest.configure_afresh()?;
+                entry.put(&serde_json::to_vec(&configured)?);
+                configured
+            }
+        };
+        Ok(guest)
+    }
+
+    /// As `configure` returned it: JSON that has yet to be checked.
+    pub fn manifest(&self) -> &str {
+        &self.configured.manifest
+    }
+
+    /// What `configure` logged.
+    pub fn logs(&self) -> &[LogLine] {
+        &self.configured.logs
+    }
+
+    pub fn imports(&self) -> &[String] {
+        &self.configured.imports
+    }
+
+    pub fn exports_reconciler(&self) -> bool {
+        self.configured.exports_reconciler
+    }
+
+    pub fn exports_admission(&self) -> bool {
+        self.configured.exports_admission
+    }
+
+    /// `sha256:` and the hash of the component.
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Does now what makes later calls fastest. It may compile, so one-shot commands leave it out.
+    pub fn warm(&self) {
+        if self.cached_snapshot().is_none() {
+            self.snapshot.get_or_init(|| {
+                let failed =
+                    |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
+                self.take_snapshot().inspect_err(failed).ok()
+            });
+        }
+    }
+
+    pub fn reconcile(&self, request: &Request, reads: Arc<dyn Reads>) -> Call<Outcome> {
+        self.call(request.now, reads, |code, store, instance| {
+            let export = code.reconciler.as_ref().ok_or_else(|| not_exported("reconciler"))?;
+            let answer =
+                export.load(&mut *store, instance)?.call_reconcile(store, &request.into())?;
+            Ok(bindings::outcome(answer)?)
+        })
+    }
+
+    /// `request` is the `request` member of an AdmissionReview, as JSON.
+    pub fn admit(&self, request: &str, now: Time, reads: Arc<dyn Reads>) -> Call<Verdict> {
+        self.call(now, reads, |code, store, instance| {
+            let export = code.admission.as_ref().ok_or_else(|| not_exported("admission"))?;
+            let guest = export.load(&mut *store, instance)?;
+            Ok(bindings::verdict(guest.call_admit(store, &request.to_owned(), now.unix_ms())?)?)
+        })
+    }
+
+    fn call<T>(
+        &self,
+        now: Time,
+        reads: Arc<dyn Reads>,
+        export: impl FnOnce(&Code, &mut Store<Sandbox>, &Instance) -> wasmtime::Result<T>,
+    ) -> Call<T> {
+        let code = match self.fastest_code() {
+            Ok(code) => code,
+            Err(error) => return Call { result: Err(Trap.because(error)), logs: Vec::new() },
+        };
+        self.in_instance(code, |store, instance, _| {
+            store.data_mut().begin_call(now, reads);
+            export(code, store, &instance)
+        })
+    }
+
+    /// Runs `then` in a fresh, configured instance. It gets the manifest, unless from a snapshot.
+    fn in_instance<T>(
+        &self,
+        code: &Code,
+        then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T>,
+    ) -> Call<T> {
+        let _slot = self.runtime.slot();
+        let mut store = Sandbox::new_store(&self.runtime.engine, self.limits);
+        let result = code.pre.instantiate(&mut store).and_then(|instance| {
+            let mut manifest = String::new();
+            if let Some(lifecycle) = &code.lifecycle {
+                let started = Instant::now();
+                let lifecycle = lifecycle.load(&mut store, &instance)?;
+                let answer = lifecycle.call_configure(&mut store, &self.config)?;
+                manifest = answer.map_err(|why| Invalid.because(why))?;
+                let spent = started.elapsed().as_micros() as u64;
+                self.configuring_micros.fetch_add(spent, Ordering::Relaxed);
+            }
+            then(&mut store, instance, manifest)
+        });
+        let mut sandbox = store.into_data();
+        let result = result.map_err(|error| sandbox.explain(&error));
+        Call { result, logs: sandbox.into_logs() }
+    }
+
+    fn configure_afresh(&self) -> Result<Configured> {
+        let code = self.code()?;
+        let Call { result, logs } = self.in_instance(code, |_, _, manifest| Ok(manifest));
+        let manifest = result.map_err(|error| match error.kind {
+            Invalid => anyhow!("it refuses its configuration: {error}"),
+            _ => anyhow!("it failed in configure: {error}"),
+        })?;
+        Ok(Configured {
+            manifest,
+            logs,
+            imports: code.imports.clone(),
+            exports_reconciler: code.reconciler.is_some(),
+            exports_admission: code.admission.is_some(),
+        })
+    }
+
+    fn fastest_code(&self) -> Result<&Code> {
+        if self.configuring_micros.load(Ordering::Relaxed) > SNAPSHOT_AFTER_MICROS {
+            self.warm();
+        }
+        let snapshot = self.cached_snapshot().or_else(|| self.snapshot.get()?.as_ref());
+        snapshot.map_or_else(|| self.code(), Ok)
+    }
+
+    fn code(&self) -> Result<&Code> {
+        let compile = || {
+            let entry = self.runtime.cache.entry(&["code", &self.digest]);
+            let code = Code::compile(&self.runtime, &entry, || {
+                tracing::info!("compiling {}, for this first run only", self.label);
+                Ok(snapshot::instrumented(&self.wasm))
+            });
+            code.map_err(|error| format!("{error:#}"))
+        };
+        self.code.get_or_init(compile).as_ref().map_err(|error| anyhow!("{error}"))
+    }
+
+    fn cached_snapshot(&self) -> Option<&Code> {
+        let load = || {
+            let component = self.entry("snapshot").component(&self.runtime.engine)?;
+            Some(Code { lifecycle: None, ..Code::link(&self.runtime, &component).ok()? })
+        };
+        self.cached_snapshot.get_or_init(load).as_ref()
+    }
+
+    fn take_snapshot(&self) -> Result<Code> {
+        let code = self.code()?;
+        // Its memory would keep handles to streams that the next call's host knows nothing of.
+        anyhow::ensure!(!code.uses_wasi(), "it uses WASI");
+        let snapshot = Code::compile(&self.runtime, &self.entry("snapshot"), || {
+            tracing::debug!("compiling a snapshot of {}", self.label);
+            let take = |store: &mut _, instance, _| Ok(snapshot::take(&self.wasm, store, instance));
+            self.in_instance(code, take).result.context("configure failed")?
+        })?;
+        Ok(Code { lifecycle: None, ..snapshot })
+    }
+
+    /// An entry for something that depends on the configuration.
+    fn entry(&self, what: &str) -> Entry {
+        self.runtime.cache.entry(&[what, &self.digest, &self.config, &format!("{:?}", self.limits)])
+    }
+}
+
+fn not_exported(interface: &str) -> CallError {
+    Malformed.because(format!("it does not export trimtab:plugin/{interface}"))
+}

@@ -1,0 +1,142 @@
+//! Runs components in wasmtime.
+//!
+//! Three lifetimes, three types: one [`Runtime`] for the process, a [`Guest`] for each configured
+//! component, and a fresh sandbox for each call. Calls block, so never make one from an async task.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::{Condvar, Mutex};
+use wasmtime::component::Linker;
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use self::cache::Cache;
+use self::sandbox::Sandbox;
+
+mod bindings;
+mod cache;
+mod code;
+mod error;
+mod guest;
+mod imports;
+mod limits;
+mod logs;
+mod sandbox;
+mod snapshot;
+mod wasi;
+
+pub use bindings::{MAX_DEPTH, Request, depth};
+pub use cache::{default_cache_dir, sha256_hex};
+pub use error::{CallError, CallErrorKind};
+pub use guest::{Call, Guest};
+pub use imports::Reads;
+pub use limits::{Limits, Size};
+pub use logs::{Level, LogLine};
+
+/// How finely the time limit is enforced.
+const TICK: Duration = Duration::from_millis(20);
+
+/// Calls that may be in progress at once. Each reserves 4 GiB of address space, not of memory.
+const SLOTS: u32 = 96;
+const MEMORIES_PER_COMPONENT: u32 = 1;
+/// Dynamically linked guests, such as Python's, are made of dozens of core modules.
+const MODULES_PER_COMPONENT: u32 = 128;
+const TABLES_PER_COMPONENT: u32 = 8;
+const TABLE_ELEMENTS: usize = 100_000;
+
+pub struct Runtime {
+    engine: Engine,
+    linker: Linker<Sandbox>,
+    cache: Cache,
+    free_slots: Mutex<u32>,
+    slot_freed: Condvar,
+}
+
+impl Runtime {
+    /// With no `cache_dir`, or one that cannot be used, everything is compiled afresh.
+    pub fn new(cache_dir: Option<PathBuf>) -> Result<Arc<Self>> {
+        let engine = Engine::new(&pooled())
+            .or_else(|error| {
+                tracing::debug!("no address space for a pool of instances: {error}");
+                Engine::new(&on_demand())
+            })
+            .map_err(anyhow::Error::from)
+            .context("cannot start wasmtime")?;
+        let ticking = engine.weak();
+        std::thread::Builder::new().name("epoch".into()).spawn(move || {
+            while ticking.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(TICK);
+            }
+        })?;
+        let mut linker = Linker::new(&engine);
+        imports::add_to_linker(&mut linker)?;
+        let cache = Cache::open(cache_dir, &engine);
+        let (free_slots, slot_freed) = (Mutex::new(SLOTS), Condvar::new());
+        Ok(Arc::new(Self { engine, linker, cache, free_slots, slot_freed }))
+    }
+
+    /// An exhausted pool is an error to wasmtime, so the waiting is done here.
+    fn slot(&self) -> Slot<'_> {
+        let mut free = self.free_slots.lock();
+        self.slot_freed.wait_while(&mut free, |free| *free == 0);
+        *free -= 1;
+        Slot(self)
+    }
+}
+
+struct Slot<'a>(&'a Runtime);
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        *self.0.free_slots.lock() += 1;
+        self.0.slot_freed.notify_one();
+    }
+}
+
+fn deterministic() -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false)
+        .memory_guaranteed_dense_image_size(u64::MAX);
+    config
+}
+
+fn pooled() -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(SLOTS)
+        .max_memories_per_component(MEMORIES_PER_COMPONENT)
+        .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
+        .max_core_instances_per_component(MODULES_PER_COMPONENT)
+        .total_core_instances(SLOTS * MODULES_PER_COMPONENT)
+        .max_tables_per_component(TABLES_PER_COMPONENT)
+        .max_tables_per_module(TABLES_PER_COMPONENT)
+        .total_tables(SLOTS * TABLES_PER_COMPONENT)
+        .table_elements(TABLE_ELEMENTS)
+        .table_keep_resident(64 << 10)
+        .max_component_instance_size(10 << 20)
+        .max_core_instance_size(10 << 20);
+    // Resetting dirty pages in place beats faulting them in again, if the kernel can list them.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(1 << 20);
+    }
+    let mut config = deterministic();
+    config.allocation_strategy(pool);
+    config
+}
+
+/// Slower, with bounds checks in place of guard pages, but it needs little address space.
+fn on_demand() -> Config {
+    let mut config = deterministic();
+    config
+        .memory_reservation(0)
+        .memory_guard_size(64 << 10)
+        .memory_reservation_for_growth(16 << 20);
+    config
+}

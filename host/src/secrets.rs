@@ -1,0 +1,164 @@
+//! Keeps the values of Secrets out of what people and plugins see.
+
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::Value;
+use trimtab_contract::{GroupKind, Object};
+
+pub const MASK: &str = "***";
+
+const VALUE_MAPS: [&str; 2] = ["data", "stringData"];
+/// kubectl keeps a whole copy of the object here.
+const LAST_APPLIED: &str =
+    "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+/// A value shorter than this is masked only as a whole word, or it would shred the text around it.
+const SHORT: usize = 6;
+
+pub fn is_secret(kind: &GroupKind) -> bool {
+    kind.is("", "Secret")
+}
+
+/// A Secret as a plugin sees it without a grant that names Secrets.
+pub fn without_values(mut secret: Object) -> Object {
+    // The mark's hash would let a weak password be guessed.
+    for pointer in ["/data", "/stringData", LAST_APPLIED, crate::store::mark::POINTER] {
+        secret.remove(pointer);
+    }
+    secret
+}
+
+/// Calls `visit` on each value of each Secret in `value`, including Secrets inside other objects.
+pub fn for_each_value(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
+    let is_secret = value["kind"] == "Secret";
+    if is_secret {
+        for map in VALUE_MAPS {
+            match value.get_mut(map) {
+                Some(Value::Object(values)) => values.values_mut().for_each(&mut *visit),
+                Some(Value::Null) | None => {}
+                Some(misshapen) => visit(misshapen),
+            }
+        }
+    }
+    let holds_secret = |copy: &&mut Value| copy.as_str().is_some_and(|c| c.contains("\"Secret\""));
+    if let Some(copy) = value.pointer_mut(LAST_APPLIED).filter(|c| is_secret || holds_secret(c)) {
+        visit(copy);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| for_each_value(item, visit)),
+        Value::Object(map) => map.values_mut().for_each(|item| for_each_value(item, visit)),
+        _ => {}
+    }
+}
+
+/// The Secret values that are known, in each form in which a text might quote them.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Longest first, so that a value which contains another is masked whole.
+    forms: BTreeSet<(std::cmp::Reverse<usize>, String)>,
+}
+
+impl Secrets {
+    /// Learns the values of any Secrets in a JSON document.
+    pub fn learn_json(&mut self, json: &str) {
+        if json.contains("\"Secret\"") {
+            self.learn(serde_json::from_str(json).unwrap_or_default());
+        }
+    }
+
+    pub fn learn(&mut self, mut document: Value) {
+        for_each_value(&mut document, &mut |value| self.learn_value(value));
+    }
+
+    /// Learns every string and number in `value` as secret.
+    pub fn learn_value(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => {
+                self.learn_text(text);
+                self.learn_text(&BASE64_STANDARD.encode(text));
+                if let Ok(Ok(decoded)) = BASE64_STANDARD.decode(text).map(String::from_utf8) {
+                    self.learn_text(&decoded);
+                }
+            }
+            Value::Number(number) => self.learn_text(&number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_value(item)),
+            Value::Object(entries) => entries.values().for_each(|item| self.learn_value(item)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn learn_text(&mut self, text: &str) {
+        let quoted = Value::from(text).to_string();
+        let lines = text.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORT);
+        for form in [text.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(lines) {
+            if !form.is_empty() {
+                self.forms.insert((std::cmp::Reverse(form.len()), form.to_owned()));
+            }
+        }
+    }
+
+    pub fn mask(&self, text: &mut String) {
+        for (_, form) in &self.forms {
+            if text.contains(form.as_str()) {
+                *text = replace(text, form);
+            }
+        }
+    }
+
+    /// Masks within every string of a document.
+    pub fn mask_strings(&self, value: &mut Value) {
+        match value {
+            _ if self.forms.is_empty() => {}
+            Value::String(text) => self.mask(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
+            Value::Object(entries) => entries.values_mut().for_each(|item| self.mask_strings(item)),
+            _ => {}
+        }
+    }
+}
+
+fn replace(text: &str, secret: &str) -> String {
+    let (mut masked, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(secret) {
+        let end = start + secret.len();
+        let inside_a_word = text[..start].ends_with(char::is_alphanumeric)
+            || text[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= SHORT || !inside_a_word {
+            masked.extend([&text[copied..start], MASK]);
+            copied = end;
+        }
+    }
+    masked + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn masked(document: Value, text: &str) -> String {
+        let (mut secrets, mut text) = (Secrets::default(), text.to_owned());
+        secrets.learn_json(&document.to_string());
+        secrets.mask(&mut text);
+        text
+    }
+
+    #[test]
+    fn a_value_is_masked_encoded_decoded_and_quoted() {
+        let secret = json!({"kind": "Secret", "data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "x\"y\nz"}});
+        assert_eq!(masked(secret, r#"aHVudGVyMg== =hunter2! "x\"y\nz""#), r#"*** =***! "***""#);
+    }
+
+    #[test]
+    fn a_secret_inside_another_object_is_found() {
+        let secret = json!({"kind": "Secret", "stringData": {"pin": 123456}});
+        assert_eq!(masked(json!({"spec": {"resources": [secret]}}), "got 123456"), "got ***");
+    }
+
+    #[test]
+    fn a_short_value_spares_the_words_that_contain_it() {
+        let secret = json!({"kind": "Secret", "stringData": {"a": "on"}});
+        assert_eq!(masked(secret, "condition is on"), "condition is ***");
+    }
+}
