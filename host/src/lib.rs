@@ -1,5 +1,19 @@
+//! The trimtab host: it loads plugins, feeds them objects, and writes what they return.
+//!
+//! Imports point one way: the ways in (`cli` and what it starts) use [`engine`], which uses
+//! [`runtime`] and [`store`]. This library exists for the binary, its tests and its benchmark, and
+//! is no stable API.
+
+pub mod cli;
 pub mod engine;
+pub mod loader;
+pub mod offline;
 pub mod runtime;
-pub mod secrets;
 pub mod store;
-pub mod text;
+
+mod builtins;
+mod config;
+mod input;
+mod render;
+mod secrets;
+mod text;

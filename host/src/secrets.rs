@@ -70,6 +70,10 @@ impl Secrets {
         for_each_value(&mut document, &mut |value| self.learn_value(value));
     }
 
+    pub fn extend(&mut self, others: Self) {
+        self.forms.extend(others.forms);
+    }
+
     /// Learns every string and number in `value` as secret.
     pub fn learn_value(&mut self, value: &Value) {
         match value {

@@ -36,7 +36,7 @@ impl<P: Plugin> Export<P> {
 
 impl<P: Plugin> lifecycle::Guest for Export<P> {
     fn configure(config: String) -> Result<String, String> {
-        std::panic::set_hook(Box::new(|panic| crate::log::error(panic)));
+        std::panic::set_hook(Box::new(log_panic));
         let config = serde_json::from_str(&config).map_err(|error| error.to_string())?;
         let config = decode(&config).map_err(|error| error.to_string())?;
         let plugin = P::new(config).map_err(|error| error.to_string())?;
@@ -59,4 +59,10 @@ impl<P: Plugin> admission::Guest for Export<P> {
             .map(Into::into)
             .map_err(|error| error.to_string())
     }
+}
+
+/// The host reports the last error line as the cause of the trap that follows.
+fn log_panic(panic: &std::panic::PanicHookInfo) {
+    let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+    crate::log::error(format!("panicked{place}: {}", panic.payload_as_str().unwrap_or_default()));
 }

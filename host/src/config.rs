@@ -1,0 +1,70 @@
+//! `trimtab.yaml`.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::engine::grants::Approval;
+use crate::engine::{Mode, is_plugin_name};
+use crate::input;
+use crate::runtime::Limits;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    /// Every `*.wasm` in them is loaded.
+    #[serde(deserialize_with = "null_as_default")]
+    pub plugin_dirs: Vec<PathBuf>,
+    #[serde(deserialize_with = "entries_with_null_as_default")]
+    pub plugins: BTreeMap<String, PluginConfig>,
+    /// What the paths above are relative to.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct PluginConfig {
+    pub enabled: Option<bool>,
+    /// A component's path. With a built-in's name, it takes that one's place.
+    pub source: Option<String>,
+    pub config: Value,
+    /// The documents at each path become the list under that key of `config`.
+    pub config_files: BTreeMap<String, PathBuf>,
+    pub grants: Approval,
+    pub mode: Mode,
+    pub limits: Limits,
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let config: Self = input::read_settings(path)?;
+        for name in config.plugins.keys() {
+            ensure!(
+                is_plugin_name(name),
+                "{}: plugins.{name}: a name is lower-case letters, digits and hyphens",
+                path.display()
+            );
+        }
+        Ok(Self { folder: path.parent().map(Path::to_owned).unwrap_or_default(), ..config })
+    }
+}
+
+/// YAML makes a key null once everything under it is commented out.
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn entries_with_null_as_default<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, PluginConfig>, D::Error> {
+    let entries: BTreeMap<_, Option<_>> = null_as_default(deserializer)?;
+    Ok(entries.into_iter().map(|(name, entry)| (name, entry.unwrap_or_default())).collect())
+}

@@ -1,0 +1,199 @@
+//! Reads the files and folders that users name.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use trimtab_contract::{Object, ObjectRef, decode, did_you_mean};
+use trimtab_yaml::Document;
+use walkdir::WalkDir;
+
+const MAX_INPUT_BYTES: u64 = 1 << 30;
+const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
+const STDIN: &str = "-";
+
+/// Where an object was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub file: Arc<str>,
+    pub line: usize,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A Kubernetes object from a file. It is kept as text, which is a tenth the size of a parsed value.
+#[derive(Clone)]
+pub struct Input {
+    pub origin: Origin,
+    /// As written: the name may be empty, and the namespace absent.
+    pub reference: ObjectRef,
+    json: Box<str>,
+}
+
+impl Input {
+    /// Fails unless the value has an `apiVersion` and a `kind`.
+    pub fn new(origin: Origin, value: Value) -> Result<Self> {
+        let object = Object::from(value);
+        ensure!(object.is_object(), "{origin}: it is not a Kubernetes object, which is a mapping");
+        for field in ["apiVersion", "kind"] {
+            if object[field].as_str().is_none_or(str::is_empty) {
+                let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+                let near =
+                    did_you_mean(field, keys.map(String::as_str)).filter(|key| *key != field);
+                let hint = near.map(|key| format!("; is `{key}` meant to be `{field}`?"));
+                bail!("{origin}: the object has no `{field}`{}", hint.unwrap_or_default());
+            }
+        }
+        let metadata = &object["metadata"];
+        ensure!(
+            metadata.is_object() || metadata.is_null(),
+            "{origin}: `metadata` is not a mapping"
+        );
+        for field in ["name", "namespace"] {
+            let is_text = metadata[field].is_string() || metadata[field].is_null();
+            ensure!(is_text, "{origin}: metadata.{field} is not a string; put it in quotes");
+        }
+        let json = serde_json::to_string(&object)?.into();
+        Ok(Self { origin, reference: object.reference(), json })
+    }
+
+    pub fn object(&self) -> Object {
+        serde_json::from_str(&self.json).expect("it was serialised from a value")
+    }
+}
+
+/// The Kubernetes objects in files, folders and `-`, in order.
+pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let (mut objects, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
+    for path in paths {
+        let mut any_taken = false;
+        for file in files_at(path)? {
+            let name = name_of(&file);
+            match objects_in(&name, &read_within(&file, &mut budget)?)? {
+                Ok(found) => {
+                    objects.extend(found);
+                    any_taken = true;
+                }
+                Err(why) if file == *path => bail!("{name}: {why}"),
+                Err(why) => tracing::info!("skipping {name}: {why}"),
+            }
+        }
+        ensure!(any_taken, "{}: the folder holds no Kubernetes object", path.display());
+    }
+    Ok(objects)
+}
+
+/// The documents in a file or folder, whatever their shape. A list gives its items.
+pub fn read_documents(path: &Path) -> Result<Vec<Value>> {
+    let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
+    for file in files_at(path)? {
+        for document in trimtab_yaml::objects(&read_within(&file, &mut budget)?) {
+            documents.push(located(&name_of(&file), document)?.value);
+        }
+    }
+    Ok(documents)
+}
+
+/// A file of one document, such as the configuration. An empty file reads as `{}`.
+pub fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let (name, bytes) = (name_of(path), read_file(path)?);
+    let mut documents = trimtab_yaml::documents(&bytes).map(|document| located(&name, document));
+    let value = documents.next().transpose()?.map_or_else(|| serde_json::json!({}), |d| d.value);
+    if let Some(second) = documents.next().transpose()? {
+        bail!("{name}:{}: a second document starts here, and only one is read", second.line);
+    }
+    ensure!(value.is_object(), "{name}: it must be a mapping of keys to values");
+    decode(&value).map_err(|error| {
+        anyhow!("{name}:{}: {error}", trimtab_yaml::line_of(&bytes, &error.path).unwrap_or(1))
+    })
+}
+
+/// A file's bytes, or with `-`, standard input's.
+pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    read_within(path, &mut { MAX_INPUT_BYTES })
+}
+
+/// The path itself, or for a folder, the YAML and JSON files below it, sorted. Hidden entries are left
+/// out: they are version control, editor swap files, or a volume's second copy of its files.
+pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
+    if path == STDIN || !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut files = Vec::new();
+    for entry in
+        WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible)
+    {
+        let entry = entry.with_context(|| format!("cannot read {}", path.display()))?;
+        let extension = entry.path().extension().unwrap_or_default();
+        if entry.file_type().is_file()
+            && EXTENSIONS.iter().any(|e| extension.eq_ignore_ascii_case(e))
+        {
+            files.push(entry.into_path());
+        }
+    }
+    Ok(files)
+}
+
+/// The inner error says why this is some other kind of file, which a folder may well hold.
+fn objects_in(name: &Arc<str>, bytes: &[u8]) -> Result<Result<Vec<Input>, &'static str>> {
+    let file_name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
+    if ["kustomization.yaml", "kustomization.yml", "kustomization"].contains(&file_name.as_str()) {
+        return Ok(Err("it is a kustomization; pipe `kustomize build` into `-f -`"));
+    }
+    let (mut objects, mut stray) = (Vec::new(), None);
+    for document in trimtab_yaml::objects(bytes) {
+        let Document { line, value } = located(name, document)?;
+        let fields = ["apiVersion", "kind", "metadata"].iter().filter(|f| !value[**f].is_null());
+        let meant_as_one = fields.count() >= 2;
+        match Input::new(Origin { file: name.clone(), line }, value) {
+            Ok(object) => objects.push(object),
+            Err(error) if meant_as_one => return Err(error),
+            Err(error) => stray = stray.or(Some(error)),
+        }
+    }
+    let is_empty_list = || stray.is_none() && trimtab_yaml::documents(bytes).next().is_some();
+    if objects.is_empty() && !is_empty_list() {
+        return Ok(Err("it holds no Kubernetes object (a mapping with `apiVersion` and `kind`)"));
+    }
+    stray.map_or(Ok(Ok(objects)), Err)
+}
+
+pub fn located(name: &str, document: Result<Document, trimtab_yaml::Error>) -> Result<Document> {
+    document.map_err(|error| anyhow!("{name}:{}: {}", error.line, error.message))
+}
+
+pub fn name_of(path: &Path) -> Arc<str> {
+    if path == STDIN { "standard input".into() } else { path.to_string_lossy().into() }
+}
+
+fn read_within(path: &Path, budget: &mut u64) -> Result<Vec<u8>> {
+    let too_large =
+        || anyhow!("the input is larger than the limit of {} GiB", MAX_INPUT_BYTES >> 30);
+    let mut read = || {
+        let mut bytes = Vec::new();
+        if path == STDIN {
+            std::io::stdin().take(*budget + 1).read_to_end(&mut bytes)?;
+        } else {
+            let file = File::open(path)?;
+            let size = file.metadata()?.len();
+            ensure!(size <= *budget, too_large());
+            bytes.reserve_exact(size as usize + 1);
+            file.take(*budget + 1).read_to_end(&mut bytes)?;
+        }
+        *budget = budget.checked_sub(bytes.len() as u64).ok_or_else(too_large)?;
+        anyhow::Ok(bytes)
+    };
+    read().with_context(|| format!("cannot read {}", name_of(path)))
+}

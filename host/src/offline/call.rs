@@ -1,0 +1,53 @@
+//! One call whose outcome is checked and shown, and not applied.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::outcome::{Finalizer, Next};
+use trimtab_contract::{Object, Time, split_api_version};
+
+use crate::engine::{Pass, PassInput, Plugin, Subject};
+use crate::store::{Store, Stored};
+
+/// Calls a plugin for an object of any kind, whether or not the store holds it.
+pub fn call(
+    store: Arc<dyn Store>,
+    plugin: &Arc<Plugin>,
+    kind: &Kind,
+    object: Object,
+    now: Time,
+) -> Pass {
+    let version = split_api_version(object.api_version()).1.to_owned();
+    let subject = Subject::new(kind, &version, Arc::new(Stored::new(object)));
+    let leaving = plugin.is_leaving(&kind.id, &subject.object);
+    Pass::rehearse(store, plugin.clone(), PassInput { subject, leaving, now, refusals: Vec::new() })
+}
+
+/// What `trimtab call` prints for a pass.
+pub fn call_json(pass: &Pass) -> Value {
+    let subject = &pass.input.subject.reference;
+    if let Some(failure) = &pass.failure {
+        return json!({"subject": subject, "failure": failure});
+    }
+    let outcome = &pass.outcome;
+    let mut line = json!({
+        "subject": subject,
+        "steps": outcome.steps,
+        "events": outcome.events,
+        "requeueAfterMs": null,
+        "report": outcome.report,
+    });
+    match &outcome.next {
+        Next::OnChange => {}
+        Next::After(delay) => line["requeueAfterMs"] = json!(delay.as_millis() as u64),
+        Next::Retry(why) => line["retry"] = json!(why),
+    }
+    if outcome.finalizer != Finalizer::Keep {
+        line["finalizer"] = json!(outcome.finalizer);
+    }
+    if !outcome.metrics.is_empty() {
+        line["metrics"] = json!(outcome.metrics);
+    }
+    line
+}

@@ -1,0 +1,9 @@
+//! The engine over objects that were handed in, with no cluster.
+
+mod call;
+mod run;
+mod seed;
+
+pub use call::{call, call_json};
+pub use run::{Changed, Noted, Run, SubjectResult, run};
+pub use seed::{prepare, seed};

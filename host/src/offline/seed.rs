@@ -1,0 +1,62 @@
+//! Fills a memory store.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use trimtab_contract::Object;
+
+use crate::engine::Plugin;
+use crate::input::Input;
+use crate::store::memory::MemoryStore;
+
+/// Serves the kinds that the plugins and the inputs define. A CRD in the input has the last word.
+pub fn prepare(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
+    plugins.iter().flat_map(|plugin| &plugin.manifest.crds).for_each(|crd| store.serve(crd));
+    let is_crd = |input: &&Input| input.reference.kind == "CustomResourceDefinition";
+    inputs.iter().filter(is_crd).for_each(|crd| store.serve(&crd.object()));
+}
+
+/// Puts the inputs into the store. Objects with no namespace get `namespace` if their kind needs one.
+pub fn seed(
+    store: &MemoryStore,
+    plugins: &[Arc<Plugin>],
+    inputs: &[Input],
+    namespace: &str,
+) -> Result<()> {
+    prepare(store, plugins, inputs);
+    let placed = |input: &Input| {
+        let mut object = input.object();
+        store.place(&mut object, namespace);
+        object
+    };
+    let mut first = HashMap::with_capacity(inputs.len());
+    for input in inputs {
+        let (object, origin) = (placed(input), &input.origin);
+        ensure!(!object.name().is_empty(), "{origin}: the {} has no metadata.name", object.kind());
+        if let Some(field) = field_that_is_not_text(&object) {
+            bail!("{origin}: metadata.{field} is not a string; put it in quotes");
+        }
+        match first.insert(object.key(), input) {
+            None => store.put(object),
+            Some(earlier) if placed(earlier) == object => {}
+            Some(earlier) => {
+                bail!(
+                    "{origin}: {} is also at {}, and the two differ",
+                    object.key(),
+                    earlier.origin
+                )
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The API server refuses these. Here a selector would silently miss them.
+fn field_that_is_not_text(object: &Object) -> Option<String> {
+    ["labels", "annotations"].into_iter().find_map(|map| {
+        let mut entries = object["metadata"][map].as_object()?.iter();
+        let (key, _) = entries.find(|(_, value)| !value.is_string() && !value.is_null())?;
+        Some(format!("{map}.{key}"))
+    })
+}
