@@ -1,0 +1,42 @@
+//! Components that the tests build from this workspace.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Builds a workspace package as a component, once, and returns the file.
+pub fn guest(package: &str) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
+    let mut built = BUILT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+    built.entry(package.to_owned()).or_insert_with(|| build(package, TARGET)).clone()
+}
+
+pub fn build(package: &str, target: &str) -> PathBuf {
+    // Where the host's build puts the built-ins, so that the SDK is compiled once.
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plugins");
+    let output = Command::new(env!("CARGO"))
+        .current_dir(repository())
+        .args([
+            "build",
+            "--locked",
+            "--profile",
+            "plugin",
+            "--target",
+            target,
+            "--package",
+            package,
+        ])
+        .arg("--target-dir")
+        .arg(&folder)
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    folder.join(target).join("plugin").join(package.replace('-', "_")).with_extension("wasm")
+}
