@@ -90,14 +90,13 @@ pub trait Family {
         }
         let marked = selector(&format!("{}=true", Self::MARKER));
         let targets = Self::TARGET.grant().namespaces(namespaces);
-        let writes = (targets.clone().matching(marked.clone()))
-            .verbs([Verb::Create, Verb::Patch, Verb::Delete])
-            .paths(Self::MANAGED.iter().copied());
+        let ours = targets.clone().matching(marked.clone());
         manifest
             .reconciles(Self::TARGET.subjects().namespaces(namespaces).matching(marked))
             // Unmarked targets are read too, to see that a name is taken.
             .reads(targets)
-            .writes(writes)
+            .writes(ours.clone().verbs([Verb::Create, Verb::Delete]))
+            .writes(ours.verbs([Verb::Patch]).paths(Self::MANAGED.iter().copied()))
     }
 }
 

@@ -193,6 +193,8 @@ fn the_manifest_asks_only_for_what_is_switched_on() {
     let kinds: Vec<_> = reads.iter().map(|grant| grant.resource.as_deref().unwrap()).collect();
     assert_eq!(kinds, ["deployments", "statefulsets", "applications", "kappnavs"]);
     assert!(reconciles.iter().all(|subjects| subjects.namespaces == ["a"]));
-    assert_eq!((writes.len(), writes[0].selector.to_string()), (1, format!("{MARKER}=true")));
+    assert!(writes.iter().all(|grant| grant.selector.to_string() == format!("{MARKER}=true")));
+    let limited: Vec<_> = writes.iter().filter(|grant| !grant.paths.is_empty()).collect();
+    assert!(limited.len() == 1 && limited[0].verbs == [Verb::Patch]);
     assert!(bench.call("Deployment", "web").unwrap().steps.is_empty());
 }
