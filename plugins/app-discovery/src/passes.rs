@@ -56,7 +56,7 @@ fn create_missing<F: Family>(family: &F, source: &Object, pass: &mut Pass) -> Re
 fn keep_up<F: Family>(family: &F, target: &Object, pass: &mut Pass) -> Result<()> {
     let claims = claims_to(family, target.name(), target, pass.cluster())?;
     let Some((winning_source, winner)) = claims.first() else {
-        log::info(format_args!("{} has no source left", target.key()));
+        log::info("no source is left, so it is deleted");
         pass.delete(target.reference());
         return Ok(());
     };
