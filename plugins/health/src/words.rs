@@ -4,14 +4,14 @@ use crate::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
 #[rustfmt::skip]
 const FAULT: &[&str] = &[
-    "abort", "aborted", "backoff", "broken", "canceled", "cancelled", "cannot", "conflict", "conflicted", "corrupted",
-    "crash", "crashed", "critical", "dead", "declined", "degraded", "denied", "disconnected",
-    "down", "err", "error", "errored", "errors", "exceeded", "exception", "expired", "fail",
-    "failed", "failing", "failure", "failures", "fatal", "faulted", "forbidden", "incompatible",
-    "insufficient", "invalid", "lost", "misconfigured", "mismatch", "missing", "offline", "red", "refused",
-    "rejected", "stalled", "stuck", "terminal", "timedout", "timeout", "unable", "unauthorized",
-    "unhealthy", "unreachable", "unrecoverable", "unschedulable", "unsuccessful", "unsupported",
-    "violation", "violations",
+    "abort", "aborted", "backoff", "broken", "canceled", "cancelled", "cannot", "conflict",
+    "conflicted", "corrupted", "crash", "crashed", "critical", "dead", "declined", "degraded",
+    "denied", "disconnected", "down", "err", "error", "errored", "errors", "exceeded", "exception",
+    "expired", "fail", "failed", "failing", "failure", "failures", "fatal", "faulted", "forbidden",
+    "incompatible", "insufficient", "invalid", "lost", "misconfigured", "mismatch", "missing",
+    "offline", "red", "refused", "rejected", "stalled", "stuck", "terminal", "timedout", "timeout",
+    "unable", "unauthorized", "unhealthy", "unreachable", "unrecoverable", "unschedulable",
+    "unsuccessful", "unsupported", "violation", "violations",
 ];
 
 #[rustfmt::skip]
@@ -22,18 +22,19 @@ const PAUSE: &[&str] = &[
 
 #[rustfmt::skip]
 const WORK: &[&str] = &[
-    "init", "inprogress", "new", "partial", "partially", "progress", "queued", "requested", "started", "submitted", "wait",
-    "yellow",
+    "init", "inprogress", "new", "partial", "partially", "progress", "queued", "requested",
+    "started", "submitted", "wait", "yellow",
 ];
 
 #[rustfmt::skip]
 const SUCCESS: &[&str] = &[
     "accepted", "active", "admitted", "applied", "approved", "attached", "available", "bound",
     "complete", "completed", "compliant", "configured", "connected", "created", "current",
-    "deployed", "done", "enforced", "established", "exists", "finished", "green", "healthy", "installed",
-    "issued", "normal", "ok", "online", "operational", "passed", "programmed", "provisioned",
-    "ready", "reconciled", "resolved", "running", "serving", "stable", "succeed", "succeeded",
-    "success", "successful", "successfully", "synced", "synchronized", "up", "updated", "valid",
+    "deployed", "done", "enforced", "established", "exists", "finished", "green", "healthy",
+    "installed", "issued", "normal", "ok", "online", "operational", "passed", "programmed",
+    "provisioned", "ready", "reconciled", "resolved", "running", "serving", "stable", "succeed",
+    "succeeded", "success", "successful", "successfully", "synced", "synchronized", "up", "updated",
+    "valid",
 ];
 
 /// Words in `-ing` that do not describe a change under way.
