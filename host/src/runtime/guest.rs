@@ -120,6 +120,10 @@ impl Guest {
         self.limits
     }
 
+    pub fn has_been_called(&self) -> bool {
+        self.cached_snapshot.get().is_some()
+    }
+
     /// Does now what makes later calls fastest. It may compile, so one-shot commands leave it out.
     pub fn warm(&self) {
         if self.cached_snapshot().is_none() {

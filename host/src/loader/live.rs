@@ -1,0 +1,163 @@
+//! The plugins of a long-running command, kept in step with their files.
+//!
+//! Files are polled, not watched: polling follows a ConfigMap volume's symlink swap and works on
+//! network mounts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::{Attempt, Loaded, Setup};
+use crate::input;
+use crate::runtime::Runtime;
+
+const POLL: Duration = Duration::from_millis(500);
+/// What failed may work with no change to any file, once RBAC or a registry is mended.
+const RETRY: Duration = Duration::from_secs(30);
+
+/// Stands for a plugin's name when the configuration as a whole cannot be read.
+const WHOLE_CONFIGURATION: &str = "";
+
+type Vet = Box<dyn Fn(&Loaded) -> Result<()> + Send>;
+
+pub struct LivePlugins {
+    current: watch::Sender<Arc<[Loaded]>>,
+    /// Why the newest files are not what runs, by plugin.
+    failing: Mutex<BTreeMap<String, String>>,
+}
+
+impl LivePlugins {
+    /// Loads the plugins, and follows their files until the result is dropped. It blocks.
+    ///
+    /// `vet` may refuse each later version of a plugin. It is called on a thread of its own.
+    pub fn start(
+        setup: Setup,
+        runtime: Arc<Runtime>,
+        vet: impl Fn(&Loaded) -> Result<()> + Send + 'static,
+    ) -> Result<Arc<Self>> {
+        let loaded_from = setup.stamps();
+        let loaded = setup.load(&runtime)?;
+        loaded.iter().for_each(warm_if_it_admits);
+        let live = Arc::new(Self {
+            current: watch::Sender::new(loaded.into()),
+            failing: Mutex::default(),
+        });
+        let follower = Follower { setup, runtime, vet: Box::new(vet), live: Arc::downgrade(&live) };
+        std::thread::Builder::new()
+            .name("reload".into())
+            .spawn(move || follower.follow(loaded_from))?;
+        Ok(live)
+    }
+
+    /// Sorted by name. Whoever holds the result keeps those versions alive.
+    pub fn current(&self) -> Arc<[Loaded]> {
+        self.current.borrow().clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Arc<[Loaded]>> {
+        self.current.subscribe()
+    }
+
+    /// The plugins whose newest version is not loaded. The empty name is the configuration file.
+    pub fn failing(&self) -> BTreeSet<String> {
+        self.failing.lock().keys().cloned().collect()
+    }
+}
+
+/// A caller waits on admission, so its first call must be as quick as any.
+fn warm_if_it_admits(loaded: &Loaded) {
+    if !loaded.plugin.manifest.admits.is_empty() {
+        loaded.plugin.guest.warm();
+    }
+}
+
+struct Follower {
+    setup: Setup,
+    runtime: Arc<Runtime>,
+    vet: Vet,
+    live: Weak<LivePlugins>,
+}
+
+impl Follower {
+    fn follow(self, mut loaded_from: Vec<Stamp>) {
+        let (mut last_seen, mut last_attempt) = (loaded_from.clone(), Instant::now());
+        loop {
+            std::thread::sleep(POLL);
+            let Some(live) = self.live.upgrade() else { return };
+            let seen = self.setup.stamps();
+            // Files that are still changing may be half-written, or removed to be copied anew.
+            let is_steady = std::mem::replace(&mut last_seen, seen.clone()) == seen;
+            let retry = !live.failing.lock().is_empty() && last_attempt.elapsed() > RETRY;
+            if is_steady && (seen != loaded_from || retry) {
+                self.reload(&live);
+                (loaded_from, last_attempt) = (seen, Instant::now());
+            }
+            for Loaded { plugin, .. } in live.current().iter() {
+                if plugin.guest.has_been_called() {
+                    plugin.guest.warm();
+                }
+            }
+        }
+    }
+
+    fn reload(&self, live: &LivePlugins) {
+        let running = live.current();
+        let accept = |new: &Loaded| (self.vet)(new).map(|()| warm_if_it_admits(new));
+        let Attempt { loaded, failures } =
+            self.setup.attempt(&self.runtime, &running, &accept).unwrap_or_else(|error| Attempt {
+                loaded: running.to_vec(),
+                failures: vec![(WHOLE_CONFIGURATION.into(), error)],
+            });
+
+        let failing: BTreeMap<_, _> =
+            failures.into_iter().map(|(name, error)| (name, format!("{error:#}"))).collect();
+        let known = std::mem::replace(&mut *live.failing.lock(), failing.clone());
+        for (_, why) in failing.iter().filter(|(name, why)| known.get(*name) != Some(why)) {
+            tracing::error!("{why}; what loaded last keeps running");
+        }
+
+        let has =
+            |set: &[Loaded], one: &Loaded| set.iter().any(|l| Arc::ptr_eq(&l.plugin, &one.plugin));
+        let new: Vec<_> = loaded.iter().filter(|new| !has(&running, new)).cloned().collect();
+        let is_gone =
+            |old: &&Loaded| loaded.iter().all(|new| new.plugin.name() != old.plugin.name());
+        let gone: Vec<_> = running.iter().filter(is_gone).collect();
+        if !new.is_empty() || !gone.is_empty() {
+            live.current.send_replace(loaded.into());
+        }
+        for Loaded { plugin, .. } in &new {
+            let (version, digest) = (&plugin.manifest.version, plugin.guest.digest());
+            tracing::info!(plugin = plugin.name(), digest, "loaded version {version}");
+        }
+        for Loaded { plugin, .. } in gone {
+            tracing::info!(plugin = plugin.name(), "unloaded; its objects and finalizers stay");
+        }
+    }
+}
+
+/// A file, and unless it is missing, its inode, length and time of last change.
+type Stamp = (PathBuf, Option<(u64, u64, i64, i64)>);
+
+impl Setup {
+    /// Of every file that loading would read.
+    fn stamps(&self) -> Vec<Stamp> {
+        let config = self.read_config().unwrap_or_default();
+        let sources = self.sources(&config).unwrap_or_default();
+        let components = sources.iter().filter_map(|(_, source)| Some(source.path()?.to_owned()));
+        let config_files = config.plugins.values().flat_map(|entry| entry.config_files.values());
+        let documents = (config_files.map(|path| config.folder.join(path)))
+            .chain(self.policies.iter().cloned())
+            .flat_map(|path| input::files_at(&path).unwrap_or_default());
+        let stamp = |path: PathBuf| {
+            let file = path.metadata().ok();
+            (path, file.map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
+        };
+        self.config_file.iter().cloned().chain(components).chain(documents).map(stamp).collect()
+    }
+}
