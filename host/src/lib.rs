@@ -5,6 +5,7 @@
 //! is no stable API.
 
 pub mod cli;
+pub mod controller;
 pub mod engine;
 pub mod loader;
 pub mod offline;

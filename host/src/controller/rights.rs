@@ -1,0 +1,26 @@
+//! What the controller needs of RBAC for itself, whichever plugins it runs.
+
+pub struct Right {
+    pub group: &'static str,
+    pub resource: &'static str,
+    pub verbs: &'static [&'static str],
+    /// Needed only in the namespace of its Leases, rather than wherever subjects are.
+    pub in_lease_namespace: bool,
+}
+
+pub fn own_rights() -> [Right; 2] {
+    [
+        Right {
+            group: "coordination.k8s.io",
+            resource: "leases",
+            verbs: &["get", "create", "update"],
+            in_lease_namespace: true,
+        },
+        Right {
+            group: "events.k8s.io",
+            resource: "events",
+            verbs: &["create", "patch"],
+            in_lease_namespace: false,
+        },
+    ]
+}
