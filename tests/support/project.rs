@@ -29,6 +29,11 @@ impl Project {
         Self { folder: TempDir::new().unwrap() }
     }
 
+    /// The compile cache that all tests share.
+    pub fn cache() -> PathBuf {
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache")
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -50,11 +55,11 @@ impl Project {
         self.write("trimtab.yaml", json!({"plugins": plugins}).to_string());
     }
 
-    /// The binary, in this folder, with a compile cache that all tests share and no cluster.
+    /// The binary, in this folder, with no cluster.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_trimtab"));
         command.current_dir(self.folder.path()).args(args);
-        command.env("TRIMTAB_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+        command.env("TRIMTAB_CACHE_DIR", Self::cache());
         command.env("KUBECONFIG", self.path("no-kubeconfig"));
         for inherited in ["KUBERNETES_SERVICE_HOST", "CLICOLOR_FORCE", "NO_COLOR"] {
             command.env_remove(inherited);

@@ -29,10 +29,7 @@ impl GlobalArgs {
         Setup {
             config_file: self.config.clone(),
             plugin_dirs: self.plugin_dir.clone(),
-            plugin_files: Vec::new(),
-            also: Vec::new(),
-            policies: Vec::new(),
-            stakes,
+            ..Setup::new(stakes)
         }
     }
 }

@@ -74,6 +74,12 @@ pub fn named<'a>(loaded: &'a [Loaded], name: &str) -> Result<&'a Loaded> {
 }
 
 impl Setup {
+    /// The built-ins as they come.
+    pub fn new(stakes: Stakes) -> Self {
+        let (config_file, plugin_dirs, plugin_files, also, policies) = Default::default();
+        Self { config_file, plugin_dirs, plugin_files, also, policies, stakes }
+    }
+
     /// Sorted by name. Any plugin that cannot be loaded is an error.
     pub fn load(&self, runtime: &Arc<Runtime>) -> Result<Vec<Loaded>> {
         let Attempt { loaded, failures } = self.attempt(runtime, &[], &|_| Ok(()))?;

@@ -125,14 +125,13 @@ impl Guest {
     }
 
     /// Does now what makes later calls fastest. It may compile, so one-shot commands leave it out.
-    pub fn warm(&self) {
-        if self.cached_snapshot().is_none() {
-            self.snapshot.get_or_init(|| {
-                let failed =
-                    |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
-                self.take_snapshot().inspect_err(failed).ok()
-            });
-        }
+    /// Returns whether they start from a snapshot.
+    pub fn warm(&self) -> bool {
+        let take = || {
+            let failed = |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
+            self.take_snapshot().inspect_err(failed).ok()
+        };
+        self.cached_snapshot().is_some() || self.snapshot.get_or_init(take).is_some()
     }
 
     pub fn reconcile(&self, request: &Request, reads: Arc<dyn Reads>) -> Call<Outcome> {

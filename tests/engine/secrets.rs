@@ -1,0 +1,91 @@
+//! Secret values reach only plugins that name Secrets, and never a log, tree, diff or error.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::support::project::probed;
+
+const PLAIN: &str = "correct-horse";
+const ENCODED: &str = "Y29ycmVjdC1ob3JzZQ==";
+
+fn secret() -> Value {
+    let copy = json!({"kubectl.kubernetes.io/last-applied-configuration": PLAIN});
+    object(
+        "Secret",
+        "s",
+        json!({"stringData": {"password": PLAIN}, "metadata": {"annotations": copy}}),
+    )
+}
+
+fn reading() -> Value {
+    json!([{"get": target("Secret", "s")}])
+}
+
+#[test]
+fn only_a_grant_that_names_secrets_reveals_them() {
+    let objects = [probed("p", json!({"reads": reading(), "publish": "/status/report"})), secret()];
+    let seen = |manifest: Value| {
+        published(&run(&manifest, &objects, "-o json").fine(), "p")["reads"][0]["Ok"].take()
+    };
+    assert_eq!(seen(json!({"reads": [{"kind": "Secret"}]}))["data"]["password"], ENCODED);
+    for manifest in
+        [json!({"reads": [{"group": "*", "kind": "*"}]}), writing(&[may(&["patch"], "Secret")])]
+    {
+        let hidden = seen(manifest);
+        assert_eq!(hidden["metadata"]["name"], "s");
+        assert!(!hidden.to_string().contains(PLAIN) && !hidden.to_string().contains(ENCODED));
+    }
+}
+
+#[test]
+fn a_patch_cannot_copy_out_what_the_plugin_may_not_read() {
+    let manifest = writing(&[may(&["patch"], "Secret")]);
+    let patching = |body: Value| {
+        let action = json!({"action": "json-patch", "target": target("Secret", "s"), "body": body});
+        run(&manifest, &[probed("p", json!({"steps": [[action]]})), secret()], "-o json")
+    };
+    patching(json!([{"op": "copy", "from": "/data", "path": "/metadata/labels"}]))
+        .exits(1, &["no such path"]);
+    let labelled =
+        patching(json!([{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}])).fine();
+    assert_eq!(labelled.item("Secret", "s")["data"]["password"], ENCODED);
+}
+
+#[test]
+fn what_a_plugin_says_or_copies_is_masked() {
+    let mut manifest = writing(&[may(&["apply"], "ConfigMap"), may(&["patch"], "Secret")]);
+    manifest["reads"] = json!([{"kind": "Secret"}]);
+    let said = format!("it is {PLAIN}, or {ENCODED}");
+    let steps = json!([[
+        apply(config_map("copy", json!({"url": format!("db://{PLAIN}@db")})), "tracked"),
+        merge(target("Secret", "s"), json!({"stringData": {"other": "battery-staple"}})),
+    ]]);
+    let objects = [
+        probed("talks", json!({"reads": reading(), "log": [said], "warn": said, "steps": steps})),
+        probed("panics", json!({"reads": reading(), "misdeed": {"panic": said}})),
+        secret(),
+    ];
+    let shown = |format: &str| {
+        let output = run(&manifest, &objects, &format!("--log-level debug -o {format}"));
+        let output = output.exits(1, &["default/talks: it is ***, or ***", "panicked"]);
+        output.hides(PLAIN).hides(ENCODED).hides("battery-staple").hides("YmF0dGVyeS1zdGFwbGU=")
+    };
+    shown("tree").prints(&["Probed  it is ***, or ***"]);
+    shown("diff").prints(&["db://***@db", "+  other: ", "*** (after)", "password: "]);
+}
+
+#[test]
+fn random_fields_are_filled_once_and_kept_from_the_plugin() {
+    let create = json!({"action": "create", "object": object("Secret", "s", json!({})), "ownership": "dependent", "randomFields": ["/data/a", "/stringData/b"]});
+    let manifest = writing(&[may(&["create"], "Secret")]);
+    let objects = [probed(
+        "p",
+        json!({"steps": [[create]], "reads": reading(), "publish": "/status/report"}),
+    )];
+    let [first, second] = [(); 2].map(|()| run(&manifest, &objects, "-o json").fine());
+    let data = first.item("Secret", "s")["data"].clone();
+    assert_eq!([&data["a"], &data["b"]].map(|value| value.as_str().unwrap().len()), [44, 44]);
+    assert!(data["a"] != data["b"] && data != second.item("Secret", "s")["data"]);
+    assert_eq!(published(&first, "p")["reads"][0]["Ok"]["data"], Value::Null);
+    assert_eq!(run(&manifest, &first.items(), "-o json").fine().item("Secret", "s")["data"], data);
+}
