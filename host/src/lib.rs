@@ -7,6 +7,7 @@
 pub mod cli;
 pub mod controller;
 pub mod engine;
+pub mod install;
 pub mod loader;
 pub mod offline;
 pub mod runtime;

@@ -11,6 +11,7 @@ use self::args::GlobalArgs;
 mod args;
 mod call;
 mod logging;
+mod manifests;
 mod run;
 
 /// Runs Kubernetes controllers and policies that are WebAssembly components.
@@ -36,6 +37,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Call(call::Args),
+    Manifests(manifests::Args),
 }
 
 /// How a command ended, short of an error in its usage or input.
@@ -69,6 +71,7 @@ impl Command {
         match self {
             Self::Run(args) => run::execute(args, global),
             Self::Call(args) => call::execute(args, global),
+            Self::Manifests(args) => manifests::execute(args, global),
         }
     }
 
