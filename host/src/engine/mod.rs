@@ -25,9 +25,10 @@ mod subjects;
 mod view;
 
 pub use pass::{Pass, PassInput, WriteVerb, Written, json_patched, log_lines, merge_patched};
-pub use plugin::{Mode, Plugin, is_plugin_name, read_manifest};
+pub use plugin::{Mode, Plugin, read_manifest};
 pub use schedule::{Cause, Churn, ChurnKind};
 pub use settle::{Unsettled, settle};
+pub use trimtab_contract::manifest::is_plugin_name;
 pub use view::{Read, Seen, Subject, View};
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{DecodeError, decode};
+use crate::{DecodeError, Time, decode};
 
 /// Splits `apps/v1` into group and version. The core group is empty.
 pub fn split_api_version(api_version: &str) -> (&str, &str) {
@@ -172,6 +172,11 @@ impl Object {
 
     pub fn generation(&self) -> Option<i64> {
         self.meta("generation").as_i64()
+    }
+
+    /// An object that has not been stored has none.
+    pub fn created(&self) -> Option<Time> {
+        self.meta("creationTimestamp").as_str()?.parse().ok()
     }
 
     /// Whether deletion has begun and only finalizers keep the object.

@@ -50,6 +50,14 @@ impl<'a> Cluster<'a> {
         self.0.compare(wanted)
     }
 
+    /// The live object, if it is ours and is as wanted. Until then its status is of something else.
+    pub fn landed(self, wanted: &Object) -> Result<Option<Object>, ReadError> {
+        match self.compare(wanted)? {
+            Standing::Current => self.get(&wanted.reference()),
+            Standing::Absent | Standing::Foreign | Standing::Outdated => Ok(None),
+        }
+    }
+
     /// Every group that serves a kind of this name.
     pub fn served(self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         self.0.served(kind)

@@ -45,6 +45,7 @@ pub mod log;
 pub mod testing;
 
 mod cluster;
+mod crd;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod guest;
@@ -53,6 +54,7 @@ mod plugin;
 mod review;
 
 pub use cluster::{Cluster, Source};
+pub use crd::Crd;
 pub use pass::{Pass, Request};
 pub use plugin::{NoConfig, Plugin, Result, admit, reconcile};
 pub use review::{AdmissionRequest, Review};
@@ -73,8 +75,8 @@ pub use trimtab_contract::{
 pub mod prelude {
     pub use crate::conditions::Condition;
     pub use crate::{
-        Action, Admits, Failure, Grant, Manifest, NoConfig, Object, ObjectRef, Ownership, Pass,
-        Plugin, Query, Report, Result, Review, Selector, Subjects, Time, Value, Verb, json,
+        Action, Admits, Crd, Failure, Grant, Manifest, NoConfig, Object, ObjectRef, Ownership,
+        Pass, Plugin, Query, Report, Result, Review, Selector, Subjects, Time, Value, Verb, json,
     };
 }
 

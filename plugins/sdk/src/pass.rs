@@ -136,6 +136,15 @@ impl<'a> Pass<'a> {
         };
     }
 
+    /// Whether `time` has come. If it has not, asks to be called again when it does.
+    pub fn has_reached(&mut self, time: Time) -> bool {
+        let reached = self.now() >= time;
+        if !reached {
+            self.requeue_after(time.since(self.now()));
+        }
+        reached
+    }
+
     /// Writes the steps, but counts the pass as a failure and calls again with back-off.
     pub fn retry(&mut self, why: impl ToString) {
         self.outcome.next = Next::Retry(why.to_string());

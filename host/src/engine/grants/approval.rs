@@ -3,12 +3,11 @@
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use trimtab_contract::manifest::{ANY, Grant, Manifest, Verb};
+use trimtab_contract::manifest::{ANY, Grant, Manifest, Verb, check_grants};
 use trimtab_contract::patch::is_within;
 use trimtab_contract::{GroupKind, decode};
 
 use super::Permit;
-use crate::engine::plugin::check_grants;
 
 /// A plugin's `grants` in the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -118,5 +117,104 @@ impl<'de> Deserialize<'de> for Approval {
             lists @ Value::Object(_) => decode(&lists).map(Self::Only).map_err(Error::custom),
             _ => Err(Error::custom("expected `requested`, or lists under `reads` and `writes`")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use trimtab_contract::manifest::Subjects;
+
+    use super::*;
+
+    fn teams() -> Manifest {
+        Manifest::new("teams", "1").reconciles(Subjects::new("acme.example", "Team"))
+    }
+
+    fn patch_team(paths: &[&str]) -> Grant {
+        Grant::new("acme.example", "Team").verbs([Verb::Patch]).paths(paths.iter().copied())
+    }
+
+    fn only(lists: Value) -> Approval {
+        decode(&lists).unwrap()
+    }
+
+    fn grants(permits: &[Permit]) -> Vec<Grant> {
+        permits.iter().map(|permit| permit.grant.clone()).collect()
+    }
+
+    #[test]
+    fn the_default_is_named_reads_and_the_subjects_own_status() {
+        let manifest = teams().reads(Grant::new("", "Pod")).writes(patch_team(&["/status/size"]));
+        let (reads, writes) = Approval::Default.limit(&manifest).unwrap();
+        assert_eq!((grants(&reads), grants(&writes)), (manifest.reads, manifest.writes));
+        assert!(writes[0].subject_only);
+    }
+
+    #[test]
+    fn more_than_the_default_is_refused_by_name() {
+        for (manifest, named) in [
+            (teams().reads(Grant::new("", "Secret")), "(read Secret)"),
+            (teams().reads(Grant::new("apps", ANY)), "(read *.apps)"),
+            (teams().reads(Grant::new(ANY, "Secret")), "(read Secret.*)"),
+            (teams().reconciles(Subjects::new("", "Secret")), "(reconcile Secret)"),
+            (teams().writes(Grant::status("", "Pod")), "(patch Pod)"),
+            (teams().writes(patch_team(&[])), "(patch Team.acme.example)"),
+            (teams().writes(patch_team(&["/status", "/spec"])), "(patch Team.acme.example)"),
+            (teams().writes(patch_team(&["/statusText"])), "(patch Team.acme.example)"),
+            (teams().writes(patch_team(&[]).verbs([Verb::Delete])), "(delete Team.acme.example)"),
+        ] {
+            let refusal = Approval::Default.limit(&manifest).unwrap_err().to_string();
+            assert!(refusal.contains(named), "{refusal}");
+            assert!(refusal.ends_with("`plugins: {teams: {grants: requested}}`"), "{refusal}");
+            assert!(Approval::Requested.limit(&manifest).is_ok());
+        }
+    }
+
+    #[test]
+    fn lists_give_only_what_is_both_asked_for_and_approved() {
+        let (maps, pods) = (Grant::new("", "ConfigMap"), Grant::new("", "Pod"));
+        let manifest = (teams().reads(pods.clone()).reads(Grant::new("", "Secret")))
+            .writes(maps.clone().verbs([Verb::Apply, Verb::Delete]))
+            .writes(pods.clone().verbs([Verb::Delete]));
+        let approval = only(json!({
+            "reads": [{"kind": "Secret", "names": ["pull"]}],
+            "writes": [
+                {"kind": "ConfigMap", "namespaces": ["shop"], "verbs": ["apply", "adopt"]},
+                {"kind": "Node", "verbs": ["delete"]},
+            ],
+        }));
+        let (reads, writes) = approval.limit(&manifest).unwrap();
+        assert_eq!(grants(&reads), [pods, Grant::new("", "Secret").names(["pull"])]);
+        assert_eq!(grants(&writes), [maps.namespaces(["shop"]).verbs([Verb::Apply])]);
+    }
+
+    #[test]
+    fn empty_lists_cut_a_greedy_plugin_down_to_the_default() {
+        let manifest = teams().reads(Grant::any_kind()).writes(patch_team(&[]));
+        let (reads, writes) = only(json!({})).limit(&manifest).unwrap();
+        assert_eq!((reads, grants(&writes)), (vec![], vec![patch_team(&["/status"])]));
+        assert!(writes[0].subject_only);
+    }
+
+    #[test]
+    fn a_wildcard_approves_no_secret_values() {
+        let anything = only(json!({"reads": [{"group": ANY, "kind": ANY}]}));
+        let (reads, _) = anything.limit(&teams().reads(Grant::new("", "Secret"))).unwrap();
+        assert_eq!(reads.iter().map(|read| read.reveals_secrets).collect::<Vec<_>>(), [false]);
+        let of_secrets = teams().reconciles(Subjects::new("", "Secret"));
+        assert!(
+            anything.limit(&of_secrets).unwrap_err().to_string().contains("reconciles Secrets")
+        );
+        assert!(only(json!({"reads": [{"kind": "Secret"}]})).limit(&of_secrets).is_ok());
+    }
+
+    #[test]
+    fn a_malformed_approval_is_an_error() {
+        let refusal = |grants| decode::<Approval>(&grants).unwrap_err().to_string();
+        assert!(refusal(json!("all")).contains("expected `requested`"));
+        assert!(refusal(json!({"write": []})).contains("did you mean `writes`?"));
+        let verbless = only(json!({"writes": [{"kind": "Pod"}]})).limit(&teams()).unwrap_err();
+        assert!(format!("{verbless:#}").starts_with("its `grants` are invalid: writes[0]: each"));
     }
 }

@@ -120,3 +120,69 @@ fn common<T: Clone + PartialEq>(a: &[T], b: &[T]) -> Option<Vec<T>> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use trimtab_contract::decode;
+
+    use super::*;
+
+    /// A patch of Pods, unless the fields say otherwise.
+    fn write(fields: &Value) -> Permit {
+        let mut grant = json!({"kind": "Pod", "verbs": ["patch"]});
+        json_patch::merge(&mut grant, fields);
+        Permit::write(&decode(&grant).unwrap())
+    }
+
+    #[test]
+    fn a_meet_is_the_narrower_in_every_respect() {
+        for [a, b, both] in [
+            [json!({"group": "*", "kind": "*"}), json!({}), json!({})],
+            [json!({"names": ["a", "b"]}), json!({"names": ["b", "c"]}), json!({"names": ["b"]})],
+            [json!({"names": ["*"]}), json!({"names": ["a"]}), json!({"names": ["a"]})],
+            [
+                json!({"namespaces": ["*"]}),
+                json!({"namespaces": ["a"]}),
+                json!({"namespaces": ["a"]}),
+            ],
+            [json!({"namespaces": ["*"]}), json!({}), json!({})],
+            [json!({"verbs": ["patch", "delete"]}), json!({}), json!({})],
+            [json!({"selector": "a=1"}), json!({"selector": "b"}), json!({"selector": "a=1,b"})],
+            [json!({"paths": ["/a"]}), json!({}), json!({"paths": ["/a"]})],
+            [json!({"paths": ["/*/b"]}), json!({"paths": ["/a"]}), json!({"paths": ["/a/b"]})],
+        ] {
+            assert_eq!(write(&a).meet(&write(&b)), Some(write(&both)), "{a} and {b}");
+            assert_eq!(write(&b).meet(&write(&a)), Some(write(&both)), "{b} and {a}");
+        }
+    }
+
+    /// An empty list would stand for everything.
+    #[test]
+    fn permits_with_nothing_in_common_have_no_meet() {
+        for [a, b] in [
+            [json!({"kind": "Node"}), json!({})],
+            [json!({"group": "apps"}), json!({})],
+            [json!({"verbs": ["delete"]}), json!({})],
+            [json!({"names": ["a"]}), json!({"names": ["b"]})],
+            [json!({"namespaces": ["a"]}), json!({"namespaces": ["b"]})],
+            [json!({"paths": ["/spec"]}), json!({"paths": ["/status"]})],
+            [json!({"paths": [paths::OWNERS]}), json!({})],
+            [json!({"paths": [paths::OWNERS]}), json!({"paths": ["/metadata"]})],
+        ] {
+            assert_eq!(write(&a).meet(&write(&b)), None, "{a} and {b}");
+            assert_eq!(write(&b).meet(&write(&a)), None, "{b} and {a}");
+        }
+    }
+
+    #[test]
+    fn approving_a_namespace_does_not_let_a_confined_write_out() {
+        let met = write(&json!({})).meet(&write(&json!({"namespaces": ["a"]}))).unwrap();
+        let covers = |home: &str, namespace| {
+            let (group, kind, name) = (String::new(), "Service".into(), "web".into());
+            let subject = ObjectKey { group, kind, namespace: Some(home.into()), name };
+            met.covers(&GroupKind::new("", "Pod"), Some(namespace), Some("web"), Some(&subject))
+        };
+        assert_eq!([covers("a", "a"), covers("b", "a"), covers("b", "b")], [true, false, false]);
+    }
+}

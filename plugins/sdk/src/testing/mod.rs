@@ -26,10 +26,12 @@ pub struct Harness<P> {
 }
 
 impl<P: Plugin> Harness<P> {
-    /// Configures the plugin. The clock starts at 2030-01-01T00:00:00Z.
+    /// Configures the plugin, and checks its manifest as the host does. The clock starts at 2030-01-01T00:00:00Z.
     pub fn new(config: Value) -> Result<Self> {
         let plugin = P::new(decode(&config)?)?;
         let manifest = plugin.manifest();
+        (manifest.check())
+            .map_err(|why| Failure::invalid(format!("its manifest is invalid: {why}")))?;
         let world = World::new(&manifest.crds, START);
         Ok(Self { plugin, manifest, world, refusals: BTreeMap::new() })
     }

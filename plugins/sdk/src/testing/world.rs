@@ -54,6 +54,10 @@ impl World {
             let uid = old.map_or_else(|| format!("uid-{}", self.uids), |old| old.uid().to_owned());
             object.set("/metadata/uid", uid);
         }
+        if object.created().is_none() {
+            let created = old.and_then(Object::created).unwrap_or(self.now);
+            object.set("/metadata/creationTimestamp", created.to_string());
+        }
         // As on a cluster, `status` counts too unless it is written through a subresource.
         let status_apart = (self.kinds.get(&key.group_kind()))
             .is_some_and(|kind| kind.has_status_subresource(object.reference().version()));

@@ -94,3 +94,57 @@ fn recording_the_generation_settles_only_with_a_status_subresource() {
     let team = harness.object("Team", "web");
     assert_eq!(team["status"]["observedGeneration"].as_i64(), team.generation());
 }
+
+#[test]
+fn a_manifest_that_the_host_would_refuse_is_refused() {
+    struct Verbless;
+
+    impl Plugin for Verbless {
+        type Config = NoConfig;
+
+        fn new(_: NoConfig) -> Result<Self> {
+            Ok(Self)
+        }
+
+        fn manifest(&self) -> Manifest {
+            Manifest::new("verbless", "1.0.0").writes(Grant::new("", "ConfigMap"))
+        }
+    }
+
+    let refusal = trimtab_sdk::testing::Harness::<Verbless>::new(json!({})).err().unwrap();
+    assert!(refusal.to_string().starts_with("its manifest is invalid: writes[0]: each write has"));
+}
+
+#[test]
+fn an_object_has_landed_only_while_it_is_ours_and_as_wanted() {
+    let mut harness = teams!(|_, pass| {
+        pass.apply(config_map("a"));
+        let landed = pass.cluster().landed(&config_map("a"))?;
+        pass.report(landed.is_some_and(|live| !live.uid().is_empty()))
+    });
+    let landed = |outcome: Result<trimtab_sdk::Outcome>| outcome.unwrap().report.unwrap() == true;
+    assert!(!landed(harness.reconcile("Team", "web")));
+    assert!(landed(harness.call("Team", "web")));
+    harness.put(crate::team("other"));
+    assert!(!landed(harness.call("Team", "other")));
+    harness.edit("ConfigMap", "a", |map| map.set("/data/k", "drifted"));
+    assert!(!landed(harness.call("Team", "web")));
+}
+
+#[test]
+fn a_plugin_that_waits_for_an_age_is_called_again_for_the_rest_of_it() {
+    let seconds = std::time::Duration::from_secs;
+    let mut harness = teams!(|team, pass| {
+        if pass.has_reached(team.created().unwrap() + trimtab_sdk::parse_duration("1m")?) {
+            pass.delete(team.reference());
+        }
+        Ok(())
+    });
+    harness.advance(seconds(59));
+    harness.put(crate::team("web"));
+    let waiting = harness.reconcile("Team", "web").unwrap();
+    assert_eq!(waiting.next, trimtab_sdk::Next::After(seconds(1)));
+    harness.advance(seconds(1));
+    assert_eq!(harness.reconcile("Team", "web").unwrap().next, trimtab_sdk::Next::OnChange);
+    assert!(harness.find("Team", "web").is_none());
+}

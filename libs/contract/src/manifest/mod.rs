@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Object, Selector};
 
+mod check;
+
+pub use check::{ManifestError, check_grants, is_plugin_name};
+
 pub const MANIFEST_VERSION: u32 = 1;
 
 /// Stands for any group, kind, resource, operation or namespace.

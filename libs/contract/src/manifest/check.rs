@@ -1,0 +1,128 @@
+//! The rules of a manifest that its shape does not express. The host and the SDK share them.
+
+use super::{ANY, Admits, Grant, Manifest, Subjects, Verb};
+use crate::Object;
+use crate::kinds::Kind;
+
+const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", ANY];
+
+/// Why the host refuses a manifest.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{path}: {message}")]
+pub struct ManifestError {
+    /// Such as `writes[2]`.
+    path: String,
+    message: String,
+}
+
+impl Manifest {
+    pub fn check(&self) -> Result<(), ManifestError> {
+        if !is_plugin_name(&self.name) {
+            let message = format!("`{}` is not lower-case letters, digits and hyphens", self.name);
+            return Err(ManifestError { path: "name".into(), message });
+        }
+        check_each("reconciles", &self.reconciles, check_subjects)?;
+        check_each("admits", &self.admits, check_admits)?;
+        check_each("crds", &self.crds, check_crd)?;
+        check_grants(&self.reads, &self.writes)
+    }
+}
+
+/// Whether this can be a plugin's name: a DNS label, since it ends up in a finalizer.
+pub fn is_plugin_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    (1..=63).contains(&name.len()) && name.chars().all(allowed) && name.trim_matches('-') == name
+}
+
+/// For the lists that a plugin asks for, and for those that an operator approves.
+pub fn check_grants(reads: &[Grant], writes: &[Grant]) -> Result<(), ManifestError> {
+    check_each("reads", reads, |grant| check_grant(grant, false))?;
+    check_each("writes", writes, |grant| check_grant(grant, true))
+}
+
+fn check_each<T>(
+    list: &str,
+    entries: &[T],
+    check: impl Fn(&T) -> Result<(), String>,
+) -> Result<(), ManifestError> {
+    entries.iter().enumerate().try_for_each(|(index, entry)| {
+        check(entry).map_err(|message| ManifestError { path: format!("{list}[{index}]"), message })
+    })
+}
+
+fn require(holds: bool, message: &str) -> Result<(), String> {
+    holds.then_some(()).ok_or_else(|| message.to_owned())
+}
+
+fn check_subjects(Subjects { group, kind, .. }: &Subjects) -> Result<(), String> {
+    require(!kind.is_empty() && kind != ANY && group != ANY, "it must name one kind")?;
+    check_group(group)
+}
+
+fn check_admits(Admits { group, resources, operations, .. }: &Admits) -> Result<(), String> {
+    let known = |word: &String| OPERATIONS.contains(&word.as_str());
+    require(
+        !resources.is_empty() && !operations.is_empty() && operations.iter().all(known),
+        "it needs resources, and operations out of CREATE, UPDATE, DELETE, CONNECT and *",
+    )?;
+    check_group(group)
+}
+
+fn check_crd(crd: &Object) -> Result<(), String> {
+    require(Kind::from_crd(crd).is_some(), "it serves no kind")
+}
+
+/// An `apiVersion` in a group's place would match nothing, and say nothing.
+fn check_group(group: &str) -> Result<(), String> {
+    match group.contains('/') || group == "v1" {
+        true => Err(format!("`{group}` is not a group: leave out the version")),
+        false => Ok(()),
+    }
+}
+
+fn check_grant(grant: &Grant, writes: bool) -> Result<(), String> {
+    require(!grant.kind.is_empty(), "it names no kind")?;
+    check_group(&grant.group)?;
+    require(writes != grant.verbs.is_empty(), "each write has verbs, and no read has any")?;
+    let malformed = |path: &&String| !path.starts_with('/') || path.ends_with('/');
+    if let Some(path) = grant.paths.iter().find(malformed) {
+        return Err(format!("`{path}` is not a JSON pointer such as /status"));
+    }
+    let patches = |verb: &Verb| matches!(verb, Verb::Patch | Verb::Mutate);
+    require(
+        grant.paths.is_empty() || (writes && grant.verbs.iter().all(patches)),
+        "only patch and mutate can be limited to paths; give other verbs an entry of their own",
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_names_the_entry_and_the_rule() {
+        let pods = || Grant::new("", "Pod");
+        let fine = || Manifest::new("a-1", "1").writes(Grant::status("", "Pod"));
+        assert_eq!(fine().check(), Ok(()));
+        for (manifest, refusal) in [
+            (Manifest::new("A", "1"), "name: `A` is not lower-case"),
+            (Manifest::new("a-", "1"), "name: `a-` is not lower-case"),
+            (fine().reconciles(Subjects::new("", ANY)), "reconciles[0]: it must name one kind"),
+            (fine().reconciles(Subjects::new("apps/v1", "A")), "reconciles[0]: `apps/v1` is not"),
+            (fine().admits(Admits::new("", ["pods"], ["create"])), "admits[0]: it needs"),
+            (fine().admits(Admits::new("v1", ["pods"], [ANY])), "admits[0]: `v1` is not a group"),
+            (fine().crd(json!({})), "crds[0]: it serves no kind"),
+            (fine().reads(Grant::new("", "")), "reads[0]: it names no kind"),
+            (fine().reads(Grant::new("v1", "Pod")), "reads[0]: `v1` is not a group"),
+            (fine().reads(pods().verbs([Verb::Patch])), "reads[0]: each write has verbs"),
+            (fine().writes(pods()), "writes[1]: each write has verbs"),
+            (fine().writes(pods().verbs([Verb::Patch]).paths(["spec"])), "writes[1]: `spec` is"),
+            (fine().writes(pods().verbs([Verb::Apply]).paths(["/spec"])), "writes[1]: only patch"),
+        ] {
+            let error = manifest.check().unwrap_err().to_string();
+            assert!(error.starts_with(refusal), "{error}");
+        }
+    }
+}
