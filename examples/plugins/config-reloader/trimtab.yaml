@@ -1,0 +1,4 @@
+plugins:
+  config-reloader:
+    source: config-reloader.wasm
+    grants: requested

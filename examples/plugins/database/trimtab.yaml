@@ -1,0 +1,4 @@
+plugins:
+  database:
+    source: database.wasm
+    grants: requested

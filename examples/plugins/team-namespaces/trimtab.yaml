@@ -1,0 +1,7 @@
+plugins:
+  team-namespaces:
+    source: team-namespaces.wasm
+    grants: requested
+    config:
+      quota: {pods: "50", requests.cpu: "8", requests.memory: 16Gi}
+      pullSecret: {namespace: platform, name: registry}
