@@ -16,6 +16,7 @@ pub mod store;
 mod builtins;
 mod config;
 mod input;
+mod preview;
 mod render;
 mod secrets;
 mod text;

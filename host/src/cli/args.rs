@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use trimtab_contract::Time;
 
 use super::logging::LogArgs;
+use crate::engine::is_plugin_name;
 use crate::loader::{Loaded, Setup, Stakes};
 use crate::runtime::{Runtime, default_cache_dir};
 use crate::store::Clock;
+use crate::store::kubernetes::{self, KubernetesStore};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -73,4 +75,35 @@ impl FileArgs {
     pub fn clock(&self) -> Clock {
         Clock::stopped_at(self.now.unwrap_or_else(|| Clock::system().now()))
     }
+}
+
+#[derive(clap::Args)]
+pub struct ClusterArgs {
+    /// The kubeconfig file [default: as kubectl, then the Pod's ServiceAccount]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl ClusterArgs {
+    /// For a command that does not wait for the cluster: it fails unless the API server answers.
+    pub fn open(
+        &self,
+        runtime: &tokio::runtime::Runtime,
+        options: kubernetes::Options,
+    ) -> Result<KubernetesStore> {
+        let connecting = kubernetes::connect(self.kubeconfig.as_deref(), self.context.as_deref());
+        let connection = runtime.block_on(connecting)?;
+        let url = connection.url();
+        let store = KubernetesStore::new(connection, runtime.handle().clone(), options);
+        store.served_kinds().with_context(|| format!("cannot use the cluster at {url}"))?;
+        Ok(store)
+    }
+}
+
+pub fn dns_label(text: &str) -> Result<String> {
+    ensure!(is_plugin_name(text), "it must be at most 63 lower-case letters, digits and hyphens");
+    Ok(text.to_owned())
 }

@@ -10,8 +10,10 @@ use self::args::GlobalArgs;
 
 mod args;
 mod call;
+mod diff;
 mod logging;
 mod manifests;
+mod release;
 mod run;
 
 /// Runs Kubernetes controllers and policies that are WebAssembly components.
@@ -37,7 +39,9 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Call(call::Args),
+    Diff(diff::Args),
     Manifests(manifests::Args),
+    Release(release::Args),
 }
 
 /// How a command ended, short of an error in its usage or input.
@@ -71,7 +75,9 @@ impl Command {
         match self {
             Self::Run(args) => run::execute(args, global),
             Self::Call(args) => call::execute(args, global),
+            Self::Diff(args) => diff::execute(args, global),
             Self::Manifests(args) => manifests::execute(args, global),
+            Self::Release(args) => release::execute(args),
         }
     }
 

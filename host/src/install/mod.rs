@@ -10,13 +10,22 @@ use crate::controller::own_rights;
 use crate::engine::{Mode, Plugin};
 use crate::store::Narrowing;
 
+mod config_map;
 mod crds;
 mod notices;
+pub mod release;
 mod rights;
 mod roles;
+mod webhooks;
+mod workload;
 
+pub use config_map::config_map;
 pub use crds::crds;
 pub use rights::{Kinds, Needs, Right, known_kinds, needs};
+pub use webhooks::{Webhooks, read_ca_bundle};
+pub use workload::{Workload, namespace};
+
+pub const DEFAULT_NAMESPACE: &str = "trimtab-system";
 
 /// Where one trimtab goes, and what its objects are called.
 pub struct Installation {

@@ -30,6 +30,15 @@ pub enum Stakes {
     Cluster,
 }
 
+impl Stakes {
+    pub fn approval<'a>(self, source: &Source, settings: &'a PluginConfig) -> &'a Approval {
+        match (self, source, &settings.grants) {
+            (Self::Files, ..) | (_, Source::BuiltIn(_), Approval::Default) => &Approval::Requested,
+            (.., approval) => approval,
+        }
+    }
+}
+
 /// Where the plugins come from. Loading reads it all afresh.
 #[derive(Clone, Debug)]
 pub struct Setup {
@@ -233,12 +242,7 @@ impl Loading<'_> {
         if let Some(unchanged) = self.running.iter().find(is_the_same) {
             return Ok(Some(unchanged.clone()));
         }
-        let approval = match (setup.stakes, source, &settings.grants) {
-            (Stakes::Files, ..) | (_, Source::BuiltIn(_), Approval::Default) => {
-                &Approval::Requested
-            }
-            (.., approval) => approval,
-        };
+        let approval = setup.stakes.approval(source, &settings);
         log_lines(&manifest.name, None, guest.logs());
         let plugin = Arc::new(Plugin::new(guest, manifest, approval, settings.mode)?);
         let (source, origin) = (Source::clone(source), self.origin.clone());

@@ -174,7 +174,7 @@ impl Write {
 }
 
 /// Stable across releases: the API server keys field ownership by it.
-fn field_manager(plugin: &str) -> String {
+pub fn field_manager(plugin: &str) -> String {
     format!("trimtab/{plugin}")
 }
 

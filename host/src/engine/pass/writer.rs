@@ -25,6 +25,8 @@ pub struct Written {
     pub verb: WriteVerb,
     pub before: Option<Arc<Stored>>,
     pub after: Option<Arc<Stored>>,
+    /// What an apply sent. A rehearsal's `after` has it merged in, with nothing removed.
+    pub applied: Option<Object>,
     /// Each path that it meant to change, with a fingerprint of the value. The empty path stands for
     /// the whole object coming or going.
     pub fields: Vec<(String, u64)>,
@@ -314,11 +316,16 @@ impl<'a> Writer<'a> {
         };
         self.latest.insert(target.key(), (target.version().to_owned(), after.clone()));
         let target = write.target;
+        let applied = match write.operation {
+            Operation::Apply { object, .. } => Some(object),
+            _ => None,
+        };
         self.effects.writes.push(Written {
             target,
             verb,
             before,
             after: after.clone(),
+            applied,
             fields,
             dropped,
         });

@@ -130,6 +130,7 @@ mod tests {
         let mut guard = ChurnGuard::default();
         let pass = |(value, index)| {
             let write = Written {
+                applied: None,
                 target: ObjectRef::new("v1", "ConfigMap", "a"),
                 verb: WriteVerb::Patch,
                 before: None,

@@ -118,6 +118,15 @@ impl Catalog {
         }
     }
 
+    /// Every kind, and the stale group versions.
+    pub fn all(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
+        if let Some(doubt) = &self.doubt {
+            return Err(ReadError::Unavailable(doubt.clone()));
+        }
+        let stale = self.stale.iter().map(|(group, version)| format!("{group}/{version}"));
+        Ok((self.kinds.values().cloned().collect(), stale.collect()))
+    }
+
     pub fn known(&self, name: &str) -> impl Iterator<Item = &Arc<Kind>> {
         self.kinds.values().filter(move |kind| kind.id.kind == name)
     }

@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::{GroupKind, ObjectRef};
+use trimtab_contract::{GroupKind, Object, ObjectRef};
 
 use self::api::Api;
 use self::cache::Cache;
@@ -165,15 +165,26 @@ impl KubernetesStore {
         pointer: &str,
         plugin: &str,
     ) -> Result<Vec<String>, ReadError> {
+        let live = self.uncached(target)?;
+        let mut managers = live.map(|live| managers::of_field(&live, pointer)).unwrap_or_default();
+        managers.retain(|manager| *manager != super::field_manager(plugin));
+        Ok(managers)
+    }
+
+    /// An object straight from the server, with the `managedFields` that the caches drop.
+    pub fn uncached(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         let namespace = target.namespace.as_deref();
         let resource = self.resource(&target.key().group_kind(), target.version())?;
         self.check_reach(&resource.kind, namespace).map_err(ReadError::Denied)?;
         let live = resource.look_up(&self.context.api, namespace, &target.name);
         let (live, _) = (self.context.runtime.block_on(live))
             .map_err(|failure| ReadError::Unavailable(failure.to_string()))?;
-        let mut managers = live.map(|live| managers::of_field(&live, pointer)).unwrap_or_default();
-        managers.retain(|manager| *manager != super::field_manager(plugin));
-        Ok(managers)
+        Ok(live)
+    }
+
+    /// Every kind that is served, and the group versions whose servers do not answer.
+    pub fn served_kinds(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
+        self.ask(&GroupKind::new("", ""), catalog::Catalog::all)
     }
 
     /// `namespace` is the one that the read keeps to, if any.

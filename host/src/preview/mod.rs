@@ -1,0 +1,87 @@
+//! What plugins would write in their next pass over every subject. Nothing is sent.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{Object, ObjectKey, ObjectRef, Time};
+
+use crate::engine::{Options, Pass, PassInput, Plugin, Subject};
+use crate::store::Store;
+
+mod apply;
+mod asks;
+mod candidate;
+mod plan;
+mod report;
+
+pub use candidate::{Candidate, Comparison};
+pub use plan::Plan;
+pub use report::{Tally, write_comparison, write_plans};
+
+/// A pass mostly waits for its first reads, so there are more of these than cores.
+const THREADS: usize = 8;
+
+/// An object's `metadata.managedFields`, which stores do not keep with it, in an object.
+pub type ManagedFields<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
+
+pub struct Preview<'a> {
+    pub store: Arc<dyn Store>,
+    pub managed_fields: ManagedFields<'a>,
+    /// Only subjects in this namespace.
+    pub namespace: Option<String>,
+    pub now: Time,
+}
+
+/// One plugin's next pass over each of its subjects.
+pub struct Plans {
+    pub plugin: Arc<Plugin>,
+    pub by_subject: Vec<(ObjectKey, Plan)>,
+    /// Why some subjects may be missing.
+    pub unlisted: Vec<String>,
+}
+
+impl Preview<'_> {
+    pub fn plans(&self, plugin: &Arc<Plugin>) -> Plans {
+        let (subjects, unlisted) = self.subjects(plugin);
+        let subjects: Vec<_> = subjects.into_values().collect();
+        let by_subject = in_parallel(&subjects, |s| (s.key.clone(), self.plan(plugin, s)));
+        Plans { plugin: plugin.clone(), by_subject, unlisted }
+    }
+
+    fn subjects(&self, plugin: &Plugin) -> (BTreeMap<ObjectKey, Subject>, Vec<String>) {
+        let options = Options { namespace: self.namespace.clone(), ..Options::default() };
+        let (mut subjects, mut unlisted) = (BTreeMap::new(), Vec::new());
+        for kind in plugin.subject_kinds() {
+            match plugin.list_subjects(&*self.store, &kind, &options) {
+                Ok(found) => subjects.extend(found.into_iter().map(|s| (s.key.clone(), s))),
+                Err(error) => unlisted.push(format!("cannot list {kind}: {error}")),
+            }
+        }
+        (subjects, unlisted)
+    }
+
+    fn plan(&self, plugin: &Arc<Plugin>, subject: &Subject) -> Plan {
+        let leaving = plugin.is_leaving(&subject.key.group_kind(), &subject.object);
+        let input =
+            PassInput { subject: subject.clone(), leaving, now: self.now, refusals: Vec::new() };
+        Plan::of(&Pass::rehearse(self.store.clone(), plugin.clone(), input), self.managed_fields)
+    }
+}
+
+/// Keeps the order.
+fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        positions.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..THREADS.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let joined = workers.into_iter().map(|worker| worker.join());
+        joined.flat_map(|done| done.unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
+    });
+    results.sort_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
+}

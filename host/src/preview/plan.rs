@@ -1,0 +1,97 @@
+//! The objects as one rehearsed pass would leave them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use trimtab_contract::{Object, ObjectKey, patch};
+
+use super::{ManagedFields, apply};
+use crate::engine::{Pass, Written, merge_patched};
+use crate::render::diff::comparable;
+use crate::secrets::Secrets;
+use crate::store::{Stored, field_manager, mark};
+
+#[derive(Default)]
+pub struct Plan {
+    pub changes: BTreeMap<ObjectKey, Change>,
+    pub problems: Vec<String>,
+    /// To mask wherever the changes are shown.
+    pub secrets: Secrets,
+}
+
+/// Kept as text, since a fleet's worth of them is held until all can be sorted.
+#[derive(Clone)]
+pub struct Change {
+    pub before: Option<Arc<Stored>>,
+    pub after: Option<Arc<Stored>>,
+}
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Delete,
+    Create,
+    Update,
+}
+
+impl Plan {
+    pub(super) fn of(pass: &Pass, managed_fields: ManagedFields) -> Self {
+        let mut plan = Self { problems: pass.problems(), ..Self::default() };
+        for written in &pass.writes {
+            let untouched =
+                || Change { before: written.before.clone(), after: written.before.clone() };
+            let change = plan.changes.entry(written.target.key()).or_insert_with(untouched);
+            let Written { before, after, applied, target, .. } = written;
+            let foreseen = match (&change.after, before, after, applied) {
+                (Some(current), Some(_), Some(_), Some(applied)) => {
+                    let owners = managed_fields(target).unwrap_or_else(|error| {
+                        let why =
+                            format!("cannot tell what an apply removes from {target}: {error}");
+                        plan.problems.push(why);
+                        Object::default()
+                    });
+                    let manager = field_manager(pass.plugin.name());
+                    apply::foresee(&current.parse(), applied, &manager, &owners)
+                }
+                // The rehearsal's own idea of the object may have fields that an apply has removed.
+                (Some(current), Some(before), Some(after), None) => {
+                    let body = patch::merge_diff(&before.parse(), &after.parse());
+                    body.map_or_else(|| current.parse(), |b| merge_patched(&current.parse(), &b))
+                }
+                _ => {
+                    change.after.clone_from(after);
+                    continue;
+                }
+            };
+            change.after = Some(Arc::new(Stored::new(foreseen)));
+        }
+        plan.changes.retain(|_, change| change.before.is_some() || change.after.is_some());
+        if !plan.changes.is_empty() {
+            plan.secrets = pass.secrets();
+        }
+        plan
+    }
+}
+
+impl Change {
+    pub fn effect(&self) -> Effect {
+        match (&self.before, &self.after) {
+            (_, None) => Effect::Delete,
+            (None, _) => Effect::Create,
+            _ => Effect::Update,
+        }
+    }
+}
+
+/// An object as a diff shows it. The hash in its ownership mark is left out: it changes with every
+/// other change, and would let a weak password be guessed.
+pub fn shown(object: Option<&Arc<Stored>>) -> Option<Object> {
+    let mut object = comparable(object?);
+    let mark = object.annotation(mark::ANNOTATION).map(serde_json::from_str);
+    if let Some(Ok(Value::Object(mut mark))) = mark {
+        mark.remove("hash");
+        object.set_annotation(mark::ANNOTATION, Value::Object(mark).to_string());
+    }
+    Some(object)
+}
