@@ -2,13 +2,16 @@
 
 TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
 
-.PHONY: build demo test lint conformance help
+.PHONY: build demo examples test lint conformance help
 
 build: ## Build target/release/trimtab
 	@scripts/with-rust cargo build --release --locked
 
 demo: build ## Run the example, with no cluster
 	"$(TRIMTAB)" run -c examples/demo/trimtab.yaml -f examples/demo/objects --assume-ready
+
+examples: build ## Build the example plugins
+	@scripts/with-rust scripts/build-examples
 
 test: ## Run every test, on a real control plane and a real registry
 	@scripts/with-rust --test scripts/with-test-tools scripts/test

@@ -2,3 +2,6 @@ plugins:
   config-reloader:
     source: config-reloader.wasm
     grants: requested
+  # These built-ins would make the role from `trimtab manifests rbac` broad.
+  app-state: {enabled: false}
+  bundle: {enabled: false}

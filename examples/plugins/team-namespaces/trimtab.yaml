@@ -5,3 +5,6 @@ plugins:
     config:
       quota: {pods: "50", requests.cpu: "8", requests.memory: 16Gi}
       pullSecret: {namespace: platform, name: registry}
+  # These built-ins would make the role from `trimtab manifests rbac` broad.
+  app-state: {enabled: false}
+  bundle: {enabled: false}
