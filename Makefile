@@ -2,7 +2,7 @@
 
 TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
 
-.PHONY: build demo examples test lint conformance help
+.PHONY: build demo examples test lint conformance fuzz soak dist help
 
 build: ## Build target/release/trimtab
 	@scripts/with-rust cargo build --release --locked
@@ -22,6 +22,16 @@ lint: ## Check the format, lints and types of the Rust and the Python
 
 conformance: ## Compare with other tools' results on a corpus: make conformance CORPUS=dir
 	@scripts/conformance "$(TRIMTAB)" "$(CORPUS)"
+
+fuzz: ## Run the property tests for longer, on new cases: make fuzz CASES=20000
+	@scripts/with-rust scripts/fuzz $(CASES)
+
+soak: ## Run the controller under churn, and check its memory: make soak SOAK=20m
+	@SOAK=$(SOAK) scripts/with-rust scripts/with-test-tools \
+		cargo test --locked --release -p trimtab --test e2e -- --ignored --nocapture soak::
+
+dist: build ## Pack the binary and what goes with it into dist/
+	@scripts/dist "$(TRIMTAB)"
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile

@@ -12,6 +12,7 @@ const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 
 fn main() {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
+    println!("cargo::rustc-env=TRIMTAB_TARGET={}", env::var("TARGET").expect("cargo sets TARGET"));
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     let built = match env::var_os(PREBUILT).map(PathBuf::from) {
         Some(folder) => {

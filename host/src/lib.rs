@@ -4,6 +4,7 @@
 //! [`runtime`] and [`store`]. This library exists for the binary, its tests and its benchmark, and
 //! is no stable API.
 
+pub mod builtins;
 pub mod cli;
 pub mod controller;
 pub mod engine;
@@ -13,7 +14,6 @@ pub mod offline;
 pub mod runtime;
 pub mod store;
 
-mod builtins;
 mod config;
 mod input;
 mod preview;

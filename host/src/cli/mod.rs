@@ -10,9 +10,11 @@ use self::args::GlobalArgs;
 
 mod args;
 mod call;
+mod completions;
 mod diff;
 mod logging;
 mod manifests;
+mod precompile;
 mod release;
 mod run;
 
@@ -42,6 +44,8 @@ enum Command {
     Diff(diff::Args),
     Manifests(manifests::Args),
     Release(release::Args),
+    Precompile(precompile::Args),
+    Completions(completions::Args),
 }
 
 /// How a command ended, short of an error in its usage or input.
@@ -78,6 +82,8 @@ impl Command {
             Self::Diff(args) => diff::execute(args, global),
             Self::Manifests(args) => manifests::execute(args, global),
             Self::Release(args) => release::execute(args),
+            Self::Precompile(args) => precompile::execute(args),
+            Self::Completions(args) => completions::execute(args),
         }
     }
 

@@ -32,6 +32,11 @@ pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// Whether the folder exists, and not just anyone may put code in it.
+pub(super) fn is_guarded(dir: &Path) -> bool {
+    fs::metadata(dir).is_ok_and(|dir| dir.permissions().mode() & 0o002 == 0)
+}
+
 pub(super) struct Cache {
     dir: Option<PathBuf>,
     /// Differs wherever the same input could give another entry.
@@ -44,7 +49,7 @@ impl Cache {
         (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut salt);
         let dir = dir.map(|dir| dir.join("compiled")).filter(|dir| {
             _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
-            let private = fs::metadata(dir).is_ok_and(|dir| dir.permissions().mode() & 0o002 == 0);
+            let private = is_guarded(dir);
             if !private {
                 tracing::debug!("not caching in {}: missing, or anyone may write", dir.display());
             }
@@ -62,6 +67,10 @@ impl Cache {
 pub(super) struct Entry(Option<PathBuf>);
 
 impl Entry {
+    pub fn at(path: Option<PathBuf>) -> Self {
+        Self(path)
+    }
+
     pub fn bytes(&self) -> Option<Vec<u8>> {
         let mut bytes = fs::read(self.0.as_ref()?).ok()?;
         let content = bytes.len().checked_sub(4).filter(|_| crc32fast::hash(&bytes) == INTACT)?;
@@ -72,7 +81,7 @@ impl Entry {
     #[allow(unsafe_code, reason = "wasmtime has no safe way to map compiled code")]
     pub fn component(&self, engine: &Engine) -> Option<Component> {
         let path = self.0.as_ref().filter(|path| is_intact(path).unwrap_or(false))?;
-        // SAFETY: only `put` writes here, with what wasmtime serialised; the checksum shows that it
+        // SAFETY: only trimtab writes here, with what wasmtime serialised; the checksum shows that it
         // is undamaged; and an entry is replaced by rename, never changed while it is mapped.
         unsafe { Component::deserialize_file(engine, path) }.ok()
     }
@@ -107,7 +116,7 @@ fn is_intact(path: &Path) -> io::Result<bool> {
     Ok(checksum.finalize() == INTACT)
 }
 
-fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
+pub(super) fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
     let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
     file.write_all(content)?;

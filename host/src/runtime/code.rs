@@ -7,7 +7,7 @@ use super::bindings::CONTRACT;
 use super::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
 use super::cache::Entry;
 use super::sandbox::Sandbox;
-use super::{Runtime, wasi};
+use super::{Runtime, sha256_hex, wasi};
 
 const PACKAGE: &str = "trimtab:plugin/";
 
@@ -94,6 +94,10 @@ fn check_contract<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+pub(super) fn digest_of(wasm: &[u8]) -> String {
+    format!("sha256:{}", sha256_hex(wasm))
 }
 
 /// Refuses what is plainly no component, before any time is spent on it.

@@ -15,9 +15,9 @@ use wasmtime::component::Instance;
 
 use super::CallErrorKind::{Invalid, Malformed, Trap};
 use super::cache::Entry;
-use super::code::{Code, check_header};
+use super::code::{Code, check_header, digest_of};
 use super::sandbox::Sandbox;
-use super::{CallError, Limits, LogLine, Reads, Request, Runtime, bindings, sha256_hex, snapshot};
+use super::{CallError, Limits, LogLine, Reads, Request, Runtime, bindings, snapshot};
 
 /// Once calls have spent this long configuring, a snapshot is worth its second compilation.
 const SNAPSHOT_AFTER_MICROS: u64 = 1_500_000;
@@ -67,7 +67,7 @@ impl Guest {
         let mut guest = Self {
             runtime: runtime.clone(),
             label: label.to_owned(),
-            digest: format!("sha256:{}", sha256_hex(&wasm)),
+            digest: digest_of(&wasm),
             wasm,
             config: config.to_string(),
             limits,
@@ -219,14 +219,17 @@ impl Guest {
 
     fn code(&self) -> Result<&Code> {
         let compile = || {
-            let entry = self.runtime.cache.entry(&["code", &self.digest]);
-            let code = Code::compile(&self.runtime, &entry, || {
+            let Runtime { engine, cache, precompiled, .. } = &*self.runtime;
+            if let Some(component) = precompiled.entry(&self.digest).component(engine) {
+                return Code::link(&self.runtime, &component);
+            }
+            Code::compile(&self.runtime, &cache.entry(&["code", &self.digest]), || {
                 tracing::info!("compiling {}, for this first run only", self.label);
                 Ok(snapshot::instrumented(&self.wasm))
-            });
-            code.map_err(|error| format!("{error:#}"))
+            })
         };
-        self.code.get_or_init(compile).as_ref().map_err(|error| anyhow!("{error}"))
+        let code = self.code.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
+        code.as_ref().map_err(|error| anyhow!("{error}"))
     }
 
     fn cached_snapshot(&self) -> Option<&Code> {

@@ -13,6 +13,7 @@ use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use self::cache::Cache;
+use self::precompiled::Precompiled;
 use self::sandbox::Sandbox;
 
 mod bindings;
@@ -23,6 +24,7 @@ mod guest;
 mod imports;
 mod limits;
 mod logs;
+mod precompiled;
 mod sandbox;
 mod snapshot;
 mod wasi;
@@ -34,6 +36,7 @@ pub use guest::{Call, Guest};
 pub use imports::Reads;
 pub use limits::{Limits, Size};
 pub use logs::{Level, LogLine};
+pub use precompiled::precompile;
 
 /// How finely the time limit is enforced.
 const TICK: Duration = Duration::from_millis(20);
@@ -50,6 +53,7 @@ pub struct Runtime {
     engine: Engine,
     linker: Linker<Sandbox>,
     cache: Cache,
+    precompiled: Precompiled,
     free_slots: Mutex<u32>,
     slot_freed: Condvar,
 }
@@ -72,9 +76,10 @@ impl Runtime {
         })?;
         let mut linker = Linker::new(&engine);
         imports::add_to_linker(&mut linker)?;
-        let cache = Cache::open(cache_dir, &engine);
+        let (cache, precompiled) =
+            (Cache::open(cache_dir, &engine), Precompiled::from_environment());
         let (free_slots, slot_freed) = (Mutex::new(SLOTS), Condvar::new());
-        Ok(Arc::new(Self { engine, linker, cache, free_slots, slot_freed }))
+        Ok(Arc::new(Self { engine, linker, cache, precompiled, free_slots, slot_freed }))
     }
 
     /// An exhausted pool is an error to wasmtime, so the waiting is done here.
