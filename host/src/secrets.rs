@@ -80,7 +80,10 @@ impl Secrets {
             Value::String(text) => {
                 self.learn_text(text);
                 self.learn_text(&BASE64_STANDARD.encode(text));
-                if let Ok(Ok(decoded)) = BASE64_STANDARD.decode(text).map(String::from_utf8) {
+                // The API server reads base64 that is broken into lines.
+                let encoded = text.replace(['\r', '\n'], "");
+                if let Ok(Ok(decoded)) = BASE64_STANDARD.decode(&encoded).map(String::from_utf8) {
+                    self.learn_text(&encoded);
                     self.learn_text(&decoded);
                 }
             }
@@ -92,9 +95,11 @@ impl Secrets {
     }
 
     fn learn_text(&mut self, text: &str) {
-        let quoted = Value::from(text).to_string();
+        // JSON's spelling, and that of Rust's errors.
+        let quoted = [Value::from(text).to_string(), format!("{text:?}")];
+        let quoted = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORT);
-        for form in [text.trim(), &quoted[1..quoted.len() - 1]].into_iter().chain(lines) {
+        for form in [text.trim()].into_iter().chain(quoted).chain(lines) {
             if !form.is_empty() {
                 self.forms.insert((std::cmp::Reverse(form.len()), form.to_owned()));
             }
@@ -137,6 +142,7 @@ fn replace(text: &str, secret: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -164,5 +170,29 @@ mod tests {
     fn a_short_value_spares_the_words_that_contain_it() {
         let secret = json!({"kind": "Secret", "stringData": {"a": "on"}});
         assert_eq!(masked(secret, "condition is on"), "condition is ***");
+    }
+
+    proptest! {
+        /// Each value has a `§`, and the text around it has none.
+        #[test]
+        fn no_spelling_of_a_value_survives(
+            values in prop::collection::vec("[ab*\"\\\\\n\u{7f}\u{a0}é]{0,8}§[ab]{5}[ab \n]{0,8}", 1..4),
+            line_length in 4..40_usize,
+            around in "[ab*\" ]{0,3}",
+        ) {
+            let in_lines = |value: &String| {
+                let encoded = BASE64_STANDARD.encode(value).into_bytes();
+                let lines = encoded.chunks(line_length).map(|line| format!("{}\n", line.escape_ascii()));
+                (value.clone(), lines.collect::<String>())
+            };
+            let secret = json!({"kind": "Secret", "data": Value::from_iter(values.iter().map(in_lines))});
+            for value in &values {
+                let encoded = BASE64_STANDARD.encode(value);
+                for spelling in [value, &json!(value).to_string(), &format!("{value:?}"), &encoded] {
+                    let text = masked(json!([secret]), &format!("{around}{spelling}{around}"));
+                    prop_assert!(!text.contains('§') && !text.contains(&encoded), "{text}");
+                }
+            }
+        }
     }
 }

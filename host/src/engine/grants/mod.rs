@@ -10,6 +10,8 @@ use crate::store::{Narrowing, Stored};
 mod approval;
 mod paths;
 mod permit;
+#[cfg(test)]
+mod properties;
 
 pub use approval::{Approval, ApprovedGrants};
 pub use permit::Permit;

@@ -1,5 +1,6 @@
 //! Which fields a patch may change.
 
+use serde_json::Value;
 use trimtab_contract::Object;
 use trimtab_contract::manifest::finalizer_of;
 use trimtab_contract::patch::{changed_paths, is_within};
@@ -25,10 +26,19 @@ const RESERVED: [&str; 11] = [
     mark::POINTER,
 ];
 
+const MAPS: [&str; 2] = ["/metadata", "/metadata/annotations"];
+
 /// The error reads on with "of" and the object.
 pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Result<(), String> {
     if let Some(path) = RESERVED.iter().find(|path| before.at(path) != after.at(path)) {
         return Err(format!("no plugin may change {path}"));
+    }
+    let is_a_map = |value: &Value| value.is_object() || value.is_null();
+    // Anything else would take the mark and the owners with it, under the name of a wider path.
+    if let Some(path) =
+        MAPS.iter().find(|path| !is_a_map(after.at(path)) && before.at(path) != after.at(path))
+    {
+        return Err(format!("no plugin may put anything but a map at {path}"));
     }
     let prefix = finalizer_of("");
     let of_the_host = |name: &&str| name.starts_with(&prefix);

@@ -73,7 +73,7 @@ impl Desired {
     }
 }
 
-fn drop_nulls(value: &mut Value) {
+pub(super) fn drop_nulls(value: &mut Value) {
     if let Value::Object(entries) = value {
         entries.retain(|_, value| !value.is_null());
         entries.values_mut().for_each(drop_nulls);

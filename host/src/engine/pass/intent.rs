@@ -12,11 +12,11 @@ use trimtab_contract::{Object, ObjectKey, ObjectRef};
 
 use super::adoption::live_owner;
 use super::desired::Desired;
-use super::patching::{json_patched, merge_patched};
+use super::patching::{Change, json_patched, merge_patched};
 use crate::engine::{Subject, View};
 use crate::runtime::{CallError, CallErrorKind, sha256_hex};
 use crate::secrets;
-use crate::store::{Over, Stored, WriteError, drop_empty_metadata, fold_string_data, mark};
+use crate::store::{Over, Stored, WriteError, fold_string_data, mark};
 
 const RANDOM_LENGTH: usize = 32;
 
@@ -109,21 +109,14 @@ impl Target<'_> {
 
     fn patch(&self, patch: impl FnOnce(&Object) -> Result<Object, String>) -> Result<Intent, Stop> {
         let live = self.live.ok_or_else(|| Stop::refused("NotFound", "it does not exist"))?;
-        // Patching what the plugin may not see would let `copy` and `test` read it.
         let hidden = secrets::is_secret(&self.kind.id) && !self.view.plugin.grants.reveals(live);
-        let mut before = if hidden { secrets::without_values(live.parse()) } else { live.parse() };
-        let mut after = patch(&before).map_err(|why| Stop::refused("Invalid", why))?;
-        fold_string_data(&mut after);
-        drop_empty_metadata(&mut before);
-        drop_empty_metadata(&mut after);
-        let grants = &self.view.plugin.grants;
-        (grants.check_change(Verb::Patch, self.key, Some(&self.subject.key), &before, &after))
+        let change = Change::new(live.parse(), hidden, patch)
+            .map_err(|why| Stop::refused("Invalid", why))?;
+        let (grants, subject) = (&self.view.plugin.grants, Some(&self.subject.key));
+        (grants.check_change(Verb::Patch, self.key, subject, &change.before, &change.after))
             .map_err(Stop::denied)?;
-        Ok(if hidden {
-            unhidden(live.parse(), &before, &after)
-        } else {
-            Intent::Patch { before, after }
-        })
+        let (before, after) = change.into_whole();
+        Ok(Intent::Patch { before, after })
     }
 
     fn apply(
@@ -254,16 +247,4 @@ impl Target<'_> {
         }
         Ok(desired.owned_by(plugin.name(), self.subject, ownership))
     }
-}
-
-/// The change that a patch made to a Secret without its values, made to the whole Secret.
-fn unhidden(whole: Object, before: &Object, after: &Object) -> Intent {
-    let Some(change) = trimtab_contract::patch::merge_diff(before, after) else {
-        return Intent::Nothing;
-    };
-    let mut after = merge_patched(&whole, &change);
-    if let Some(mark) = whole.text(mark::POINTER) {
-        after.set(mark::POINTER, mark);
-    }
-    Intent::Patch { before: whole, after }
 }

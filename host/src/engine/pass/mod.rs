@@ -17,6 +17,8 @@ mod desired;
 mod drift;
 mod intent;
 mod patching;
+#[cfg(test)]
+mod properties;
 mod validate;
 mod writer;
 

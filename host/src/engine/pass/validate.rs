@@ -67,3 +67,38 @@ pub fn is_path_segment(name: &str) -> bool {
         && name.len() <= 253
         && !name.contains(|c: char| c.is_control() || c.is_whitespace() || "/%?#".contains(c))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+    use trimtab_contract::Object;
+
+    use super::*;
+    use crate::runtime::{MAX_DEPTH, depth};
+
+    proptest! {
+        #[test]
+        fn a_random_field_that_is_accepted_spares_the_identity(
+            pointer in "(/|/|kind|metadata|name|data|0|99999999999|~0|~1|é){0,5}(/a){0,140}",
+        ) {
+            let identity = json!({"apiVersion": "v1", "kind": "K", "metadata": {"name": "a"}});
+            let mut object = Object::from(identity.clone());
+            object.set("/data", json!([1]));
+            let random_fields = vec![pointer.clone()];
+            let create = Action::Create { object: object.clone(), ownership: None, random_fields };
+            if validate(&Outcome { steps: vec![vec![create]], ..Outcome::default() }).is_ok() {
+                object.set(&pointer, "random");
+                prop_assert!(["apiVersion", "kind", "metadata"].iter().all(|key| object[*key] == identity[key]));
+                prop_assert!(depth(&object) <= MAX_DEPTH);
+            }
+        }
+
+        #[test]
+        fn a_name_that_is_accepted_is_the_whole_of_its_segment(name in "[a./%?#:@ \\\\\n]{0,4}") {
+            if let Some(Ok(uri)) = is_path_segment(&name).then(|| format!("/pods/{name}").parse::<http::Uri>()) {
+                prop_assert_eq!(uri.path().split('/').collect::<Vec<_>>(), ["", "pods", &name]);
+            }
+        }
+    }
+}
