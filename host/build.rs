@@ -37,17 +37,25 @@ fn compile(out: &Path) -> PathBuf {
     // The outer cargo holds the lock on its own folder. This one is beside it, above
     // `PROFILE/build/PACKAGE/out`, so that every profile and clippy share one build.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("plugins");
-    let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
-    cargo.current_dir("..").args(["build", "--locked", "--profile", "plugin", "--target", TARGET]);
-    cargo.arg("--target-dir").arg(&target_dir);
-    cargo.args(PLUGINS.map(|plugin| format!("--package=trimtab-{plugin}")));
-    // These are meant for the host, and would replace the flags in `.cargo/config.toml`.
-    for inherited in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
-        cargo.env_remove(inherited);
-    }
-    if !cargo.status().is_ok_and(|status| status.success()) {
-        // Only a failed build script has its output shown, and with it the compiler's errors.
-        exit(1);
+    // One at a time and as a cdylib alone: cargo skips link-time optimisation beside an rlib.
+    for plugin in PLUGINS {
+        let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
+        cargo.current_dir("..").args([
+            "rustc",
+            "--locked",
+            "--profile=plugin",
+            "--crate-type=cdylib",
+        ]);
+        cargo.arg(format!("--package=trimtab-{plugin}")).args(["--target", TARGET]);
+        cargo.arg("--target-dir").arg(&target_dir);
+        // These are meant for the host, and would replace the flags in `.cargo/config.toml`.
+        for inherited in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+            cargo.env_remove(inherited);
+        }
+        if !cargo.status().is_ok_and(|status| status.success()) {
+            // Only a failed build script has its output shown, and with it the compiler's errors.
+            exit(1);
+        }
     }
     target_dir.join(TARGET).join("plugin")
 }

@@ -44,6 +44,8 @@ pub mod log;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 
+#[cfg(any(target_arch = "wasm32", test))]
+mod allocator;
 mod cluster;
 mod crd;
 #[cfg(target_arch = "wasm32")]

@@ -28,6 +28,13 @@ thread_local! {
 pub struct Export<P>(PhantomData<P>);
 
 impl<P: Plugin> Export<P> {
+    fn set_up(config: String) -> crate::Result<String> {
+        let plugin = P::new(decode(&serde_json::from_str(&config)?)?)?;
+        let manifest = serde_json::to_string(&plugin.manifest())?;
+        PLUGIN.with(|slot| _ = slot.set(Box::leak(Box::new(plugin))));
+        Ok(manifest)
+    }
+
     fn plugin() -> &'static P {
         let configured = PLUGIN.with(|plugin| plugin.get().copied());
         configured.and_then(<dyn Any>::downcast_ref).expect("the host calls configure first")
@@ -37,12 +44,9 @@ impl<P: Plugin> Export<P> {
 impl<P: Plugin> lifecycle::Guest for Export<P> {
     fn configure(config: String) -> Result<String, String> {
         std::panic::set_hook(Box::new(log_panic));
-        let config = serde_json::from_str(&config).map_err(|error| error.to_string())?;
-        let config = decode(&config).map_err(|error| error.to_string())?;
-        let plugin = P::new(config).map_err(|error| error.to_string())?;
-        let manifest = serde_json::to_string(&plugin.manifest());
-        PLUGIN.with(|slot| _ = slot.set(Box::leak(Box::new(plugin))));
-        manifest.map_err(|error| error.to_string())
+        let manifest = Self::set_up(config).map_err(|error| error.to_string());
+        crate::allocator::forget_free_blocks();
+        manifest
     }
 }
 
