@@ -2,7 +2,7 @@
 
 TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
 
-.PHONY: build demo examples test lint conformance fuzz soak dist help
+.PHONY: build demo examples test lint conformance bench fuzz soak dist help
 
 build: ## Build target/release/trimtab
 	@scripts/with-rust cargo build --release --locked
@@ -32,6 +32,9 @@ soak: ## Run the controller under churn, and check its memory: make soak SOAK=20
 
 dist: build ## Pack the binary and what goes with it into dist/
 	@scripts/dist "$(TRIMTAB)"
+
+bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files] [CORPUS=dir]
+	@BENCH_CORPUS="$(abspath $(CORPUS))" scripts/with-rust scripts/with-test-tools scripts/bench $(ONLY)
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-12s %s\n", $$1, $$2 }' Makefile

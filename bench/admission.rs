@@ -1,0 +1,119 @@
+//! Admission over HTTP, against OPA.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::fixtures::{pod, review};
+use crate::load::Load;
+use crate::measure::{Running, Target, free_address, heading, interleave, row};
+use crate::support::cluster::eventually;
+use crate::support::guests::repository;
+use crate::support::project::Project;
+
+const CONNECTIONS: usize = 16;
+const ROUNDS: usize = 5;
+const ROUND: Duration = Duration::from_secs(3);
+
+/// A server that has been seen to deny a privileged Pod, and its answer for an ordinary one.
+struct Judge {
+    _server: Running,
+    load: Load,
+    answer: Vec<u8>,
+}
+
+pub fn measure() {
+    let project = Project::new();
+    let size = review(&pod(false)).to_string().len();
+    heading(&format!("Admission of a {size}-byte Pod review over {CONNECTIONS} connections"));
+    let one_rule = Judge::trimtab(&project, &[]);
+    let [ours, opa] = race([&one_rule, &Judge::opa()]);
+    row("rate", "/s", ours[0], ("OPA", opa[0]), Target::AtLeast(2.0));
+    row("p99", "ms", ours[1], ("OPA", opa[1]), Target::AtMost(1.0 / 3.0));
+
+    let corpus = env::var_os("BENCH_CORPUS").filter(|dir| !dir.is_empty());
+    let Some(corpus) = corpus.map(|dir| Path::new(&dir).join("vap.jsonl")) else {
+        return println!("  (set CORPUS to a folder with vap.jsonl to measure with more policies)");
+    };
+    for (what, bound_to_all) in [("not matching", false), ("all bound", true)] {
+        let policies = corpus_policies(&corpus, bound_to_all);
+        let count = policies.iter().filter(|o| o["kind"] == "ValidatingAdmissionPolicy").count();
+        let many = Judge::trimtab(&project, &[&project.write_objects(what, &policies)]);
+        let [many, one] = race([&many, &one_rule]);
+        row(
+            &format!("{count} more, {what}"),
+            "/s",
+            many[0],
+            ("the one rule", one[0]),
+            Target::None,
+        );
+    }
+}
+
+fn race(judges: [&Judge; 2]) -> [[f64; 2]; 2] {
+    let run = |who: usize| judges[who].load.sustain(CONNECTIONS, ROUND, &judges[who].answer);
+    _ = [0, 1].map(run);
+    interleave(ROUNDS, run)
+}
+
+/// Each policy once, with a binding and parameters. The corpus binds them to a label that our Pod
+/// lacks; `bound_to_all` lifts that, and makes them warn so that the Pod is still allowed.
+fn corpus_policies(file: &Path, bound_to_all: bool) -> Vec<Value> {
+    let mut by_name = BTreeMap::new();
+    for line in fs::read_to_string(file).unwrap().lines() {
+        let mut case: Value = serde_json::from_str(line).unwrap();
+        if bound_to_all {
+            let change = json!({"matchResources": null, "validationActions": ["Warn"]});
+            json_patch::merge(&mut case["binding"]["spec"], &change);
+        }
+        let name = case["policy"]["metadata"]["name"].to_string();
+        by_name
+            .entry(name)
+            .or_insert_with(|| ["policy", "binding", "params"].map(|p| case[p].take()));
+    }
+    by_name.into_values().flatten().filter(Value::is_object).collect()
+}
+
+impl Judge {
+    fn trimtab(project: &Project, more_policies: &[&Path]) -> Self {
+        let address = free_address();
+        let mut serve = project.command(&["serve", "--log-level=error", "--listen", &address]);
+        for policies in
+            more_policies.iter().chain([&&*repository().join("examples/policy/policies")])
+        {
+            serve.arg("--policies").arg(policies);
+        }
+        Self::checked(Running::start(&mut serve), &address, "/v1/plugins/policy/admit")
+    }
+
+    fn opa() -> Self {
+        let address = free_address();
+        let mut opa = Command::new("opa");
+        opa.args([
+            "run",
+            "--server",
+            "--skip-version-check",
+            "--log-level=error",
+            "--addr",
+            &address,
+        ]);
+        opa.arg(repository().join("bench/no_privileged.rego")).stdout(Stdio::null());
+        Self::checked(Running::start(&mut opa), &address, "/")
+    }
+
+    fn checked(server: Running, address: &str, path: &str) -> Self {
+        let [denied, load] =
+            [true, false].map(|bad| Load::post(address, path, &review(&pod(bad)).to_string()));
+        let [denial, answer] =
+            [&denied, &load].map(|load| eventually("it listens", || load.once()));
+        let [no, yes] =
+            [&denial, &answer].map(|body| serde_json::from_slice::<Value>(body).unwrap());
+        assert_eq!([&no["response"]["allowed"], &yes["response"]["allowed"]], [false, true]);
+        assert!(no.to_string().contains("privileged containers are not allowed: proxy"), "{no}");
+        Self { _server: server, load, answer }
+    }
+}

@@ -1,0 +1,35 @@
+//! Measures trimtab beside its baselines, in one run. `docs/performance.md` has the method.
+//!
+//! Each part checks that the answers are right before it times them. No figure can fail the run.
+
+mod admission;
+mod controller;
+mod files;
+mod fixtures;
+mod load;
+mod measure;
+mod pass;
+#[path = "../tests/support/mod.rs"]
+pub mod support;
+
+/// As in the binary, for what is measured in this process.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+const PARTS: [(&str, fn()); 4] = [
+    ("admission", admission::measure),
+    ("pass", pass::measure),
+    ("files", files::measure),
+    ("controller", controller::measure),
+];
+
+fn main() {
+    let only: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let names = PARTS.map(|(name, _)| name);
+    assert!(only.iter().all(|name| names.contains(&name.as_str())), "the parts are {names:?}");
+    for (name, measure) in PARTS {
+        if only.is_empty() || only.iter().any(|wanted| wanted == name) {
+            measure();
+        }
+    }
+}

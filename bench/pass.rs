@@ -1,0 +1,82 @@
+//! One `app-state` call in its sandbox, against the same code compiled natively.
+//!
+//! Both sides start from the subject's JSON text, read through the engine's view of one store, and
+//! end with an `Outcome`. What the engine then does with it is the same for both, and is left out.
+
+use std::hint::black_box;
+use std::sync::Arc;
+
+use serde_json::json;
+use trimtab::engine::{Subject, View};
+use trimtab::loader::{Setup, Stakes, named};
+use trimtab::runtime::{Reads, Request, Runtime};
+use trimtab::store::Clock;
+use trimtab::store::memory::MemoryStore;
+use trimtab_app_state::AppState;
+use trimtab_sdk::{KindInfo, Object, ObjectRef, Plugin as _, Query, ReadError, Source, Standing};
+
+use crate::fixtures::{application, fleet};
+use crate::measure::{Target, heading, interleave, row, seconds};
+use crate::support::project::Project;
+
+const CALLS: usize = 2000;
+
+pub fn measure() {
+    heading("One app-state call for an Application of 5 components");
+    let runtime = Runtime::new(Some(Project::cache())).unwrap();
+    let loaded = Setup::new(Stakes::Files).load(&runtime).unwrap();
+    let plugin = &named(&loaded, "app-state").unwrap().plugin;
+    plugin.guest.warm();
+    let native = AppState::new(trimtab_sdk::decode(&json!({})).unwrap()).unwrap();
+
+    let (store, now) = (Arc::new(MemoryStore::new(Clock::system(), false)), Clock::system().now());
+    plugin.manifest.crds.iter().for_each(|crd| store.serve(crd));
+    fleet(0..1).for_each(|object| store.put(object.into()));
+    let object = Object::from(application(0));
+    let subject =
+        Subject::new(&store.learn(&object), "v1beta1", store.object(&object.key()).unwrap());
+    let view = || View::new(store.clone(), plugin.clone(), Some(subject.clone()));
+
+    let call = |who: usize| match who {
+        0 => {
+            let request =
+                Request { subject: subject.object.json(), leaving: false, now, refusals: &[] };
+            plugin.guest.reconcile(&request, Arc::new(view())).result.unwrap()
+        }
+        _ => {
+            let request =
+                trimtab_sdk::Request { subject: subject.object.parse(), now, ..Default::default() };
+            trimtab_sdk::reconcile(&native, &request, &Native(view())).unwrap()
+        }
+    };
+    assert_eq!(call(0), call(1));
+    assert!(json!(call(0).steps).to_string().contains(r#""componentsReady":"5/5""#));
+    let [[ours], [native]] = interleave(15, |who| {
+        [seconds(|| (0..CALLS).for_each(|_| _ = black_box(call(who)))) * 1e6 / CALLS as f64]
+    });
+    row("in a fresh instance", "µs", ours, ("native", native), Target::AtMost(3.0));
+}
+
+struct Native(View);
+
+impl Source for Native {
+    fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
+        self.0.get(target.clone())
+    }
+
+    fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
+        self.0.find(query.clone())
+    }
+
+    fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
+        self.0.owned(group.into(), kind.into())
+    }
+
+    fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
+        self.0.compare(wanted.clone())
+    }
+
+    fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
+        self.0.served(kind.into())
+    }
+}
