@@ -1,7 +1,10 @@
 //! End-to-end tests: the binary, real components and a real API server.
 
+mod diff;
 mod engine;
 mod installation;
+mod manifests;
+mod release;
 mod run;
 mod runtime;
 mod soak;

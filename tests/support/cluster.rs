@@ -19,8 +19,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use self::api::Requests;
+pub use self::api::{Requests, agent};
 use self::process::Process;
+pub use self::process::free_ports;
 pub use self::proxy::Proxy;
 
 mod api;

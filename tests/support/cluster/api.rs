@@ -149,7 +149,7 @@ impl Cluster {
     }
 }
 
-pub(super) fn agent(authority: &[u8]) -> ureq::Agent {
+pub fn agent(authority: &[u8]) -> ureq::Agent {
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()

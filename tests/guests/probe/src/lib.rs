@@ -9,6 +9,9 @@ use serde::Deserialize;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Finalizer, ReadError, log, serde_json};
 
+/// Built as `probe-next`, it goes by `next` in its configuration and its subject, where there is one.
+const IS_NEXT: bool = matches!(env!("CARGO_PKG_NAME").as_bytes(), b"probe-next");
+
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
 struct Probe(Manifest);
@@ -66,7 +69,9 @@ impl Plugin for Probe {
 
     fn new(config: Value) -> Result<Self> {
         let mut manifest = json!({"manifestVersion": 1, "name": "probe", "version": "1.0.0"});
-        for (key, value) in config.as_object().into_iter().flatten() {
+        let next = config["next"].as_object().filter(|_| IS_NEXT);
+        let entries = config.as_object().into_iter().chain(next).flatten();
+        for (key, value) in entries.filter(|(key, _)| *key != "next") {
             manifest[key] = value.clone();
         }
         Ok(Self(trimtab_sdk::decode(&manifest)?))
@@ -90,7 +95,7 @@ impl Plugin for Probe {
 impl Probe {
     /// `spec.<plugin name>` if there is one, so that two probes can share a subject.
     fn script(&self, subject: &Object) -> Result<Script> {
-        let own = format!("/spec/{}", self.0.name);
+        let own = format!("/spec/{}", if IS_NEXT { "next" } else { &self.0.name });
         let pointer = if subject.at(&own).is_null() { "/spec" } else { &own };
         Ok(subject.read::<Option<_>>(pointer)?.unwrap_or_default())
     }

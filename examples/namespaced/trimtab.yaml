@@ -1,0 +1,9 @@
+plugins:
+  bundle: {enabled: false}
+  app-state:
+    config:
+      componentKinds:
+        - {group: apps, kind: Deployment}
+        - {kind: Service}
+      addOwnerRef: false
+      multiClusterApps: false
