@@ -23,6 +23,8 @@ mod eval;
 mod json;
 mod library;
 mod operators;
+#[cfg(test)]
+mod properties;
 mod shape;
 mod syntax;
 #[cfg(test)]

@@ -1,8 +1,8 @@
 //! What holds for any value and any bytes.
 
 use proptest::prelude::*;
-use proptest::sample::select;
-use serde_json::Value;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
 use trimtab_yaml::{documents, line_of, objects, to_string};
 
 /// Text made of what means something in YAML or JSON, which random characters would rarely hit.
@@ -45,6 +45,30 @@ proptest! {
             let read = documents(file.as_bytes()).next().transpose().unwrap();
             prop_assert_eq!(&read.map(|read| read.value).unwrap_or_default(), &value, "{}", file);
         }
+    }
+
+    /// Damage to a sound file reaches deeper into the reader than random text does.
+    #[test]
+    fn a_damaged_file_reads_the_same_however_it_is_saved(
+        values in prop::collection::vec(any_value(), 1..3),
+        as_json: bool,
+        (at, cut, inserted) in (any::<Index>(), 0..4_usize, tricky_text(3)),
+    ) {
+        let items = values.iter().map(|value| json!({"apiVersion": "v1", "kind": "K", "spec": value}));
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": Value::from_iter(items)});
+        let sound = if as_json { format!("{list:#}") } else { to_string(&list) };
+        let mut chars: Vec<_> = sound.chars().collect();
+        let at = 1 + at.index(chars.len() - 1);
+        chars.splice(at..chars.len().min(at + cut), inserted.chars().filter(|c| !"\r\0".contains(*c)));
+        let file = String::from_iter(chars);
+        let read = |bytes: &[u8]| -> Result<Vec<_>, _> {
+            let found = objects(bytes).map(|read| read.map(|object| (object.line, object.value)));
+            found.map(|read| read.map_err(|error| error.line)).collect()
+        };
+        let windows = format!("\u{FEFF}{}", file.replace('\n', "\r\n"));
+        let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        prop_assert_eq!(read(windows.as_bytes()), read(file.as_bytes()), "{}", file);
+        prop_assert_eq!(read(&utf16), read(file.as_bytes()), "{}", file);
     }
 
     #[test]

@@ -69,6 +69,11 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     overloads().map(|overload| overload.name)
 }
 
+#[cfg(test)]
+pub fn signatures() -> impl Iterator<Item = (&'static str, Style, usize)> {
+    overloads().map(|overload| (overload.name, overload.style, overload.arity))
+}
+
 pub fn has(name: &str) -> bool {
     names().any(|known| known == name)
 }
