@@ -2,6 +2,7 @@
 
 mod diff;
 mod engine;
+mod files;
 mod installation;
 mod manifests;
 mod release;

@@ -15,6 +15,8 @@ use walkdir::WalkDir;
 
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
+const GZIP: [u8; 2] = [0x1f, 0x8b];
+const KUSTOMIZATION: &str = "it is a kustomization; give the output of `kustomize build`";
 const STDIN: &str = "-";
 
 /// Where an object was read.
@@ -96,8 +98,22 @@ pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
 pub fn read_documents(path: &Path) -> Result<Vec<Value>> {
     let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
     for file in files_at(path)? {
-        for document in trimtab_yaml::objects(&read_within(&file, &mut budget)?) {
-            documents.push(located(&name_of(&file), document)?.value);
+        let (name, bytes) = (name_of(&file), read_within(&file, &mut budget)?);
+        // A failed export leaves an empty file, which must not switch off what the file held.
+        let is_empty = trimtab_yaml::documents(&bytes).next().is_none();
+        let why = if is_empty {
+            Some("it is empty")
+        } else {
+            is_kustomization(&name).then_some(KUSTOMIZATION)
+        };
+        match why {
+            Some(why) if file == path => bail!("{name}: {why}"),
+            Some(why) => tracing::info!("skipping {name}: {why}"),
+            None => {
+                for document in trimtab_yaml::objects(&bytes) {
+                    documents.push(located(&name, document)?.value);
+                }
+            }
         }
     }
     Ok(documents)
@@ -148,14 +164,15 @@ pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
 
 /// The inner error says why this is some other kind of file, which a folder may well hold.
 fn objects_in(name: &Arc<str>, bytes: &[u8]) -> Result<Result<Vec<Input>, &'static str>> {
-    let file_name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-    if ["kustomization.yaml", "kustomization.yml", "kustomization"].contains(&file_name.as_str()) {
-        return Ok(Err("it is a kustomization; pipe `kustomize build` into `-f -`"));
+    if is_kustomization(name) {
+        return Ok(Err(KUSTOMIZATION));
     }
-    let (mut objects, mut stray) = (Vec::new(), None);
+    ensure!(!bytes.starts_with(&GZIP), "{name}: it is compressed; pipe `gunzip -c` into `-f -`");
+    let (mut objects, mut stray, mut has_array) = (Vec::new(), None, false);
     for document in trimtab_yaml::objects(bytes) {
         let Document { line, value } = located(name, document)?;
         let fields = ["apiVersion", "kind", "metadata"].iter().filter(|f| !value[**f].is_null());
+        has_array |= value[0]["kind"].is_string();
         let meant_as_one = fields.count() >= 2;
         match Input::new(Origin { file: name.clone(), line }, value) {
             Ok(object) => objects.push(object),
@@ -163,11 +180,19 @@ fn objects_in(name: &Arc<str>, bytes: &[u8]) -> Result<Result<Vec<Input>, &'stat
             Err(error) => stray = stray.or(Some(error)),
         }
     }
+    if objects.is_empty() && has_array {
+        return Ok(Err("it holds a bare array; pipe `jq '.[]'` into `-f -`"));
+    }
     let is_empty_list = || stray.is_none() && trimtab_yaml::documents(bytes).next().is_some();
     if objects.is_empty() && !is_empty_list() {
         return Ok(Err("it holds no Kubernetes object (a mapping with `apiVersion` and `kind`)"));
     }
     stray.map_or(Ok(Ok(objects)), Err)
+}
+
+fn is_kustomization(path: &str) -> bool {
+    let file_name = path.rsplit('/').next().unwrap_or_default().to_lowercase();
+    ["kustomization.yaml", "kustomization.yml", "kustomization"].contains(&file_name.as_str())
 }
 
 pub fn located(name: &str, document: Result<Document, trimtab_yaml::Error>) -> Result<Document> {

@@ -88,8 +88,9 @@ impl Files<'_> {
         self.replace("bundle.wasm", &[bundle.wasm, &section].concat());
         let ready =
             json!({"type": "Ready", "expression": "true", "whenTrue": {"reason": self.reason()}});
+        let budget = json!({"count": 1000, "per": "1m"});
         let config = json!({"plugins": {
-            "bundle": {"source": "bundle.wasm", "grants": "requested"},
+            "bundle": {"source": "bundle.wasm", "grants": "requested", "deletionBudget": budget},
             "conditions": {"config": {"rules": [{"group": GROUP, "kind": "Queue", "conditions": [ready]}]}},
         }});
         self.replace("trimtab.yaml", config.to_string().as_bytes());
