@@ -25,6 +25,7 @@ pub struct Output {
 }
 
 impl Project {
+    #[expect(clippy::new_without_default, reason = "it makes a folder")]
     pub fn new() -> Self {
         Self { folder: TempDir::new().unwrap() }
     }

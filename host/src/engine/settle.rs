@@ -18,7 +18,7 @@ const MAX_GROWTH: (usize, usize) = (100_000, 10);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unsettled {
     Changing {
-        object: ObjectKey,
+        object: Box<ObjectKey>,
         fields: Vec<String>,
         plugins: Vec<String>,
     },
@@ -137,6 +137,10 @@ impl Writers {
         let plugins: BTreeSet<_> = hot().flat_map(|(_, (_, plugins))| plugins).cloned().collect();
         let fields =
             hot().map(|(field, _)| field.clone()).filter(|field| !field.is_empty()).collect();
-        Unsettled::Changing { object, fields, plugins: plugins.into_iter().collect() }
+        Unsettled::Changing {
+            object: Box::new(object),
+            fields,
+            plugins: plugins.into_iter().collect(),
+        }
     }
 }
