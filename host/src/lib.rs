@@ -10,8 +10,10 @@ pub mod controller;
 pub mod engine;
 pub mod install;
 pub mod loader;
+pub mod metrics;
 pub mod offline;
 pub mod runtime;
+pub mod server;
 pub mod store;
 
 mod config;
