@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::engine::grants::Approval;
-use crate::engine::{Mode, is_plugin_name};
+use crate::engine::{FailurePolicy, Mode, is_plugin_name};
 use crate::input;
 use crate::runtime::Limits;
 
@@ -36,6 +36,7 @@ pub struct PluginConfig {
     pub config_files: BTreeMap<String, PathBuf>,
     pub grants: Approval,
     pub mode: Mode,
+    pub failure_policy: FailurePolicy,
     pub limits: Limits,
 }
 

@@ -16,6 +16,7 @@ use self::schedule::{Agenda, History, Job, JobId, Task};
 use self::subjects::Role;
 use crate::store::{Change, Clock, Store, Stored};
 
+mod admission;
 pub mod grants;
 mod pass;
 mod plugin;
@@ -24,6 +25,7 @@ mod settle;
 mod subjects;
 mod view;
 
+pub use admission::{Admission, AdmissionRequest, FailurePolicy, admission_request};
 pub use pass::{Pass, PassInput, WriteVerb, Written, json_patched, log_lines, merge_patched};
 pub use plugin::{Mode, Plugin, read_manifest};
 pub use schedule::{Cause, Churn, ChurnKind};

@@ -6,6 +6,7 @@ use serde_json::Value;
 use trimtab_contract::decode;
 use trimtab_contract::manifest::{MANIFEST_VERSION, Manifest, finalizer_of};
 
+use super::FailurePolicy;
 use super::grants::{Approval, Grants};
 use crate::runtime::Guest;
 
@@ -25,6 +26,7 @@ pub struct Plugin {
     pub manifest: Manifest,
     pub grants: Grants,
     pub mode: Mode,
+    pub failure_policy: FailurePolicy,
     pub(super) finalizer: String,
 }
 
@@ -32,7 +34,8 @@ impl Plugin {
     /// `manifest` is what [`read_manifest`] gave for this guest.
     pub fn new(guest: Guest, manifest: Manifest, approval: &Approval, mode: Mode) -> Result<Self> {
         let grants = Grants::new(&manifest, approval)?;
-        Ok(Self { finalizer: finalizer_of(&manifest.name), guest, manifest, grants, mode })
+        let (finalizer, failure_policy) = (finalizer_of(&manifest.name), FailurePolicy::default());
+        Ok(Self { guest, manifest, grants, mode, failure_policy, finalizer })
     }
 
     pub fn name(&self) -> &str {

@@ -13,7 +13,7 @@ use trimtab_contract::manifest::{ANY, Admits};
 use trimtab_contract::{Object, Selector};
 
 use super::Installation;
-use crate::engine::{Mode, Plugin};
+use crate::engine::{FailurePolicy, Mode, Plugin};
 use crate::input;
 
 /// A webhook that fails closed must not stop what keeps nodes, and so itself, alive.
@@ -75,7 +75,7 @@ impl Webhooks {
                 "name": format!("{number}{}.trimtab.dev", plugin.name()),
                 "admissionReviewVersions": ["v1"],
                 "clientConfig": self.client_config(installation, plugin.name()),
-                "failurePolicy": if plugin.mode == Mode::Active { "Fail" } else { "Ignore" },
+                "failurePolicy": if plugin.mode == Mode::Active { plugin.failure_policy } else { FailurePolicy::Ignore },
                 "namespaceSelector": {"matchExpressions": [
                     {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exempt},
                 ]},

@@ -27,6 +27,8 @@ pub use source::Source;
 pub enum Stakes {
     /// Nothing is, so the manifest alone is the limit.
     Files,
+    /// Only what a plugin with `admits` answers can reach a cluster.
+    Admission,
     Cluster,
 }
 
@@ -242,9 +244,15 @@ impl Loading<'_> {
         if let Some(unchanged) = self.running.iter().find(is_the_same) {
             return Ok(Some(unchanged.clone()));
         }
-        let approval = setup.stakes.approval(source, &settings);
+        let stakes = match setup.stakes {
+            Stakes::Admission if manifest.admits.is_empty() => Stakes::Files,
+            stakes => stakes,
+        };
+        let approval = stakes.approval(source, &settings);
         log_lines(&manifest.name, None, guest.logs());
-        let plugin = Arc::new(Plugin::new(guest, manifest, approval, settings.mode)?);
+        let mut plugin = Plugin::new(guest, manifest, approval, settings.mode)?;
+        plugin.failure_policy = settings.failure_policy;
+        let plugin = Arc::new(plugin);
         let (source, origin) = (Source::clone(source), self.origin.clone());
         Ok(Some(Loaded { plugin, source, settings, config, origin }))
     }

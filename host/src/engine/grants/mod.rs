@@ -74,12 +74,12 @@ impl Grants {
 
     /// Whether the plugin sees the values of this Secret.
     pub fn reveals(&self, secret: &Stored) -> bool {
-        let kind = GroupKind::new("", "Secret");
-        self.reads.iter().any(|permit| {
-            permit.reveals_secrets
-                && permit.covers(&kind, secret.namespace(), Some(secret.name()), None)
-                && secret.matches(&permit.grant.selector)
-        })
+        self.reads.iter().any(|permit| permit.reveals(secret))
+    }
+
+    /// Whether it would see them, if all that it asks for were approved.
+    pub fn asks_to_see(manifest: &Manifest, secret: &Stored) -> bool {
+        manifest.reads.iter().any(|grant| Permit::read(grant).reveals(secret))
     }
 
     /// The permits that give any of these verbs on an object, its labels aside.

@@ -4,7 +4,7 @@ use trimtab_contract::manifest::{ANY, Grant, Verb};
 use trimtab_contract::{GroupKind, Object, ObjectKey};
 
 use super::paths;
-use crate::store::Narrowing;
+use crate::store::{Narrowing, Stored};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit {
@@ -64,6 +64,13 @@ impl Permit {
             && listed(&self.grant.names, name)
             && (!self.confined || home.is_none() || home == namespace)
             && (!self.subject_only || subject.is_some_and(is_subject))
+    }
+
+    pub(super) fn reveals(&self, secret: &Stored) -> bool {
+        let kind = GroupKind::new("", "Secret");
+        self.reveals_secrets
+            && self.covers(&kind, secret.namespace(), Some(secret.name()), None)
+            && secret.matches(&self.grant.selector)
     }
 
     pub(super) fn selects(&self, states: &[&Object]) -> bool {
