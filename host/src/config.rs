@@ -1,16 +1,18 @@
 //! `trimtab.yaml`.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::engine::grants::Approval;
 use crate::engine::{FailurePolicy, Mode, is_plugin_name};
 use crate::input;
-use crate::runtime::Limits;
+use crate::runtime::{Limits, read_duration, write_duration};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -38,6 +40,32 @@ pub struct PluginConfig {
     pub mode: Mode,
     pub failure_policy: FailurePolicy,
     pub limits: Limits,
+    pub writes_per_second: WriteRate,
+    pub deletion_budget: DeletionBudget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WriteRate(pub NonZeroU32);
+
+impl Default for WriteRate {
+    fn default() -> Self {
+        Self(const { NonZeroU32::new(2000).unwrap() })
+    }
+}
+
+/// The controller stops a plugin's deletions when they go beyond `count` within `per`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct DeletionBudget {
+    pub count: u32,
+    #[serde(serialize_with = "write_duration", deserialize_with = "read_duration")]
+    pub per: Duration,
+}
+
+impl Default for DeletionBudget {
+    fn default() -> Self {
+        Self { count: 200, per: Duration::from_secs(600) }
+    }
 }
 
 impl Config {

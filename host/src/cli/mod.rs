@@ -11,7 +11,9 @@ use self::args::GlobalArgs;
 mod args;
 mod call;
 mod completions;
+mod controller;
 mod diff;
+mod explain;
 mod logging;
 mod manifests;
 mod precompile;
@@ -42,6 +44,8 @@ enum Command {
     Run(run::Args),
     Call(call::Args),
     Diff(diff::Args),
+    Controller(controller::Args),
+    Explain(explain::Args),
     Manifests(manifests::Args),
     Release(release::Args),
     Precompile(precompile::Args),
@@ -80,6 +84,8 @@ impl Command {
             Self::Run(args) => run::execute(args, global),
             Self::Call(args) => call::execute(args, global),
             Self::Diff(args) => diff::execute(args, global),
+            Self::Controller(args) => controller::execute(args, global),
+            Self::Explain(args) => explain::execute(args),
             Self::Manifests(args) => manifests::execute(args, global),
             Self::Release(args) => release::execute(args),
             Self::Precompile(args) => precompile::execute(args),
@@ -89,7 +95,7 @@ impl Command {
 
     /// Their log lines carry the time.
     fn is_long_running(&self) -> bool {
-        false
+        matches!(self, Self::Controller(_))
     }
 }
 

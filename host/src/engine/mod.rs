@@ -4,6 +4,7 @@
 //! does so in turn on virtual time, and the controller on many threads.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -213,6 +214,39 @@ impl Engine {
         };
         self.schedule(|agenda, now| agenda.finish_quietly(id, history, false, now));
         Worked::Stalled { plugin: name, kind, error }
+    }
+
+    /// Like [`work`](Self::work), but a panic in the host costs only this job, which is tried again
+    /// with back-off. The error says which job that is.
+    pub fn work_or_recover(&self, ticket: Ticket) -> Result<Worked, String> {
+        let (id, job) = (ticket.id, ticket.job.clone());
+        catch_unwind(AssertUnwindSafe(|| self.work(ticket))).map_err(|_| {
+            self.schedule(|agenda, now| agenda.finish_quietly(id, Box::default(), false, now));
+            match &job.task {
+                Task::List(kind) => format!("listing {kind} for {}", job.plugin),
+                Task::Reconcile(subject) => format!("the pass of {} on {subject}", job.plugin),
+            }
+        })
+    }
+
+    /// Makes every job of these plugins due, when what held up their writes has passed.
+    pub fn run_again(&self, wanted: impl Fn(&str) -> bool) {
+        self.schedule(|agenda, now| {
+            for id in agenda.ids_where(|job| wanted(&job.plugin)) {
+                agenda.wake(id, now, Cause::Resumed, None);
+            }
+        });
+    }
+
+    pub fn has_subject(&self, plugin: &Arc<str>, subject: &ObjectKey) -> bool {
+        let job = Job { plugin: plugin.clone(), task: Task::Reconcile(subject.clone()) };
+        self.agenda.lock().id_of(&job).is_some()
+    }
+
+    /// Whether any job waits to hear of changes to this kind.
+    pub fn follows(&self, kind: &GroupKind) -> bool {
+        let has_subjects = self.plugins.read().values().any(|plugin| plugin.reconciles(kind));
+        has_subjects || self.agenda.lock().readers_of_kind(kind).next().is_some()
     }
 
     /// Sorted by time.

@@ -5,6 +5,7 @@ use trimtab_contract::Object;
 
 use super::config_map::CONFIG_KEY;
 use super::{DEFAULT_NAMESPACE, Installation};
+use crate::controller::EXPLAIN_ADDRESS;
 
 const PORT: u16 = 9443;
 const CONFIG_DIR: &str = "/etc/trimtab";
@@ -120,6 +121,7 @@ impl Workload {
             "controller".to_owned(),
             format!("--config={CONFIG_DIR}/{CONFIG_KEY}"),
             format!("--listen=0.0.0.0:{PORT}"),
+            format!("--explain-listen={EXPLAIN_ADDRESS}"),
             format!("--lease-name={}", installation.name),
         ];
         arguments.extend(installation.only().map(|namespace| format!("--namespace={namespace}")));

@@ -34,7 +34,7 @@ pub use cache::{default_cache_dir, sha256_hex};
 pub use error::{CallError, CallErrorKind};
 pub use guest::{Call, Guest};
 pub use imports::Reads;
-pub use limits::{Limits, Size};
+pub use limits::{Limits, Size, read_duration, write_duration};
 pub use logs::{Level, LogLine};
 pub use precompiled::precompile;
 

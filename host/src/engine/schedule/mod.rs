@@ -32,6 +32,8 @@ pub enum Cause {
     Conflict(Box<ObjectRef>),
     /// The previous pass failed.
     BackOff,
+    /// The driver had stopped writes, and allows them again.
+    Resumed,
 }
 
 impl fmt::Display for Cause {
@@ -45,6 +47,7 @@ impl fmt::Display for Cause {
             Self::Refusal => f.write_str("a write was refused"),
             Self::Conflict(target) => write!(f, "{target} changed before it could be written"),
             Self::BackOff => f.write_str("a retry after a failure"),
+            Self::Resumed => f.write_str("writes are allowed again"),
         }
     }
 }

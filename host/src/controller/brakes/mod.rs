@@ -1,0 +1,150 @@
+//! The store with brakes on: each plugin's write rate and deletion budget.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock};
+use tokio::runtime::Handle;
+use tokio_util::task::TaskTracker;
+use trimtab_contract::GroupKind;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+
+use self::budget::Budget;
+pub use self::budget::DELETIONS_STOPPED;
+use self::rate::Pace;
+use super::leadership::Leadership;
+use super::lease::Lease;
+use crate::config::{DeletionBudget, WriteRate};
+use crate::loader::Loaded;
+use crate::store::{Feed, Filter, Listener, Operation, Store, Stored, Write, WriteError};
+
+mod budget;
+mod rate;
+
+pub struct Braked {
+    store: Arc<dyn Store>,
+    leadership: Arc<Leadership>,
+    /// The leader's, after which those of the budgets are named.
+    lease: Lease,
+    runtime: Handle,
+    /// A plugin that is unloaded keeps its entry, for a pass that is still in progress.
+    plugins: RwLock<BTreeMap<String, Arc<Brakes>>>,
+    pub in_flight: TaskTracker,
+}
+
+struct Brakes {
+    limits: Mutex<(WriteRate, DeletionBudget)>,
+    pace: Mutex<Pace>,
+    budget: Budget,
+}
+
+impl Braked {
+    pub fn new(
+        store: Arc<dyn Store>,
+        leadership: Arc<Leadership>,
+        lease: Lease,
+        runtime: Handle,
+    ) -> Self {
+        let (plugins, in_flight) = Default::default();
+        Self { store, leadership, lease, runtime, plugins, in_flight }
+    }
+
+    /// Must come before the engine hears of these plugins.
+    pub fn set_plugins(&self, loaded: &[Loaded]) {
+        let mut plugins = self.plugins.write();
+        for Loaded { plugin, settings, .. } in loaded {
+            let new = || {
+                let budget = Budget::new(&self.lease, plugin.name());
+                Arc::new(Brakes { limits: Mutex::default(), pace: Mutex::default(), budget })
+            };
+            let brakes = plugins.entry(plugin.name().to_owned()).or_insert_with(new);
+            *brakes.limits.lock() = (settings.writes_per_second, settings.deletion_budget);
+        }
+    }
+
+    pub fn are_deletions_stopped(&self, plugin: &str) -> bool {
+        self.plugins.read().get(plugin).is_some_and(|brakes| brakes.budget.is_stopped())
+    }
+
+    /// Looks for approvals, and returns the plugins that may delete again.
+    pub async fn resume_approved(&self) -> Vec<String> {
+        let (plugins, mut resumed) = (self.plugins.read().clone(), Vec::new());
+        for (name, brakes) in plugins {
+            let limit = brakes.limits.lock().1;
+            if brakes.budget.resume(limit).await {
+                resumed.push(name);
+            }
+        }
+        resumed
+    }
+
+    /// Fails as soon as writes stop, so that a slow rate holds up no shutdown.
+    fn wait_until(&self, turn: Instant) -> Result<(), WriteError> {
+        while self.leadership.is_leading() {
+            match turn.checked_duration_since(Instant::now()) {
+                Some(left) => std::thread::sleep(left.min(Duration::from_millis(100))),
+                None => return Ok(()),
+            }
+        }
+        Err(WriteError::refused("Unavailable", "writes are stopped"))
+    }
+
+    fn delete(
+        &self,
+        write: &Write,
+        budget: &Budget,
+        limit: DeletionBudget,
+    ) -> Result<Option<Arc<Stored>>, WriteError> {
+        self.runtime.block_on(budget.spend(limit))?;
+        let result = self.store.write(write);
+        match &result {
+            Ok(_) => tracing::info!(plugin = write.plugin, "deleted {}", write.target),
+            Err(WriteError::Refused { reason, .. }) if reason == "Unavailable" => {
+                tracing::warn!(plugin = write.plugin, "may have deleted {}", write.target);
+            }
+            Err(_) => self.runtime.block_on(budget.refund()),
+        }
+        result
+    }
+}
+
+impl Store for Braked {
+    fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError> {
+        self.store.kind(id)
+    }
+
+    fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
+        self.store.kinds_named(name)
+    }
+
+    fn get(
+        &self,
+        feed: &Feed,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<Stored>>, ReadError> {
+        self.store.get(feed, namespace, name)
+    }
+
+    fn find(&self, feed: &Feed, filter: &Filter) -> Result<Vec<Arc<Stored>>, ReadError> {
+        self.store.find(feed, filter)
+    }
+
+    fn write(&self, write: &Write) -> Result<Option<Arc<Stored>>, WriteError> {
+        let _in_flight = self.in_flight.token();
+        let brakes = self.plugins.read()[&write.plugin].clone();
+        let (rate, limit) = *brakes.limits.lock();
+        let turn = brakes.pace.lock().next_turn(rate, Instant::now());
+        self.wait_until(turn)?;
+        match write.operation {
+            Operation::Delete { .. } => self.delete(write, &brakes.budget, limit),
+            _ => self.store.write(write),
+        }
+    }
+
+    fn listen(&self, listener: Listener) {
+        self.store.listen(listener);
+    }
+}
