@@ -9,23 +9,23 @@ mod ownership;
 mod scheduling;
 mod secrets;
 
-const MARK: &str = "trimtab.dev/owner";
+pub const MARK: &str = "trimtab.dev/owner";
 
-fn object(kind: &str, name: &str, rest: Value) -> Value {
+pub fn object(kind: &str, name: &str, rest: Value) -> Value {
     let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}});
     json_patch::merge(&mut object, &rest);
     object
 }
 
-fn config_map(name: &str, data: Value) -> Value {
+pub fn config_map(name: &str, data: Value) -> Value {
     object("ConfigMap", name, json!({"data": data}))
 }
 
-fn target(kind: &str, name: &str) -> Value {
+pub fn target(kind: &str, name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "name": name})
 }
 
-fn apply(object: Value, ownership: &str) -> Value {
+pub fn apply(object: Value, ownership: &str) -> Value {
     json!({"action": "apply", "object": object, "ownership": ownership, "adopt": false, "force": true})
 }
 
@@ -34,21 +34,21 @@ fn with(mut action: Value, key: &str, value: impl Into<Value>) -> Value {
     action
 }
 
-fn merge(target: Value, body: Value) -> Value {
+pub fn merge(target: Value, body: Value) -> Value {
     json!({"action": "merge-patch", "target": target, "body": body})
 }
 
-fn delete(target: Value) -> Value {
+pub fn delete(target: Value) -> Value {
     json!({"action": "delete", "target": target, "foreground": false})
 }
 
 /// A manifest with these writes, besides patching its subjects.
-fn writing(writes: &[Value]) -> Value {
+pub fn writing(writes: &[Value]) -> Value {
     let subjects = json!({"group": "test.example", "kind": "Probe", "verbs": ["patch"]});
     json!({"writes": ([writes, &[subjects]].concat())})
 }
 
-fn may(verbs: &[&str], kind: &str) -> Value {
+pub fn may(verbs: &[&str], kind: &str) -> Value {
     json!({"kind": kind, "verbs": verbs})
 }
 

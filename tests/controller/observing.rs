@@ -1,0 +1,127 @@
+//! What an operator is shown: `explain`, Events, metrics and the log.
+
+use super::*;
+use crate::support::project::Project;
+
+#[test]
+fn explain_tells_what_was_read_written_and_reported_and_what_comes_next() {
+    let Some(site) = probe_site(json!({})) else { return };
+    let controller = site.start("");
+    let mut script = keeping("kept");
+    let more =
+        json!({"reads": [{"get": target("ConfigMap", "absent")}], "requeueAfterMs": 3_600_000});
+    json_patch::merge(&mut script, &more);
+    site.apply(probed("p", script));
+    eventually("the write and its echo are done", || controller.metric("passes_total") >= 2.0);
+
+    let [absent, kept] =
+        ["absent", "kept"].map(|name| format!("ConfigMap {}/{name}", site.namespace));
+    let created = format!("create {kept}");
+    let rows =
+        ["(probe)", "Last pass", "ok", "Read", &absent, "Wrote", &created, "its timer", "calls"];
+    site.explain(&controller, "Probe/p").fine().prints(&rows);
+    let arguments = format!("probes.test.example/p -n {} -o json", site.namespace);
+    let answer = site.explain(&controller, &arguments).fine().documents().remove(0);
+    assert_eq!(answer[0]["lastPass"]["reads"], json!([absent, kept]));
+    assert_eq!(answer[0]["report"]["reads"], json!([{"Ok": null}]));
+    for other in ["probe/q", "probe/p -n other", "probe.other.example/p"] {
+        site.explain(&controller, other).exits(1, &["there has been no pass for"]);
+    }
+
+    let agent = ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
+    let request = agent.post(format!("http://{}/explain", controller.address));
+    let request = request.header("host", "page.example").content_type("application/json");
+    let refused = request.send(json!({"kind": "probe", "name": "p"}).to_string());
+    assert!(matches!(refused, Err(ureq::Error::StatusCode(403))), "{refused:?}");
+}
+
+#[test]
+fn bad_flags_are_refused_by_name() {
+    let project = Project::new();
+    for (line, why) in [
+        ("controller --explain-listen 0.0.0.0:0", "must be on loopback"),
+        ("controller --lease-duration 10ms", "between 1s and 1h"),
+        ("controller --shard a=(", "invalid label selector"),
+        ("controller --concurrency 0", "--concurrency"),
+        ("controller", "cannot read the kubeconfig"),
+        ("explain platform", "expected KIND/NAME"),
+        ("explain a/b --address unix:absent.sock", "cannot ask a controller at unix:absent.sock"),
+    ] {
+        project.trimtab(line).exits(2, &[why]);
+    }
+}
+
+#[test]
+fn an_event_is_cut_to_fit_and_one_that_comes_back_raises_a_count() {
+    let Some(site) = probe_site(json!({})) else { return };
+    let _controller = site.start("");
+    let long = "é".repeat(2000);
+    let warn = |message: &str| site.apply(probed("p", json!({"warn": message})));
+    warn(&long);
+    let event = noted(&site, "Probed", "é…");
+    assert_eq!(
+        (&event["type"], &event["reportingController"]),
+        (&json!("Warning"), &json!("trimtab.dev/probe"))
+    );
+    warn("other");
+    noted(&site, "Probed", "other");
+    warn(&long);
+    eventually("it counts two", || noted(&site, "Probed", "é…")["series"]["count"] == 2);
+    assert_eq!(site.events("Probed").len(), 2);
+}
+
+#[test]
+fn metrics_count_passes_writes_and_caches_and_cap_a_plugins_own_series() {
+    let Some(site) = probe_site(json!({})) else { return };
+    let controller = site.start("");
+    let mut script = keeping("kept");
+    let many = (0..1100).map(|n| json!(["widgets", n.to_string()]));
+    script["counters"] = [json!(["odd_total", "a\"b\\c\nd"])].into_iter().chain(many).collect();
+    site.apply(probed("p", script));
+    eventually("it is at rest", || {
+        controller.metric("passes_total{plugin=\"probe\",result=\"ok\"}") == 2.0
+    });
+    for (series, value) in [
+        ("pass_duration_seconds_count", 2.0),
+        ("writes_total{plugin=\"probe\",verb=\"create\"}", 1.0),
+        ("cache_objects{kind=\"Probe.test.example\"}", 1.0),
+        ("api_server_reachable", 1.0),
+        (r#"custom_odd_total{plugin="probe",label="a\"b\\c\nd"}"#, 2.0),
+        ("custom_widgets_total", 2.0 * 999.0),
+        ("dropped_samples_total", 2.0 * 101.0),
+    ] {
+        assert_eq!(controller.metric(series), value, "{series}");
+    }
+}
+
+#[test]
+fn a_secrets_values_reach_no_log_event_metric_or_explanation() {
+    const VALUE: &str = "hunter2-hunter2";
+    const ENCODED: &str = "aHVudGVyMi1odW50ZXIy";
+    let Some(site) = site_of(json!({"probe": probe(writing(&[may(&["apply"], "Secret")]))})) else {
+        return;
+    };
+    site.apply(object("Secret", "read", json!({"stringData": {"password": VALUE}})));
+    let invalid = object("Secret", "invalid", json!({"stringData": {"bad key!": VALUE}}));
+    let script = json!({
+        "reads": [{"get": target("Secret", "read")}],
+        "steps": [[apply(invalid, "tracked")]],
+        "log": [format!("logged {VALUE}")],
+        "warn": format!("warned {ENCODED}"),
+        "counters": [["leaks", VALUE]],
+    });
+    site.apply(probed("p", script));
+    let controller = site.start("--log-level debug --log-format json");
+    let shown = [
+        noted(&site, "WriteRefused", "Invalid").to_string(),
+        noted(&site, "Probed", "warned").to_string(),
+        site.explain(&controller, "probe/p").fine().prints(&["password"]).stdout,
+        controller.get("/metrics").1,
+        controller.log(),
+    ];
+    for text in shown {
+        assert!(!text.contains(VALUE) && !text.contains(ENCODED), "{text}");
+    }
+    let line: Value = serde_json::from_str(&controller.logs("logged ")).unwrap();
+    assert_eq!((&line["plugin"], &line["level"]), (&json!("probe"), &json!("WARN")));
+}

@@ -1,0 +1,145 @@
+//! Plugins that misbehave, wait for their kind, or are replaced.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use trimtab::engine::{Engine, Options};
+use trimtab::loader::{Setup, Stakes, plugins_of};
+use trimtab::runtime::Runtime;
+use trimtab::store::{Clock, Feed, Filter, Listener, Store, Stored, Write, WriteError};
+use trimtab_contract::GroupKind;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+
+use super::*;
+use crate::support::project::Project;
+
+#[test]
+fn a_plugin_that_loops_or_traps_holds_up_neither_another_nor_the_lease_nor_a_shutdown() {
+    let named =
+        |name: &str, time| probe_with(json!({"config": {"name": name}, "limits": {"time": time}}));
+    let plugins = json!({"looper": named("looper", "1h"), "trapper": named("trapper", "1m"), "probe": named("probe", "1m")});
+    let Some(site) = site_of(plugins) else { return };
+    let mut controller = site.start("--concurrency 2");
+    let subject = |name: &str| {
+        let script = json!({"looper": {"misdeed": "loop"}, "trapper": {"misdeed": "trap"}, "probe": keeping(name)});
+        site.apply(probed(name, script));
+        appears(&site, name);
+    };
+    subject("a");
+    subject("b");
+    eventually("every thread of the looper is taken", || {
+        controller.metric("passes_running{plugin=\"looper\"") == 2.0
+    });
+    subject("c");
+    assert_eq!(controller.metric("queue_depth{plugin=\"looper\""), 1.0);
+    eventually("traps are retried", || {
+        controller.metric("passes_total{plugin=\"trapper\",result=\"failed\"") >= 9.0
+    });
+    assert_eq!(controller.log().matches("PluginFailed: it trapped").count(), 3);
+    noted(&site, "PluginFailed", "it trapped");
+    assert_eq!(controller.metric("passes_total{plugin=\"looper\""), 0.0);
+    assert_eq!(controller.terminate(), Some(0));
+    controller.logs("gave up the Lease");
+}
+
+#[test]
+fn a_plugin_waits_for_its_crd_while_ready_and_follows_it_going_and_coming_back() {
+    let manifest = json!({"config": {"reconciles": [{"group": "tardy.example", "kind": "Tardy"}]}});
+    let Some(site) = probe_site(manifest) else { return };
+    let controller = site.start("");
+    controller.logs("waiting for Tardy.tardy.example");
+    eventually("it is ready", || controller.get("/readyz").0 == 200);
+    for name in ["first", "second"] {
+        let definition = crd("tardy.example", "Tardy");
+        site.cluster.install_crd(&definition);
+        let metadata = json!({"name": name});
+        site.apply(json!({"apiVersion": "tardy.example/v1", "kind": "Tardy", "metadata": metadata, "spec": keeping(name)}));
+        appears(&site, name);
+        let path = site.cluster.path_of(&definition);
+        site.cluster.delete(&path);
+        goes(&site, &path);
+    }
+}
+
+#[test]
+fn a_new_version_that_asks_for_more_than_rbac_allows_leaves_the_last_good_one_running() {
+    let Some(site) = probe_site(json!({})) else { return };
+    let controller = site.start("");
+    let version = |version: &str, reads: Value| {
+        let entry = probe_with(json!({"config": {"version": version, "reads": reads}}));
+        site.project.configure(only(json!({"probe": entry})));
+    };
+    version("2.0.0", json!([]));
+    controller.logs("loaded version 2.0.0");
+
+    version("3.0.0", json!([{"kind": "Secret"}]));
+    controller.logs("RBAC does not let the controller list secrets");
+    site.apply(probed("p", keeping("by-the-old-one")));
+    appears(&site, "by-the-old-one");
+    assert!(!controller.log().contains("loaded version 3.0.0"));
+    site.apply_rbac();
+    controller.logs("loaded version 3.0.0");
+
+    assert!(controller.get("/metrics").1.contains("passes_total{plugin=\"probe\""));
+    site.project.configure(only(json!({})));
+    eventually("its series are gone", || {
+        !controller.get("/metrics").1.contains("plugin=\"probe\"")
+    });
+    eventually("its subjects are forgotten", || site.explain(&controller, "probe/p").code == 1);
+}
+
+struct Panicking;
+
+impl Store for Panicking {
+    fn kind(&self, _: &GroupKind) -> Result<Arc<Kind>, ReadError> {
+        panic!("a bug in the host")
+    }
+
+    fn kinds_named(&self, _: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
+        unreachable!()
+    }
+
+    fn get(&self, _: &Feed, _: Option<&str>, _: &str) -> Result<Option<Arc<Stored>>, ReadError> {
+        unreachable!()
+    }
+
+    fn find(&self, _: &Feed, _: &Filter) -> Result<Vec<Arc<Stored>>, ReadError> {
+        unreachable!()
+    }
+
+    fn write(&self, _: &Write) -> Result<Option<Arc<Stored>>, WriteError> {
+        unreachable!()
+    }
+
+    fn listen(&self, _: Listener) {}
+}
+
+#[test]
+fn a_panic_in_the_host_names_its_job_and_frees_its_thread_for_another_try() {
+    let project = Project::new();
+    project.configure(only(json!({"probe": probe(json!({}))})));
+    let setup = Setup {
+        config_file: Some(project.path("trimtab.yaml")),
+        plugin_dirs: Vec::new(),
+        plugin_files: Vec::new(),
+        also: Vec::new(),
+        policies: Vec::new(),
+        stakes: Stakes::Cluster,
+    };
+    let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
+    let loaded = setup.load(&Runtime::new(Some(cache)).unwrap()).unwrap();
+    let clock = Clock::stopped_at(Default::default());
+    let engine = Engine::new(
+        Arc::new(Panicking),
+        clock.clone(),
+        Options { concurrency: 1, ..Options::default() },
+    );
+    engine.set_plugins(&plugins_of(&loaded));
+    for _ in 0..2 {
+        let job = engine.work_or_recover(engine.take().unwrap()).err().unwrap();
+        assert_eq!(job, "listing Probe.test.example for probe");
+        assert!(engine.take().is_none());
+        clock.advance_to(clock.now() + Duration::from_secs(1));
+    }
+}
