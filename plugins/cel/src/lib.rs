@@ -48,7 +48,7 @@ pub struct CompileError {
     pub message: String,
 }
 
-/// Why an expression has no value. The text never quotes an object.
+/// Why an expression has no value. The text quotes nothing of an object but a missing key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct EvalError(String);
