@@ -16,6 +16,7 @@ pub mod runtime;
 pub mod server;
 pub mod store;
 
+mod cases;
 mod config;
 mod input;
 mod preview;

@@ -19,6 +19,7 @@ mod manifests;
 mod precompile;
 mod release;
 mod run;
+mod test;
 
 /// Runs Kubernetes controllers and policies that are WebAssembly components.
 #[derive(Parser)]
@@ -43,6 +44,7 @@ struct Cli {
 enum Command {
     Run(run::Args),
     Call(call::Args),
+    Test(test::Args),
     Diff(diff::Args),
     Controller(controller::Args),
     Explain(explain::Args),
@@ -82,6 +84,7 @@ impl Command {
     fn execute(self, global: &GlobalArgs) -> Result<Status> {
         match self {
             Self::Run(args) => run::execute(args, global),
+            Self::Test(args) => test::execute(args, global),
             Self::Call(args) => call::execute(args, global),
             Self::Diff(args) => diff::execute(args, global),
             Self::Controller(args) => controller::execute(args, global),

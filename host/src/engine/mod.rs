@@ -274,6 +274,18 @@ impl Engine {
         agenda.queue.place_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
     }
 
+    /// Makes due now whatever is waiting to be tried again.
+    pub fn skip_back_off(&self) {
+        self.schedule(|agenda, now| {
+            let waiting = agenda.queue.waiting().map(|(_, id, cause)| (id, cause.clone()));
+            for (id, cause) in waiting.collect::<Vec<_>>() {
+                if matches!(cause, Cause::BackOff | Cause::Conflict(_)) {
+                    agenda.wake(id, now, cause, None);
+                }
+            }
+        });
+    }
+
     pub fn next_due(&self) -> Option<Time> {
         self.agenda.lock().queue.next_due()
     }

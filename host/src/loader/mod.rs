@@ -17,6 +17,7 @@ use crate::input;
 use crate::runtime::{Guest, Runtime};
 
 mod live;
+mod single;
 mod source;
 
 pub use live::LivePlugins;

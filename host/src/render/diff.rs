@@ -79,7 +79,7 @@ pub fn write_lines(out: &mut dyn Write, before: &str, after: &str) -> io::Result
 }
 
 /// Masks strings that are manifests with a Secret in them, as a ConfigMap may hold.
-fn mask_embedded_secrets(value: &mut Value) {
+pub fn mask_embedded_secrets(value: &mut Value) {
     let holds_a_secret = |text: &str| {
         let mut objects = trimtab_yaml::objects(text.as_bytes()).flatten();
         text.contains("Secret") && objects.any(|object| object.value["kind"] == "Secret")

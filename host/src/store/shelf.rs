@@ -12,7 +12,7 @@ use super::{Filter, Stored};
 /// candidates, and every candidate is checked against the filter.
 type Tag = (u32, u32, usize);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Shelf {
     by_name: BTreeMap<Box<str>, BTreeMap<Box<str>, Arc<Stored>>>,
     by_tag: BTreeMap<Tag, Arc<Stored>>,

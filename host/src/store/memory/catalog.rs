@@ -10,7 +10,7 @@ static BUILT_IN: LazyLock<BTreeMap<GroupKind, Arc<Kind>>> =
     LazyLock::new(|| kinds::built_in().map(|kind| (kind.id.clone(), Arc::new(kind))).collect());
 
 /// Holds only what differs from the built-in kinds, so that a store is cheap to make.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Catalog(BTreeMap<GroupKind, Arc<Kind>>);
 
 impl Catalog {

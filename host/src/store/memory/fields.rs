@@ -12,7 +12,7 @@ const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadat
 const SHARED_LISTS: [&str; 2] = ["/metadata/finalizers", "/metadata/ownerReferences"];
 
 /// The fields of one object that each manager has applied, as JSON pointers.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Appliers(BTreeMap<String, BTreeSet<String>>);
 
 impl Appliers {

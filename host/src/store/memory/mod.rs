@@ -30,6 +30,13 @@ impl MemoryStore {
         Self { state: RwLock::new(State::new(clock, assume_ready)), listener: RwLock::default() }
     }
 
+    /// A copy that goes its own way, on another clock.
+    pub fn fork(&self, clock: Clock) -> Self {
+        let mut state = self.state.read().clone();
+        state.clock = clock;
+        Self { state: RwLock::new(state), listener: RwLock::default() }
+    }
+
     /// Serves a CRD's kind without holding the CRD as an object.
     pub fn serve(&self, crd: &Object) {
         self.change(|state| state.define(crd));

@@ -16,6 +16,7 @@ use crate::store::{Change, Clock, Shelf, Stored, drop_empty_metadata, fold_strin
 const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 const OWNERS: &str = "/metadata/ownerReferences";
 
+#[derive(Clone)]
 pub(super) struct State {
     pub catalog: Catalog,
     pub shelves: BTreeMap<GroupKind, Shelf>,
@@ -26,7 +27,7 @@ pub(super) struct State {
     dependents: HashMap<String, BTreeSet<ObjectKey>>,
     /// No object has a higher resource version.
     revision: u64,
-    clock: Clock,
+    pub clock: Clock,
     assume_ready: bool,
 }
 

@@ -1,0 +1,47 @@
+//! Test cases for plugins: reading them, running them with and without faults, and recording them.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::engine::Plugin;
+
+mod check;
+pub mod faults;
+mod format;
+mod matching;
+mod run;
+mod update;
+mod world;
+
+pub use format::{Case, find};
+pub use update::update;
+
+/// One way in which a case failed. Secret values are masked in all of it.
+#[derive(Debug, Default)]
+pub struct Finding {
+    /// The part of the case that it is about, such as `steps[0].expect.objects[1]`.
+    pub at: String,
+    pub message: String,
+    /// What was expected and what was found, as YAML.
+    pub diff: Option<[String; 2]>,
+    pub notes: Vec<String>,
+    /// The value that would pass in place of the one at `at`.
+    mend: Option<serde_json::Value>,
+}
+
+impl Finding {
+    fn new(at: impl Into<String>, message: impl ToString) -> Self {
+        Self { at: at.into(), message: message.to_string(), ..Self::default() }
+    }
+}
+
+/// Runs a case without faults. An error is a mistake in the case, and not in a plugin.
+pub fn run(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Vec<Finding>> {
+    quietly(|| run::run(case, plugins))
+}
+
+/// What plugins log is shown with a failure, and is noise otherwise.
+fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), work)
+}
