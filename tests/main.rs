@@ -1,7 +1,7 @@
 //! End-to-end tests: the binary, real components and a real API server.
 
-mod diff;
 mod controller;
+mod diff;
 mod engine;
 mod files;
 mod installation;

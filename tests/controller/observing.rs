@@ -98,9 +98,9 @@ fn metrics_count_passes_writes_and_caches_and_cap_a_plugins_own_series() {
 fn a_secrets_values_reach_no_log_event_metric_or_explanation() {
     const VALUE: &str = "hunter2-hunter2";
     const ENCODED: &str = "aHVudGVyMi1odW50ZXIy";
-    let Some(site) = site_of(json!({"probe": probe(writing(&[may(&["apply"], "Secret")]))})) else {
-        return;
-    };
+    let mut manifest = writing(&[may(&["apply"], "Secret")]);
+    manifest["reads"] = json!([{"kind": "Secret"}]);
+    let Some(site) = site_of(json!({"probe": probe(manifest)})) else { return };
     site.apply(object("Secret", "read", json!({"stringData": {"password": VALUE}})));
     let invalid = object("Secret", "invalid", json!({"stringData": {"bad key!": VALUE}}));
     let script = json!({

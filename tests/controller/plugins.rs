@@ -45,16 +45,17 @@ fn a_plugin_that_loops_or_traps_holds_up_neither_another_nor_the_lease_nor_a_shu
 
 #[test]
 fn a_plugin_waits_for_its_crd_while_ready_and_follows_it_going_and_coming_back() {
-    let manifest = json!({"config": {"reconciles": [{"group": "tardy.example", "kind": "Tardy"}]}});
+    let manifest =
+        json!({"config": {"reconciles": [{"group": "latecomer.example", "kind": "Latecomer"}]}});
     let Some(site) = probe_site(manifest) else { return };
     let controller = site.start("");
-    controller.logs("waiting for Tardy.tardy.example");
+    controller.logs("waiting for Latecomer.latecomer.example");
     eventually("it is ready", || controller.get("/readyz").0 == 200);
     for name in ["first", "second"] {
-        let definition = crd("tardy.example", "Tardy");
+        let definition = crd("latecomer.example", "Latecomer");
         site.cluster.install_crd(&definition);
         let metadata = json!({"name": name});
-        site.apply(json!({"apiVersion": "tardy.example/v1", "kind": "Tardy", "metadata": metadata, "spec": keeping(name)}));
+        site.apply(json!({"apiVersion": "latecomer.example/v1", "kind": "Latecomer", "metadata": metadata, "spec": keeping(name)}));
         appears(&site, name);
         let path = site.cluster.path_of(&definition);
         site.cluster.delete(&path);
