@@ -11,6 +11,7 @@ use serde_json::Value;
 use trimtab_contract::admission::Severity;
 use trimtab_contract::{Time, decode, parse_duration};
 
+use super::recording::Call;
 use crate::config::PluginConfig;
 use crate::input::{self, Input, Origin};
 
@@ -36,6 +37,7 @@ struct Written {
     given: Option<Vec<Value>>,
     expect: Option<Expect>,
     steps: Option<Vec<WrittenStep>>,
+    call: Option<Call>,
 }
 
 #[derive(Deserialize)]
@@ -65,6 +67,8 @@ pub(super) struct Expect {
     pub events: Option<Vec<ExpectedEvent>>,
     pub failures: Option<Vec<ExpectedFailure>>,
     pub verdict: Option<ExpectedVerdict>,
+    /// Of a recorded call.
+    result: Option<Value>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -113,6 +117,8 @@ pub struct Case {
     pub(super) assume_ready: bool,
     /// The first is what is given.
     pub(super) steps: Vec<Step>,
+    /// A recording has this in place of steps.
+    pub(super) call: Option<Call>,
 }
 
 pub struct CaseFile {
@@ -174,6 +180,8 @@ impl Case {
             decode(&file.document).map_err(|error| file.error(&error.path, error.message))?;
         debug_assert_eq!(written.case_version, CASE_VERSION);
 
+        file.check_recording(&written)?;
+
         let given = Action::Given(file.objects("given", written.given.unwrap_or_default())?);
         let mut steps = vec![Step { index: 0, action: given, expect: written.expect }];
         for step in written.steps.unwrap_or_default() {
@@ -187,7 +195,9 @@ impl Case {
 
         let config_files = written.config_files.unwrap_or_default().into_iter();
         let config_files = config_files.map(|(key, path)| (key, file.beside(path))).collect();
-        let tested = PluginConfig { config: written.config, config_files, ..Default::default() };
+        let limits = written.call.as_ref().map(|call| call.limits).unwrap_or_default();
+        let tested =
+            PluginConfig { config: written.config, config_files, limits, ..Default::default() };
         let mut plugins = vec![(written.plugin, tested)];
         for (name, config) in written.alongside.unwrap_or_default() {
             if name == plugins[0].0 {
@@ -200,6 +210,7 @@ impl Case {
             name: written.name.unwrap_or_else(stem),
             now: written.now.unwrap_or(START),
             assume_ready: written.assume_ready,
+            call: written.call,
             file,
             plugins,
             steps,
@@ -282,6 +293,20 @@ impl CaseFile {
         }
     }
 
+    fn check_recording(&self, written: &Written) -> Result<()> {
+        let Some(call) = &written.call else { return Ok(()) };
+        let expects_a_result = |expect: &Expect| expect.result.is_some() && expect.is_blank();
+        if written.given.is_some() || written.steps.is_some() || written.alongside.is_some() {
+            Err(self.error("call", "a recording has no `given`, `steps` or `alongside`"))
+        } else if call.subject.is_object() == call.request.is_object() {
+            Err(self.error("call", "it needs either a `subject` or a `request`"))
+        } else if !written.expect.as_ref().is_some_and(expects_a_result) {
+            Err(self.error("expect", "a recording expects a `result`, and nothing else"))
+        } else {
+            Ok(())
+        }
+    }
+
     fn check_expectations(&self, step: &Step) -> Result<()> {
         let objects = step.expect.iter().flat_map(|expect| &expect.objects);
         if let Some(index) = objects.clone().position(|object| !object.is_object()) {
@@ -289,6 +314,10 @@ impl CaseFile {
             return Err(self.error(&at, "it is not an object, which is a mapping"));
         }
         self.objects(&step.at("expect.objects"), objects.cloned().collect())?;
+        let has_result = step.expect.as_ref().is_some_and(|expect| expect.result.is_some());
+        if has_result && self.document["call"].is_null() {
+            return Err(self.error(&step.at("expect.result"), "only a recording has a result"));
+        }
         let has_verdict = step.expect.as_ref().is_some_and(|expect| expect.verdict.is_some());
         let is_blank = step.expect.as_ref().is_some_and(Expect::is_blank);
         match &step.action {

@@ -10,11 +10,13 @@ mod check;
 pub mod faults;
 mod format;
 mod matching;
+mod recording;
 mod run;
 mod update;
 mod world;
 
 pub use format::{Case, find};
+pub use recording::{Choice, Recorder};
 pub use update::update;
 
 /// One way in which a case failed. Secret values are masked in all of it.
@@ -38,7 +40,15 @@ impl Finding {
 
 /// Runs a case without faults. An error is a mistake in the case, and not in a plugin.
 pub fn run(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Vec<Finding>> {
-    quietly(|| run::run(case, plugins))
+    match &case.call {
+        Some(call) => Ok(call.check(case, &plugins[0].guest).into_iter().collect()),
+        None => quietly(|| run::run(case, plugins)),
+    }
+}
+
+/// What to know about a recording. `None` for any other case.
+pub fn about_recording(case: &Case, plugins: &[Arc<Plugin>]) -> Option<Vec<String>> {
+    Some(case.call.as_ref()?.remarks(&plugins[0].guest))
 }
 
 /// What plugins log is shown with a failure, and is noise otherwise.

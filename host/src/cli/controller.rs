@@ -67,6 +67,8 @@ pub struct Args {
     /// How long a standby waits for a silent leader
     #[arg(long, default_value = "15s", value_parser = lease_duration, value_name = "DURATION")]
     lease_duration: Duration,
+    #[command(flatten)]
+    record: super::record::RecordArgs,
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
@@ -86,7 +88,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
         lease_namespace: args.lease_namespace,
         lease_duration: args.lease_duration,
     };
-    let ended = controller::run(&settings, global.setup(Stakes::Cluster), runtime()?)?;
+    let ended =
+        controller::run(&settings, args.record.add_to(global.setup(Stakes::Cluster))?, runtime()?)?;
     Ok(Status::failed_if(ended == controller::Ended::ByFault))
 }
 

@@ -17,6 +17,7 @@ mod explain;
 mod logging;
 mod manifests;
 mod precompile;
+mod record;
 mod release;
 mod run;
 mod test;

@@ -132,7 +132,9 @@ impl Tester<'_> {
         let mut text = Vec::new();
         findings.iter().try_for_each(|finding| write_finding(&mut text, &case, finding))?;
 
-        if faults && findings.is_empty() {
+        if let Some(about) = cases::about_recording(&case, &plugins) {
+            remarks.extend(about);
+        } else if faults && findings.is_empty() {
             let options = faults::Options { seed, rounds: rounds.into(), only: schedule };
             match faults::run(&case, &plugins, options)? {
                 Verdict::Survived(count) => remarks.push(counted(count, "fault schedule")),

@@ -25,6 +25,7 @@ mod schedule;
 mod settle;
 mod subjects;
 mod view;
+mod witness;
 
 pub use admission::{Admission, AdmissionRequest, FailurePolicy, admission_request};
 pub use pass::{Pass, PassInput, WriteVerb, Written, json_patched, log_lines, merge_patched};
@@ -33,6 +34,7 @@ pub use schedule::{Cause, Churn, ChurnKind};
 pub use settle::{Unsettled, settle};
 pub use trimtab_contract::manifest::is_plugin_name;
 pub use view::{Read, Seen, Subject, View};
+pub use witness::{Answer, Asked, Exchange, Transcript, Witness};
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -27,6 +27,7 @@ pub struct Plugin {
     pub grants: Grants,
     pub mode: Mode,
     pub failure_policy: FailurePolicy,
+    pub witness: Option<std::sync::Arc<dyn super::Witness>>,
     pub(super) finalizer: String,
 }
 
@@ -35,7 +36,7 @@ impl Plugin {
     pub fn new(guest: Guest, manifest: Manifest, approval: &Approval, mode: Mode) -> Result<Self> {
         let grants = Grants::new(&manifest, approval)?;
         let (finalizer, failure_policy) = (finalizer_of(&manifest.name), FailurePolicy::default());
-        Ok(Self { guest, manifest, grants, mode, failure_policy, finalizer })
+        Ok(Self { guest, manifest, grants, mode, failure_policy, witness: None, finalizer })
     }
 
     pub fn name(&self) -> &str {

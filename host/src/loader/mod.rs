@@ -53,6 +53,8 @@ pub struct Setup {
     pub also: Vec<String>,
     pub policies: Vec<PathBuf>,
     pub stakes: Stakes,
+    /// Is told of the calls of every plugin.
+    pub witness: Option<Arc<dyn crate::engine::Witness>>,
 }
 
 /// A plugin, and how it came to be.
@@ -89,7 +91,7 @@ impl Setup {
     /// The built-ins as they come.
     pub fn new(stakes: Stakes) -> Self {
         let (config_file, plugin_dirs, plugin_files, also, policies) = Default::default();
-        Self { config_file, plugin_dirs, plugin_files, also, policies, stakes }
+        Self { config_file, plugin_dirs, plugin_files, also, policies, stakes, witness: None }
     }
 
     /// Sorted by name. Any plugin that cannot be loaded is an error.
@@ -253,6 +255,7 @@ impl Loading<'_> {
         log_lines(&manifest.name, None, guest.logs());
         let mut plugin = Plugin::new(guest, manifest, approval, settings.mode)?;
         plugin.failure_policy = settings.failure_policy;
+        plugin.witness.clone_from(&setup.witness);
         let plugin = Arc::new(plugin);
         let (source, origin) = (Source::clone(source), self.origin.clone());
         Ok(Some(Loaded { plugin, source, settings, config, origin }))

@@ -25,6 +25,7 @@ impl Setup {
             true => self.config_for(name, &entry, &all.folder)?,
             false => self.config_for(name, own, "".as_ref())?,
         };
+        let limits = if own.limits == Default::default() { entry.limits } else { own.limits };
         let sources = self.sources(&all)?;
         // A file's name is only a hint, and each guess costs a compilation.
         let rank = |(key, source): &(String, Source)| match source {
@@ -39,7 +40,7 @@ impl Setup {
         let (mut known, mut refusal) = (Vec::new(), None);
         for (rank, (key, source)) in ranked {
             let load = || {
-                let guest = Guest::load(runtime, key, source.read()?, &config, entry.limits)?;
+                let guest = Guest::load(runtime, key, source.read()?, &config, limits)?;
                 let manifest = read_manifest(&guest)?;
                 Plugin::new(guest, manifest, &Approval::Requested, Mode::Active)
             };

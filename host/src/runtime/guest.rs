@@ -116,6 +116,16 @@ impl Guest {
         &self.digest
     }
 
+    /// As JSON.
+    pub fn config(&self) -> &str {
+        &self.config
+    }
+
+    /// The same component with another configuration.
+    pub fn reconfigured(&self, config: &serde_json::Value) -> Result<Self> {
+        Self::load(&self.runtime, &self.label, self.wasm.clone(), config, self.limits)
+    }
+
     pub fn limits(&self) -> Limits {
         self.limits
     }

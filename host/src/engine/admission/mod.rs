@@ -12,6 +12,7 @@ use trimtab_contract::manifest::{Admits, Verb};
 use trimtab_contract::{Object, ObjectKey, Time};
 
 use super::grants::Grants;
+use super::witness::{Exchange, Tape};
 use super::{Mode, Plugin, Seen, View, json_patched, log_lines};
 use crate::runtime::CallErrorKind::{Denied, Malformed};
 use crate::runtime::{CallError, LogLine};
@@ -63,8 +64,13 @@ impl Admission {
         matching(plugin, request).next()?;
         let (started, mut logs) = (Instant::now(), Vec::new());
         let view = Arc::new(View::new(store, plugin.clone(), None));
+        let ((reads, tape), mut exchange) = (Tape::over(view.clone(), plugin), None);
         let answer = shown(plugin, request).and_then(|shown| {
-            let call = plugin.guest.admit(&shown, now, view.clone());
+            let call = plugin.guest.admit(&shown, now, reads);
+            exchange = (tape.as_ref()).map(|_| Exchange::Admit {
+                request: shown.to_string(),
+                result: call.result.clone(),
+            });
             logs = call.logs;
             let mut verdict = call.result?;
             let is_concealed = matches!(shown, Cow::Owned(_));
@@ -80,6 +86,11 @@ impl Admission {
         let (plugin, duration) = (plugin.clone(), started.elapsed());
         let mut admission = Self { plugin, now, verdict, mutated, failure, logs, seen, duration };
         admission.mask_secrets(request);
+        if let Some((tape, exchange)) = tape.zip(exchange) {
+            let problems = admission.failure.iter().map(CallError::to_string).collect();
+            let secrets = || admission.secrets(request);
+            tape.tell(&admission.plugin, (request.key(), now), exchange, problems, secrets);
+        }
         admission.apply_settings();
         if !admission.logs.is_empty() {
             log_lines(admission.plugin.name(), Some(&request.key()), &admission.logs);

@@ -8,6 +8,7 @@ use trimtab_contract::outcome::{Action, Event, Next, Outcome, Refusal};
 use trimtab_contract::{ObjectKey, ObjectRef, Time};
 
 use self::writer::{Effects, Writer};
+use super::witness::{Exchange, Tape};
 use super::{Plugin, Read, Seen, Subject, View};
 use crate::runtime::{CallError, CallErrorKind, Level, LogLine, Request};
 use crate::secrets::{self, Secrets};
@@ -88,7 +89,14 @@ impl Pass {
             now: input.now,
             refusals: &input.refusals,
         };
-        let call = view.plugin.guest.reconcile(&request, view.clone());
+        let (reads, tape) = Tape::over(view.clone(), &view.plugin);
+        let call = view.plugin.guest.reconcile(&request, reads);
+        let exchange = tape.as_ref().map(|_| Exchange::Reconcile {
+            subject: request.subject.to_owned(),
+            leaving: input.leaving,
+            refusals: input.refusals.clone(),
+            result: call.result.clone(),
+        });
         let (outcome, effects) = match call.result {
             Ok(outcome) => {
                 let effects = carry_out(&view, subject, &outcome, writing);
@@ -120,6 +128,10 @@ impl Pass {
         };
         pass.report_dropped_fields();
         pass.mask_secrets();
+        if let Some((tape, exchange)) = tape.zip(exchange) {
+            let about = (pass.input.subject.key.clone(), pass.input.now);
+            tape.tell(&pass.plugin, about, exchange, pass.problems(), || pass.secrets());
+        }
         if pass.failure.is_some() {
             pass.outcome = Outcome::default();
         }

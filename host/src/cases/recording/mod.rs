@@ -1,0 +1,171 @@
+//! A case that is one call, as a controller or a server made it, and its replay.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use trimtab_contract::admission::Verdict;
+use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+use trimtab_contract::outcome::{Next, Outcome, Refusal};
+use trimtab_contract::{GroupKind, Object, ObjectRef, Time, format_duration};
+
+use super::matching::shown;
+use super::{Case, Finding};
+use crate::engine::Asked;
+use crate::runtime::{CallError, Guest, Limits, Reads, Request};
+use crate::secrets::Secrets;
+
+mod folder;
+mod recorder;
+mod redact;
+
+pub use recorder::{Choice, Recorder};
+
+/// A case's `call`. It has a `subject` to reconcile or a `request` to admit.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Call {
+    digest: String,
+    /// What was wrong with the call or its writes, if anything was.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    problems: Vec<String>,
+    redacted: bool,
+    pub limits: Limits,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub subject: Value,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    leaving: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refusals: Vec<Refusal>,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub request: Value,
+    reads: Vec<Read>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Read {
+    ask: Asked,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    answer: Value,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    error: Option<ReadError>,
+}
+
+/// Answers each read as it was answered then. One that was made twice may have had two answers.
+struct Playback {
+    reads: Vec<Read>,
+    used: Mutex<Vec<bool>>,
+    unrecorded: Mutex<Vec<Asked>>,
+}
+
+impl Call {
+    /// The call's result must be exactly the expected one.
+    pub fn check(&self, case: &Case, guest: &Guest) -> Option<Finding> {
+        let at = "expect.result";
+        let (expected, (found, unrecorded)) = (case.file.value(at), self.replay(guest, case.now));
+        let unrecorded = unrecorded.iter().map(|ask| format!("not recorded: {}", json!(ask)));
+        (*expected != found).then(|| Finding {
+            diff: Some(shown(expected, &found, &Secrets::default())),
+            notes: unrecorded.collect(),
+            mend: Some(found),
+            ..Finding::new(at, "the call's result is not as expected")
+        })
+    }
+
+    pub fn remarks(&self, guest: &Guest) -> Vec<String> {
+        let digest = format!("recorded with another build of the plugin: {}", self.digest);
+        let problems = self.problems.iter().map(|problem| format!("recorded because {problem}"));
+        (problems.chain((self.digest != guest.digest()).then_some(digest)))
+            .chain(self.redacted.then(|| "Secret values were redacted".to_owned()))
+            .collect()
+    }
+
+    /// The result, and the reads that the recording has no answer to.
+    fn replay(&self, guest: &Guest, now: Time) -> (Value, Vec<Asked>) {
+        let (used, unrecorded) = (vec![false; self.reads.len()].into(), Mutex::default());
+        let reads = Arc::new(Playback { reads: self.reads.clone(), used, unrecorded });
+        let result = if self.request.is_null() {
+            let (subject, leaving, refusals) =
+                (&self.subject.to_string(), self.leaving, &self.refusals);
+            let request = Request { subject, leaving, now, refusals };
+            self.written(guest.reconcile(&request, reads.clone()).result.map(outcome_json))
+        } else {
+            self.written(
+                guest.admit(&self.request.to_string(), now, reads.clone()).result.map(verdict_json),
+            )
+        };
+        (result, std::mem::take(&mut reads.unrecorded.lock()))
+    }
+
+    /// A result as a case holds it.
+    fn written(&self, result: Result<Value, CallError>) -> Value {
+        let mut result = result.unwrap_or_else(|failure| json!({"failure": failure}));
+        redact::writes(&mut result, self.request["kind"]["kind"] == "Secret");
+        // The file cannot tell 1.0 from 1.
+        let text = trimtab_yaml::to_string(&result);
+        let read_back = trimtab_yaml::documents(text.as_bytes()).next().and_then(Result::ok);
+        read_back.map_or(result, |document| document.value)
+    }
+}
+
+fn outcome_json(outcome: Outcome) -> Value {
+    let Outcome { steps, finalizer, next, events, metrics, report } = outcome;
+    let next = match next {
+        Next::OnChange => json!("onChange"),
+        Next::After(delay) => json!({"after": format_duration(delay)}),
+        Next::Retry(why) => json!({"retry": why}),
+    };
+    json!({
+        "steps": steps, "finalizer": finalizer, "next": next,
+        "events": events, "metrics": metrics, "report": report,
+    })
+}
+
+fn verdict_json(Verdict { violations, audit_annotations, patch }: Verdict) -> Value {
+    json!({"violations": violations, "auditAnnotations": audit_annotations, "patch": patch})
+}
+
+impl Playback {
+    fn answer<T: DeserializeOwned>(&self, ask: Asked) -> Result<T, ReadError> {
+        let mut used = self.used.lock();
+        let mut same = (0..self.reads.len()).filter(|index| self.reads[*index].ask == ask);
+        let Some(index) = same.clone().find(|index| !used[*index]).or_else(|| same.next_back())
+        else {
+            self.unrecorded.lock().push(ask);
+            return Err(ReadError::Unavailable("the recording has no such read".into()));
+        };
+        used[index] = true;
+        let Read { answer, error, .. } = &self.reads[index];
+        let misshapen = |_| ReadError::Unavailable("the recorded answer is misshapen".into());
+        error.clone().map_or_else(|| T::deserialize(answer).map_err(misshapen), Err)
+    }
+
+    fn objects(&self, ask: Asked) -> Result<Vec<String>, ReadError> {
+        Ok(self.answer::<Vec<Value>>(ask)?.iter().map(Value::to_string).collect())
+    }
+}
+
+impl Reads for Playback {
+    fn get(&self, target: ObjectRef) -> Result<Option<String>, ReadError> {
+        Ok(self.objects(Asked::Get(target))?.pop())
+    }
+
+    fn find(&self, query: Query) -> Result<Vec<String>, ReadError> {
+        self.objects(Asked::Find(query))
+    }
+
+    fn owned(&self, group: String, kind: String) -> Result<Vec<String>, ReadError> {
+        self.objects(Asked::Owned(GroupKind::new(group, kind)))
+    }
+
+    fn compare(&self, wanted: Object) -> Result<Standing, ReadError> {
+        self.answer(Asked::Compare(wanted.reference()))
+    }
+
+    fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
+        self.answer(Asked::Served(kind))
+    }
+}
