@@ -3,6 +3,7 @@
 mod controller;
 mod diff;
 mod engine;
+mod examples;
 mod files;
 mod installation;
 mod manifests;
