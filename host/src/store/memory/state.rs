@@ -25,6 +25,8 @@ pub(super) struct State {
     pub changes: Vec<Change>,
     /// By the owner's UID. May list objects that no longer refer to it.
     dependents: HashMap<String, BTreeSet<ObjectKey>>,
+    /// The UIDs of objects that were here and are gone.
+    removed: BTreeSet<String>,
     /// No object has a higher resource version.
     revision: u64,
     pub clock: Clock,
@@ -39,6 +41,7 @@ impl State {
             appliers: HashMap::new(),
             changes: Vec::new(),
             dependents: HashMap::new(),
+            removed: BTreeSet::new(),
             revision: 0,
             clock,
             assume_ready,
@@ -181,8 +184,13 @@ impl State {
     }
 
     fn shelve(&mut self, object: Object) {
+        self.removed.remove(object.uid());
+        let mut gone = Vec::new();
         for owner in object.items(OWNERS).iter().filter_map(|owner| owner["uid"].as_str()) {
-            self.dependents.entry(owner.to_owned()).or_default().insert(object.key());
+            match self.removed.contains(owner) {
+                true => gone.push((object.key(), owner.to_owned())),
+                false => _ = self.dependents.entry(owner.into()).or_default().insert(object.key()),
+            }
         }
         if object.is(CRD.0, CRD.1) {
             self.define(&object);
@@ -191,6 +199,8 @@ impl State {
         let new = Arc::new(Stored::new(object));
         let old = self.shelves.entry(kind.clone()).or_default().insert(new.clone());
         self.changes.push(Change::Object { kind, old, new: Some(new) });
+        // The garbage collector also takes what was written after its owner went.
+        gone.iter().for_each(|(dependent, owner)| self.lose_owner(dependent, owner));
     }
 
     fn remove(&mut self, object: &Object) {
@@ -199,6 +209,7 @@ impl State {
         let shelf = self.shelves.get_mut(&kind);
         let old = shelf.and_then(|shelf| shelf.remove(object.namespace(), object.name()));
         self.appliers.remove(&key);
+        self.removed.insert(object.uid().to_owned());
         self.changes.push(Change::Object { kind, old, new: None });
 
         for dependent in self.dependents.remove(object.uid()).unwrap_or_default() {
