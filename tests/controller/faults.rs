@@ -84,7 +84,7 @@ fn a_standby_finishes_what_a_dead_leader_began() {
     });
 }
 
-/// Both need an API server to themselves, and those are costly.
+/// These need an API server to themselves, and those are costly.
 #[test]
 fn an_api_server_restart_loses_nothing_and_at_rest_the_server_counts_no_writes() {
     let Some(cluster) = Cluster::start_without_controllers() else { return };
@@ -98,6 +98,31 @@ fn an_api_server_restart_loses_nothing_and_at_rest_the_server_counts_no_writes()
     });
     assert_eq!(controller.terminate(), Some(0));
     makes_no_writes_at_rest(&cluster);
+    installs_a_new_kind_while_an_aggregated_api_is_down(&site);
+}
+
+fn installs_a_new_kind_while_an_aggregated_api_is_down(site: &Site) {
+    site.cluster.apply(&json!({
+        "apiVersion": "apiregistration.k8s.io/v1",
+        "kind": "APIService",
+        "metadata": {"name": "v1.down.example"},
+        "spec": {
+            "group": "down.example",
+            "version": "v1",
+            "service": {"namespace": "default", "name": "absent"},
+            "groupPriorityMinimum": 100,
+            "versionPriority": 100,
+        },
+    }));
+    eventually("it is listed", || {
+        site.cluster.get("/apis").unwrap().to_string().contains("down.example")
+    });
+    let mut bundle = bundle(site, 1);
+    let novelty =
+        json!({"apiVersion": "new.example/v1", "kind": "Novel", "metadata": {"name": "n"}});
+    bundle["spec"]["applications"][0]["resources"] = json!([crd("new.example", "Novel"), novelty]);
+    let _controller = site.start(&own_shard(site));
+    becomes_ready(site, &site.apply(bundle));
 }
 
 fn makes_no_writes_at_rest(cluster: &Cluster) {

@@ -8,6 +8,7 @@ use trimtab_sdk::{
 };
 
 use crate::finding::Finding;
+use crate::render::served;
 use crate::spec::Protected;
 use crate::status::{Others, Record};
 use crate::tier::Tier;
@@ -91,8 +92,7 @@ impl Pruner<'_> {
     fn find(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         match self.find_at(target) {
             Err(ReadError::UnknownKind) => {
-                let served = self.cluster.served(&target.kind)?;
-                let Some(kind) = served.iter().find(|kind| kind.group == target.group()) else {
+                let Some(kind) = served(self.cluster, &target.key().group_kind())? else {
                     return Ok(None);
                 };
                 let version = kind.versions.first().ok_or(ReadError::UnknownKind)?;
