@@ -1,8 +1,9 @@
-//! Compiles the built-in plugins to components, for `src/builtins.rs` to embed.
+//! Compiles the built-in plugins to components, for `src/builtins.rs` to embed, and lists the SDK's
+//! files for `src/scaffold`.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
-use std::{env, fs};
+use std::{env, fs, io};
 
 const PLUGINS: [&str; 5] = ["app-discovery", "app-state", "bundle", "conditions", "policy"];
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -10,10 +11,15 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// For packagers: a folder of components that were built beforehand, to embed as they are.
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 
+/// Relative to the repository.
+const RUST_SDK: [&str; 4] =
+    ["libs/contract/Cargo.toml", "libs/contract/src", "plugins/sdk/Cargo.toml", "plugins/sdk/src"];
+
 fn main() {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
     println!("cargo::rustc-env=TRIMTAB_TARGET={}", env::var("TARGET").expect("cargo sets TARGET"));
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    list_sdk(&out).unwrap_or_else(|error| fail(&format!("cannot list the SDK's files: {error}")));
     let built = match env::var_os(PREBUILT).map(PathBuf::from) {
         Some(folder) => {
             println!("cargo::rerun-if-changed={}", folder.display());
@@ -27,6 +33,24 @@ fn main() {
             fail(&format!("cannot embed {}: {error}", component.display()));
         }
     }
+}
+
+/// Writes an expression of type `&[(path, content)]`.
+fn list_sdk(out: &Path) -> io::Result<()> {
+    let (mut pending, mut entries) = (RUST_SDK.map(PathBuf::from).to_vec(), Vec::new());
+    RUST_SDK.iter().for_each(|input| println!("cargo::rerun-if-changed=../{input}"));
+    while let Some(path) = pending.pop() {
+        let here = Path::new("..").join(&path);
+        if here.is_dir() {
+            for entry in fs::read_dir(here)? {
+                pending.push(path.join(entry?.file_name()));
+            }
+        } else if path.extension().is_some_and(|end| end == "rs" || end == "toml") {
+            entries.push(format!("from_repository!({path:?})"));
+        }
+    }
+    entries.sort();
+    fs::write(out.join("rust_sdk.rs"), format!("&[{}]", entries.join(", ")))
 }
 
 fn compile(out: &Path) -> PathBuf {

@@ -31,7 +31,7 @@ pub struct Config {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct PluginConfig {
     pub enabled: Option<bool>,
-    /// A component's path. With a built-in's name, it takes that one's place.
+    /// A component's path or `oci://` reference. With a built-in's name, it takes that one's place.
     pub source: Option<String>,
     pub config: Value,
     /// The documents at each path become the list under that key of `config`.

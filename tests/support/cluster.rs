@@ -20,8 +20,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use self::api::{Requests, agent};
-use self::process::Process;
-pub use self::process::free_ports;
+pub use self::process::{Process, free_ports};
 pub use self::proxy::Proxy;
 
 mod api;
@@ -50,7 +49,7 @@ impl Cluster {
     /// `None` means that the tools are missing and the test is skipped.
     pub fn shared() -> Option<&'static Self> {
         static SHARED: OnceLock<Cluster> = OnceLock::new();
-        has_tools().then(|| SHARED.get_or_init(|| Self::launch().with_controllers()))
+        has_tools(&TOOLS).then(|| SHARED.get_or_init(|| Self::launch().with_controllers()))
     }
 
     /// A control plane of the test's own.
@@ -60,7 +59,7 @@ impl Cluster {
 
     /// Cheaper, but nothing collects garbage, empties namespaces or makes Pods.
     pub fn start_without_controllers() -> Option<Self> {
-        has_tools().then(Self::launch)
+        has_tools(&TOOLS).then(Self::launch)
     }
 
     pub fn url(&self) -> String {
@@ -150,7 +149,7 @@ impl Cluster {
         write("accounts.pub", serving.signing_key.public_key_pem());
         write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
 
-        let [etcd_port, peer_port, port] = process::free_ports();
+        let [etcd_port, peer_port, port] = free_ports();
         let [clients, peers] = [etcd_port, peer_port].map(|p| format!("http://127.0.0.1:{p}"));
         let flags = format!(
             "--data-dir=etcd --unsafe-no-fsync --listen-client-urls={clients} \
@@ -300,23 +299,22 @@ pub fn crd(group: &str, kind: &str) -> Value {
     })
 }
 
-fn tool(name: &str) -> Option<PathBuf> {
+pub fn tool(name: &str) -> Option<PathBuf> {
     let assets = env::var_os("KUBEBUILDER_ASSETS").map(PathBuf::from);
     let path = env::var_os("PATH").unwrap_or_default();
     let mut candidates = assets.into_iter().chain(env::split_paths(&path)).map(|d| d.join(name));
     std::path::absolute(candidates.find(|file| file.is_file())?).ok()
 }
 
-fn has_tools() -> bool {
-    let missing: Vec<_> = TOOLS.into_iter().filter(|name| tool(name).is_none()).collect();
-    if missing.is_empty() {
-        return true;
-    }
-    let line = format!(
-        "{}: no {} in $KUBEBUILDER_ASSETS or on the PATH\n",
-        thread::current().name().unwrap_or("a test"),
-        missing.join(", "),
-    );
+pub fn has_tools(names: &[&str]) -> bool {
+    let missing: Vec<_> = names.iter().copied().filter(|name| tool(name).is_none()).collect();
+    missing.is_empty()
+        || skip(&format!("no {} in $KUBEBUILDER_ASSETS or on the PATH", missing.join(", ")))
+}
+
+/// Says loudly that this test does not run, and returns false. In CI it panics.
+pub fn skip(why: &str) -> bool {
+    let line = format!("{}: {why}\n", thread::current().name().unwrap_or("a test"));
     assert!(env::var_os("CI").is_none_or(|ci| ci.is_empty()), "{line}");
     // Unlike `eprintln`, this is not captured by the test runner.
     std::io::stderr().write_all(format!("SKIPPED {line}").as_bytes()).unwrap();

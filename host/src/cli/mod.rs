@@ -14,9 +14,13 @@ mod completions;
 mod controller;
 mod diff;
 mod explain;
+mod inspect;
 mod logging;
 mod manifests;
+mod new;
 mod precompile;
+mod pull;
+mod push;
 mod record;
 mod release;
 mod run;
@@ -51,6 +55,10 @@ enum Command {
     Explain(explain::Args),
     Manifests(manifests::Args),
     Release(release::Args),
+    New(new::Args),
+    Inspect(inspect::Args),
+    Push(push::Args),
+    Pull(pull::Args),
     Precompile(precompile::Args),
     Completions(completions::Args),
 }
@@ -92,6 +100,10 @@ impl Command {
             Self::Explain(args) => explain::execute(args),
             Self::Manifests(args) => manifests::execute(args, global),
             Self::Release(args) => release::execute(args),
+            Self::New(args) => new::execute(args),
+            Self::Inspect(args) => inspect::execute(args, global),
+            Self::Push(args) => push::execute(args),
+            Self::Pull(args) => pull::execute(args),
             Self::Precompile(args) => precompile::execute(args),
             Self::Completions(args) => completions::execute(args),
         }

@@ -1,5 +1,6 @@
 //! From the built-ins, the configuration and plugin folders to loaded plugins.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
 use trimtab_contract::did_you_mean;
 
-use self::source::components_in;
+use self::source::{components_in, key_of};
 use crate::builtins::BUILT_INS;
 use crate::config::{Config, PluginConfig};
 use crate::engine::grants::Approval;
@@ -16,10 +17,12 @@ use crate::engine::{Plugin, log_lines, read_manifest};
 use crate::input;
 use crate::runtime::{Guest, Runtime};
 
+mod examine;
 mod live;
 mod single;
 mod source;
 
+pub use examine::Examined;
 pub use live::LivePlugins;
 pub use source::Source;
 
@@ -169,8 +172,11 @@ impl Setup {
     /// Each component, with the key of its entry in the configuration.
     fn sources(&self, config: &Config) -> Result<Vec<(String, Source)>> {
         let configured = config.plugins.iter().filter_map(|(name, entry)| {
-            Some((name.clone(), Source::Configured(config.folder.join(entry.source.as_ref()?))))
+            let source = Source::configured(entry.source.as_ref()?, &config.folder);
+            let source = source.with_context(|| format!("plugins.{name}.source is invalid"));
+            Some(source.map(|source| (name.clone(), source)))
         });
+        let configured = configured.collect::<Result<Vec<_>>>()?;
         let replaced = |name| config.plugins.get(name).is_some_and(|entry| entry.source.is_some());
         let built_in = BUILT_INS.iter().filter(|built_in| !replaced(built_in.name));
         let mut sources: Vec<_> =
@@ -184,9 +190,7 @@ impl Setup {
         }
         for file in files {
             if !sources.iter().any(|(_, source)| source.is_file(&file)) {
-                // Cargo turns the hyphens of a package's name into underscores.
-                let stem = file.file_stem().unwrap_or_default().to_string_lossy().replace('_', "-");
-                sources.push((stem, Source::DroppedIn(file)));
+                sources.push((key_of(&file), Source::DroppedIn(file)));
             }
         }
         Ok(sources)
@@ -228,7 +232,7 @@ impl Loading<'_> {
             return Ok(None);
         }
         let config = setup.config_for(key, &settings, &all.folder)?;
-        let guest = Guest::load(self.runtime, key, source.read()?, &config, settings.limits)?;
+        let guest = Guest::load(self.runtime, key, self.component()?, &config, settings.limits)?;
         let manifest = read_manifest(&guest)?;
         if manifest.name != key {
             let name = &manifest.name;
@@ -259,6 +263,14 @@ impl Loading<'_> {
         let plugin = Arc::new(plugin);
         let (source, origin) = (Source::clone(source), self.origin.clone());
         Ok(Some(Loaded { plugin, source, settings, config, origin }))
+    }
+
+    /// A registry is asked only when the reference changes, so a reload never follows a moved tag.
+    fn component(&self) -> Result<Cow<'static, [u8]>> {
+        match (self.source, self.running.iter().find(|old| old.origin == self.origin)) {
+            (Source::Registry(_), Some(old)) => Ok(old.plugin.guest.wasm().to_vec().into()),
+            (source, _) => source.read(),
+        }
     }
 }
 

@@ -8,6 +8,8 @@ use anyhow::Result;
 
 use crate::builtins::BuiltIn;
 use crate::input;
+use crate::oci::{self, Reference};
+use crate::runtime::default_cache_dir;
 
 #[derive(Clone)]
 pub enum Source {
@@ -16,19 +18,36 @@ pub enum Source {
     Configured(PathBuf),
     /// Found in a folder. Its file name finds its entry, but its manifest has the last word.
     DroppedIn(PathBuf),
+    /// Named by an entry's `source`.
+    Registry(Reference),
 }
 
 impl Source {
+    /// A path is relative to `folder`.
+    pub(super) fn configured(text: &str, folder: &Path) -> Result<Self> {
+        Ok(match Reference::is_meant_by(text) {
+            true => Self::Registry(text.parse()?),
+            false => Self::Configured(folder.join(text)),
+        })
+    }
+
     pub(super) fn read(&self) -> Result<Cow<'static, [u8]>> {
         Ok(match self {
             Self::BuiltIn(built_in) => built_in.wasm.into(),
             Self::Configured(path) | Self::DroppedIn(path) => input::read_file(path)?.into(),
+            Self::Registry(reference) => {
+                let pulled = oci::pull(reference, default_cache_dir())?;
+                if reference.digest().is_none() {
+                    tracing::info!("a tag can move; to pin this version, use {}", pulled.pinned);
+                }
+                pulled.wasm.into()
+            }
         })
     }
 
     pub fn path(&self) -> Option<&Path> {
         match self {
-            Self::BuiltIn(_) => None,
+            Self::BuiltIn(_) | Self::Registry(_) => None,
             Self::Configured(path) | Self::DroppedIn(path) => Some(path),
         }
     }
@@ -44,8 +63,14 @@ impl fmt::Display for Source {
         match self {
             Self::BuiltIn(_) => f.write_str("built in"),
             Self::Configured(path) | Self::DroppedIn(path) => path.display().fmt(f),
+            Self::Registry(reference) => reference.fmt(f),
         }
     }
+}
+
+/// The entry that a file's name stands for. Cargo turns a package's hyphens into underscores.
+pub(super) fn key_of(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().to_string_lossy().replace('_', "-")
 }
 
 /// Hidden files are left out: they are half-written, or a volume's second copy.

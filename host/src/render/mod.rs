@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use crate::text::printable;
 
 pub mod diff;
+pub mod inspection;
 pub mod junit;
 pub mod tree;
 

@@ -39,12 +39,14 @@ pub fn depth(value: &Value) -> usize {
 
 /// A syntax error gives a position and never the text, which may be a Secret's.
 pub(super) fn parse_json(what: &str, text: &str) -> Result<Value, CallError> {
-    let value = serde_json::from_str(text)
-        .map_err(|error| Malformed.because(format!("{what} is not JSON: {error}")))?;
-    if depth(&value) > MAX_DEPTH {
-        return Err(Malformed.because(format!("{what} is nested more than {MAX_DEPTH} deep")));
+    match serde_json::from_str(text) {
+        Ok(value) if depth(&value) <= MAX_DEPTH => Ok(value),
+        // serde_json has no other way to tell that it met its own limit on depth.
+        Err(error) if !error.to_string().starts_with("recursion limit") => {
+            Err(Malformed.because(format!("{what} is not JSON: {error}")))
+        }
+        _ => Err(Malformed.because(format!("{what} is nested more than {MAX_DEPTH} deep"))),
     }
-    Ok(value)
 }
 
 fn parse_json_patch(text: &str) -> Result<json_patch::Patch, CallError> {

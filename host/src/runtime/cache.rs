@@ -37,7 +37,7 @@ pub(super) fn is_guarded(dir: &Path) -> bool {
     fs::metadata(dir).is_ok_and(|dir| dir.permissions().mode() & 0o002 == 0)
 }
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     dir: Option<PathBuf>,
     /// Differs wherever the same input could give another entry.
     salt: u64,
@@ -47,7 +47,12 @@ impl Cache {
     pub fn open(dir: Option<PathBuf>, engine: &Engine) -> Self {
         let mut salt = DefaultHasher::new();
         (env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()).hash(&mut salt);
-        let dir = dir.map(|dir| dir.join("compiled")).filter(|dir| {
+        Self { salt: salt.finish(), ..Self::lasting(dir.map(|dir| dir.join("compiled"))) }
+    }
+
+    /// For content that every version of the host may use.
+    pub fn lasting(dir: Option<PathBuf>) -> Self {
+        let dir = dir.filter(|dir| {
             _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
             let private = is_guarded(dir);
             if !private {
@@ -55,7 +60,7 @@ impl Cache {
             }
             private
         });
-        Self { dir, salt: salt.finish() }
+        Self { dir, salt: 0 }
     }
 
     pub fn entry(&self, key: &[&str]) -> Entry {
@@ -64,7 +69,7 @@ impl Cache {
     }
 }
 
-pub(super) struct Entry(Option<PathBuf>);
+pub(crate) struct Entry(Option<PathBuf>);
 
 impl Entry {
     pub fn at(path: Option<PathBuf>) -> Self {

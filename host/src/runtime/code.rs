@@ -7,7 +7,7 @@ use super::bindings::CONTRACT;
 use super::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
 use super::cache::Entry;
 use super::sandbox::Sandbox;
-use super::{Runtime, sha256_hex, wasi};
+use super::{Runtime, sha256_hex, snapshot, wasi};
 
 const PACKAGE: &str = "trimtab:plugin/";
 
@@ -17,10 +17,35 @@ pub(super) struct Code {
     pub lifecycle: Option<lifecycle::GuestIndices>,
     pub reconciler: Option<reconciler::GuestIndices>,
     pub admission: Option<admission::GuestIndices>,
+    pub interface: Interface,
+}
+
+/// The names of a component's imports, and of its exports out of the contract.
+pub struct Interface {
     pub imports: Vec<String>,
+    pub exports: Vec<String>,
+}
+
+impl Runtime {
+    /// Checks that a component fits the contract, without running it.
+    pub fn interface_of(&self, label: &str, wasm: &[u8]) -> Result<Interface> {
+        check_header(wasm)?;
+        Ok(Code::of(self, label, wasm, &digest_of(wasm))?.interface)
+    }
 }
 
 impl Code {
+    /// `label` names the component in progress messages.
+    pub fn of(runtime: &Runtime, label: &str, wasm: &[u8], digest: &str) -> Result<Self> {
+        if let Some(component) = runtime.precompiled.entry(digest).component(&runtime.engine) {
+            return Self::link(runtime, &component);
+        }
+        Self::compile(runtime, &runtime.cache.entry(&["code", digest]), || {
+            tracing::info!("compiling {label}, for this first run only");
+            Ok(snapshot::instrumented(wasm))
+        })
+    }
+
     /// Takes the component from the cache, or compiles what `wasm` gives and keeps it there.
     pub fn compile(
         runtime: &Runtime,
@@ -46,7 +71,8 @@ impl Code {
     pub fn link(runtime: &Runtime, component: &Component) -> Result<Self> {
         let (engine, type_) = (&runtime.engine, component.component_type());
         let imports: Vec<_> = type_.imports(engine).map(|(name, _)| name.to_owned()).collect();
-        let exports: Vec<_> = type_.exports(engine).map(|(name, _)| name.to_owned()).collect();
+        let mut exports: Vec<_> = type_.exports(engine).map(|(name, _)| name.to_owned()).collect();
+        exports.retain(|name| name.starts_with(PACKAGE));
         check_contract(imports.iter().chain(&exports))?;
         let exported = |interface: &str| {
             let prefix = format!("{PACKAGE}{interface}@");
@@ -68,7 +94,7 @@ impl Code {
                 lifecycle: Some(lifecycle::GuestIndices::new(&pre)?),
                 reconciler: reconciler.transpose()?,
                 admission: admission.transpose()?,
-                imports,
+                interface: Interface { imports, exports: exports.clone() },
                 pre,
             })
         };
@@ -78,7 +104,7 @@ impl Code {
     }
 
     pub fn uses_wasi(&self) -> bool {
-        self.imports.iter().any(|name| is_wasi(name))
+        self.interface.imports.iter().any(|name| is_wasi(name))
     }
 }
 
@@ -96,12 +122,12 @@ fn check_contract<'a>(names: impl Iterator<Item = &'a String>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn digest_of(wasm: &[u8]) -> String {
+pub fn digest_of(wasm: &[u8]) -> String {
     format!("sha256:{}", sha256_hex(wasm))
 }
 
 /// Refuses what is plainly no component, before any time is spent on it.
-pub(super) fn check_header(wasm: &[u8]) -> Result<()> {
+pub fn check_header(wasm: &[u8]) -> Result<()> {
     match wasm {
         [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
         [0, b'a', b's', b'm', _, _, 0, 0, ..] => bail!(

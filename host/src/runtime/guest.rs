@@ -126,6 +126,10 @@ impl Guest {
         Self::load(&self.runtime, &self.label, self.wasm.clone(), config, self.limits)
     }
 
+    pub fn wasm(&self) -> &[u8] {
+        &self.wasm
+    }
+
     pub fn limits(&self) -> Limits {
         self.limits
     }
@@ -213,7 +217,7 @@ impl Guest {
         Ok(Configured {
             manifest,
             logs,
-            imports: code.imports.clone(),
+            imports: code.interface.imports.clone(),
             exports_reconciler: code.reconciler.is_some(),
             exports_admission: code.admission.is_some(),
         })
@@ -228,16 +232,7 @@ impl Guest {
     }
 
     fn code(&self) -> Result<&Code> {
-        let compile = || {
-            let Runtime { engine, cache, precompiled, .. } = &*self.runtime;
-            if let Some(component) = precompiled.entry(&self.digest).component(engine) {
-                return Code::link(&self.runtime, &component);
-            }
-            Code::compile(&self.runtime, &cache.entry(&["code", &self.digest]), || {
-                tracing::info!("compiling {}, for this first run only", self.label);
-                Ok(snapshot::instrumented(&self.wasm))
-            })
-        };
+        let compile = || Code::of(&self.runtime, &self.label, &self.wasm, &self.digest);
         let code = self.code.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
         code.as_ref().map_err(|error| anyhow!("{error}"))
     }

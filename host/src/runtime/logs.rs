@@ -6,7 +6,7 @@ use super::Size;
 
 /// Counted for each line, so that empty lines are not free.
 const LINE_COST: usize = 16;
-const MAX_CAUSE: usize = 4096;
+pub(super) const MAX_CAUSE: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,6 +46,11 @@ impl Logs {
         if self.used <= self.limit.0 {
             self.lines.push(LogLine { level, message });
         }
+    }
+
+    /// Counts output that was too much to keep.
+    pub fn overflow(&mut self) {
+        self.used = usize::MAX;
     }
 
     /// Takes the last error out of the log, to be reported as the cause of a trap.

@@ -12,12 +12,12 @@ use parking_lot::{Condvar, Mutex};
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
-use self::cache::Cache;
 use self::precompiled::Precompiled;
 use self::sandbox::Sandbox;
 
 mod bindings;
 mod cache;
+mod capture;
 mod code;
 mod error;
 mod guest;
@@ -30,7 +30,9 @@ mod snapshot;
 mod wasi;
 
 pub use bindings::{MAX_DEPTH, Request, depth};
+pub(crate) use cache::Cache;
 pub use cache::{default_cache_dir, sha256_hex};
+pub use code::{Interface, check_header, digest_of};
 pub use error::{CallError, CallErrorKind};
 pub use guest::{Call, Guest};
 pub use imports::Reads;

@@ -92,7 +92,6 @@ impl Sandbox {
 
     /// Says why the guest stopped.
     pub fn explain(&mut self, error: &wasmtime::Error) -> CallError {
-        self.drain_wasi();
         if let Some(ours) = error.downcast_ref::<CallError>() {
             return ours.clone();
         }
@@ -102,7 +101,9 @@ impl Sandbox {
             let limit = self.limits.output;
             return Limit.because(format!("it returned more than its output limit of {limit}"));
         }
-        CallErrorKind::Trap.because(match (error.downcast_ref::<Trap>(), self.logs.take_cause()) {
+        let last_words = self.wasi.as_ref().and_then(|wasi| wasi.take_last_words());
+        let cause = last_words.or_else(|| self.logs.take_cause());
+        CallErrorKind::Trap.because(match (error.downcast_ref::<Trap>(), cause) {
             (Some(Trap::UnreachableCodeReached), Some(cause)) => cause,
             (_, Some(cause)) => format!("{root}, after logging: {cause}"),
             (_, None) => root,

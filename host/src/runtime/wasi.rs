@@ -6,16 +6,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use parking_lot::Mutex;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use trimtab_contract::Time;
 use wasmtime::component::{Linker, Resource, ResourceTable};
-use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
-use wasmtime_wasi::p2::{DynPollable, OutputStream, Pollable, StreamResult};
+use wasmtime_wasi::p2::DynPollable;
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 
+use super::capture::Capture;
 use super::logs::{Level, Logs};
 use super::sandbox::Sandbox;
 use super::{CallErrorKind, Size};
@@ -47,7 +46,7 @@ pub(super) struct Wasi {
 
 impl Wasi {
     fn new(clock: &CallClock, log_limit: Size) -> Self {
-        let [stdout, stderr] = [(); 2].map(|()| Capture { bytes: Arc::default(), log_limit });
+        let [stdout, stderr] = [(); 2].map(|()| Capture::new(log_limit));
         let ctx = WasiCtx::builder()
             .stdout(stdout.clone())
             .stderr(stderr.clone())
@@ -66,14 +65,14 @@ impl Wasi {
         Self { ctx, table, stdout, stderr }
     }
 
-    /// stderr is one entry at level `error`, since that is where a runtime explains its trap.
     pub fn drain_into(&self, logs: &mut Logs) {
-        for (capture, level) in [(&self.stdout, Level::Info), (&self.stderr, Level::Error)] {
-            let bytes = std::mem::take(&mut *capture.bytes.lock());
-            if !bytes.is_empty() {
-                logs.push(level, String::from_utf8_lossy(bytes.trim_ascii()).into_owned());
-            }
-        }
+        self.stdout.drain_into(logs, Level::Info);
+        self.stderr.drain_into(logs, Level::Warn);
+    }
+
+    /// Takes the end of stderr, which is where a language's runtime explains its trap.
+    pub fn take_last_words(&self) -> Option<String> {
+        self.stderr.take_end()
     }
 }
 
@@ -113,51 +112,4 @@ impl HostMonotonicClock for CallClock {
     fn now(&self) -> u64 {
         0
     }
-}
-
-/// Keeps a little more than the log limit and drops the rest, where a full pipe would trap.
-#[derive(Clone)]
-struct Capture {
-    bytes: Arc<Mutex<Vec<u8>>>,
-    log_limit: Size,
-}
-
-impl IsTerminal for Capture {
-    fn is_terminal(&self) -> bool {
-        false
-    }
-}
-
-impl StdoutStream for Capture {
-    fn p2_stream(&self) -> Box<dyn OutputStream> {
-        Box::new(self.clone())
-    }
-
-    /// Only WASI 0.3 writes this way, and it is not linked.
-    fn async_stream(&self) -> Box<dyn tokio::io::AsyncWrite + Send + Sync> {
-        Box::new(tokio::io::sink())
-    }
-}
-
-impl OutputStream for Capture {
-    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
-        let mut kept = self.bytes.lock();
-        if kept.len() <= self.log_limit.0 {
-            kept.extend_from_slice(&bytes);
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self) -> StreamResult<()> {
-        Ok(())
-    }
-
-    fn check_write(&mut self) -> StreamResult<usize> {
-        Ok(64 << 10)
-    }
-}
-
-#[wasmtime_wasi::async_trait]
-impl Pollable for Capture {
-    async fn ready(&mut self) {}
 }

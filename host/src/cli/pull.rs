@@ -1,0 +1,59 @@
+//! `trimtab pull`.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::args::runtime;
+use super::{Status, print_data};
+use crate::oci::{self, Pulled, Reference};
+use crate::runtime::{check_header, default_cache_dir};
+
+/// Download a plugin from an OCI registry, and print its reference with the digest
+#[derive(clap::Args)]
+#[command(after_help = "\
+Credentials come from Docker's config.json.
+
+Examples:
+  trimtab pull oci://registry.example.com/plugins/quota:1.2.0
+  trimtab pull oci://registry.example.com/plugins/quota:1.3.0 plugins/")]
+pub struct Args {
+    /// oci://HOST/REPOSITORY with :TAG, @sha256:DIGEST or both
+    // Not parsed by clap, whose errors would quote a password in it.
+    reference: String,
+    /// The file to write, or a folder in which it is named after the repository
+    #[arg(default_value = ".")]
+    path: PathBuf,
+}
+
+pub fn execute(Args { reference, mut path }: Args) -> Result<Status> {
+    let reference: Reference = reference.parse()?;
+    if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        path.push(format!("{}.wasm", reference.name()));
+    }
+    let cannot = || format!("cannot pull {reference}");
+    let Pulled { wasm, pinned } =
+        oci::pull(&reference, default_cache_dir()).with_context(cannot)?;
+    runtime()?.interface_of(reference.name(), &wasm).with_context(cannot)?;
+    write(&path, &wasm).with_context(|| format!("cannot write {}", path.display()))?;
+    tracing::info!("wrote {}", path.display());
+    print_data(|out| writeln!(out, "{pinned}"))?;
+    Ok(Status::Fine)
+}
+
+/// In one step, since a running host may be following the file.
+fn write(path: &Path, wasm: &[u8]) -> Result<()> {
+    let is_component =
+        || path.is_file() && fs::read(path).is_ok_and(|old| check_header(&old).is_ok());
+    ensure!(!path.exists() || is_component(), "it exists, and only a component is replaced");
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    file.write_all(wasm)?;
+    file.persist(path)?;
+    Ok(())
+}

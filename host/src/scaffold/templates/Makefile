@@ -1,0 +1,12 @@
+# Each target installs what it lacks into the user's cache; see scripts/.
+
+# .trimtab is a link to the binary that made this folder.
+TRIMTAB ?= $(if $(realpath .trimtab),./.trimtab,trimtab)
+PLUGIN = build/{{name}}.wasm
+
+.PHONY: test build lint
+
+test: build
+	"$(TRIMTAB)" test -c trimtab.yaml cases --faults
+
+{{rules}}

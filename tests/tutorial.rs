@@ -1,0 +1,51 @@
+//! Executes every `sh` block of docs/writing-a-plugin.md, on a real control plane.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::support::cluster::{Cluster, tool};
+use crate::support::project::{Output, Project};
+
+const PAGE: &str = include_str!("../docs/writing-a-plugin.md");
+
+/// If a command fails, the controller that the page put in the background ends with the script.
+const PROLOGUE: &str = "trap '[ -z \"${controller:-}\" ] || kill $controller' EXIT\n";
+const EPILOGUE: &str = "wait $controller; controller=\n";
+
+fn blocks(language: &str) -> Vec<&'static str> {
+    let fenced = PAGE.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+#[test]
+fn the_page_leads_from_new_to_a_running_controller() {
+    let Some(cluster) = Cluster::start() else { return };
+    let project = Project::new();
+    fs::create_dir(project.path("bin")).unwrap();
+    symlink(env!("CARGO_BIN_EXE_trimtab"), project.path("bin/trimtab")).unwrap();
+    symlink(tool("kubectl").unwrap(), project.path("bin/kubectl")).unwrap();
+    let path = format!("{}:{}", project.path("bin").display(), env::var("PATH").unwrap());
+    let script = project.write("page.sh", [PROLOGUE, &blocks("sh").concat(), EPILOGUE].concat());
+
+    let mut shell = Command::new("sh");
+    shell.arg("-ex").arg(script).current_dir(project.path("")).env("PATH", path);
+    shell.env("KUBECONFIG", cluster.kubeconfig()).env("KUBECACHEDIR", project.path("kubectl"));
+    shell.env("TRIMTAB_CACHE_DIR", Project::cache());
+    shell.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("scaffold"));
+    // The versions are those of our lock file, so building this repository has fetched them.
+    shell.env("CARGO_NET_OFFLINE", "true");
+    for inherited in ["MAKEFLAGS", "TRIMTAB", "KUBERNETES_SERVICE_HOST", "CLICOLOR_FORCE"] {
+        shell.env_remove(inherited);
+    }
+    let output = Output::of(&mut shell, "");
+    assert_eq!(output.code, 0, "{}\n{}", output.stdout, output.stderr);
+    output.prints(&["1 passed", "2 passed"]).prints(&blocks("text"));
+
+    let source = fs::read_to_string(project.path("budgets/src/lib.rs")).unwrap();
+    let unindented = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    for excerpt in blocks("rust") {
+        assert!(unindented(&source).contains(&unindented(excerpt)), "not in the plugin: {excerpt}");
+    }
+}
