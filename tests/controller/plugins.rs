@@ -121,6 +121,7 @@ fn a_panic_in_the_host_names_its_job_and_frees_its_thread_for_another_try() {
     let project = Project::new();
     project.configure(only(json!({"probe": probe(json!({}))})));
     let setup = Setup {
+        witness: None,
         config_file: Some(project.path("trimtab.yaml")),
         plugin_dirs: Vec::new(),
         plugin_files: Vec::new(),
