@@ -5,7 +5,11 @@ use serde_json::{Value, json};
 use crate::support::cluster::Cluster;
 use crate::support::project::{Output, Project};
 
+mod examples;
+mod install;
+mod pod;
 mod rbac;
+mod webhooks;
 
 fn objects(output: &Output) -> Vec<Value> {
     trimtab_yaml::objects(output.stdout.as_bytes()).map(|found| found.unwrap().value).collect()

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
-use trimtab_contract::Object;
+use trimtab_contract::{Object, patch};
 
 use super::Installation;
 use crate::loader::Loaded;
@@ -68,6 +68,10 @@ impl Files {
         config.remove(&pointer);
         let mut config_files = json!({});
         for (position, (key, documents)) in documents_from_files(loaded).enumerate() {
+            if documents.is_empty() {
+                config.set(&format!("/plugins/{name}/config/{}", patch::escape(key)), json!([]));
+                continue;
+            }
             let is_plain = key.len() <= 63 && key.bytes().all(|byte| byte.is_ascii_alphabetic());
             let file = match is_plain {
                 true => format!("{name}.{key}.yaml"),

@@ -10,7 +10,7 @@ use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 use trimtab_contract::manifest::{ANY, Admits};
-use trimtab_contract::{Object, Selector};
+use trimtab_contract::{Object, Requirement, Selector};
 
 use super::Installation;
 use crate::engine::{FailurePolicy, Mode, Plugin};
@@ -85,7 +85,7 @@ impl Webhooks {
             });
             let selector = common_selector(&entries);
             if !selector.is_empty() {
-                webhook["objectSelector"] = json!(selector);
+                webhook["objectSelector"] = label_selector(&selector);
             }
             webhook
         };
@@ -163,6 +163,14 @@ fn common_selector(entries: &[&Admits]) -> Selector {
     let all = entries.iter().flat_map(|entry| entry.selector.requirements());
     let common = all.filter(|one| entries.iter().all(|e| e.selector.requirements().contains(one)));
     Selector::new(common.cloned()).unwrap_or_default()
+}
+
+/// A selector serialises in kubectl's spelling, which the API server does not take here.
+fn label_selector(selector: &Selector) -> Value {
+    let expressions = selector.requirements().iter().map(|Requirement { key, operator, values }| {
+        json!({"key": key, "operator": format!("{operator:?}"), "values": values})
+    });
+    json!({"matchExpressions": expressions.collect::<Vec<_>>()})
 }
 
 /// The API server refuses a list that has both a wildcard and something that it covers.

@@ -1,0 +1,88 @@
+use serde_json::{Value, json};
+
+use super::{object, project_with};
+use crate::support::cluster::Cluster;
+use crate::support::project::{Output, Project};
+
+const URL: &str = "--url https://127.0.0.1:1/";
+
+fn webhooks(output: &Output) -> Vec<Value> {
+    object(output, "ValidatingWebhookConfiguration")["webhooks"].as_array().unwrap().clone()
+}
+
+fn selecting(key: &str, value: &str) -> Value {
+    json!({"matchExpressions": [{"key": key, "operator": "In", "values": [value]}]})
+}
+
+/// A policy that denies every such request, and its binding.
+fn policy(name: &str, resources: Value, labels: Value) -> [Value; 2] {
+    let rule = json!({"apiGroups": [""], "apiVersions": ["*"], "operations": ["CREATE"], "resources": resources});
+    let constraints = json!({"resourceRules": [rule], "objectSelector": {"matchLabels": labels}});
+    let policy = json!({"matchConstraints": constraints, "validations": [{"expression": "false"}]});
+    let binding = json!({"policyName": name, "validationActions": ["Deny"]});
+    [("ValidatingAdmissionPolicy", policy), ("ValidatingAdmissionPolicyBinding", binding)].map(|(kind, spec)| {
+        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": name}, "spec": spec})
+    })
+}
+
+fn for_policies(project: &Project, policies: &[[Value; 2]], flags: &str) -> Output {
+    project.write_objects("policies.jsonl", &policies.concat());
+    project.trimtab(&format!("manifests webhooks --policies policies.jsonl {flags}"))
+}
+
+#[test]
+fn a_webhook_is_narrow_exempts_the_system_and_fails_closed_unless_it_observes() {
+    let project = project_with(json!({"policy": {"mode": "observe"}}));
+    let pods = [policy("pods", json!(["pods"]), json!({"tier": "web"}))];
+    let output =
+        for_policies(&project, &pods, "-n hooks --inject-ca-from hooks/tls --exempt-namespace cni");
+    let exempt = ["cni", "hooks", "kube-node-lease", "kube-system"];
+    let expected = json!({
+        "name": "policy.trimtab.dev",
+        "admissionReviewVersions": ["v1"],
+        "clientConfig": {"service": {"namespace": "hooks", "name": "trimtab", "path": "/v1/plugins/policy/admit"}},
+        "failurePolicy": "Fail",
+        "namespaceSelector": {"matchExpressions": [{"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": exempt}]},
+        "objectSelector": selecting("tier", "web"),
+        "rules": [{"apiGroups": [""], "apiVersions": ["*"], "operations": ["CREATE"], "resources": ["pods"]}],
+        "sideEffects": "None",
+        "timeoutSeconds": 10,
+    });
+    assert_eq!(webhooks(&output), [expected]);
+    output.fine().prints(&["cert-manager.io/inject-ca-from: hooks/tls"]);
+
+    let observing = for_policies(&project, &pods, &format!("-c trimtab.yaml {URL}")).fine();
+    assert_eq!(webhooks(&observing)[0]["failurePolicy"], "Ignore");
+}
+
+#[test]
+fn no_request_matches_two_webhooks_of_one_plugin_and_the_api_server_takes_them() {
+    let policies = [
+        policy("a", json!(["pods"]), json!({"team": "a", "checked": "yes"})),
+        policy("b", json!(["pods", "pods/*"]), json!({"team": "b", "checked": "yes"})),
+        policy("c", json!(["services"]), json!({"team": "c"})),
+    ];
+    let output = for_policies(&Project::new(), &policies, URL).fine();
+    let selectors: Vec<_> = webhooks(&output).iter().map(|w| w["objectSelector"].clone()).collect();
+    assert_eq!(selectors, [selecting("checked", "yes"), selecting("team", "c")]);
+    let Some(cluster) = Cluster::shared() else { return };
+    super::kubectl(cluster, "create --dry-run=server -f -", &output.stdout);
+}
+
+#[test]
+fn webhooks_that_could_not_work_or_would_publish_a_key_are_refused() {
+    let project = Project::new();
+    let pair = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    project.write("both.pem", pair.cert.pem() + &pair.signing_key.serialize_pem());
+    project.write("empty.pem", "nothing");
+    let refused =
+        |flags: &str, why: &str| project.trimtab(&format!("manifests {flags}")).exits(2, &[why]);
+    refused("webhooks", "--ca-file or --inject-ca-from");
+    refused("webhooks --url http://127.0.0.1", "only https");
+    refused("webhooks --ca-file empty.pem", "no PEM certificate");
+    assert_eq!(refused("webhooks --ca-file both.pem", "private key").stdout, "");
+    refused("install --ca-file empty.pem", "--webhooks");
+    project.trimtab(&format!("manifests webhooks {URL}")).exits(0, &["no plugin admits anything"]);
+    for_policies(&project, &[policy("all", json!(["*"]), json!({}))], URL)
+        .exits(0, &["admits nodes"]);
+}
