@@ -57,6 +57,12 @@ impl Shape {
         self.read != 0
     }
 
+    /// Whether anything at this path of members can make a difference.
+    pub fn reaches(&self, path: &[&str]) -> bool {
+        let Some((member, rest)) = path.split_first() else { return self.is_read() };
+        self.whole != 0 || self.items.is_some() || self.of_member(member).reaches(rest)
+    }
+
     /// The members that are asked for by name.
     pub fn member_names(&self) -> impl Iterator<Item = &str> {
         self.members.iter().map(|(name, _)| name.as_str())

@@ -1,7 +1,7 @@
 //! A policy with its expressions compiled, and its bindings.
 
 use trimtab_cel::{CompileError, Expression, Readers, Shape};
-use trimtab_sdk::{Admits, Grant, Severity};
+use trimtab_sdk::{ANY, Admits, Grant, Severity};
 
 use crate::load::Catalog;
 use crate::matching::Matcher;
@@ -10,6 +10,13 @@ use crate::request::{self, Request};
 use crate::spec::{self, Action, FailurePolicy, ParamKind, Reason};
 
 const NO_AUTHORIZER: &str = "`authorizer` is not supported: only the API server can ask it";
+
+const WITHHELD_OF_A_SECRET: [&[&str]; 4] = [
+    &["data"],
+    &["stringData"],
+    &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
+    &["metadata", "annotations", "trimtab.dev/owner"],
+];
 
 /// The variables that every expression has, by position. A policy's own follow them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -135,6 +142,21 @@ impl Policy {
             .then(|| Grant::new("", "Namespace").resource("namespaces"))
             .into_iter()
             .chain(params)
+            .chain(self.needs_secret_values().then(|| Grant::new("", "Secret").resource("secrets")))
+    }
+
+    /// The host empties a Secret under review unless the manifest asks to read Secrets.
+    fn needs_secret_values(&self) -> bool {
+        let fits = |pattern: &str, word| pattern == word || pattern == ANY;
+        let admits_secrets = |admits: Admits| {
+            let mut resources = admits.resources.iter().flat_map(|it| it.split('/').next());
+            fits(&admits.group, "") && resources.any(|resource| fits(resource, "secrets"))
+        };
+        let reads_values = |input: Input| {
+            WITHHELD_OF_A_SECRET.iter().any(|path| self.shapes[input as usize].reaches(path))
+        };
+        (reads_values(Input::Object) || reads_values(Input::OldObject))
+            && self.admits().any(admits_secrets)
     }
 
     fn demand(&self) -> Vec<Shape> {
