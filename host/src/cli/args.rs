@@ -10,6 +10,7 @@ use super::logging::LogArgs;
 use crate::engine::is_plugin_name;
 use crate::loader::{Loaded, Setup, Stakes};
 use crate::runtime::{Runtime, default_cache_dir};
+use crate::server::{Access, Address, TlsFiles};
 use crate::store::Clock;
 use crate::store::kubernetes::{self, KubernetesStore};
 
@@ -100,6 +101,39 @@ impl ClusterArgs {
         let store = KubernetesStore::new(connection, runtime.handle().clone(), options);
         store.served_kinds().with_context(|| format!("cannot use the cluster at {url}"))?;
         Ok(store)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AccessArgs {
+    /// The PEM certificate; it is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Let in clients whose certificate this CA has signed
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    client_ca: Option<PathBuf>,
+    /// Let in clients that send this file's content as a bearer token
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Let in anyone, even beyond loopback
+    #[arg(long, conflicts_with_all = ["client_ca", "token_file"])]
+    allow_unauthenticated: bool,
+}
+
+impl AccessArgs {
+    pub fn tls(&self) -> Option<TlsFiles> {
+        let (certificate, key) = self.tls_cert.clone().zip(self.tls_key.clone())?;
+        Some(TlsFiles { certificate, key, client_ca: self.client_ca.clone() })
+    }
+
+    /// Who may call plugins at this address. `None` if that would be anyone, unasked.
+    pub fn at(&self, address: &Address) -> Result<Option<Access>> {
+        let access = Access::new(address, self.tls().as_ref(), self.token_file.as_deref())?;
+        let is_meant = address.is_local() || access.authenticates() || self.allow_unauthenticated;
+        Ok(is_meant.then_some(access))
     }
 }
 

@@ -1,17 +1,17 @@
 //! `trimtab controller`.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use trimtab_contract::{Selector, parse_duration};
 
 use super::Status;
-use super::args::{ClusterArgs, GlobalArgs, dns_label, runtime};
+use super::args::{AccessArgs, ClusterArgs, GlobalArgs, dns_label, runtime};
 use crate::controller::{self, Settings};
 use crate::loader::Stakes;
-use crate::server::{Address, TlsFiles};
+use crate::server::Address;
 
 /// Reconcile a cluster
 #[derive(clap::Args)]
@@ -20,6 +20,7 @@ Examples:
   trimtab controller -c trimtab.yaml --listen 127.0.0.1:9444
   trimtab controller --dry-run --context staging
   trimtab controller --namespace shop --shard 'tier in (web,api)'")]
+#[command(mut_arg("tls_cert", |arg| arg.requires("listen")))]
 pub struct Args {
     #[command(flatten)]
     cluster: ClusterArgs,
@@ -35,15 +36,11 @@ pub struct Args {
     /// Log what would be written, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Serve /metrics, /healthz and /readyz at IP:PORT or unix:PATH
+    /// Serve /metrics, /healthz, /readyz and, with TLS, admission at IP:PORT or unix:PATH
     #[arg(long, value_name = "ADDR")]
     listen: Option<Address>,
-    /// The PEM certificate for --listen; it is read again when it changes
-    #[arg(long, value_name = "FILE", requires_all = ["tls_key", "listen"])]
-    tls_cert: Option<PathBuf>,
-    /// Its private key
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    tls_key: Option<PathBuf>,
+    #[command(flatten)]
+    access: AccessArgs,
     /// Answer `trimtab explain` at this loopback address; a loopback --listen does so anyway
     #[arg(long, value_parser = local_address, value_name = "ADDR")]
     explain_listen: Option<Address>,
@@ -72,7 +69,9 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
-    let tls = |(certificate, key)| TlsFiles { certificate, key, client_ca: None };
+    let tls = args.access.tls();
+    let webhook = args.listen.as_ref().filter(|_| tls.is_some());
+    let admission = webhook.map(|address| args.access.at(address)).transpose()?.flatten();
     let settings = Settings {
         kubeconfig: args.cluster.kubeconfig,
         context: args.cluster.context,
@@ -81,7 +80,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
         concurrency: args.concurrency.get(),
         dry_run: args.dry_run,
         listen: args.listen,
-        tls: args.tls_cert.zip(args.tls_key).map(tls),
+        tls,
+        admission: admission.map(Arc::new),
         explain_listen: args.explain_listen,
         leader_elect: args.leader_elect,
         lease_name: args.lease_name,

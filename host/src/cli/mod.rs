@@ -10,10 +10,12 @@ use self::args::GlobalArgs;
 
 mod args;
 mod call;
+mod check;
 mod completions;
 mod controller;
 mod diff;
 mod explain;
+mod function;
 mod inspect;
 mod logging;
 mod manifests;
@@ -24,6 +26,7 @@ mod push;
 mod record;
 mod release;
 mod run;
+mod serve;
 mod test;
 
 /// Runs Kubernetes controllers and policies that are WebAssembly components.
@@ -50,6 +53,9 @@ enum Command {
     Run(run::Args),
     Call(call::Args),
     Test(test::Args),
+    Check(check::Args),
+    Serve(serve::Args),
+    Fn(function::Args),
     Diff(diff::Args),
     Controller(controller::Args),
     Explain(explain::Args),
@@ -94,6 +100,9 @@ impl Command {
         match self {
             Self::Run(args) => run::execute(args, global),
             Self::Test(args) => test::execute(args, global),
+            Self::Check(args) => check::execute(args, global),
+            Self::Serve(args) => serve::execute(args, global),
+            Self::Fn(args) => function::execute(args, global),
             Self::Call(args) => call::execute(args, global),
             Self::Diff(args) => diff::execute(args, global),
             Self::Controller(args) => controller::execute(args, global),
@@ -111,7 +120,7 @@ impl Command {
 
     /// Their log lines carry the time.
     fn is_long_running(&self) -> bool {
-        matches!(self, Self::Controller(_))
+        matches!(self, Self::Controller(_) | Self::Serve(_))
     }
 }
 

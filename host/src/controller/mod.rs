@@ -28,7 +28,7 @@ use crate::engine::{self, Engine};
 use crate::loader::{LivePlugins, Setup};
 use crate::metrics::Metrics;
 use crate::runtime::{Runtime, sha256_hex};
-use crate::server::{Address, Listener, TlsFiles};
+use crate::server::{Access, Address, Api, Listener, TlsFiles};
 use crate::store::Clock;
 use crate::store::kubernetes::{self, Connection, KubernetesStore};
 
@@ -72,6 +72,8 @@ pub struct Settings {
     pub dry_run: bool,
     pub listen: Option<Address>,
     pub tls: Option<TlsFiles>,
+    /// Who may call the admission route at `listen`. `None` leaves it out.
+    pub admission: Option<Arc<Access>>,
     pub explain_listen: Option<Address>,
     pub leader_elect: bool,
     pub lease_name: String,
@@ -226,6 +228,21 @@ impl Controller {
             let metrics = Metrics::default();
             metrics.register_collector(metrics::Figures(self.clone()));
             let mut router = routes::probes(self).merge(metrics.router());
+            if let Some(access) = settings.admission.clone() {
+                let api = Api::new(
+                    self.plugins.clone(),
+                    Some(self.store.clone()),
+                    access,
+                    None,
+                    &metrics,
+                );
+                router = router.merge(api.admission_router());
+            } else if settings.tls.is_some() {
+                tracing::warn!(
+                    "admission is not served at {address} without --client-ca, --token-file or \
+                     --allow-unauthenticated"
+                );
+            }
             if address.is_local() {
                 router = router.merge(routes::explain(self));
             }

@@ -128,6 +128,8 @@ impl Workload {
         if self.tls_secret.is_some() {
             arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
             arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));
+            // Few API servers are set up to show a webhook any credentials.
+            arguments.push("--allow-unauthenticated".to_owned());
         }
         arguments
     }

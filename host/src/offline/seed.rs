@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use trimtab_contract::Object;
 
 use crate::engine::Plugin;
-use crate::input::Input;
+use crate::input::{Input, Origin};
 use crate::store::memory::MemoryStore;
 
 /// Serves the kinds that the plugins and the inputs define. A CRD in the input has the last word.
@@ -34,9 +34,7 @@ pub fn seed(
     for input in inputs {
         let (object, origin) = (placed(input), &input.origin);
         ensure!(!object.name().is_empty(), "{origin}: the {} has no metadata.name", object.kind());
-        if let Some(field) = field_that_is_not_text(&object) {
-            bail!("{origin}: metadata.{field} is not a string; put it in quotes");
-        }
+        ensure_text_metadata(&object, origin)?;
         match first.insert(object.key(), input) {
             None => store.put(object),
             Some(earlier) if placed(earlier) == object => {}
@@ -53,6 +51,13 @@ pub fn seed(
 }
 
 /// The API server refuses these. Here a selector would silently miss them.
+pub(super) fn ensure_text_metadata(object: &Object, origin: &Origin) -> Result<()> {
+    match field_that_is_not_text(object) {
+        Some(field) => bail!("{origin}: metadata.{field} is not a string; put it in quotes"),
+        None => Ok(()),
+    }
+}
+
 fn field_that_is_not_text(object: &Object) -> Option<String> {
     ["labels", "annotations"].into_iter().find_map(|map| {
         let mut entries = object["metadata"][map].as_object()?.iter();

@@ -28,6 +28,14 @@ pub struct Violation {
     pub field: Option<String>,
 }
 
+impl std::fmt::Display for Violation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: ", self.rule)?;
+        self.field.iter().try_for_each(|field| write!(f, "{field}: "))?;
+        f.write_str(&self.message)
+    }
+}
+
 impl Violation {
     pub fn new(severity: Severity, rule: impl Into<String>, message: impl Into<String>) -> Self {
         Self { rule: rule.into(), severity, message: message.into(), reason: None, field: None }

@@ -54,8 +54,7 @@ impl Grants {
         scope: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<Narrowing, ReadError> {
-        let implied = self.writes.iter().filter(|permit| permit.implies_reading());
-        let covering = self.reads.iter().chain(implied).chain(&self.subjects).filter(|permit| {
+        let covering = self.readable().filter(|permit| {
             permit.covers(scope.kind, scope.namespace, scope.name, subject)
                 && scope.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
         });
@@ -70,6 +69,16 @@ impl Grants {
             ReadError::Denied(format!("no grant covers {}{name} in {place}", scope.kind))
         })?;
         Ok(permit.narrowing(scope.namespace, scope.name))
+    }
+
+    /// Whether any object of this kind may be read.
+    pub fn may_read(&self, kind: &GroupKind) -> bool {
+        self.readable().any(|permit| permit.is_for(kind))
+    }
+
+    fn readable(&self) -> impl Iterator<Item = &Permit> {
+        let implied = self.writes.iter().filter(|permit| permit.implies_reading());
+        self.reads.iter().chain(implied).chain(&self.subjects)
     }
 
     /// Whether the plugin sees the values of this Secret.

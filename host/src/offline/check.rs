@@ -1,0 +1,96 @@
+//! Admission on objects that were handed in.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use trimtab_contract::admission::{Severity, Violation};
+use trimtab_contract::{Object, ObjectRef, Time};
+
+use super::seed::{ensure_text_metadata, prepare};
+use crate::engine::{Admission, Plugin, admission_request};
+use crate::input::{Input, Origin};
+use crate::store::memory::MemoryStore;
+use crate::store::{Clock, Store};
+
+/// Fewer objects are not worth a thread.
+const MIN_SHARE: usize = 64;
+
+/// What the plugins said of one object.
+pub struct Checked {
+    pub origin: Origin,
+    /// With its namespace. The name is its `generateName` if it has no other.
+    pub reference: ObjectRef,
+    /// Whether any plugin admits such an object.
+    pub judged: bool,
+    /// Each with its plugin's name.
+    pub violations: Vec<(String, Violation)>,
+    /// The object as mutating plugins left it, if they changed it.
+    pub mutated: Option<Object>,
+}
+
+impl Checked {
+    pub fn is_denied(&self) -> bool {
+        self.violations.iter().any(|(_, violation)| violation.severity == Severity::Deny)
+    }
+}
+
+/// Reviews each input as a CREATE. The inputs also answer reads: of two with one name, the last.
+pub fn check(
+    plugins: &[Arc<Plugin>],
+    inputs: &[Input],
+    namespace: &str,
+    now: Time,
+) -> Result<Vec<Checked>> {
+    let memory = Arc::new(MemoryStore::new(Clock::stopped_at(now), false));
+    prepare(&memory, plugins, inputs);
+    let placed = |input: &Input| {
+        let mut object = input.object();
+        memory.place(&mut object, namespace);
+        object
+    };
+    for input in inputs.iter().filter(|input| may_be_read(plugins, input)) {
+        memory.put(placed(input));
+    }
+
+    let store: Arc<dyn Store> = memory.clone();
+    let review = |input: &Input| {
+        let (object, origin) = (placed(input), input.origin.clone());
+        ensure_text_metadata(&object, &origin)?;
+        let mut reference = object.reference();
+        if reference.name.is_empty() {
+            reference.name = object.text("/metadata/generateName").unwrap_or_default().into();
+        }
+        let mut request = admission_request(&memory.learn(&object), None, Some(object));
+        let admissions = Admission::run_all(&store, plugins, &mut request, now)
+            .map_err(|why| anyhow!("{origin}: {why}"))?;
+        let is_mutated = admissions.iter().any(|admission| admission.mutated.is_some());
+        let (judged, mut violations) = (!admissions.is_empty(), Vec::new());
+        for Admission { plugin, verdict, .. } in admissions {
+            // A plugin that both mutates and validates may say the same thing twice.
+            let said = verdict.violations.into_iter().map(|it| (plugin.name().to_owned(), it));
+            let new: Vec<_> = said.filter(|it| !violations.contains(it)).collect();
+            violations.extend(new);
+        }
+        let mutated = is_mutated.then(|| request["object"].take().into());
+        Ok(Checked { origin, reference, judged, violations, mutated })
+    };
+
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let shares = inputs.chunks(inputs.len().div_ceil(cores).max(MIN_SHARE));
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = shares
+            .map(|share| scope.spawn(|| share.iter().map(review).collect::<Vec<_>>()))
+            .collect();
+        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        threads.into_iter().flat_map(finish).collect()
+    })
+}
+
+/// Storing an object costs about as much as reviewing it, and most are of kinds that nobody reads.
+fn may_be_read(plugins: &[Arc<Plugin>], input: &Input) -> bool {
+    let kind = input.reference.key().group_kind();
+    let mut admitting = plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty());
+    !input.reference.name.is_empty() && admitting.any(|plugin| plugin.grants.may_read(&kind))
+}

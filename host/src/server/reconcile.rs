@@ -1,0 +1,140 @@
+//! `POST /v1/plugins/{name}/reconcile` and `POST /v1/run`. Neither writes to a cluster.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::outcome::Action;
+use trimtab_contract::{Object, Time, decode};
+
+use super::{Api, ApiError};
+use crate::engine::{Mode, Pass, Plugin, json_patched, merge_patched};
+use crate::input::{Input, Origin};
+use crate::loader::plugins_of;
+use crate::offline::{self, Noted};
+use crate::store::memory::MemoryStore;
+use crate::store::{Clock, Store};
+
+const NAMESPACE: &str = "default";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Once {
+    subject: Value,
+    objects: Option<Vec<Value>>,
+    now: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct UntilSettled {
+    objects: Vec<Value>,
+    now: Option<Time>,
+    #[serde(default)]
+    assume_ready: bool,
+}
+
+pub fn once(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, ApiError> {
+    if !plugin.guest.exports_reconciler() {
+        let why = format!("plugin {} has no reconciler interface", plugin.name());
+        return Err(ApiError::new(StatusCode::NOT_FOUND, why));
+    }
+    if plugin.mode == Mode::Paused {
+        return Err(ApiError::unavailable(format!("plugin {} is paused", plugin.name())));
+    }
+    let Once { subject, objects, now } = parse(body)?;
+    let cluster = api.cluster.clone().filter(|_| objects.is_none());
+    let (subject, objects) = (inputs("subject", vec![subject])?, objects.unwrap_or_default());
+    let clock = stopped(now);
+    let memory = Arc::new(MemoryStore::new(clock.clone(), false));
+    offline::prepare(&memory, &plugins_of(&api.plugins.current()), &subject);
+    offline::seed(&memory, &[], &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
+
+    let mut subject = subject[0].object();
+    let served = cluster.as_ref().map(|cluster| cluster.kind(&subject.key().group_kind()));
+    let kind = match served {
+        Some(Ok(kind)) => kind,
+        None | Some(Err(ReadError::UnknownKind)) => memory.learn(&subject),
+        Some(Err(why)) => return Err(ApiError::unavailable(why)),
+    };
+    match (kind.namespaced, subject.namespace()) {
+        (true, None) => subject.set("/metadata/namespace", NAMESPACE),
+        (true, Some(_)) => {}
+        (false, _) => _ = subject.remove("/metadata/namespace"),
+    }
+    let store = cluster.unwrap_or(memory as Arc<dyn Store>);
+    let pass = offline::call(store, plugin, &kind, subject.clone(), clock.now());
+    api.calls.reconciled(&pass);
+
+    let mut answer = offline::call_json(&pass);
+    if pass.failure.is_none() {
+        answer["patched"] = patched(subject, &pass).into();
+    }
+    Ok(answer.to_string().into_bytes())
+}
+
+/// A patch that does not apply changes nothing, as in a store.
+fn patched(subject: Object, pass: &Pass) -> Object {
+    let key = &pass.input.subject.key;
+    let is_for_subject = |action: &&Action| {
+        let mut target = action.target().key();
+        target.namespace =
+            key.namespace.as_ref().map(|home| target.namespace.unwrap_or(home.clone()));
+        target == *key
+    };
+    pass.outcome.actions().filter(is_for_subject).fold(subject, |subject, action| match action {
+        Action::MergePatch { body, .. } => merge_patched(&subject, body),
+        Action::JsonPatch { body, .. } => json_patched(&subject, body).unwrap_or(subject),
+        _ => subject,
+    })
+}
+
+pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
+    let UntilSettled { objects, now, assume_ready } = parse(body)?;
+    let (plugins, clock) = (plugins_of(&api.plugins.current()), stopped(now));
+    let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
+    offline::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
+    let run = offline::run(&store, &plugins, &clock, Default::default());
+
+    let objects: Vec<_> = store.objects().iter().map(|(_, object)| store.export(object)).collect();
+    let reports = run.results.iter().filter_map(|((plugin, subject), result)| {
+        Some(json!({"plugin": plugin, "subject": subject, "report": result.report.as_ref()?}))
+    });
+    let events = run.events.iter().map(|Noted { plugin, subject, event }| {
+        json!({"plugin": plugin, "subject": subject, "event": event})
+    });
+    let answer = json!({
+        "objects": objects,
+        "reports": reports.collect::<Vec<_>>(),
+        "events": events.collect::<Vec<_>>(),
+        "problems": run.problems(),
+    });
+    Ok(answer.to_string().into_bytes())
+}
+
+fn parse<T: DeserializeOwned>(body: &str) -> Result<T, ApiError> {
+    let value: Value = serde_json::from_str(body)
+        .map_err(|error| ApiError::bad_request(format!("the body is not JSON: {error}")))?;
+    if !value.is_object() {
+        return Err(ApiError::bad_request("the body is not a JSON object"));
+    }
+    decode(&value).map_err(ApiError::bad_request)
+}
+
+/// An error gives an object's place as a file's would: `objects:1` is the first.
+fn inputs(member: &str, values: Vec<Value>) -> Result<Vec<Input>, ApiError> {
+    let file: Arc<str> = member.into();
+    let input = |(value, line)| Input::new(Origin { file: file.clone(), line }, value);
+    values.into_iter().zip(1..).map(input).collect::<Result<_, _>>().map_err(refused)
+}
+
+fn refused(error: anyhow::Error) -> ApiError {
+    ApiError::bad_request(format!("{error:#}"))
+}
+
+fn stopped(now: Option<Time>) -> Clock {
+    Clock::stopped_at(now.unwrap_or_else(|| Clock::system().now()))
+}
