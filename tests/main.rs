@@ -1,10 +1,13 @@
 //! End-to-end tests: the binary, real components and a real API server.
 
+mod admission;
+mod check;
 mod controller;
 mod diff;
 mod engine;
 mod examples;
 mod files;
+mod function;
 mod inspect;
 mod installation;
 mod manifests;
@@ -13,6 +16,7 @@ mod release;
 mod run;
 mod runtime;
 mod scaffold;
+mod serve;
 mod soak;
 mod store;
 pub mod support;

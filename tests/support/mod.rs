@@ -4,3 +4,4 @@ pub mod cluster;
 pub mod controller;
 pub mod guests;
 pub mod project;
+pub mod server;

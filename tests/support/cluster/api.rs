@@ -139,13 +139,24 @@ impl Cluster {
         content_type: &str,
         body: &str,
     ) -> Result<(u16, String), ureq::Error> {
+        let mut response = self.respond(method, path, content_type, body)?;
+        Ok((response.status().as_u16(), response.body_mut().with_config().read_to_string()?))
+    }
+
+    /// The whole response, for its headers.
+    pub fn respond(
+        &self,
+        method: &str,
+        path: &str,
+        content_type: &str,
+        body: &str,
+    ) -> Result<http::Response<ureq::Body>, ureq::Error> {
         let request = http::Request::builder()
             .method(method)
             .uri(format!("{}{path}", self.url()))
             .header("authorization", format!("Bearer {}", self.admin_token))
             .header("content-type", content_type);
-        let mut response = self.agent.run(request.body(body)?)?;
-        Ok((response.status().as_u16(), response.body_mut().with_config().read_to_string()?))
+        self.agent.run(request.body(body)?)
     }
 }
 

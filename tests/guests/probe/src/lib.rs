@@ -64,6 +64,33 @@ enum Misdeed {
     FailInvalid(String),
 }
 
+/// As JSON, in the annotation that has the plugin's name.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AdmitScript {
+    misdeed: Option<Misdeed>,
+    violations: Vec<trimtab_sdk::Violation>,
+    /// A JSON pointer into the object, whose value is logged and warned of.
+    quote: Option<String>,
+    /// JSON pointers into the object, and their new values.
+    set: Vec<(String, Value)>,
+}
+
+impl AdmitScript {
+    fn play(self, object: &Object, review: &mut Review) -> Result<()> {
+        self.misdeed.map(Misdeed::commit).transpose()?;
+        self.violations.into_iter().for_each(|violation| review.violation(violation));
+        if let Some(pointer) = self.quote {
+            log::warn(object.at(&pointer).to_string());
+            review.warn("quote", object.at(&pointer).to_string());
+        }
+        review.edit(object, |object| {
+            self.set.into_iter().for_each(|(pointer, value)| object.set(&pointer, value));
+        });
+        Ok(())
+    }
+}
+
 impl Plugin for Probe {
     type Config = Value;
 
@@ -83,6 +110,12 @@ impl Plugin for Probe {
 
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         self.script(subject)?.play(subject, pass)
+    }
+
+    fn admit(&self, review: &mut Review) -> Result<()> {
+        let object = review.request()?.object;
+        let script = object.annotation(&self.0.name).unwrap_or("{}");
+        serde_json::from_str::<AdmitScript>(script)?.play(&object, review)
     }
 
     fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
