@@ -2,16 +2,19 @@
 
 mod admission;
 mod check;
+mod cases;
 mod controller;
 mod diff;
 mod engine;
 mod examples;
+mod faults;
 mod files;
 mod function;
 mod inspect;
 mod installation;
 mod manifests;
 mod oci;
+mod recording;
 mod release;
 mod run;
 mod runtime;
