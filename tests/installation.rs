@@ -10,7 +10,7 @@ use crate::support::guests::{guest, repository};
 use crate::support::project::{Output, Project, probe, probed};
 
 #[test]
-fn the_tarball_runs_the_demo_outside_the_checkout() {
+fn the_tarball_runs_the_demo_and_starts_a_plugin_outside_the_checkout() {
     let project = Project::new();
     for name in ["LICENSE", "README.md", "docs", "examples", "scripts", "wit"] {
         let copy = Command::new("cp")
@@ -23,11 +23,18 @@ fn the_tarball_runs_the_demo_outside_the_checkout() {
     symlink(env!("CARGO_BIN_EXE_trimtab"), project.path("built")).unwrap();
     let script = "tarball=$PWD/$(scripts/dist ./built) && rm -r examples wit
         mkdir away && cd away && tar -xzf \"$tarball\" && cd trimtab-* && ls . completions wit &&
-        ./trimtab run -c examples/demo/trimtab.yaml -f examples/demo/objects --assume-ready";
+        ./trimtab run -c examples/demo/trimtab.yaml -f examples/demo/objects --assume-ready &&
+        ./trimtab new hello && ls hello/sdk/plugins/sdk";
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]).current_dir(project.path(""));
     let output = Output::of(shell.env("TRIMTAB_CACHE_DIR", Project::cache()), "").fine();
-    output.prints(&["LICENSE", "trimtab.bash", "plugin.wit", "3/3 applications ready"]);
+    output.prints(&[
+        "LICENSE",
+        "trimtab.bash",
+        "plugin.wit",
+        "3/3 applications ready",
+        "Cargo.toml",
+    ]);
 }
 
 #[test]
