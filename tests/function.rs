@@ -8,14 +8,14 @@ use crate::support::cluster::{has_tools, tool};
 use crate::support::project::{Output, Project, probe, probed};
 use crate::support::server::policy;
 
-fn build(role: &str, flags: &[&str], expression: &str) -> Output {
+fn build(flags: &[&str], expression: &str) -> Output {
     let project = Project::new();
     let may_apply = json!({"kind": "ConfigMap", "verbs": ["apply"]});
     let may_patch = json!({"group": "test.example", "kind": "Probe", "verbs": ["patch"]});
     project.configure(json!({"probe": probe(json!({"writes": [may_apply, may_patch]}))}));
     project.write_objects("p.jsonl", &policy("p", "configmaps", expression, "Deny"));
     let config_map = |name| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": {"a": "on"}});
-    let apply = json!({"action": "apply", "object": config_map("made"), "ownership": "dependent"});
+    let apply = json!({"action": "apply", "object": config_map("made"), "ownership": "dependent", "adopt": false, "force": false});
     let script = json!({"steps": [[apply]], "stamp": "/spec/at", "finalizer": "hold"});
     project.write("probe.yaml", probed("a", script).to_string());
     project.write("given.yaml", config_map("given").to_string());
@@ -26,7 +26,8 @@ fn build(role: &str, flags: &[&str], expression: &str) -> Output {
     function["metadata"]["annotations"] =
         json!({"config.kubernetes.io/function": exec.to_string()});
     project.write("function.yaml", function.to_string());
-    let kustomization = json!({"resources": ["probe.yaml", "given.yaml"], role: ["function.yaml"]});
+    let kustomization =
+        json!({"resources": ["probe.yaml", "given.yaml"], "transformers": ["function.yaml"]});
     project.write("kustomization.yaml", kustomization.to_string());
     let mut kustomize = Command::new(tool("kustomize").unwrap());
     kustomize.current_dir(project.path("")).env("TRIMTAB_CACHE_DIR", Project::cache());
@@ -38,7 +39,7 @@ fn kustomize_gets_what_plugins_changed_and_made_and_nothing_of_the_store() {
     if !has_tools(&["kustomize"]) {
         return;
     }
-    let output = build("transformers", &[], "true").fine();
+    let output = build(&[], "true").fine();
     let built: Vec<Value> =
         trimtab_yaml::objects(output.stdout.as_bytes()).map(|it| it.unwrap().value).collect();
     let metadata: Vec<_> = built.iter().map(|object| &object["metadata"]).collect();
@@ -47,15 +48,14 @@ fn kustomize_gets_what_plugins_changed_and_made_and_nothing_of_the_store() {
     assert_eq!(json!(metadata), expected);
     assert_eq!(built[0]["data"]["a"], "on");
     assert!(built[2]["spec"]["at"].is_string());
-    build("transformers", &[], "object.metadata.name != 'made'")
-        .exits(1, &["default/made: p: breaks p"]);
+    build(&[], "object.metadata.name != 'made'").exits(1, &["default/made: p: breaks p"]);
 }
 
 #[test]
-fn as_a_validator_it_only_judges() {
+fn with_check_only_it_only_judges() {
     if has_tools(&["kustomize"]) {
-        build("validators", &["--check-only"], "true").fine().hides("at:");
-        build("validators", &["--check-only"], "false").exits(1, &["given: p: breaks p"]);
+        build(&["--check-only"], "true").fine().hides("at:");
+        build(&["--check-only"], "false").exits(1, &["given: p: breaks p"]);
     }
 }
 

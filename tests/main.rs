@@ -1,8 +1,8 @@
 //! End-to-end tests: the binary, real components and a real API server.
 
 mod admission;
-mod check;
 mod cases;
+mod check;
 mod controller;
 mod diff;
 mod engine;

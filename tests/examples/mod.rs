@@ -9,7 +9,8 @@ use crate::support::project::Project;
 mod approval;
 mod cluster;
 
-const PLUGINS: [&str; 4] = ["config-reloader", "database", "team-namespaces", "ttl-janitor"];
+const PLUGINS: [&str; 5] =
+    ["config-reloader", "database", "image-mirror", "team-namespaces", "ttl-janitor"];
 
 fn folder_of(plugin: &str) -> PathBuf {
     repository().join("examples/plugins").join(plugin)
@@ -53,7 +54,7 @@ fn every_command_in_the_readme_runs() {
     assert!(commands.len() > PLUGINS.len());
     for command in commands {
         // The policy example is there to deny something.
-        let output = project.trimtab(command).exits(i32::from(command.starts_with("check")), &[]);
+        let output = project.trimtab(command).exits(i32::from(command.contains("--policies")), &[]);
         assert!(!output.stdout.is_empty(), "{command}");
     }
 }

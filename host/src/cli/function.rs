@@ -50,7 +50,7 @@ pub struct Args {
     /// ValidatingAdmissionPolicies, with their bindings and parameters; may be repeated
     #[arg(long, value_name = "PATH", num_args = 1..)]
     policies: Vec<PathBuf>,
-    /// Only judge the items and leave them as they are, as one of kustomize's `validators` must
+    /// Only judge the items, and leave them as they are
     #[arg(long)]
     check_only: bool,
     /// Take workloads to become healthy, so that later waves are rendered too
