@@ -43,9 +43,7 @@ impl Approval {
             }
         };
         check_grants(&approved.reads, &approved.writes).context("its `grants` are invalid")?;
-        if subjects_are_secrets(manifest)
-            && !approved.reads.iter().any(|grant| names_secrets(grant))
-        {
+        if subjects_are_secrets(manifest) && !approved.reads.iter().any(names_secrets) {
             bail!("it reconciles Secrets, so its `grants` must have a read that names them");
         }
         let (free_reads, other_reads): (Vec<_>, Vec<_>) =
