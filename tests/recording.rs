@@ -9,6 +9,7 @@ use crate::support::cluster::{Cluster, crd, eventually};
 use crate::support::controller::{Site, only};
 use crate::support::guests::guest;
 use crate::support::project::{Output, Project, probe, probed};
+use crate::support::server::{Server, admitting, scripted};
 
 /// `hunter2-hunter2`.
 const ENCODED: &str = "aHVudGVyMi1odW50ZXIy";
@@ -62,4 +63,25 @@ fn a_controllers_failing_call_is_recorded_once_without_secrets_and_replays() {
     replay(&project, &rebuilt).fine().prints(&["another build"]);
     project.write("calls/edited.yaml", case.replacen("retry: not yet", "retry: never", 1));
     replay(&project, &probe_wasm()).exits(1, &[]).prints(&["-  retry: not yet", "+  retry: never"]);
+}
+
+#[test]
+fn a_server_records_failures_or_all_calls_or_one_objects() {
+    let mut admitted = scripted("Secret", json!({}));
+    admitted["data"] = secret()["data"].take();
+    for (flags, count, last) in [
+        ("", 1, "Probe default/broken at"),
+        ("--record-all", 3, "Secret default/one at"),
+        ("--record-object Probe/default/fine", 1, "Probe default/fine at"),
+    ] {
+        let project = Project::new();
+        project.configure(json!({"probe": admitting(json!({}))}));
+        let server = Server::start(&project, &format!("--record calls {flags}"));
+        server.admit("probe", &admitted);
+        for (name, script) in [("fine", json!({})), ("broken", json!({"misdeed": "trap"}))] {
+            server.post("/v1/plugins/probe/reconcile", &json!({"subject": probed(name, script)}));
+        }
+        assert!(recordings(&project, count).iter().all(|case| !case.contains(ENCODED)));
+        replay(&project, &probe_wasm()).fine().prints(&[last, &format!("{count} passed")]);
+    }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 
 use crate::cases::{Choice, Recorder};
 use crate::loader::Setup;
@@ -39,7 +39,8 @@ impl RecordArgs {
 }
 
 fn object(text: &str) -> Result<String> {
-    let words: Vec<_> = text.split_whitespace().collect();
-    ensure!(words.len() == 2, "it must be `Kind name` or `Kind namespace/name`");
-    Ok(words.join(" "))
+    // `Kind/name` is how kubectl and `explain` spell it.
+    let parts = text.trim().split_once([' ', '/']);
+    let (kind, name) = parts.context("it must be `Kind name` or `Kind namespace/name`")?;
+    Ok(format!("{kind} {}", name.trim()))
 }

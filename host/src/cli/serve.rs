@@ -48,6 +48,8 @@ pub struct Args {
     /// Calls at once, for each plugin [default: the cores, from 2 to 16]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,
+    #[command(flatten)]
+    record: super::record::RecordArgs,
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
@@ -64,7 +66,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
 
     let stakes = if args.cluster { Stakes::Cluster } else { Stakes::Admission };
     let setup = Setup { policies: args.policies.clone(), ..global.setup(stakes) };
-    let plugins = LivePlugins::start(setup, runtime()?, |_| Ok(()))?;
+    let plugins = LivePlugins::start(args.record.add_to(setup)?, runtime()?, |_| Ok(()))?;
     if !args.policies.is_empty() {
         super::check::ensure_any_admits(&crate::loader::plugins_of(&plugins.current()))?;
     }
