@@ -92,7 +92,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
             });
         let verdict = if failure.is_empty() { styled(GREEN, "ok  ") } else { styled(RED, "FAIL") };
         print(|out| {
-            let aside = [&[file.clone()], &remarks[..]].concat().join(", ");
+            let aside = [std::slice::from_ref(&file), &remarks[..]].concat().join(", ");
             writeln!(out, "{verdict} {} {}", plain(&name), styled(DIM, format!("({aside})")))?;
             failure.lines().try_for_each(|line| writeln!(out, "     {line}"))
         })?;
