@@ -187,7 +187,8 @@ fn as_a_webhook_we_judge_as_the_api_server_does_itself() {
     let wrong = compared.iter().filter_map(|(case, native)| {
         let known_to_differ = case.get("webhook").or(case.get("trimtab"));
         let (expected, found) = (known_to_differ.unwrap_or(native), ours(case));
-        let is_same = expected.to_string().replace("\\n", "\\\\n") == found.to_string();
+        // A webhook's message has its line breaks escaped.
+        let is_same = *expected.to_string().replace("\\n", "\\\\n") == *found.to_string();
         (!is_same).then(|| format!("{}\n  expected {expected}\n  found    {found}\n", case["name"]))
     });
     assert_eq!(wrong.collect::<String>(), "");

@@ -26,6 +26,8 @@ const OPENAPI: &str = include_str!("openapi.json");
 const RUN_LANE: &str = "/v1/run";
 
 type Answer = Result<Response, ApiError>;
+/// From a request's body to the answer's. It blocks.
+type Call = fn(&Api, &Arc<Plugin>, &str) -> Result<Vec<u8>, ApiError>;
 
 pub struct Api {
     /// Asked at each request, which then keeps its version of a plugin to its end.
@@ -88,12 +90,7 @@ impl Api {
             })
     }
 
-    async fn call_plugin(
-        self: Arc<Self>,
-        name: &str,
-        request: Request,
-        call: fn(&Self, &Arc<Plugin>, &str) -> Result<Vec<u8>, ApiError>,
-    ) -> Answer {
+    async fn call_plugin(self: Arc<Self>, name: &str, request: Request, call: Call) -> Answer {
         let (head, body) = request.into_parts();
         self.access.check(&head)?;
         let plugin = named(&self.plugins.current(), name).map(|loaded| loaded.plugin.clone());
