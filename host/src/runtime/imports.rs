@@ -95,11 +95,8 @@ impl cluster::Host for Sandbox {
     }
 
     fn served(&mut self, kind: String) -> Answer<Vec<cluster::KindInfo>> {
-        let info = |KindInfo { group, versions, plural, namespaced }| cluster::KindInfo {
-            group,
-            versions,
-            plural,
-            namespaced,
+        let info = |KindInfo { group, versions, plural, namespaced, status_versions }| {
+            cluster::KindInfo { group, versions, plural, namespaced, status_versions }
         };
         self.answer(|reads| {
             within(MAX_NAME_BYTES, &[&kind])?;

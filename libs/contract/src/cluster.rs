@@ -65,12 +65,15 @@ pub enum ReadError {
 
 /// How one group serves a kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct KindInfo {
     pub group: String,
     /// The preferred version is first.
     pub versions: Vec<String>,
     pub plural: String,
     pub namespaced: bool,
+    /// The versions that have a status subresource.
+    pub status_versions: Vec<String>,
 }
 
 /// How a wanted object compares with the store.

@@ -150,6 +150,7 @@ impl Kind {
             versions: self.versions.clone(),
             plural: self.plural.clone(),
             namespaced: self.namespaced,
+            status_versions: self.status_versions.clone(),
         }
     }
 }

@@ -12,10 +12,6 @@ pub fn for_config(config: &Config) -> Manifest {
     // A rollup reads its components and never a status of its own making, so the echo is idle.
     let mut manifest = Manifest::new("app-state", env!("CARGO_PKG_VERSION"))
         .crd(crd)
-        .reads(
-            Grant::new("apiextensions.k8s.io", "CustomResourceDefinition")
-                .names([application::CRD_NAME]),
-        )
         .reconciles(Subjects::new(group, kind).resource("applications").skip_status_echo())
         .writes(Grant::status(group, kind).resource("applications"));
     manifest.reads.extend(components(config));

@@ -96,6 +96,8 @@ fn tree(subject: &Object, conditions: &Conditions, message: String, rule: Option
     let mut tree = Report::new(subject.key(), state, message);
     tree.children.extend(conditions.iter().map(|entry| {
         let Condition { type_, status, reason, message } = &entry.condition;
+        // A reason that only repeats the type says nothing.
+        let reason = if reason == type_ { "" } else { reason };
         let separator = if reason.is_empty() || message.is_empty() { "" } else { ": " };
         Report::new(type_, status, format!("{reason}{separator}{message}"))
     }));

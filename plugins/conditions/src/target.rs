@@ -1,19 +1,15 @@
 //! The objects that a rule is for, and the access that it needs to them.
 
-use trimtab_contract::kinds::{self, Kind};
+use trimtab_contract::kinds;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, Cluster};
 
 use crate::config::RuleConfig;
 use crate::rule::Checked;
 
-const CRD_GROUP: &str = "apiextensions.k8s.io";
-const CRD_KIND: &str = "CustomResourceDefinition";
-
 pub struct Target {
     subjects: Subjects,
     plural: String,
-    built_in: Option<Kind>,
     records_generation: bool,
     reports_on_any_group: bool,
 }
@@ -25,8 +21,7 @@ impl Target {
         if group == ANY || kind == ANY || group.contains('/') {
             return Err("`group` and `kind` must name one kind; a version goes in `version`".into());
         }
-        let built_in = kinds::built_in().find(|known| known.id.is(&group, &kind));
-        if group.is_empty() && built_in.is_none() {
+        if group.is_empty() && !kinds::built_in().any(|known| known.id.is(&group, &kind)) {
             return Err(format!("needs a `group`, since the core group has no {kind}"));
         }
         let plural = config.resource.clone().unwrap_or_else(|| kinds::guess_plural(&kind));
@@ -38,7 +33,6 @@ impl Target {
         Ok(Self {
             subjects,
             plural,
-            built_in,
             records_generation: config.observed_generation,
             reports_on_any_group: config.reports_on_any_group,
         })
@@ -64,31 +58,13 @@ impl Target {
             let grant = grant.matching(selector.clone()).verbs([Verb::Patch]).paths(paths);
             manifest.writes.push(grant);
         }
-        if self.records_generation && self.built_in.is_none() {
-            let grant = Grant::new(CRD_GROUP, CRD_KIND).resource("customresourcedefinitions");
-            manifest.reads.push(grant.names([self.crd_name()]));
-        }
         manifest
     }
 
     /// The generation to record. There is none without a status subresource, because recording it
     /// would raise it.
     pub fn generation(&self, object: &Object, cluster: Cluster) -> Result<Option<i64>> {
-        if !self.records_generation {
-            return Ok(None);
-        }
-        let kind = match &self.built_in {
-            Some(kind) => Some(kind.clone()),
-            None => {
-                let crd = ObjectRef::new(format!("{CRD_GROUP}/v1"), CRD_KIND, self.crd_name());
-                cluster.get(&crd)?.as_ref().and_then(Kind::from_crd)
-            }
-        };
-        let apart = kind.is_some_and(|k| k.has_status_subresource(object.reference().version()));
-        Ok(object.generation().filter(|_| apart))
-    }
-
-    fn crd_name(&self) -> String {
-        format!("{}.{}", self.plural, self.subjects.group)
+        let recorded = self.records_generation && cluster.has_status_subresource(object)?;
+        Ok(object.generation().filter(|_| recorded))
     }
 }

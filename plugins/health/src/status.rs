@@ -59,7 +59,9 @@ impl<'a> Condition<'a> {
         }
         let status = self.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
         state.because(match self.reason {
-            "" => format!("{} is {status}", self.type_),
+            reason if reason.is_empty() || reason == self.type_ => {
+                format!("{} is {status}", self.type_)
+            }
             reason => format!("{} is {status}: {reason}", self.type_),
         })
     }

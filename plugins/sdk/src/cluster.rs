@@ -62,6 +62,13 @@ impl<'a> Cluster<'a> {
     pub fn served(self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         self.0.served(kind)
     }
+
+    /// If not, each write to the object's `status` raises its generation.
+    pub fn has_status_subresource(self, object: &Object) -> Result<bool, ReadError> {
+        let (group, version) = crate::split_api_version(object.api_version());
+        let kind = self.served(object.kind())?.into_iter().find(|kind| kind.group == group);
+        Ok(kind.is_some_and(|kind| kind.status_versions.iter().any(|apart| apart == version)))
+    }
 }
 
 fn parse<T: DeserializeOwned>(kind: &str, json: &str) -> Result<T, ReadError> {

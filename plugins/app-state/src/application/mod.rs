@@ -16,7 +16,6 @@ use crate::kappnav::Kappnav;
 
 pub const GROUP: &str = "app.k8s.io";
 pub const KIND: &str = "Application";
-pub const CRD_NAME: &str = "applications.app.k8s.io";
 
 pub fn reconcile(plugin: &AppState, application: &Object, pass: &mut Pass) -> Result<()> {
     let kappnav = Kappnav::load(&plugin.config, pass)?;

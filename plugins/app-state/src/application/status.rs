@@ -5,9 +5,8 @@
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Cluster, conditions, serde_json::Map, split_api_version};
+use trimtab_sdk::{Cluster, conditions, serde_json::Map};
 
-use super::CRD_NAME;
 use super::components::Member;
 use super::graph::{Graph, ROOT};
 
@@ -48,17 +47,8 @@ pub fn observe(edited: &mut Object, original: &Object, cluster: Cluster) {
     let Some(generation) = original.generation() else { return };
     let may_be_our_own_write = original["status"]["observedGeneration"] == generation - 1
         && edited["status"] == original["status"];
-    let ahead = may_be_our_own_write && lacks_status_subresource(original, cluster);
+    let ahead = may_be_our_own_write && cluster.has_status_subresource(original) == Ok(false);
     edited.set("/status/observedGeneration", generation + i64::from(ahead));
-}
-
-fn lacks_status_subresource(application: &Object, cluster: Cluster) -> bool {
-    let definition =
-        ObjectRef::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", CRD_NAME);
-    let Ok(Some(definition)) = cluster.get(&definition) else { return false };
-    let version = split_api_version(application.api_version()).1;
-    let served = definition.items("/spec/versions").iter().filter(|entry| entry["name"] == version);
-    served.chain([&definition["spec"]]).all(|entry| entry["subresources"]["status"].is_null())
 }
 
 fn entry(graph: &Graph, member: &Member) -> Value {

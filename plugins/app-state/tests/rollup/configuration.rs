@@ -17,11 +17,7 @@ fn the_narrowest_configuration_asks_for_little() {
     });
     let mut world = World::new(config).unwrap();
     let manifest = world.manifest();
-    let own = Grant::new("apiextensions.k8s.io", "CustomResourceDefinition");
-    assert_eq!(
-        manifest.reads,
-        [own.names(["applications.app.k8s.io"]), Grant::new("", "ConfigMap")]
-    );
+    assert_eq!(manifest.reads, [Grant::new("", "ConfigMap")]);
     assert_eq!(
         manifest.writes,
         [Grant::status("app.k8s.io", "Application").resource("applications")]

@@ -86,7 +86,6 @@ fn the_generation_is_recorded_only_with_a_status_subresource() {
         bench.object("Database", "orders").at("/status/conditions/0/observedGeneration").as_i64()
     };
     assert_eq!(observed(&bench), None);
-    assert_eq!(bench.manifest().reads[0].names, ["databases.acme.example"]);
 
     bench.put(json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",

@@ -35,11 +35,8 @@ impl Source for Host {
     }
 
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        let info = |wit::KindInfo { group, versions, plural, namespaced }| KindInfo {
-            group,
-            versions,
-            plural,
-            namespaced,
+        let info = |wit::KindInfo { group, versions, plural, namespaced, status_versions }| {
+            KindInfo { group, versions, plural, namespaced, status_versions }
         };
         Ok(wit::served(kind)?.into_iter().map(info).collect())
     }
