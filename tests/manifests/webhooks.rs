@@ -1,7 +1,10 @@
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use super::{object, project_with};
-use crate::support::cluster::Cluster;
+use super::pod::Pod;
+use super::{apply, kinds, object, project_with};
+use crate::support::cluster::{Cluster, eventually};
+use crate::support::guests::repository;
 use crate::support::project::{Output, Project};
 
 const URL: &str = "--url https://127.0.0.1:1/";
@@ -85,4 +88,58 @@ fn webhooks_that_could_not_work_or_would_publish_a_key_are_refused() {
     project.trimtab(&format!("manifests webhooks {URL}")).exits(0, &["no plugin admits anything"]);
     for_policies(&project, &[policy("all", json!(["*"]), json!({}))], URL)
         .exits(0, &["admits nodes"]);
+}
+
+#[test]
+fn the_api_server_asks_an_installed_trimtab_and_spares_the_exempt_when_it_is_down() {
+    let Some(cluster) = Cluster::start_without_controllers() else { return };
+    let project = project_with(json!({}));
+    let pair = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    project.write("ca.crt", pair.cert.pem());
+    let policies = repository().join("examples/policy/policies");
+    let flags = format!("-c trimtab.yaml --ca-file ca.crt --policies {}", policies.display());
+    let manifests = project.trimtab(&format!("manifests install --webhooks {flags}")).fine();
+    assert_eq!(kinds(&manifests).last().unwrap(), "ValidatingWebhookConfiguration");
+    let (service, template) =
+        (object(&manifests, "Service"), &object(&manifests, "Deployment")["spec"]["template"]);
+    assert_eq!(service["spec"]["selector"], template["metadata"]["labels"]);
+    assert_eq!(
+        service["spec"]["ports"][0]["targetPort"],
+        template["spec"]["containers"][0]["ports"][0]["name"]
+    );
+    apply(&cluster, &manifests);
+
+    let [certificate, key] =
+        [pair.cert.pem(), pair.signing_key.serialize_pem()].map(|pem| BASE64_STANDARD.encode(pem));
+    let secret = json!({"metadata": {"name": "trimtab-tls"}, "type": "kubernetes.io/tls", "data": {"tls.crt": certificate, "tls.key": key}});
+    cluster.create("/api/v1/namespaces/trimtab-system/secrets", &secret);
+    let pod = Pod::start_trusting(&cluster, "trimtab-system", "trimtab", pair.cert.der());
+    // With no kube-proxy a Service leads nowhere, so the same webhooks are pointed at the port.
+    let url = format!("--url https://127.0.0.1:{}", pod.port);
+    apply(&cluster, &project.trimtab(&format!("manifests webhooks {flags} {url}")).fine());
+
+    let create = |namespace: &str, privileged: bool| {
+        let accounts = format!("/api/v1/namespaces/{namespace}/serviceaccounts");
+        cluster.request("POST", &accounts, Some(&json!({"metadata": {"name": "default"}})));
+        let container =
+            json!({"name": "app", "image": "app", "securityContext": {"privileged": privileged}});
+        let pod = json!({"metadata": {"name": "app"}, "spec": {"containers": [container]}});
+        let (code, answer) = cluster.request(
+            "POST",
+            &format!("/api/v1/namespaces/{namespace}/pods?dryRun=All"),
+            Some(&pod),
+        );
+        (code, answer["message"].as_str().unwrap_or_default().to_owned())
+    };
+    eventually("it is denied", || match create("default", true) {
+        (_, why) if why.contains("privileged containers are not allowed: app") => Ok(()),
+        other => Err(other),
+    });
+    assert_eq!(create("default", false).0, 201);
+
+    drop(pod);
+    assert!(create("default", false).1.contains("failed calling webhook"));
+    assert_eq!(create("kube-system", true).0, 201);
+    let own = json!({"metadata": {"name": "own"}, "spec": template["spec"]});
+    cluster.create("/api/v1/namespaces/trimtab-system/pods", &own);
 }
