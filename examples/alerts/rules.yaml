@@ -63,6 +63,13 @@ groups:
           summary: Plugin {{ $labels.plugin }} has had over 100 passes waiting for 15 minutes.
           description: Raise --concurrency, or split its subjects with --shard.
 
+      - alert: TrimtabRunsAnOldVersion
+        expr: trimtab_reloads_failing > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A changed plugin or configuration did not load, and a restart would fail on it.
+
       - alert: TrimtabPanicked
         expr: increase(trimtab_panics_total[15m]) > 0
         labels: {severity: warning}

@@ -11,6 +11,7 @@ use crate::support::project::{NOW, Output, Project, probe, probed};
 use crate::support::server::*;
 
 mod access;
+mod drop_in;
 mod limits;
 
 const RECONCILE: &str = "/v1/plugins/probe/reconcile";

@@ -75,7 +75,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
     let tokio = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let cluster = args.cluster.then(|| watch(&args.connection, &tokio)).transpose()?;
-    let metrics = Metrics::default();
+    let metrics = Metrics::new(&plugins);
     let api = Api::new(plugins, cluster, access.into(), args.concurrency.map(Into::into), &metrics);
     tokio.block_on(async {
         let stop = stop_on_signal()?;

@@ -225,7 +225,7 @@ impl Controller {
     async fn bind(self: &Arc<Self>, settings: &Settings) -> Result<Vec<(Listener, axum::Router)>> {
         let mut listeners = Vec::new();
         if let Some(address) = &settings.listen {
-            let metrics = Metrics::default();
+            let metrics = Metrics::new(&self.plugins);
             metrics.register_collector(metrics::Figures(self.clone()));
             let mut router = routes::probes(self).merge(metrics.router());
             if let Some(access) = settings.admission.clone() {

@@ -3,7 +3,7 @@
 //! Files are polled, not watched: polling follows a ConfigMap volume's symlink swap and works on
 //! network mounts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -64,9 +64,9 @@ impl LivePlugins {
         self.current.subscribe()
     }
 
-    /// The plugins whose newest version is not loaded. The empty name is the configuration file.
-    pub fn failing(&self) -> BTreeSet<String> {
-        self.failing.lock().keys().cloned().collect()
+    /// How many plugins' newest versions are not loaded. A broken configuration counts as one.
+    pub fn failing(&self) -> usize {
+        self.failing.lock().len()
     }
 }
 

@@ -11,19 +11,23 @@ use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
+use crate::loader::LivePlugins;
+
+mod reloads;
+
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Clones share one registry.
 #[derive(Clone)]
 pub struct Metrics(Arc<RwLock<Registry>>);
 
-impl Default for Metrics {
-    fn default() -> Self {
-        Self(Arc::new(RwLock::new(Registry::with_prefix("trimtab"))))
-    }
-}
-
 impl Metrics {
+    pub fn new(plugins: &Arc<LivePlugins>) -> Self {
+        let metrics = Self(Arc::new(RwLock::new(Registry::with_prefix("trimtab"))));
+        metrics.register_collector(reloads::Reloads(plugins.clone()));
+        metrics
+    }
+
     /// Returns a handle to the metric. The name gets `trimtab_` before it, and a counter's gets
     /// `_total` after it. The help text gets its full stop.
     pub fn register<M: Metric + Clone>(&self, name: &str, help: &str, metric: M) -> M {

@@ -1,0 +1,49 @@
+//! Components that come, change and go in a plugin folder.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use serde_json::Value;
+
+use crate::support::cluster::eventually;
+use crate::support::guests::guest;
+use crate::support::project::Project;
+use crate::support::server::Server;
+
+#[test]
+fn a_dropped_in_file_is_followed_and_a_broken_one_leaves_the_last_good_version() {
+    let project = Project::new();
+    // As the kubelet updates a ConfigMap volume: a new folder, and one rename of a link to it.
+    let publish = |version: &str, component: &[u8]| {
+        project.write(&format!("plugins/..{version}/probe.wasm"), component);
+        symlink(format!("..{version}"), project.path("plugins/..next")).unwrap();
+        fs::rename(project.path("plugins/..next"), project.path("plugins/..data")).unwrap();
+    };
+    let [first, second] = ["probe", "probe-next"].map(|name| fs::read(guest(name)).unwrap());
+    publish("1", &first);
+    let server = Server::start(&project, "--plugin-dir plugins");
+    let digest = || {
+        let mut plugins = server.get("/v1/plugins").1["plugins"].take();
+        let probe = plugins.as_array_mut().unwrap().iter_mut().find(|p| p["name"] == "probe");
+        probe.map_or(Value::Null, |probe| probe["digest"].take())
+    };
+    let is_failing = |count: u32| {
+        server.get("/metrics").1.to_string().contains(&format!("trimtab_reloads_failing {count}"))
+    };
+    assert!(digest().is_null() && is_failing(0));
+
+    symlink("..data/probe.wasm", project.path("plugins/probe.wasm")).unwrap();
+    let good = eventually("it is loaded", || Some(digest()).filter(Value::is_string));
+
+    publish("2", &second[..second.len() / 2]);
+    eventually("the failure is counted", || is_failing(1));
+    eventually("it is logged", || server.log().contains("cannot load plugin probe"));
+    assert_eq!(digest(), good);
+
+    publish("3", &second);
+    eventually("it is swapped", || digest() != good && is_failing(0));
+    assert!(digest().is_string());
+
+    fs::remove_file(project.path("plugins/probe.wasm")).unwrap();
+    eventually("it is unloaded", || digest().is_null());
+}
