@@ -249,3 +249,39 @@ fn a_configurations_paths_are_relative_to_it() {
         .fine()
         .prints(&["ConfigMap default/a", "Seen"]);
 }
+
+fn bundle_of(applications: Value) -> Value {
+    json!({"apiVersion": "trimtab.dev/v1alpha1", "kind": "Bundle", "metadata": {"name": "b"}, "spec": {"applications": applications}})
+}
+
+fn installing(name: &str, namespace: &str) -> Value {
+    let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}});
+    json!({"name": name, "namespace": namespace, "resources": [map]})
+}
+
+#[test]
+fn a_refused_object_does_not_slow_the_other_applications_of_its_bundle() {
+    let mut applications = vec![installing("theirs", "default"), installing("a0", "default")];
+    for link in 1..8 {
+        applications.push(installing(&format!("a{link}"), "default"));
+        applications[link + 1]["dependsOn"] = json!([format!("a{}", link - 1)]);
+    }
+    let theirs = applications[0]["resources"][0].clone();
+    let output = Project::new().run(&[bundle_of(json!(applications)), theirs], "");
+    output.exits(1, &["NotOwned"]).prints(&["+ ConfigMap default/a7"]);
+}
+
+#[test]
+fn a_bundle_whose_inventory_lacks_a_namespace_can_still_be_deleted() {
+    let project = Project::new();
+    let mut objects = project.run(&[bundle_of(json!([installing("a", "")]))], "-o json").items();
+    objects.last_mut().unwrap()["metadata"]["deletionTimestamp"] = json!(NOW);
+    assert_eq!(project.run(&objects, "-o json").fine().items(), [Value::Null; 0]);
+}
+
+#[test]
+fn a_bundle_refuses_a_label_that_is_not_text() {
+    let mut application = installing("a", "default");
+    application["resources"][0]["metadata"]["labels"] = json!({"version": 2});
+    Project::new().run(&[bundle_of(json!([application]))], "").exits(1, &["that is not text"]);
+}

@@ -1,7 +1,9 @@
 //! Keeps the values of Secrets out of what people and plugins see.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
+use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 use trimtab_contract::{GroupKind, Object};
@@ -14,6 +16,8 @@ const LAST_APPLIED: &str =
     "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
 /// A value shorter than this is masked only as a whole word, or it would shred the text around it.
 const SHORT: usize = 6;
+/// Up to this many forms are quicker to look for one by one.
+const FEW: usize = 64;
 
 pub fn is_secret(kind: &GroupKind) -> bool {
     kind.is("", "Secret")
@@ -56,6 +60,8 @@ pub fn for_each_value(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
 pub struct Secrets {
     /// Longest first, so that a value which contains another is masked whole.
     forms: BTreeSet<(std::cmp::Reverse<usize>, String)>,
+    /// Made at the first use after `forms` change.
+    finder: OnceLock<AhoCorasick>,
 }
 
 impl Secrets {
@@ -71,6 +77,7 @@ impl Secrets {
     }
 
     pub fn extend(&mut self, others: Self) {
+        self.finder.take();
         self.forms.extend(others.forms);
     }
 
@@ -95,6 +102,7 @@ impl Secrets {
     }
 
     fn learn_text(&mut self, text: &str) {
+        self.finder.take();
         // JSON's spelling, and that of Rust's errors.
         let quoted = [Value::from(text).to_string(), format!("{text:?}")];
         let quoted = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
@@ -107,6 +115,13 @@ impl Secrets {
     }
 
     pub fn mask(&self, text: &mut String) {
+        // Most texts hold no Secret, and one search tells so however many Secrets there are.
+        let build = || {
+            AhoCorasick::new(self.forms.iter().map(|(_, form)| form)).expect("they fit in memory")
+        };
+        if self.forms.len() > FEW && !self.finder.get_or_init(build).is_match(text.as_str()) {
+            return;
+        }
         for (_, form) in &self.forms {
             if text.contains(form.as_str()) {
                 *text = replace(text, form);
@@ -158,6 +173,16 @@ mod tests {
     fn a_value_is_masked_encoded_decoded_and_quoted() {
         let secret = json!({"kind": "Secret", "data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "x\"y\nz"}});
         assert_eq!(masked(secret, r#"aHVudGVyMg== =hunter2! "x\"y\nz""#), r#"*** =***! "***""#);
+    }
+
+    #[test]
+    fn one_value_among_many_is_masked() {
+        let values: serde_json::Map<_, _> =
+            (100..400).map(|n| (n.to_string(), json!(format!("word-{n}")))).collect();
+        assert_eq!(
+            masked(json!({"kind": "Secret", "stringData": values}), "word-7 word-399"),
+            "word-7 ***"
+        );
     }
 
     #[test]

@@ -183,3 +183,16 @@ fn a_read_wider_than_the_grants_is_denied_and_never_narrowed() {
         assert!(denied["Err"]["denied"].is_string(), "{denied}");
     }
 }
+
+#[test]
+fn an_object_whose_kind_an_earlier_step_brings_is_checked_first_too() {
+    let grants = writing(&[
+        json!({"group": "apiextensions.k8s.io", "kind": "*", "namespaces": ["*"], "verbs": ["apply"]}),
+        json!({"group": "late.example", "kind": "Late", "selector": "mine", "verbs": ["apply"]}),
+    ]);
+    let late = object("Late", "a", json!({"apiVersion": "late.example/v1"}));
+    let steps =
+        [crate::support::cluster::crd("late.example", "Late"), late].map(|o| [apply(o, "tracked")]);
+    let output = run(&grants, &[probed("p", json!({"steps": steps}))], "-o json");
+    assert_eq!(output.exits(1, &["no grant allows `apply` on Late"]).items().len(), 1);
+}

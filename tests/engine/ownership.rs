@@ -161,3 +161,29 @@ fn a_paused_object_is_neither_reconciled_nor_written() {
     let output = run(&owner(), &objects, "-o json").exits(1, &["(Paused)"]);
     assert_eq!(output.item("ConfigMap", "child")["data"]["a"], "by hand");
 }
+
+#[test]
+fn a_dependent_that_becomes_tracked_loses_its_owner_reference() {
+    let as_ = |ownership| json!({"steps": [[apply(config_map("child", json!({})), ownership)]]});
+    let owners =
+        |output: &Output| output.item("ConfigMap", "child")["metadata"]["ownerReferences"].clone();
+    let first = run(&owner(), &[probed("p", as_("dependent"))], "-o json").fine();
+    assert!(owners(&first).is_array());
+    assert!(
+        owners(&run(&owner(), &rescripted(&first, "p", as_("tracked")), "-o json").fine())
+            .is_null()
+    );
+}
+
+#[test]
+fn a_long_chain_of_owners_is_collected() {
+    let link = |n: i32| {
+        let metadata =
+            json!({"uid": n.to_string(), "ownerReferences": [{"uid": (n - 1).to_string()}]});
+        object("ConfigMap", &format!("c{n}"), json!({"metadata": metadata}))
+    };
+    let mut objects: Vec<_> = (0..10_000).map(link).collect();
+    objects.push(applying("p", delete(target("ConfigMap", "c0"))));
+    let sweeping = writing(&[may(&["delete-unowned"], "ConfigMap")]);
+    assert_eq!(run(&sweeping, &objects, "-o json").fine().items().len(), 1);
+}

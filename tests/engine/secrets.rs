@@ -89,3 +89,15 @@ fn random_fields_are_filled_once_and_kept_from_the_plugin() {
     assert_eq!(published(&first, "p")["reads"][0]["Ok"]["data"], Value::Null);
     assert_eq!(run(&manifest, &first.items(), "-o json").fine().item("Secret", "s")["data"], data);
 }
+
+#[test]
+fn neither_a_refusal_nor_a_diff_lets_a_value_be_guessed() {
+    let guess = json!([{"op": "remove", "path": format!("/{PLAIN}/x")}]);
+    let actions = json!([
+        {"action": "json-patch", "target": target("Secret", "s"), "body": guess},
+        apply(object("Secret", "new", json!({"stringData": {"pin": "1234"}})), "tracked"),
+    ]);
+    let objects = [probed("p", json!({"steps": [actions]})), secret()];
+    let output = run(&writing(&[may(&["patch", "apply"], "Secret")]), &objects, "-o diff");
+    output.exits(1, &[&format!("at /{PLAIN}/x")]).prints(&["+++ Secret default/new"]).hides("hash");
+}

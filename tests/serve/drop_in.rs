@@ -47,3 +47,13 @@ fn a_dropped_in_file_is_followed_and_a_broken_one_leaves_the_last_good_version()
     fs::remove_file(project.path("plugins/probe.wasm")).unwrap();
     eventually("it is unloaded", || digest().is_null());
 }
+
+#[test]
+fn an_emptied_configuration_does_not_turn_the_built_ins_on() {
+    let project = Project::new();
+    project.write("trimtab.yaml", "plugins: {bundle: {enabled: false}}");
+    let server = Server::start(&project, "");
+    project.write("trimtab.yaml", "");
+    eventually("it is refused", || server.log().contains("trimtab.yaml is empty"));
+    assert!(!server.get("/v1/plugins").1.to_string().contains("\"name\":\"bundle\""));
+}

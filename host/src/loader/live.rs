@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -106,14 +106,23 @@ impl Follower {
         }
     }
 
+    /// It would read as the defaults, which turn every built-in on. More likely its writer failed.
+    fn refuse_an_emptied_configuration(&self) -> Result<()> {
+        let Some(file) = &self.setup.config_file else { return Ok(()) };
+        let is_empty = trimtab_yaml::documents(&input::read_file(file)?).next().is_none();
+        ensure!(!is_empty, "{} is empty; write `{{}}` for the defaults", file.display());
+        Ok(())
+    }
+
     fn reload(&self, live: &LivePlugins) {
         let running = live.current();
         let accept = |new: &Loaded| (self.vet)(new).map(|()| warm_if_it_admits(new));
-        let Attempt { loaded, failures } =
-            self.setup.attempt(&self.runtime, &running, &accept).unwrap_or_else(|error| Attempt {
-                loaded: running.to_vec(),
-                failures: vec![(WHOLE_CONFIGURATION.into(), error)],
-            });
+        let attempt = (self.refuse_an_emptied_configuration())
+            .and_then(|()| self.setup.attempt(&self.runtime, &running, &accept));
+        let Attempt { loaded, failures } = attempt.unwrap_or_else(|error| Attempt {
+            loaded: running.to_vec(),
+            failures: vec![(WHOLE_CONFIGURATION.into(), error)],
+        });
 
         let failing: BTreeMap<_, _> =
             failures.into_iter().map(|(name, error)| (name, format!("{error:#}"))).collect();

@@ -10,7 +10,7 @@ use trimtab_contract::{Object, ObjectKey};
 
 use super::{BOLD, DIM, GREEN, RED, styled};
 use crate::secrets::{self, MASK, Secrets};
-use crate::store::Stored;
+use crate::store::{Stored, mark};
 
 /// After this long on one object, a coarser diff will do.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -52,6 +52,10 @@ pub fn write_diff(
                 let differs = !others.is_empty() && !others.contains(value);
                 *value = if differs { format!("{MASK} ({when})").into() } else { MASK.into() };
             });
+            // The mark's hash would let a weak password be guessed.
+            if secrets::is_secret(&key.group_kind()) {
+                side.pointer_mut(mark::POINTER).into_iter().for_each(|mark| *mark = MASK.into());
+            }
             mask_embedded_secrets(&mut side);
             secrets.mask_strings(&mut side);
             if side.is_null() { String::new() } else { trimtab_yaml::to_string(&side) }

@@ -91,6 +91,8 @@ impl Pruner<'_> {
     /// The object if it exists and is ours, at whichever version is served by now.
     fn find(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         match self.find_at(target) {
+            // Its kind is namespaced by now, so an object with no namespace cannot exist.
+            Err(ReadError::InvalidQuery(_)) if target.namespace.is_none() => Ok(None),
             Err(ReadError::UnknownKind) => {
                 let Some(kind) = served(self.cluster, &target.key().group_kind())? else {
                     return Ok(None);

@@ -68,10 +68,17 @@ impl<'a> Renderer<'a> {
 
     fn check(&self, object: &Object, key: &ObjectKey) -> Result<(), &'static str> {
         let is_map = |pointer| matches!(object.at(pointer), Value::Null | Value::Object(_));
+        let is_text = |pointer| {
+            let mut values =
+                object.at(pointer).as_object().into_iter().flat_map(|map| map.values());
+            values.all(|value| value.is_string() || value.is_null())
+        };
         if !key.namespace.iter().chain([&key.name]).all(|name| is_path_segment(name)) {
             Err("has a name or a namespace that Kubernetes does not allow")
         } else if !is_map("/metadata/annotations") || !is_map("/metadata/labels") {
             Err("has labels or annotations that are not a map")
+        } else if !is_text("/metadata/annotations") || !is_text("/metadata/labels") {
+            Err("has a label or an annotation that is not text")
         } else if !object.items("/metadata/ownerReferences").is_empty() {
             Err("has ownerReferences, so it is another controller's to make")
         } else if object.is(crate::GROUP, crate::KIND) && key.name == self.bundle.name() {

@@ -12,6 +12,7 @@ use super::witness::{Exchange, Tape};
 use super::{Plugin, Read, Seen, Subject, View};
 use crate::runtime::{CallError, CallErrorKind, Level, LogLine, Request};
 use crate::secrets::{self, Secrets};
+use crate::store::{Store, Stored};
 
 mod adoption;
 mod desired;
@@ -72,11 +73,7 @@ pub struct Pass {
 
 impl Pass {
     /// One call whose outcome is checked and planned, with nothing written or tracked.
-    pub fn rehearse(
-        store: Arc<dyn crate::store::Store>,
-        plugin: Arc<Plugin>,
-        input: PassInput,
-    ) -> Self {
+    pub fn rehearse(store: Arc<dyn Store>, plugin: Arc<Plugin>, input: PassInput) -> Self {
         let view = View::new(store, plugin, Some(input.subject.clone()));
         Self::run(view, input, Writing::Rehearse).0
     }
@@ -171,10 +168,18 @@ impl Pass {
 
     /// The Secret values that this pass came across.
     pub fn secrets(&self) -> Secrets {
+        self.secrets_in(|_, _| true)
+    }
+
+    /// Those in the outcome, and in the objects that `counts` picks.
+    fn secrets_in(&self, counts: impl Fn(&ObjectKey, &Stored) -> bool) -> Secrets {
         let mut known = Secrets::default();
-        let written = self.writes.iter().flat_map(|write| &write.after);
-        for object in self.seen.values().map(|seen| &seen.object).chain(written) {
-            known.learn_json(object.json());
+        for (_, seen) in self.seen.iter().filter(|(key, seen)| counts(key, &seen.object)) {
+            known.learn_json(seen.object.json());
+        }
+        for Written { target, after, .. } in &self.writes {
+            let counted = after.iter().filter(|object| counts(&target.key(), object));
+            counted.for_each(|object| known.learn_json(object.json()));
         }
         for action in self.outcome.actions() {
             match action {
@@ -198,6 +203,13 @@ impl Pass {
     }
 
     fn mask_secrets(&mut self) {
+        // Refusals go back to the plugin. Masking what it cannot see would let it test guesses.
+        if !self.refusals.is_empty() {
+            let visible = self.secrets_in(|key, object| {
+                !secrets::is_secret(&key.group_kind()) || self.plugin.grants.reveals(object)
+            });
+            self.refusals.iter_mut().for_each(|refusal| visible.mask(&mut refusal.message));
+        }
         let secrets = self.secrets();
         let Outcome { events, metrics, next, report, .. } = &mut self.outcome;
         let retry = match next {
@@ -207,7 +219,6 @@ impl Pass {
         let labels = metrics.iter_mut().flat_map(|metric| &mut metric.labels);
         (self.logs.iter_mut().map(|line| &mut line.message))
             .chain(self.failure.iter_mut().map(|failure| &mut failure.message))
-            .chain(self.refusals.iter_mut().map(|refusal| &mut refusal.message))
             .chain(events.iter_mut().map(|event| &mut event.message))
             .chain(labels.map(|(_, value)| value))
             .chain(retry)

@@ -159,8 +159,14 @@ impl<'a> Writer<'a> {
         // The host must see an object that is in the way, whatever its labels.
         narrowing.selector = Selector::default();
 
+        // An earlier step may bring the kind, so a rehearsal must check the object without it.
+        if let (Err(_), Action::Apply { object, .. } | Action::Create { object, .. }) =
+            (&located, action)
+        {
+            grants.check_whole(verbs[0], &key, subject, object).map_err(Stop::denied)?;
+        }
         let feed = match located {
-            Err(ReadError::UnknownKind) if lets_go => return Ok(()),
+            Err(ReadError::UnknownKind | ReadError::InvalidQuery(_)) if lets_go => return Ok(()),
             located => Feed { narrowing, ..located? },
         };
         if !key.namespace.iter().chain([&key.name]).all(|part| is_path_segment(part)) {

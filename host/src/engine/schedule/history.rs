@@ -13,6 +13,7 @@ use crate::runtime::CallErrorKind;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
+const MAX_IMMEDIATE_TRIES: u32 = 10;
 
 /// It belongs to one UID: an object that is made again starts afresh.
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub struct History {
     pub normalised: Normalised,
     /// Every refusal since things last went well, so that two which alternate are not both new.
     known_refusals: HashSet<u64>,
+    /// For new refusals, since things last went well.
+    immediate_tries: u32,
     failures: u32,
     conflicts: u32,
     churn: ChurnGuard,
@@ -47,7 +50,10 @@ impl History {
             let delay = self.conflicts.checked_sub(3).map(|excess| back_off(excess, jitter) / 10);
             (after(delay.unwrap_or_default(), Cause::Conflict(Box::new(target.clone()))), false)
         } else if let Some(delay) = self.delay_after_trouble(pass, jitter) {
-            (after(delay, if delay.is_zero() { Cause::Refusal } else { Cause::BackOff }), false)
+            (
+                after(delay, if delay.is_zero() { Cause::Refusal } else { Cause::BackOff }),
+                moved_on(pass),
+            )
         } else if pass.outdated_comparison {
             (after(Duration::ZERO, Cause::OwnWrite), true)
         } else {
@@ -75,12 +81,18 @@ impl History {
                     .map(|refusal| fingerprint((&refusal.target, &refusal.reason)));
                 self.known_refusals.extend(ids);
                 if self.known_refusals.len() > known {
-                    return Some(Duration::ZERO);
+                    self.immediate_tries = self.immediate_tries.saturating_add(1);
+                    if self.immediate_tries <= MAX_IMMEDIATE_TRIES {
+                        return Some(Duration::ZERO);
+                    }
+                    // They may be new only because each names a new object.
+                    self.known_refusals.clear();
                 }
                 if pass.refusals.is_empty() && !matches!(pass.outcome.next, Next::Retry(_)) {
                     // A plugin that has just heard of a refusal may only be recording it.
                     if pass.input.refusals.is_empty() {
-                        (self.known_refusals, self.failures) = (HashSet::new(), 0);
+                        (self.known_refusals, self.failures, self.immediate_tries) =
+                            Default::default();
                     }
                     return None;
                 }
@@ -89,6 +101,15 @@ impl History {
         self.failures = self.failures.saturating_add(1);
         Some(back_off(self.failures - 1, jitter))
     }
+}
+
+/// Whether other objects came, changed or went beside a refusal. A rollout goes on from there at once,
+/// where it would otherwise wait out a back-off at each of its steps.
+fn moved_on(pass: &Pass) -> bool {
+    let is_whole = |verb| matches!(verb, WriteVerb::Create | WriteVerb::Apply | WriteVerb::Delete);
+    pass.failure.is_none()
+        && !matches!(pass.outcome.next, Next::Retry(_))
+        && pass.writes.iter().any(|write| is_whole(write.verb))
 }
 
 fn skips_echo(pass: &Pass) -> bool {

@@ -47,7 +47,12 @@ impl Appliers {
         }
         json_patch::merge(&mut object, wanted);
         for list in SHARED_LISTS {
-            let entries = union(wanted.items(list), live.items(list));
+            let mut kept = live.items(list).to_vec();
+            // The controller reference was this manager's own, and it has stopped sending it.
+            if before.contains(list) && !fields.contains(list) {
+                kept.retain(|entry| entry["controller"] != true);
+            }
+            let entries = union(wanted.items(list), &kept);
             if !entries.is_empty() {
                 object.set(list, entries);
             }

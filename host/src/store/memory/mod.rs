@@ -92,6 +92,7 @@ impl MemoryStore {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.state.write();
         let result = change(&mut state);
+        state.collect_garbage();
         let changes = std::mem::take(&mut state.changes);
         drop(state);
         if let Some(listener) = self.listener.read().as_ref() {

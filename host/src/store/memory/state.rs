@@ -1,6 +1,6 @@
 //! The objects, and what the API server and the garbage collector would do to them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -27,6 +27,8 @@ pub(super) struct State {
     dependents: HashMap<String, BTreeSet<ObjectKey>>,
     /// The UIDs of objects that were here and are gone.
     removed: BTreeSet<String>,
+    /// Objects, and the UID of an owner that they have lost. A queue, since chains may be long.
+    bereaved: VecDeque<(ObjectKey, String)>,
     /// No object has a higher resource version.
     revision: u64,
     pub clock: Clock,
@@ -42,6 +44,7 @@ impl State {
             changes: Vec::new(),
             dependents: HashMap::new(),
             removed: BTreeSet::new(),
+            bereaved: VecDeque::new(),
             revision: 0,
             clock,
             assume_ready,
@@ -200,7 +203,7 @@ impl State {
         let old = self.shelves.entry(kind.clone()).or_default().insert(new.clone());
         self.changes.push(Change::Object { kind, old, new: Some(new) });
         // The garbage collector also takes what was written after its owner went.
-        gone.iter().for_each(|(dependent, owner)| self.lose_owner(dependent, owner));
+        self.bereaved.extend(gone);
     }
 
     fn remove(&mut self, object: &Object) {
@@ -213,7 +216,7 @@ impl State {
         self.changes.push(Change::Object { kind, old, new: None });
 
         for dependent in self.dependents.remove(object.uid()).unwrap_or_default() {
-            self.lose_owner(&dependent, object.uid());
+            self.bereaved.push_back((dependent, object.uid().to_owned()));
         }
         if object.is("", "Namespace") {
             self.delete_all(|key| key.namespace.as_deref() == Some(object.name()));
@@ -224,6 +227,12 @@ impl State {
                 self.catalog.remove(&defined.id);
                 self.changes.push(Change::Kind(defined.id));
             }
+        }
+    }
+
+    pub fn collect_garbage(&mut self) {
+        while let Some((dependent, owner_uid)) = self.bereaved.pop_front() {
+            self.lose_owner(&dependent, &owner_uid);
         }
     }
 
