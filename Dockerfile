@@ -18,8 +18,6 @@ ENV TRIMTAB_PRECOMPILED_DIR=/usr/local/lib/trimtab TRIMTAB_CACHE_DIR=/var/cache/
 RUN trimtab precompile --into "$TRIMTAB_PRECOMPILED_DIR" \
     && install -d -o 65532 -g 65532 "$TRIMTAB_CACHE_DIR"
 
-# With huge pages, the allocator gives little of what it has freed back to the system.
-ENV MIMALLOC_ALLOW_THP=0
 
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532

@@ -27,7 +27,7 @@ fuzz: ## Run the property tests for longer, on new cases: make fuzz CASES=20000
 	@scripts/with-rust scripts/fuzz $(CASES)
 
 soak: ## Run the controller under churn, and check its memory: make soak SOAK=20m
-	@SOAK=$(SOAK) MIMALLOC_ALLOW_THP=0 scripts/with-rust scripts/with-test-tools \
+	@SOAK=$(SOAK) scripts/with-rust scripts/with-test-tools \
 		cargo test --locked --release -p trimtab --test e2e -- --ignored --nocapture soak::
 
 dist: build ## Pack the binary and what goes with it into dist/

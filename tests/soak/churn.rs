@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use rand::random_range;
 use serde_json::{Value, json};
 
-use crate::support::cluster::{Cluster, unique};
+use crate::support::cluster::{Cluster, eventually, unique};
 
 pub const GROUP: &str = "soak.example";
 
@@ -43,7 +43,7 @@ impl<'a> Churn<'a> {
         let queue = format!("{QUEUES}/{}", shop.queues[random_range(0..shop.queues.len())]);
         let done = match random_range(0..8) {
             0..=2 => {
-                cluster.delete(&format!("{BUNDLES}/{}", shop.name));
+                shop.delete_bundle(cluster);
                 cluster.delete(&format!("{SOURCES}/{}", shop.name));
                 *shop = Shop::open(cluster);
                 "Bundles replaced"
@@ -101,7 +101,7 @@ impl<'a> Churn<'a> {
 
     pub fn close_all(&mut self) {
         for shop in self.shops.drain(..) {
-            self.cluster.delete(&format!("{BUNDLES}/{}", shop.name));
+            shop.delete_bundle(self.cluster);
         }
     }
 
@@ -130,6 +130,16 @@ impl Shop {
         shop.write_source(cluster);
         shop.write_bundle(cluster);
         shop
+    }
+
+    /// With a precondition, or the API server may miss a finalizer that is added at that moment.
+    fn delete_bundle(&self, cluster: &Cluster) {
+        let path = format!("{BUNDLES}/{}", self.name);
+        eventually("the Bundle is deleted", || {
+            let version = &cluster.get(&path).unwrap()["metadata"]["resourceVersion"];
+            let options = json!({"preconditions": {"resourceVersion": version}});
+            cluster.request("DELETE", &path, Some(&options)).0 < 300
+        });
     }
 
     fn write_source(&self, cluster: &Cluster) {

@@ -378,6 +378,13 @@ impl Engine {
                     },
                 };
                 if old.map(Stored::uid) != new.map(Stored::uid) {
+                    if old.is_some_and(|old| {
+                        old.has_finalizer(&plugin.finalizer) && !old.is_deleting()
+                    }) {
+                        // Someone may have meant to orphan its objects, so they are left alone.
+                        let what = "it went with no last pass; what it tracked may be left behind";
+                        tracing::warn!(plugin = &**name, object = %key, "{what}");
+                    }
                     agenda.forgive(id);
                 }
                 ids.push(id);

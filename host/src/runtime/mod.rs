@@ -45,6 +45,8 @@ const TICK: Duration = Duration::from_millis(20);
 
 /// Calls that may be in progress at once. Each reserves 4 GiB of address space, not of memory.
 const SLOTS: u32 = 96;
+/// Idle slots that keep their pages. Without a bound, each reloaded plugin would leave more behind.
+const WARM_SLOTS: u32 = 8;
 const MEMORIES_PER_COMPONENT: u32 = 1;
 /// Dynamically linked guests, such as Python's, are made of dozens of core modules.
 const MODULES_PER_COMPONENT: u32 = 128;
@@ -118,6 +120,7 @@ fn deterministic() -> Config {
 fn pooled() -> Config {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS)
+        .max_unused_warm_slots(WARM_SLOTS)
         .max_memories_per_component(MEMORIES_PER_COMPONENT)
         .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
         .max_core_instances_per_component(MODULES_PER_COMPONENT)
