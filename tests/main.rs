@@ -3,6 +3,7 @@
 mod admission;
 mod cases;
 mod check;
+mod compatibility;
 mod controller;
 mod diff;
 mod engine;

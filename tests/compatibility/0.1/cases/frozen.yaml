@@ -21,7 +21,7 @@ expect:
   - apiVersion: frozen.example/v1
     kind: Relic
     metadata: {name: old, finalizers: [trimtab.dev/frozen]}
-    status: {read: got=true found=3 owned=2 current=true served=apps/v1/deployments/true/v1, now: 1893456000000, refusals: 0}
+    status: {read: got=true found=3 owned=2 current=true served=apps/v1/deployments/true/v1, day: 21915, refusals: 0}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: applied}, data: {patched: "yes"}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: created}, data: {token: ...}}
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: released, annotations: null}}

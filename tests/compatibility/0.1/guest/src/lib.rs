@@ -68,9 +68,9 @@ impl lifecycle::Guest for Frozen {
 impl reconciler::Guest for Frozen {
     fn reconcile(request: Request) -> Result<Outcome, Failure> {
         let read = what_it_reads().map_err(|error| Failure::Transient(format!("{error:?}")))?;
-        let (now, refusals) = (request.now_unix_ms, request.refusals.len());
+        let (day, refusals) = (request.now_unix_ms / 86_400_000, request.refusals.len());
         let status =
-            format!(r#"{{"status":{{"read":"{read}","now":{now},"refusals":{refusals}}}}}"#);
+            format!(r#"{{"status":{{"read":"{read}","day":{day},"refusals":{refusals}}}}}"#);
         let object = config_map("applied");
         let writes = vec![
             Action::Apply(Desired {
