@@ -97,3 +97,16 @@ fn mutating_plugins_go_before_validating_ones() {
         .exits(1, &[])
         .prints(&["probe failed"]);
 }
+
+#[test]
+fn policies_that_cannot_apply_are_not_passed_over_in_silence() {
+    let project = Project::new();
+    let mut rules = crate::support::server::policy("never", "redis", "false", "Deny");
+    rules[0]["spec"]["matchConstraints"]["resourceRules"][0]["apiGroups"] = json!(["acme.example"]);
+    project.write_objects("p.jsonl", &rules);
+    project.write("a.yaml", "{apiVersion: acme.example/v1, kind: Redis, metadata: {name: a}}");
+    let line = "check -f a.yaml --policies p.jsonl";
+    assert!(project.trimtab(line).stderr.contains("called redises; give its CRD with -f"));
+    project.configure(json!({"policy": {"enabled": false}}));
+    project.trimtab(&format!("{line} -c trimtab.yaml")).exits(2, &["is not enabled"]);
+}

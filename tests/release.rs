@@ -113,3 +113,19 @@ fn a_finalizer_that_others_add_meanwhile_is_not_lost() {
 fn a_name_that_no_plugin_can_have_is_bad_usage() {
     Project::new().trimtab("release trimtab.dev/bundle").exits(2, &["lower-case letters"]);
 }
+
+#[test]
+fn credentials_in_a_kubeconfig_reach_no_error() {
+    let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": ["-c", "echo hunter$((1+1)); exit 1"]});
+    let own = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let kubeconfig = json!({
+        "current-context": "a",
+        "contexts": [{"name": "a", "context": {"cluster": "a", "user": "a"}}],
+        "clusters": [{"name": "a", "cluster": {"server": format!("https://u:hunter2@{}", own.local_addr().unwrap())}}],
+        "users": [{"name": "a", "user": {"exec": plugin}}],
+    });
+    let project = Project::new();
+    project.write("kubeconfig", kubeconfig.to_string());
+    let output = project.trimtab("release old --dry-run --kubeconfig kubeconfig");
+    output.exits(2, &["its credentials cannot be had"]).hides("hunter2");
+}

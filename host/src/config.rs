@@ -73,6 +73,11 @@ impl Config {
         let config: Self = input::read_settings(path)?;
         for name in config.plugins.keys() {
             ensure!(
+                !config.plugins[name].deletion_budget.per.is_zero(),
+                "{}: plugins.{name}.deletionBudget.per: it must be longer than 0s",
+                path.display()
+            );
+            ensure!(
                 is_plugin_name(name),
                 "{}: plugins.{name}: a name is lower-case letters, digits and hyphens",
                 path.display()

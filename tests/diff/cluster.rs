@@ -25,15 +25,9 @@ fn it_previews_a_cluster_and_the_api_server_counts_no_write() {
     cluster.apply(&probed("here", script.clone()));
     cluster.apply(&in_namespace(&other, probed("there", script)));
     cluster.apply(&config_map("old", json!({})));
-    // The API server writes too: its Lease for ever, and these as it starts.
-    for own in [
-        "extension-apiserver-authentication",
-        "kube-apiserver-legacy-service-account-token-tracking",
-    ] {
-        eventually(own, || {
-            cluster.get(&format!("/api/v1/namespaces/kube-system/configmaps/{own}"))
-        });
-    }
+    // The API server writes too: its Lease for ever, and this as it starts.
+    let own = "kube-apiserver-legacy-service-account-token-tracking";
+    eventually(own, || cluster.get(&format!("/api/v1/namespaces/kube-system/configmaps/{own}")));
     let writes = || {
         let kinds = ["probes", "events", "configmaps", "secrets"];
         cluster.count_requests(|r| r.are_writes() && kinds.contains(&r.resource.as_str()))

@@ -3,12 +3,12 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::cluster::eventually;
 use crate::support::guests::guest;
 use crate::support::project::Project;
-use crate::support::server::Server;
+use crate::support::server::{Server, policy, scripted};
 
 #[test]
 fn a_dropped_in_file_is_followed_and_a_broken_one_leaves_the_last_good_version() {
@@ -56,4 +56,23 @@ fn an_emptied_configuration_does_not_turn_the_built_ins_on() {
     project.write("trimtab.yaml", "");
     eventually("it is refused", || server.log().contains("trimtab.yaml is empty"));
     assert!(!server.get("/v1/plugins").1.to_string().contains("\"name\":\"bundle\""));
+}
+
+#[test]
+fn policies_that_are_cut_short_do_not_let_everything_in() {
+    let (project, whole) = (Project::new(), policy("never", "configmaps", "false", "Deny"));
+    project.write_objects("p.jsonl", &whole);
+    let server = Server::start(&project, "--policies p.jsonl");
+    project.write_objects("p.jsonl", &whole[..1]);
+    eventually("it is refused", || server.log().contains("it would judge nothing"));
+    assert_eq!(server.admit("policy", &scripted("ConfigMap", json!({})))["allowed"], false);
+}
+
+#[test]
+fn a_configuration_that_cannot_be_read_again_is_refused() {
+    for command in ["serve --listen 127.0.0.1:0", "manifests install"] {
+        Project::new()
+            .pipe(&format!("{command} -c /dev/stdin"), "{}")
+            .exits(2, &["a regular file"]);
+    }
 }

@@ -32,8 +32,12 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Part {
     /// The plugins' CustomResourceDefinitions
+    #[command(after_help = "Example:\n  trimtab manifests crds | kubectl apply --server-side -f -")]
     Crds(CrdArgs),
     /// A ServiceAccount with the rights that the plugins' grants need
+    #[command(
+        after_help = "Example:\n  trimtab manifests rbac -c trimtab.yaml -n shop --namespaced"
+    )]
     Rbac {
         #[command(flatten)]
         common: CommonArgs,
@@ -41,6 +45,9 @@ enum Part {
         rbac: RbacArgs,
     },
     /// Webhook configurations for the requests that the plugins admit
+    #[command(
+        after_help = "Example:\n  trimtab manifests webhooks --policies policies/ --ca-file ca.crt"
+    )]
     Webhooks {
         #[command(flatten)]
         common: CommonArgs,
@@ -51,6 +58,7 @@ enum Part {
         webhooks: WebhookArgs,
     },
     /// Namespace, definitions, RBAC, the configuration, and a Deployment of the controller
+    #[command(after_help = "Example:\n  trimtab manifests install -c trimtab.yaml --image IMAGE")]
     Install(InstallArgs),
 }
 
@@ -181,10 +189,7 @@ impl WebhookArgs {
 impl InstallArgs {
     /// In the order in which to apply them. Webhooks are last, so that they block none of the rest.
     fn objects(self, global: &GlobalArgs) -> Result<Vec<Object>> {
-        ensure!(
-            global.config.as_deref().is_none_or(|file| file != "-"),
-            "the configuration must be a file, for its paths to be followed"
-        );
+        global.setup(Stakes::Cluster).ensure_config_can_be_reread()?;
         let webhooks = self.webhooks.then(|| self.admission.to(None)).transpose()?;
         let installation = self.common.installation(self.rbac.namespaced);
         let loaded = self.common.load(global)?;

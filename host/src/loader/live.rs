@@ -41,6 +41,7 @@ impl LivePlugins {
         runtime: Arc<Runtime>,
         vet: impl Fn(&Loaded) -> Result<()> + Send + 'static,
     ) -> Result<Arc<Self>> {
+        setup.ensure_config_can_be_reread()?;
         let loaded_from = setup.stamps();
         let loaded = setup.load(&runtime)?;
         loaded.iter().for_each(warm_if_it_admits);
@@ -116,7 +117,17 @@ impl Follower {
 
     fn reload(&self, live: &LivePlugins) {
         let running = live.current();
-        let accept = |new: &Loaded| (self.vet)(new).map(|()| warm_if_it_admits(new));
+        let admits = |one: &Loaded| !one.plugin.manifest.admits.is_empty();
+        let accept = |new: &Loaded| {
+            // A policy file that is cut short may still parse.
+            let did_admit =
+                running.iter().any(|old| old.plugin.name() == new.plugin.name() && admits(old));
+            ensure!(
+                admits(new) || !did_admit,
+                "it would judge nothing, and so allow everything; set `mode: paused` if that is meant"
+            );
+            (self.vet)(new).map(|()| warm_if_it_admits(new))
+        };
         let attempt = (self.refuse_an_emptied_configuration())
             .and_then(|()| self.setup.attempt(&self.runtime, &running, &accept));
         let Attempt { loaded, failures } = attempt.unwrap_or_else(|error| Attempt {
@@ -154,6 +165,14 @@ impl Follower {
 type Stamp = (PathBuf, Option<(u64, u64, i64, i64)>);
 
 impl Setup {
+    /// A pipe is empty the second time, and that would read as the defaults.
+    pub fn ensure_config_can_be_reread(&self) -> Result<()> {
+        let is_stream = |file: &PathBuf| file == "-" || (file.exists() && !file.is_file());
+        let fits = !self.config_file.as_ref().is_some_and(is_stream);
+        ensure!(fits, "the configuration must be a regular file, since it is read again");
+        Ok(())
+    }
+
     /// Of every file that loading would read.
     fn stamps(&self) -> Vec<Stamp> {
         let config = self.read_config().unwrap_or_default();

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use trimtab_contract::did_you_mean;
 
 use self::source::{components_in, key_of};
-use crate::builtins::BUILT_INS;
+use crate::builtins::{BUILT_INS, BuiltIn};
 use crate::config::{Config, PluginConfig};
 use crate::engine::grants::Approval;
 use crate::engine::{Plugin, log_lines, read_manifest};
@@ -162,6 +162,14 @@ impl Setup {
                 failures.push((name.clone(), error));
             }
         }
+        let takes_policies =
+            |of: &BuiltIn| of.policies_key.is_some() && loaded.contains_key(of.name);
+        ensure!(
+            self.policies.is_empty()
+                || !failures.is_empty()
+                || BUILT_INS.iter().any(takes_policies),
+            "--policies is given, but the plugin that takes them is not enabled"
+        );
         Ok(Attempt { loaded: loaded.into_values().collect(), failures })
     }
 

@@ -1,5 +1,6 @@
 //! Admission on objects that were handed in.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
@@ -43,6 +44,7 @@ pub fn check(
 ) -> Result<Vec<Checked>> {
     let memory = Arc::new(MemoryStore::new(Clock::stopped_at(now), false));
     prepare(&memory, plugins, inputs);
+    warn_of_guessed_kinds(&memory, plugins, inputs);
     let placed = |input: &Input| {
         let mut object = input.object();
         memory.place(&mut object, namespace);
@@ -93,4 +95,19 @@ fn may_be_read(plugins: &[Arc<Plugin>], input: &Input) -> bool {
     let kind = input.reference.key().group_kind();
     let mut admitting = plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty());
     !input.reference.name.is_empty() && admitting.any(|plugin| plugin.grants.may_read(&kind))
+}
+
+/// A rule goes by plural and scope, so a wrong guess at either would let an object through unjudged.
+fn warn_of_guessed_kinds(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
+    let kinds: BTreeSet<_> =
+        inputs.iter().map(|input| input.reference.key().group_kind()).collect();
+    for kind in kinds.iter().filter(|kind| store.kind(kind).is_err()) {
+        let mut rules = plugins.iter().flat_map(|plugin| &plugin.manifest.admits);
+        if rules.any(|admits| admits.group == kind.group) {
+            let plural = trimtab_contract::kinds::guess_plural(&kind.kind);
+            tracing::warn!(
+                "{kind} is taken to be namespaced and called {plural}; give its CRD with -f"
+            );
+        }
+    }
 }

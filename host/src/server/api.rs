@@ -100,16 +100,14 @@ impl Api {
     }
 }
 
-async fn admit(State(api): State<Arc<Api>>, Path(name): Path<String>, request: Request) -> Answer {
-    api.call_plugin(&name, request, admit::review).await
+type PluginName = Result<Path<String>, axum::extract::rejection::PathRejection>;
+
+async fn admit(State(api): State<Arc<Api>>, name: PluginName, request: Request) -> Answer {
+    api.call_plugin(&name.map_err(ApiError::bad_request)?, request, admit::review).await
 }
 
-async fn reconcile(
-    State(api): State<Arc<Api>>,
-    Path(name): Path<String>,
-    request: Request,
-) -> Answer {
-    api.call_plugin(&name, request, reconcile::once).await
+async fn reconcile(State(api): State<Arc<Api>>, name: PluginName, request: Request) -> Answer {
+    api.call_plugin(&name.map_err(ApiError::bad_request)?, request, reconcile::once).await
 }
 
 async fn run(State(api): State<Arc<Api>>, request: Request) -> Answer {

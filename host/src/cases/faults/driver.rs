@@ -18,6 +18,9 @@ use crate::engine::{Engine, Plugin, Worked};
 
 /// At one instant. A round is the passes that are due at its start.
 const MAX_ROUNDS: usize = 2000;
+/// A watch catches up in the end, even while a plugin is busy with what it still shows: making a
+/// dependent of a deleted subject, say, which the garbage collector takes each time.
+const MAX_STALE_ROUNDS: usize = 12;
 /// How often in a row a failing subject that still writes is tried again.
 const MAX_RETRIES: usize = 20;
 
@@ -103,8 +106,11 @@ impl<'a> Driver<'a> {
     }
 
     fn work(&mut self) -> Result<()> {
-        for _ in 0..MAX_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             self.store.catch_up(false, &mut self.dice);
+            if round % MAX_STALE_ROUNDS == 0 {
+                self.store.catch_up(true, &mut self.dice);
+            }
             let mut tickets: Vec<_> = std::iter::from_fn(|| self.engine.take()).collect();
             if tickets.is_empty() && !self.store.catch_up(true, &mut self.dice) {
                 return Ok(());

@@ -194,8 +194,7 @@ pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
     })
 }
 
-/// The innermost cause is the one that says what happened.
 fn no_answer(error: &(dyn Error + 'static)) -> Failure {
-    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    let root = super::connect::root_cause(error);
     Failure::NoAnswer(format!("cannot reach the API server: {root}"))
 }

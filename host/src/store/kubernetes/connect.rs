@@ -1,6 +1,7 @@
 //! Finding the cluster and the credentials for it.
 
 use std::env;
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -53,7 +54,7 @@ impl Connection {
     }
 
     pub fn url(&self) -> String {
-        self.config.cluster_url.to_string()
+        without_user(&self.config.cluster_url)
     }
 
     /// The context's namespace, or the Pod's.
@@ -80,9 +81,33 @@ impl Connection {
 
 /// On a thread of its own, because it may run a credential plugin.
 async fn new_client(config: Arc<Config>) -> anyhow::Result<Client> {
-    let url = config.cluster_url.clone();
+    let url = without_user(&config.cluster_url);
     let client = tokio::task::spawn_blocking(move || Client::try_from(Config::clone(&config)));
-    client.await?.map_err(|error| anyhow!("cannot set up a client for {url}: {error}"))
+    client
+        .await?
+        .map_err(|error| anyhow!("cannot set up a client for {url}: {}", root_cause(&error)))
+}
+
+/// The innermost cause is the one that says what happened, unless it would quote a credential
+/// plugin's output or a proxy's password.
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    let causes = || std::iter::successors(Some(error), |&error| error.source());
+    let withheld = causes().find_map(|cause| match cause.downcast_ref() {
+        Some(
+            kube::Error::ProxyProtocolDisabled { .. }
+            | kube::Error::ProxyProtocolUnsupported { .. },
+        ) => Some("its kind of proxy is not supported"),
+        _ if cause.is::<kube::client::AuthError>() => {
+            Some("its credentials cannot be had; if a plugin gives them, run that to see why")
+        }
+        _ => None,
+    });
+    withheld.map_or_else(|| causes().last().unwrap_or(error).to_string(), str::to_owned)
+}
+
+fn without_user(url: &http::Uri) -> String {
+    let user = url.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
+    url.to_string().replacen(&user.map(|(user, _)| format!("{user}@")).unwrap_or_default(), "", 1)
 }
 
 fn usual_files() -> Vec<PathBuf> {
