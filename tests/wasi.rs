@@ -1,6 +1,7 @@
 //! A plain `wasm32-wasip2` build: what WASI gives it, and answers that no SDK would let it give.
 
 use std::fs;
+use std::io::Write;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,7 +10,6 @@ use std::sync::OnceLock;
 use serde_json::{Value, json};
 use trimtab_contract::Time;
 
-use crate::support::cluster::skip;
 use crate::support::guests::build;
 use crate::support::project::{NOW, Output, Project, probed};
 
@@ -19,8 +19,12 @@ fn component() -> Option<&'static PathBuf> {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
     let rustc = Command::new("rustc").args(["--print=target-libdir", "--target", TARGET]).output();
     let is_installed = Path::new(String::from_utf8_lossy(&rustc.unwrap().stdout).trim()).is_dir();
-    (is_installed || skip("no wasm32-wasip2 target"))
-        .then(|| BUILT.get_or_init(|| build("plain-wasi", TARGET)))
+    if !is_installed {
+        // Only rustup has this target, so it is optional in CI too. `eprintln` would be captured.
+        writeln!(std::io::stderr(), "SKIPPED a WASI test: run `rustup target add {TARGET}`")
+            .unwrap();
+    }
+    is_installed.then(|| BUILT.get_or_init(|| build("plain-wasi", TARGET)))
 }
 
 fn manifest() -> Value {
