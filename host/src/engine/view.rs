@@ -229,16 +229,22 @@ impl Reads for View {
         let (subject, kind) = (&self.subject()?.key, GroupKind::new(group, kind));
         let whole = self.feed(&kind, None)?;
         let owning = |verb: &Verb| matches!(verb, Verb::Apply | Verb::Create | Verb::Delete);
-        let narrowings: HashSet<_> = (self.plugin.grants.writes.iter())
+        // A controller that keeps to one namespace cannot answer for more.
+        let home = subject.namespace.as_ref().filter(|_| whole.kind.namespaced);
+        let reaches: HashSet<_> = (self.plugin.grants.writes.iter())
             .filter(|permit| permit.is_for(&kind) && permit.grant.verbs.iter().any(owning))
-            .flat_map(|permit| Narrowing::each(&permit.grant.namespaces, &permit.grant.names))
+            .flat_map(|permit| {
+                let each = Narrowing::each(&permit.grant.namespaces, &permit.grant.names);
+                each.into_iter().map(move |narrowing| (narrowing, home.filter(|_| permit.confined)))
+            })
             .collect();
-        if narrowings.is_empty() {
+        if reaches.is_empty() {
             return Err(ReadError::Denied(format!("no grant lets the plugin own a {kind}")));
         }
         let mut owned = BTreeMap::new();
-        for narrowing in narrowings {
-            let filter = Filter { owner: Some(subject.clone()), ..Filter::default() };
+        for (narrowing, home) in reaches {
+            let namespace = home.or(narrowing.namespace.as_ref()).cloned();
+            let filter = Filter { namespace, owner: Some(subject.clone()), ..Filter::default() };
             for object in self.list(&Feed { narrowing, ..whole.clone() }, filter)? {
                 if object.mark().is_some_and(|mark| mark.plugin == self.plugin.name()) {
                     owned.insert(object.key(&kind), self.shown(&kind, &object));
