@@ -32,7 +32,8 @@ pub struct Guest {
     runtime: Arc<Runtime>,
     label: String,
     wasm: Cow<'static, [u8]>,
-    digest: String,
+    /// Hashing is much of a short command's time, so a built-in is hashed only if it is needed.
+    digest: OnceLock<String>,
     config: String,
     limits: Limits,
     configured: Configured,
@@ -67,7 +68,7 @@ impl Guest {
         let mut guest = Self {
             runtime: runtime.clone(),
             label: label.to_owned(),
-            digest: digest_of(&wasm),
+            digest: OnceLock::new(),
             wasm,
             config: config.to_string(),
             limits,
@@ -113,7 +114,7 @@ impl Guest {
 
     /// `sha256:` and the hash of the component.
     pub fn digest(&self) -> &str {
-        &self.digest
+        self.digest.get_or_init(|| digest_of(&self.wasm))
     }
 
     /// As JSON.
@@ -232,7 +233,7 @@ impl Guest {
     }
 
     fn code(&self) -> Result<&Code> {
-        let compile = || Code::of(&self.runtime, &self.label, &self.wasm, &self.digest);
+        let compile = || Code::of(&self.runtime, &self.label, &self.wasm, self.digest());
         let code = self.code.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
         code.as_ref().map_err(|error| anyhow!("{error}"))
     }
@@ -259,7 +260,12 @@ impl Guest {
 
     /// An entry for something that depends on the configuration.
     fn entry(&self, what: &str) -> Entry {
-        self.runtime.cache.entry(&[what, &self.digest, &self.config, &format!("{:?}", self.limits)])
+        let component = match &self.wasm {
+            // What is embedded is trusted, so a checksum tells it from other builds well enough.
+            Cow::Borrowed(wasm) => format!("{} {}", wasm.len(), crc32fast::hash(wasm)),
+            Cow::Owned(_) => self.digest().to_owned(),
+        };
+        self.runtime.cache.entry(&[what, &component, &self.config, &format!("{:?}", self.limits)])
     }
 }
 
