@@ -21,8 +21,8 @@ fn component() -> Option<&'static PathBuf> {
     let is_installed = Path::new(String::from_utf8_lossy(&rustc.unwrap().stdout).trim()).is_dir();
     if !is_installed {
         // Only rustup has this target, so it is optional in CI too. `eprintln` would be captured.
-        writeln!(std::io::stderr(), "SKIPPED a WASI test: run `rustup target add {TARGET}`")
-            .unwrap();
+        let notice = format!("SKIPPED a WASI test: run `rustup target add {TARGET}`\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     is_installed.then(|| BUILT.get_or_init(|| build("plain-wasi", TARGET)))
 }
