@@ -1,9 +1,10 @@
 //! Medians, ratios, and the processes that are measured.
 
 use std::fs;
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
+
+use crate::support::cluster::free_ports;
 
 /// Runs the contestants in turn, `rounds` times, so that a slow spell of the machine hits them all.
 /// Gives the median of each figure of each.
@@ -56,7 +57,8 @@ pub fn row(what: &str, unit: &str, ours: f64, (against, baseline): (&str, f64), 
 }
 
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    let [port] = free_ports();
+    format!("127.0.0.1:{port}")
 }
 
 /// A child that is stopped when this is dropped.

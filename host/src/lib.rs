@@ -18,6 +18,7 @@ pub mod store;
 
 mod cases;
 mod config;
+mod fingerprint;
 mod input;
 mod oci;
 mod preview;

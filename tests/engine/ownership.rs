@@ -187,3 +187,22 @@ fn a_long_chain_of_owners_is_collected() {
     let sweeping = writing(&[may(&["delete-unowned"], "ConfigMap")]);
     assert_eq!(run(&sweeping, &objects, "-o json").fine().items().len(), 1);
 }
+
+#[test]
+fn a_name_that_only_rbac_kinds_allow_is_written_and_deleted_like_any_other() {
+    let name = "read only? #1";
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": name}});
+    let grant =
+        json!({"group": "rbac.authorization.k8s.io", "kind": "Role", "verbs": ["apply", "delete"]});
+    let (manifest, subject) = (writing(&[grant]), applying("p", apply(role, "tracked")));
+    let installed = run(&manifest, &[subject], "-o json").fine();
+    assert!(installed.stdout.contains(name));
+
+    let target =
+        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "name": name});
+    let objects = rescripted(&installed, "p", json!({"steps": [[delete(target)]]}));
+    assert_eq!(
+        run(&manifest, &objects, "-o json").fine().json()["items"].as_array().unwrap().len(),
+        1
+    );
+}

@@ -1,7 +1,6 @@
 //! What is worth saying about a pass, in the log and as Events, and what has been said enough.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::time::Duration;
 
 use trimtab_contract::Time;
@@ -10,6 +9,7 @@ use trimtab_contract::outcome::{Event, Next, Refusal};
 use super::brakes::DELETIONS_STOPPED;
 use super::explain::describe_write;
 use crate::engine::{Churn, Pass};
+use crate::fingerprint::fingerprint;
 use crate::text::counted;
 
 /// Events are kept for an hour, so trouble that lasts is mentioned again before then.
@@ -62,15 +62,11 @@ impl Notice {
 
     fn id(&self) -> u64 {
         match self {
-            Self::Event(event) | Self::Trouble(event) => hash(event),
-            Self::Slowed(churn) => hash((churn.to_string(), churn.delay)),
-            Self::Planned(write) => hash(write),
+            Self::Event(event) | Self::Trouble(event) => fingerprint(event),
+            Self::Slowed(churn) => fingerprint((churn.to_string(), churn.delay)),
+            Self::Planned(write) => fingerprint(write),
         }
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
 /// What has been said about one subject.

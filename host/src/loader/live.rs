@@ -100,7 +100,7 @@ impl Follower {
                 (loaded_from, last_attempt) = (seen, Instant::now());
             }
             for Loaded { plugin, .. } in live.current().iter() {
-                if plugin.guest.has_been_called() {
+                if plugin.guest.is_in_use() {
                     plugin.guest.warm();
                 }
             }

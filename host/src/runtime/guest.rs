@@ -135,7 +135,8 @@ impl Guest {
         self.limits
     }
 
-    pub fn has_been_called(&self) -> bool {
+    /// Whether it has been called or warmed, so that its code is loaded.
+    pub fn is_in_use(&self) -> bool {
         self.cached_snapshot.get().is_some()
     }
 

@@ -1,12 +1,13 @@
 //! The objects of one kind, indexed by name, label and owner.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use trimtab_contract::Operator;
 
 use super::{Filter, Stored};
+use crate::fingerprint::fingerprint;
 
 /// Hash of a label or an owner, hash of the namespace, address of the object. A collision only adds
 /// candidates, and every candidate is checked against the filter.
@@ -101,9 +102,7 @@ fn tags(object: &Arc<Stored>) -> impl Iterator<Item = Tag> {
 }
 
 fn hash(value: impl Hash) -> u32 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish() as u32
+    fingerprint(value) as u32
 }
 
 #[cfg(test)]

@@ -16,6 +16,6 @@ mod selector;
 mod time;
 
 pub use decode::{DecodeError, decode, did_you_mean};
-pub use object::{GroupKind, Object, ObjectKey, ObjectRef, split_api_version};
+pub use object::{GroupKind, Object, ObjectKey, ObjectRef, is_path_segment, split_api_version};
 pub use selector::{Operator, Requirement, Selector, SelectorError};
 pub use time::{Time, TimeError, format_duration, parse_duration};

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use trimtab_sdk::{Cluster, GroupKind, KindInfo, Object, ObjectKey, ReadError, Value, patch};
+use trimtab_sdk::{
+    Cluster, GroupKind, KindInfo, Object, ObjectKey, ReadError, Value, is_path_segment, patch,
+};
 
 use crate::spec::{Application, Protected};
 use crate::values;
@@ -120,11 +122,6 @@ fn check_identity(object: &Object) -> Result<(), String> {
         Value::Null | Value::String(_) => Ok(()),
         _ => Err("metadata.namespace is not text".to_owned()),
     }
-}
-
-/// The one rule that the names of all kinds share.
-fn is_path_segment(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
 }
 
 /// Removes the map entries at `path`, in which `*` stands for every key or element.

@@ -69,8 +69,8 @@ pub use trimtab_contract::outcome::{
 };
 pub use trimtab_contract::{
     DecodeError, GroupKind, Object, ObjectKey, ObjectRef, Operator, Requirement, Selector,
-    SelectorError, Time, TimeError, decode, did_you_mean, format_duration, parse_duration, patch,
-    split_api_version,
+    SelectorError, Time, TimeError, decode, did_you_mean, format_duration, is_path_segment,
+    parse_duration, patch, split_api_version,
 };
 
 /// What most plugins need.

@@ -8,6 +8,7 @@ use trimtab_contract::patch::is_within;
 use trimtab_contract::{GroupKind, decode};
 
 use super::Permit;
+use super::permit::names_secrets;
 
 /// A plugin's `grants` in the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,10 +63,6 @@ impl Approval {
 fn meet(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
     let met = approved.flat_map(|approved| asked.iter().filter_map(move |a| a.meet(&approved)));
     met.collect()
-}
-
-fn names_secrets(grant: &Grant) -> bool {
-    grant.group.is_empty() && grant.kind == "Secret"
 }
 
 fn subjects_are_secrets(manifest: &Manifest) -> bool {

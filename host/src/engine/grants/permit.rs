@@ -17,6 +17,11 @@ pub struct Permit {
     pub reveals_secrets: bool,
 }
 
+/// A wildcard covers Secrets too, but does not name them.
+pub(super) fn names_secrets(grant: &Grant) -> bool {
+    grant.group.is_empty() && grant.kind == "Secret"
+}
+
 impl Permit {
     pub(super) fn read(grant: &Grant) -> Self {
         let mut grant = grant.clone();
@@ -25,7 +30,7 @@ impl Permit {
                 list.clear();
             }
         }
-        let reveals_secrets = grant.group.is_empty() && grant.kind == "Secret";
+        let reveals_secrets = names_secrets(&grant);
         Self { grant, confined: false, subject_only: false, reveals_secrets }
     }
 

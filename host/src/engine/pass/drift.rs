@@ -4,11 +4,11 @@
 //! applied if it contains what was asked for, or differs only as it did right after our last apply.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 use trimtab_contract::{Object, ObjectKey, patch};
 
+use crate::fingerprint::fingerprint;
 use crate::store::mark;
 
 /// Maps that the server replaces whole, so that an added key is drift.
@@ -57,12 +57,6 @@ impl Normalised {
     pub fn retain(&mut self, keep: impl Fn(&ObjectKey) -> bool) {
         self.0.retain(|key, _| keep(key));
     }
-}
-
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// The paths at which `live` does not contain `desired`.

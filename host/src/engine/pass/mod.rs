@@ -25,7 +25,7 @@ mod validate;
 mod writer;
 
 pub(super) use desired::Desired;
-pub(super) use drift::{Normalised, fingerprint};
+pub(super) use drift::Normalised;
 pub use patching::{json_patched, merge_patched};
 pub use writer::{WriteVerb, Written};
 

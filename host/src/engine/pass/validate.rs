@@ -61,13 +61,6 @@ fn is_identifier(word: &str) -> bool {
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-/// Whether a name can be one segment of a request's path. The server judges the rest.
-pub fn is_path_segment(name: &str) -> bool {
-    !matches!(name, "" | "." | "..")
-        && name.len() <= 253
-        && !name.contains(|c: char| c.is_control() || c.is_whitespace() || "/%?#".contains(c))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -91,13 +84,6 @@ mod tests {
                 object.set(&pointer, "random");
                 prop_assert!(["apiVersion", "kind", "metadata"].iter().all(|key| object[*key] == identity[key]));
                 prop_assert!(depth(&object) <= MAX_DEPTH);
-            }
-        }
-
-        #[test]
-        fn a_name_that_is_accepted_is_the_whole_of_its_segment(name in "[a./%?#:@ \\\\\n]{0,4}") {
-            if let Some(Ok(uri)) = is_path_segment(&name).then(|| format!("/pods/{name}").parse::<http::Uri>()) {
-                prop_assert_eq!(uri.path().split('/').collect::<Vec<_>>(), ["", "pods", &name]);
             }
         }
     }

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::outcome::{Action, Finalizer, Outcome, Refusal};
-use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, patch};
+use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, is_path_segment, patch};
 
-use super::drift::{differences, fingerprint, is_worth_keeping};
+use super::drift::{differences, is_worth_keeping};
 use super::intent::{Intent, Stop, Target, verbs_for};
 use super::patching::merge_patched;
-use super::validate::is_path_segment;
 use crate::engine::{Subject, View};
+use crate::fingerprint::fingerprint;
 use crate::runtime::CallError;
 use crate::store::{Feed, Operation, Over, PAUSE_ANNOTATION, Stored, Write, WriteError};
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use trimtab_contract::{ObjectRef, Time};
 
-use crate::engine::pass::{WriteVerb, Written, fingerprint};
+use crate::engine::pass::{WriteVerb, Written};
+use crate::fingerprint::fingerprint;
 
 /// A field that has held for this long, beyond any delay, is forgotten.
 const QUIET: Duration = Duration::from_secs(60);

@@ -8,7 +8,8 @@ use trimtab_contract::outcome::{Next, Refusal};
 
 use super::churn::ChurnGuard;
 use super::{Cause, Churn};
-use crate::engine::pass::{Normalised, Pass, WriteVerb, fingerprint};
+use crate::engine::pass::{Normalised, Pass, WriteVerb};
+use crate::fingerprint::fingerprint;
 use crate::runtime::CallErrorKind;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);

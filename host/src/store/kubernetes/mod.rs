@@ -12,14 +12,14 @@ use tokio::runtime::Handle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::{GroupKind, Object, ObjectRef};
+use trimtab_contract::{GroupKind, Object, ObjectRef, is_path_segment};
 
 use self::api::Api;
 use self::cache::Cache;
 pub use self::connect::{Connection, connect};
 use self::discovery::Discovery;
 pub use self::request::RequestError;
-use self::resource::{Resource, is_path_segment};
+use self::resource::Resource;
 use self::writes::Writer;
 use super::{Change, Feed, Filter, Listener, Narrowing, Shelf, Store, Stored, Write, WriteError};
 

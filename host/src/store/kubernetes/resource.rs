@@ -104,11 +104,6 @@ impl Resource {
     }
 }
 
-/// Whether a name can stand in a path. Even encoded, any other would lead somewhere else.
-pub(super) fn is_path_segment(name: &str) -> bool {
-    !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
-}
-
 pub(super) fn encode(text: &str) -> String {
     let mut encoded = String::with_capacity(text.len());
     for byte in text.bytes() {
@@ -118,4 +113,22 @@ pub(super) fn encode(text: &str) -> String {
         }
     }
     encoded
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use trimtab_contract::is_path_segment;
+
+    use super::encode;
+
+    proptest! {
+        #[test]
+        fn a_name_that_is_accepted_is_the_whole_of_its_segment(name in "[a./%?#:@ \\\\\n]{0,4}") {
+            if is_path_segment(&name) {
+                let uri: http::Uri = format!("/pods/{}", encode(&name)).parse().unwrap();
+                prop_assert_eq!(uri.path().split('/').collect::<Vec<_>>(), ["", "pods", &encode(&name)]);
+            }
+        }
+    }
 }
