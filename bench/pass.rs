@@ -76,6 +76,10 @@ impl Source for Native {
         self.0.compare(wanted.clone())
     }
 
+    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
+        self.0.describe(group.into(), kind.into())
+    }
+
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         self.0.served(kind.into())
     }

@@ -274,6 +274,10 @@ impl Reads for View {
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
+    fn describe(&self, group: String, kind: String) -> Result<KindInfo, ReadError> {
+        Ok(self.feed(&GroupKind::new(group, kind), None)?.kind.info())
+    }
+
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
         self.note(Read::Kind(kind.clone()));
         Ok(self.store.kinds_named(&kind)?.iter().map(|kind| kind.info()).collect())

@@ -54,6 +54,7 @@ pub enum Asked {
     Find(Query),
     Owned(GroupKind),
     Compare(ObjectRef),
+    Describe(GroupKind),
     Served(String),
 }
 
@@ -127,6 +128,11 @@ impl Reads for Tape {
     fn compare(&self, wanted: Object) -> Result<Standing, ReadError> {
         let asked = Asked::Compare(wanted.reference());
         self.note(asked, self.reads.compare(wanted), |standing| Answer::Other(json!(standing)))
+    }
+
+    fn describe(&self, group: String, kind: String) -> Result<KindInfo, ReadError> {
+        let asked = Asked::Describe(GroupKind::new(&group, &kind));
+        self.note(asked, self.reads.describe(group, kind), |info| Answer::Other(json!(info)))
     }
 
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {

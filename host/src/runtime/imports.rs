@@ -15,6 +15,7 @@ pub trait Reads: Send + Sync {
     fn find(&self, query: Query) -> Result<Vec<String>, ReadError>;
     fn owned(&self, group: String, kind: String) -> Result<Vec<String>, ReadError>;
     fn compare(&self, wanted: Object) -> Result<Standing, ReadError>;
+    fn describe(&self, group: String, kind: String) -> Result<KindInfo, ReadError>;
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError>;
 }
 
@@ -49,6 +50,12 @@ fn within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
 fn check_reference(target: &ObjectRef) -> Result<(), ReadError> {
     let namespace = target.namespace.as_deref().unwrap_or_default();
     within(MAX_NAME_BYTES, &[&target.api_version, &target.kind, namespace, &target.name])
+}
+
+impl From<KindInfo> for cluster::KindInfo {
+    fn from(KindInfo { group, versions, plural, namespaced, status_versions }: KindInfo) -> Self {
+        Self { group, versions, plural, namespaced, status_versions }
+    }
 }
 
 impl types::Host for Sandbox {}
@@ -94,13 +101,17 @@ impl cluster::Host for Sandbox {
         })
     }
 
+    fn describe(&mut self, group: String, kind: String) -> Answer<cluster::KindInfo> {
+        self.answer(|reads| {
+            within(MAX_NAME_BYTES, &[&group, &kind])?;
+            Ok(reads.describe(group, kind)?.into())
+        })
+    }
+
     fn served(&mut self, kind: String) -> Answer<Vec<cluster::KindInfo>> {
-        let info = |KindInfo { group, versions, plural, namespaced, status_versions }| {
-            cluster::KindInfo { group, versions, plural, namespaced, status_versions }
-        };
         self.answer(|reads| {
             within(MAX_NAME_BYTES, &[&kind])?;
-            Ok(reads.served(kind)?.into_iter().map(info).collect())
+            Ok(reads.served(kind)?.into_iter().map(Into::into).collect())
         })
     }
 }

@@ -8,7 +8,6 @@ use trimtab_sdk::{
 };
 
 use crate::finding::Finding;
-use crate::render::served;
 use crate::spec::Protected;
 use crate::status::{Others, Record};
 use crate::tier::Tier;
@@ -94,7 +93,7 @@ impl Pruner<'_> {
             // Its kind is namespaced by now, so an object with no namespace cannot exist.
             Err(ReadError::InvalidQuery(_)) if target.namespace.is_none() => Ok(None),
             Err(ReadError::UnknownKind) => {
-                let Some(kind) = served(self.cluster, &target.key().group_kind())? else {
+                let Some(kind) = self.cluster.describe(target.group(), &target.kind)? else {
                     return Ok(None);
                 };
                 let version = kind.versions.first().ok_or(ReadError::UnknownKind)?;

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use trimtab_sdk::{
-    Cluster, GroupKind, KindInfo, Object, ObjectKey, ReadError, Value, is_path_segment, patch,
-};
+use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment, patch};
 
 use crate::spec::{Application, Protected};
 use crate::values;
@@ -62,7 +60,8 @@ impl<'a> Renderer<'a> {
         if let Some(known) = self.namespaced.get(&kind) {
             return Ok(*known);
         }
-        let served = served(self.cluster, &kind).map_err(|error| format!("{kind}: {error}"))?;
+        let served = (self.cluster.describe(&kind.group, &kind.kind))
+            .map_err(|error| format!("{kind}: {error}"))?;
         let found = served.map(|info| info.namespaced);
         self.namespaced.insert(kind, found);
         Ok(found)
@@ -88,17 +87,6 @@ impl<'a> Renderer<'a> {
         } else {
             Ok(())
         }
-    }
-}
-
-/// How a kind is served, if it is.
-pub fn served(cluster: Cluster, kind: &GroupKind) -> Result<Option<KindInfo>, ReadError> {
-    let is_unknown = || cluster.owned(&kind.group, &kind.kind) == Err(ReadError::UnknownKind);
-    match cluster.served(&kind.kind) {
-        Ok(served) => Ok(served.into_iter().find(|info| info.group == kind.group)),
-        // Any aggregated API that is down might serve that name, but only this group matters.
-        Err(ReadError::Unavailable(_)) if is_unknown() => Ok(None),
-        Err(error) => Err(error),
     }
 }
 

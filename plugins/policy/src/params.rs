@@ -138,10 +138,7 @@ impl Params {
         let ParamKind { api_version, kind } = &self.kind;
         let (group, version) = split_api_version(api_version);
         let namespaced = match self.namespaced {
-            None => or_none(cluster.served(kind))?
-                .iter()
-                .find(|it| it.group == group)
-                .map(|it| it.namespaced),
+            None => or_none(cluster.describe(group, kind))?.map(|it| it.namespaced),
             known => known,
         };
         self.check_scope(namespaced, namespace)?;

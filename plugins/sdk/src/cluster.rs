@@ -10,6 +10,7 @@ pub trait Source {
     fn find(&self, query: &Query) -> Result<Vec<String>, ReadError>;
     fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError>;
     fn compare(&self, wanted: &Object) -> Result<Standing, ReadError>;
+    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError>;
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError>;
 }
 
@@ -58,7 +59,16 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// Every group that serves a kind of this name.
+    /// How a kind is served, if it is.
+    pub fn describe(self, group: &str, kind: &str) -> Result<Option<KindInfo>, ReadError> {
+        match self.0.describe(group, kind) {
+            Err(ReadError::UnknownKind) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    /// The groups that serve a kind of this name. For a known group, use [`Self::describe`], which
+    /// no other group's outage can fail.
     pub fn served(self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         self.0.served(kind)
     }
@@ -66,7 +76,7 @@ impl<'a> Cluster<'a> {
     /// If not, each write to the object's `status` raises its generation.
     pub fn has_status_subresource(self, object: &Object) -> Result<bool, ReadError> {
         let (group, version) = crate::split_api_version(object.api_version());
-        let kind = self.served(object.kind())?.into_iter().find(|kind| kind.group == group);
+        let kind = self.describe(group, object.kind())?;
         Ok(kind.is_some_and(|kind| kind.status_versions.iter().any(|apart| apart == version)))
     }
 }

@@ -165,6 +165,10 @@ impl Reads for Playback {
         self.answer(Asked::Compare(wanted.reference()))
     }
 
+    fn describe(&self, group: String, kind: String) -> Result<KindInfo, ReadError> {
+        self.answer(Asked::Describe(GroupKind::new(group, kind)))
+    }
+
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
         self.answer(Asked::Served(kind))
     }

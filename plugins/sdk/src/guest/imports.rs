@@ -34,11 +34,19 @@ impl Source for Host {
         })
     }
 
+    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
+        Ok(wit::describe(group, kind)?.into())
+    }
+
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        let info = |wit::KindInfo { group, versions, plural, namespaced, status_versions }| {
-            KindInfo { group, versions, plural, namespaced, status_versions }
-        };
-        Ok(wit::served(kind)?.into_iter().map(info).collect())
+        Ok(wit::served(kind)?.into_iter().map(Into::into).collect())
+    }
+}
+
+impl From<wit::KindInfo> for KindInfo {
+    fn from(info: wit::KindInfo) -> Self {
+        let wit::KindInfo { group, versions, plural, namespaced, status_versions } = info;
+        Self { group, versions, plural, namespaced, status_versions }
     }
 }
 

@@ -256,6 +256,10 @@ impl Source for View<'_> {
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
+    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
+        Ok(self.world.kind(group, kind, None)?.info())
+    }
+
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         Ok(self.world.kinds.values().filter(|k| k.id.kind == kind).map(Kind::info).collect())
     }

@@ -23,6 +23,18 @@ call:
       - v1
     ask:
       served: Deployment
+  - answer:
+      group: apps
+      namespaced: true
+      plural: deployments
+      statusVersions:
+      - v1
+      versions:
+      - v1
+    ask:
+      describe:
+        group: apps
+        kind: Deployment
   - answer: []
     ask:
       get:

@@ -43,7 +43,7 @@ fn what_it_reads() -> Result<String, cluster::ReadError> {
         namespace: Some("default".into()),
         selector: Some("!judged".into()),
     };
-    let served = &cluster::served("Deployment")?[0];
+    let served = cluster::describe(&cluster::served("Deployment")?[0].group, "Deployment")?;
     Ok(format!(
         "got={} found={} owned={} current={} served={}/{}/{}/{}/{}",
         cluster::get(&target("v1", "ConfigMap", "applied"))?.is_some(),
