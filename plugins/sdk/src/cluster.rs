@@ -19,7 +19,7 @@ pub trait Source {
 pub struct Cluster<'a>(&'a dyn Source);
 
 impl<'a> Cluster<'a> {
-    pub fn new(source: &'a dyn Source) -> Self {
+    pub(crate) fn new(source: &'a dyn Source) -> Self {
         Self(source)
     }
 

@@ -55,10 +55,12 @@ mod pass;
 mod plugin;
 mod review;
 
-pub use cluster::{Cluster, Source};
+pub use cluster::Cluster;
 pub use crd::Crd;
-pub use pass::{Pass, Request};
-pub use plugin::{NoConfig, Plugin, Result, admit, reconcile};
+pub use json_patch;
+pub use pass::Pass;
+use plugin::admit;
+pub use plugin::{NoConfig, Plugin, Result};
 pub use review::{AdmissionRequest, Review};
 pub use serde_json::{self, Value, json};
 pub use trimtab_contract::admission::{Severity, Verdict, Violation};
@@ -72,6 +74,10 @@ pub use trimtab_contract::{
     SelectorError, Time, TimeError, decode, did_you_mean, format_duration, is_path_segment,
     parse_duration, patch, split_api_version,
 };
+
+// For the benchmark's native baseline, and no part of the API.
+#[doc(hidden)]
+pub use {cluster::Source, pass::Request, plugin::reconcile};
 
 /// What most plugins need.
 pub mod prelude {

@@ -31,9 +31,9 @@ pub trait Plugin: Sized + 'static {
         Ok(())
     }
 
-    /// Judges an admission request.
+    /// Judges an admission request. A manifest with `admits` needs it.
     fn admit(&self, _review: &mut Review) -> Result<()> {
-        Ok(())
+        Err(Failure::invalid("the plugin does not implement `admit`"))
     }
 }
 
@@ -53,7 +53,7 @@ pub fn reconcile(plugin: &impl Plugin, request: &Request, source: &dyn Source) -
 }
 
 /// One admission call. `request` is the `request` member of an AdmissionReview, as JSON.
-pub fn admit(
+pub(crate) fn admit(
     plugin: &impl Plugin,
     request: &str,
     now: Time,
