@@ -209,6 +209,10 @@ mod tests {
         let refusal = |grants| decode::<Approval>(&grants).unwrap_err().to_string();
         assert!(refusal(json!("all")).contains("expected `requested`"));
         assert!(refusal(json!({"write": []})).contains("did you mean `writes`?"));
+        for key in ["namespaces", "names", "paths"] {
+            let emptied = json!({"writes": [{"kind": "Pod", "verbs": ["patch"], key: []}]});
+            assert!(refusal(emptied).contains("an empty list would narrow nothing"), "{key}");
+        }
         let verbless = only(json!({"writes": [{"kind": "Pod"}]})).limit(&teams()).unwrap_err();
         assert!(format!("{verbless:#}").starts_with("its `grants` are invalid: writes[0]: each"));
     }

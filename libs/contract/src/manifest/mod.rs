@@ -1,5 +1,6 @@
 //! What a plugin asks for: the answer to `configure`. `wit/manifest.schema.json` is its schema.
 
+use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 
 use crate::{Object, Selector};
@@ -53,9 +54,9 @@ pub struct Subjects {
     /// The plural, for deriving RBAC with no cluster at hand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     pub selector: Selector,
@@ -98,9 +99,9 @@ pub struct Grant {
     pub resource: Option<String>,
     /// If empty, reads reach everywhere and a namespaced subject's writes stay in its namespace.
     /// `*` lets them out, to cluster-scoped objects too.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub names: Vec<String>,
     #[serde(default, skip_serializing_if = "Selector::is_empty")]
     pub selector: Selector,
@@ -109,7 +110,7 @@ pub struct Grant {
     pub verbs: Vec<Verb>,
     /// JSON pointers that `patch` and `mutate` stay within; `*` is any one segment. If empty,
     /// anything but `/metadata/ownerReferences`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, deserialize_with = "not_empty", skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
 }
 
@@ -135,6 +136,14 @@ impl std::fmt::Display for Verb {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
+}
+
+/// A list that narrows is absent or has entries. A template that yields `[]` must not grant all.
+fn not_empty<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let why = "an empty list would narrow nothing; leave the key out if that is meant";
+    Some(Vec::deserialize(input)?)
+        .filter(|list| !list.is_empty())
+        .ok_or_else(|| D::Error::custom(why))
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
