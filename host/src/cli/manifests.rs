@@ -220,7 +220,13 @@ impl InstallArgs {
         objects.extend(workload.objects(&installation));
 
         match webhooks {
-            Some(webhooks) => objects.extend(webhooks.objects(&installation, &plugins)),
+            Some(webhooks) => {
+                tracing::warn!(
+                    "any Pod may ask the webhooks for verdicts; add a NetworkPolicy, or replace \
+                     --allow-unauthenticated with --client-ca"
+                );
+                objects.extend(webhooks.objects(&installation, &plugins));
+            }
             None => {
                 for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
                     tracing::warn!("plugin {} gets no requests without --webhooks", plugin.name());
