@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::outcome::{Finalizer, Next};
+use trimtab_contract::outcome::{Finalizer, Next, Outcome};
 use trimtab_contract::{Object, Time, split_api_version};
 
 use crate::engine::{Pass, PassInput, Plugin, Subject};
@@ -26,13 +26,15 @@ pub fn call(
 
 /// What `trimtab call` prints for a pass.
 pub fn call_json(pass: &Pass) -> Value {
-    let subject = &pass.input.subject.reference;
-    if let Some(failure) = &pass.failure {
-        return json!({"subject": subject, "failure": failure});
-    }
-    let outcome = &pass.outcome;
+    let failed = |failure| json!({"failure": failure});
+    let mut line = pass.failure.as_ref().map_or_else(|| outcome_json(&pass.outcome), failed);
+    line["subject"] = json!(pass.input.subject.reference);
+    line
+}
+
+/// Recordings hold it too, so a key that is added must be left out while it has its default.
+pub fn outcome_json(outcome: &Outcome) -> Value {
     let mut line = json!({
-        "subject": subject,
         "steps": outcome.steps,
         "events": outcome.events,
         "requeueAfterMs": null,

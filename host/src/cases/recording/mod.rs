@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use trimtab_contract::admission::Verdict;
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
-use trimtab_contract::outcome::{Next, Outcome, Refusal};
-use trimtab_contract::{GroupKind, Object, ObjectRef, Time, format_duration};
+use trimtab_contract::outcome::Refusal;
+use trimtab_contract::{GroupKind, Object, ObjectRef, Time};
 
 use super::matching::shown;
 use super::{Case, Finding};
 use crate::engine::Asked;
+use crate::offline::outcome_json;
 use crate::runtime::{CallError, Guest, Limits, Reads, Request};
 use crate::secrets::Secrets;
 
@@ -67,7 +68,7 @@ impl Call {
         let at = "expect.result";
         let (expected, (found, unrecorded)) = (case.file.value(at), self.replay(guest, case.now));
         let unrecorded = unrecorded.iter().map(|ask| format!("not recorded: {}", json!(ask)));
-        (*expected != found).then(|| Finding {
+        (*expected != found && !is_the_same_fault(expected, &found)).then(|| Finding {
             diff: Some(shown(expected, &found, &Secrets::default())),
             notes: unrecorded.collect(),
             mend: Some(found),
@@ -91,7 +92,9 @@ impl Call {
             let (subject, leaving, refusals) =
                 (&self.subject.to_string(), self.leaving, &self.refusals);
             let request = Request { subject, leaving, now, refusals };
-            self.written(guest.reconcile(&request, reads.clone()).result.map(outcome_json))
+            self.written(
+                guest.reconcile(&request, reads.clone()).result.map(|it| outcome_json(&it)),
+            )
         } else {
             self.written(
                 guest.admit(&self.request.to_string(), now, reads.clone()).result.map(verdict_json),
@@ -111,17 +114,15 @@ impl Call {
     }
 }
 
-fn outcome_json(outcome: Outcome) -> Value {
-    let Outcome { steps, finalizer, next, events, metrics, report } = outcome;
-    let next = match next {
-        Next::OnChange => json!("onChange"),
-        Next::After(delay) => json!({"after": format_duration(delay)}),
-        Next::Retry(why) => json!({"retry": why}),
+/// The host's and wasmtime's words for a fault may change between releases. A plugin's own count.
+fn is_the_same_fault(expected: &Value, found: &Value) -> bool {
+    let in_our_words = |result: &Value| {
+        let [kind, message] = ["kind", "message"].map(|key| result["failure"][key].as_str());
+        let is_bare_trap = message?.starts_with("wasm trap");
+        kind.filter(|kind| is_bare_trap || matches!(*kind, "timeout" | "limit" | "malformed"))
+            .map(str::to_owned)
     };
-    json!({
-        "steps": steps, "finalizer": finalizer, "next": next,
-        "events": events, "metrics": metrics, "report": report,
-    })
+    in_our_words(expected).is_some_and(|kind| Some(kind) == in_our_words(found))
 }
 
 fn verdict_json(Verdict { violations, audit_annotations, patch }: Verdict) -> Value {
@@ -171,5 +172,22 @@ impl Reads for Playback {
 
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
         self.answer(Asked::Served(kind))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_hosts_words_for_a_fault_may_differ() {
+        let failure = |kind, message| json!({"failure": {"kind": kind, "message": message}});
+        let same = |(a, b), (c, d)| is_the_same_fault(&failure(a, b), &failure(c, d));
+        assert!(same(("timeout", "too slow"), ("timeout", "ran too long")));
+        assert!(same(("trap", "wasm trap: stack"), ("trap", "wasm trap: call stack")));
+        assert!(!same(("timeout", "a"), ("limit", "a")));
+        assert!(!same(("trap", "panicked: a"), ("trap", "panicked: b")));
+        assert!(!same(("invalid", "a"), ("invalid", "b")));
+        assert!(!is_the_same_fault(&json!({"steps": []}), &json!({"steps": [[]]})));
     }
 }

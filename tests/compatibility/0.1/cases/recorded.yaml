@@ -87,13 +87,12 @@ expect:
       name: thaws
       value:
         add: 1
-    next:
-      after: 1m
     report:
       children: []
       message: ""
       name: old
       state: Healthy
+    requeueAfterMs: 60000
     steps:
     - - action: apply
         adopt: true
