@@ -149,6 +149,13 @@ fn a_snapshot_is_configured_and_leaks_nothing_either() {
 }
 
 #[test]
+fn the_names_of_later_built_ins_are_kept_free() {
+    let project = Project::new();
+    project.configure(json!({"trimtab-quota": probe(json!({"name": "trimtab-quota"}))}));
+    project.run(&[probed("a", json!({}))], "").exits(2, &["kept for later built-ins"]);
+}
+
+#[test]
 fn what_is_no_plugin_is_refused_by_name() {
     let instance = |name: &str| {
         wat::parse_str(format!(r#"(component (instance $i) (export "{name}" (instance $i)))"#))

@@ -242,6 +242,10 @@ impl Loading<'_> {
         let config = setup.config_for(key, &settings, &all.folder)?;
         let guest = Guest::load(self.runtime, key, self.component()?, &config, settings.limits)?;
         let manifest = read_manifest(&guest)?;
+        ensure!(
+            matches!(source, Source::BuiltIn(_)) || !manifest.name.starts_with("trimtab-"),
+            "names that start with `trimtab-` are kept for later built-ins"
+        );
         if manifest.name != key {
             let name = &manifest.name;
             ensure!(

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 /// Why a value does not have the expected shape.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct DecodeError {
     /// Such as `spec.applications[2].wave`. Empty at the root.
     pub path: String,

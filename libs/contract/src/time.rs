@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Time(u64);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum TimeError {
     #[error("`{0}` is not an RFC 3339 time such as 2030-01-31T12:00:00Z")]
     Instant(String),

@@ -17,6 +17,7 @@ pub struct Conditions {
 
 /// A stored condition.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Entry {
     /// With names, however the entry spells them.
     pub condition: Condition,
