@@ -99,7 +99,6 @@ pub fn read_documents(path: &Path) -> Result<Vec<Value>> {
     let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
     for file in files_at(path)? {
         let (name, bytes) = (name_of(&file), read_within(&file, &mut budget)?);
-        // A failed export leaves an empty file, which must not switch off what the file held.
         let is_empty = trimtab_yaml::documents(&bytes).next().is_none();
         let why = if is_empty {
             Some("it is empty")

@@ -69,6 +69,21 @@ fn policies_that_are_cut_short_do_not_let_everything_in() {
 }
 
 #[test]
+fn an_emptied_file_among_policies_stays_in_force_until_it_is_removed() {
+    let project = Project::new();
+    project.write_objects("p/a.jsonl", &policy("a", "pods", "false", "Deny"));
+    let file = project.write_objects("p/b.jsonl", &policy("b", "configmaps", "false", "Deny"));
+    let server = Server::start(&project, "--policies p");
+    let is_allowed =
+        || server.admit("policy", &scripted("ConfigMap", json!({})))["allowed"] == true;
+    fs::write(&file, "").unwrap();
+    eventually("it is refused", || server.log().contains("b.jsonl is empty"));
+    assert!(!is_allowed());
+    fs::remove_file(file).unwrap();
+    eventually("its policy is gone", is_allowed);
+}
+
+#[test]
 fn a_configuration_that_cannot_be_read_again_is_refused() {
     for command in ["serve --listen 127.0.0.1:0", "manifests install"] {
         Project::new()

@@ -3,8 +3,7 @@
 //! Files are polled, not watched: polling follows a ConfigMap volume's symlink swap and works on
 //! network mounts.
 
-use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -13,8 +12,8 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
+use super::files::Stamp;
 use super::{Attempt, Loaded, Setup};
-use crate::input;
 use crate::runtime::Runtime;
 
 const POLL: Duration = Duration::from_millis(500);
@@ -42,14 +41,15 @@ impl LivePlugins {
         vet: impl Fn(&Loaded) -> Result<()> + Send + 'static,
     ) -> Result<Arc<Self>> {
         setup.ensure_config_can_be_reread()?;
-        let loaded_from = setup.stamps();
+        let (loaded_from, filled) = (setup.stamps(), setup.filled_files());
         let loaded = setup.load(&runtime)?;
         loaded.iter().for_each(warm_if_it_admits);
         let live = Arc::new(Self {
             current: watch::Sender::new(loaded.into()),
             failing: Mutex::default(),
         });
-        let follower = Follower { setup, runtime, vet: Box::new(vet), live: Arc::downgrade(&live) };
+        let follower =
+            Follower { setup, runtime, filled, vet: Box::new(vet), live: Arc::downgrade(&live) };
         std::thread::Builder::new()
             .name("reload".into())
             .spawn(move || follower.follow(loaded_from))?;
@@ -81,12 +81,14 @@ fn warm_if_it_admits(loaded: &Loaded) {
 struct Follower {
     setup: Setup,
     runtime: Arc<Runtime>,
+    /// The files that have had content at a load.
+    filled: BTreeSet<PathBuf>,
     vet: Vet,
     live: Weak<LivePlugins>,
 }
 
 impl Follower {
-    fn follow(self, mut loaded_from: Vec<Stamp>) {
+    fn follow(mut self, mut loaded_from: Vec<Stamp>) {
         let (mut last_seen, mut last_attempt) = (loaded_from.clone(), Instant::now());
         loop {
             std::thread::sleep(POLL);
@@ -107,15 +109,7 @@ impl Follower {
         }
     }
 
-    /// It would read as the defaults, which turn every built-in on. More likely its writer failed.
-    fn refuse_an_emptied_configuration(&self) -> Result<()> {
-        let Some(file) = &self.setup.config_file else { return Ok(()) };
-        let is_empty = trimtab_yaml::documents(&input::read_file(file)?).next().is_none();
-        ensure!(!is_empty, "{} is empty; write `{{}}` for the defaults", file.display());
-        Ok(())
-    }
-
-    fn reload(&self, live: &LivePlugins) {
+    fn reload(&mut self, live: &LivePlugins) {
         let running = live.current();
         let admits = |one: &Loaded| !one.plugin.manifest.admits.is_empty();
         let accept = |new: &Loaded| {
@@ -128,8 +122,11 @@ impl Follower {
             );
             (self.vet)(new).map(|()| warm_if_it_admits(new))
         };
-        let attempt = (self.refuse_an_emptied_configuration())
+        let attempt = (self.setup.ensure_none_was_emptied(&self.filled))
             .and_then(|()| self.setup.attempt(&self.runtime, &running, &accept));
+        if attempt.is_ok() {
+            self.filled.extend(self.setup.filled_files());
+        }
         let Attempt { loaded, failures } = attempt.unwrap_or_else(|error| Attempt {
             loaded: running.to_vec(),
             failures: vec![(WHOLE_CONFIGURATION.into(), error)],
@@ -158,34 +155,5 @@ impl Follower {
         for Loaded { plugin, .. } in gone {
             tracing::info!(plugin = plugin.name(), "unloaded; its objects and finalizers stay");
         }
-    }
-}
-
-/// A file, and unless it is missing, its inode, length and time of last change.
-type Stamp = (PathBuf, Option<(u64, u64, i64, i64)>);
-
-impl Setup {
-    /// A pipe is empty the second time, and that would read as the defaults.
-    pub fn ensure_config_can_be_reread(&self) -> Result<()> {
-        let is_stream = |file: &PathBuf| file == "-" || (file.exists() && !file.is_file());
-        let fits = !self.config_file.as_ref().is_some_and(is_stream);
-        ensure!(fits, "the configuration must be a regular file, since it is read again");
-        Ok(())
-    }
-
-    /// Of every file that loading would read.
-    fn stamps(&self) -> Vec<Stamp> {
-        let config = self.read_config().unwrap_or_default();
-        let sources = self.sources(&config).unwrap_or_default();
-        let components = sources.iter().filter_map(|(_, source)| Some(source.path()?.to_owned()));
-        let config_files = config.plugins.values().flat_map(|entry| entry.config_files.values());
-        let documents = (config_files.map(|path| config.folder.join(path)))
-            .chain(self.policies.iter().cloned())
-            .flat_map(|path| input::files_at(&path).unwrap_or_default());
-        let stamp = |path: PathBuf| {
-            let file = path.metadata().ok();
-            (path, file.map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())))
-        };
-        self.config_file.iter().cloned().chain(components).chain(documents).map(stamp).collect()
     }
 }

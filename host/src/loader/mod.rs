@@ -18,6 +18,7 @@ use crate::input;
 use crate::runtime::{Guest, Runtime};
 
 mod examine;
+mod files;
 mod live;
 mod single;
 mod source;
