@@ -55,6 +55,22 @@ pub fn for_each_value(value: &mut Value, visit: &mut impl FnMut(&mut Value)) {
     }
 }
 
+/// Masks strings that are manifests with a Secret in them, as a ConfigMap may hold.
+pub fn mask_embedded_secrets(value: &mut Value) {
+    let holds_a_secret = |text: &str| {
+        let mut objects = trimtab_yaml::objects(text.as_bytes()).flatten();
+        text.contains("Secret") && objects.any(|object| object.value["kind"] == "Secret")
+    };
+    match value {
+        Value::String(text) if text.contains("kind") && holds_a_secret(text) => {
+            *text = format!("{MASK} (manifests with a Secret)");
+        }
+        Value::Array(items) => items.iter_mut().for_each(mask_embedded_secrets),
+        Value::Object(entries) => entries.values_mut().for_each(mask_embedded_secrets),
+        _ => {}
+    }
+}
+
 /// The Secret values that are known, in each form in which a text might quote them.
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -74,6 +90,10 @@ impl Secrets {
 
     pub fn learn(&mut self, mut document: Value) {
         for_each_value(&mut document, &mut |value| self.learn_value(value));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
     }
 
     pub fn extend(&mut self, others: Self) {

@@ -71,7 +71,7 @@ fn what_a_plugin_says_or_copies_is_masked() {
         output.hides(PLAIN).hides(ENCODED).hides("battery-staple").hides("YmF0dGVyeS1zdGFwbGU=")
     };
     shown("tree").prints(&["Probed  it is ***, or ***"]);
-    shown("diff").prints(&["db://***@db", "+  other: ", "*** (after)", "password: "]);
+    shown("diff").prints(&["db://***@db", "+  other: ", "*** (after)", "password: "]).hides("hash");
 }
 
 #[test]
@@ -100,4 +100,13 @@ fn neither_a_refusal_nor_a_diff_lets_a_value_be_guessed() {
     let objects = [probed("p", json!({"steps": [actions]})), secret()];
     let output = run(&writing(&[may(&["patch", "apply"], "Secret")]), &objects, "-o diff");
     output.exits(1, &[&format!("at /{PLAIN}/x")]).prints(&["+++ Secret default/new"]).hides("hash");
+}
+
+#[test]
+fn an_event_does_not_confirm_a_guess_at_a_hidden_value() {
+    let objects =
+        [probed("p", json!({"reads": reading(), "warn": format!("is it {PLAIN}?")})), secret()];
+    run(&json!({"reads": [{"group": "*", "kind": "*"}]}), &objects, "")
+        .fine()
+        .prints(&[&format!("is it {PLAIN}?")]);
 }

@@ -14,7 +14,6 @@ use super::format::{Case, Expect, ExpectedEvent, ExpectedFailure, Step};
 use super::matching::{concealed, matches, project, shown, text_matches};
 use super::run::Seen;
 use super::world::World;
-use crate::render::diff::comparable;
 use crate::store::{Stored, drop_empty_metadata, mark};
 
 const MAX_LISTED: usize = 10;
@@ -214,7 +213,7 @@ impl Check<'_> {
 /// An object's identity and what has changed in it, without the host's own bookkeeping.
 fn written_part(before: Option<&Arc<Stored>>, after: &Stored) -> Value {
     let [before, after] = [before.map(Arc::as_ref), Some(after)].map(|side| {
-        let mut object = side.map_or_else(|| json!({}).into(), comparable);
+        let mut object = side.map_or_else(|| json!({}).into(), Stored::comparable);
         object.remove(mark::POINTER);
         object.remove("/metadata/ownerReferences");
         drop_empty_metadata(&mut object);

@@ -3,8 +3,7 @@
 use serde_json::Value;
 use trimtab_contract::patch::changed_paths;
 
-use crate::render::diff::mask_embedded_secrets;
-use crate::secrets::{self, MASK, Secrets};
+use crate::secrets::{self, MASK, Secrets, mask_embedded_secrets};
 
 /// In an expected string, any text.
 pub const WILDCARD: &str = "...";

@@ -16,7 +16,6 @@ use super::matching::shown;
 use super::world::World;
 use crate::engine::{Admission, Cause, Engine, Plugin, Worked, admission_request, settle};
 use crate::input::Input;
-use crate::render::diff::comparable;
 use crate::secrets::Secrets;
 use crate::store::{Clock, Store, Stored};
 
@@ -166,7 +165,7 @@ fn second_pass(step: &Step, world: &World, settled: &Engine, seen: &Seen) -> Opt
         let (plugin, subject) = (pass.plugin.name(), &pass.input.subject.key);
         for write in &pass.writes {
             let [before, after] = [&write.before, &write.after]
-                .map(|side| side.as_deref().map(comparable).unwrap_or_default());
+                .map(|side| side.as_deref().map(Stored::comparable).unwrap_or_default());
             if before == after {
                 continue;
             }

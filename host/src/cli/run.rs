@@ -11,8 +11,9 @@ use super::args::{FileArgs, GlobalArgs, load};
 use super::{Status, print, print_data};
 use crate::loader::{Stakes, plugins_of};
 use crate::offline::{self, Changed, Noted, Run};
-use crate::render::diff::{comparable, write_diff};
+use crate::render::diff::write_diff;
 use crate::render::tree;
+use crate::store::Stored;
 use crate::store::memory::MemoryStore;
 use crate::{input, text};
 
@@ -84,7 +85,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
 
 fn write_diffs(out: &mut dyn Write, run: &Run) -> io::Result<()> {
     run.changes.iter().try_for_each(|Changed { key, before, after }| {
-        let [before, after] = [before, after].map(|side| side.as_deref().map(comparable));
+        let [before, after] = [before, after].map(|side| side.as_deref().map(Stored::comparable));
         write_diff(out, key, before, after, &run.secrets)
     })
 }

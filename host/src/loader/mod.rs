@@ -16,6 +16,7 @@ use crate::engine::grants::Approval;
 use crate::engine::{Plugin, log_lines, read_manifest};
 use crate::input;
 use crate::runtime::{Guest, Runtime};
+use crate::secrets::Secrets;
 
 mod examine;
 mod files;
@@ -269,7 +270,10 @@ impl Loading<'_> {
             stakes => stakes,
         };
         let approval = stakes.approval(source, &settings);
-        log_lines(&manifest.name, None, guest.logs());
+        let (mut secrets, mut logs) = (Secrets::default(), guest.logs().to_vec());
+        secrets.learn_json(guest.config());
+        logs.iter_mut().for_each(|line| secrets.mask(&mut line.message));
+        log_lines(&manifest.name, None, &logs);
         let mut plugin = Plugin::new(guest, manifest, approval, settings.mode)?;
         plugin.failure_policy = settings.failure_policy;
         plugin.witness.clone_from(&setup.witness);

@@ -7,13 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use trimtab_contract::ObjectKey;
 
-use super::plan::{Change, shown};
+use super::plan::Change;
 use super::{Plan, Preview, in_parallel};
 use crate::engine::grants::{Approval, Grants};
 use crate::engine::{Plugin, read_manifest};
 use crate::input;
 use crate::loader::{Loaded, Stakes};
 use crate::runtime::{Guest, Runtime};
+use crate::store::Stored;
 
 pub struct Candidate {
     pub current: Arc<Plugin>,
@@ -90,8 +91,8 @@ impl Difference {
     ) -> Option<Self> {
         if let (Some(current), Some(new)) = (&mut current, &mut new) {
             current.changes.retain(|key, ours| {
-                let is_same =
-                    |theirs: &Change| shown(ours.after.as_ref()) == shown(theirs.after.as_ref());
+                let result = |change: &Change| change.after.as_deref().map(Stored::comparable);
+                let is_same = |theirs: &Change| result(ours) == result(theirs);
                 let both_do_it = new.changes.get(key).is_some_and(is_same);
                 if both_do_it {
                     new.changes.remove(key);

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
 use trimtab_contract::{Object, ObjectKey, patch};
 
 use super::{ManagedFields, apply};
 use crate::engine::{Pass, Written, merge_patched};
-use crate::render::diff::comparable;
 use crate::secrets::Secrets;
-use crate::store::{Stored, field_manager, mark};
+use crate::store::{Stored, field_manager};
 
 #[derive(Default)]
 pub struct Plan {
@@ -82,16 +80,4 @@ impl Change {
             _ => Effect::Update,
         }
     }
-}
-
-/// An object as a diff shows it. The hash in its ownership mark is left out: it changes with every
-/// other change, and would let a weak password be guessed.
-pub fn shown(object: Option<&Arc<Stored>>) -> Option<Object> {
-    let mut object = comparable(object?);
-    let mark = object.annotation(mark::ANNOTATION).map(serde_json::from_str);
-    if let Some(Ok(Value::Object(mut mark))) = mark {
-        mark.remove("hash");
-        object.set_annotation(mark::ANNOTATION, Value::Object(mark).to_string());
-    }
-    Some(object)
 }

@@ -9,12 +9,13 @@ use trimtab_contract::ObjectKey;
 
 use super::asks::asks;
 use super::candidate::{Candidate, Difference};
-use super::plan::{Effect, shown};
+use super::plan::Effect;
 use super::{Comparison, Plan, Plans};
 use crate::engine::{Mode, Plugin};
 use crate::render::diff::write_diff;
 use crate::render::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::secrets::Secrets;
+use crate::store::Stored;
 use crate::store::Stored;
 use crate::text::counted;
 
@@ -238,7 +239,8 @@ fn write_entries(out: &mut dyn Write, entries: &mut [Entry], brief: bool) -> io:
         for Entry { text, diff, .. } in alike {
             write_line(out, style, verb, text)?;
             if let Some(Diff { key, sides, secrets }) = diff.as_ref().filter(|_| !brief) {
-                let [before, after] = sides.map(shown);
+                let [before, after] =
+                    sides.map(|side| side.map(|object| Stored::comparable(object)));
                 if before == after {
                     writeln!(out, "{}", styled(DIM, "no value changes"))?;
                 }

@@ -9,20 +9,10 @@ use similar::{ChangeTag, TextDiff};
 use trimtab_contract::{Object, ObjectKey};
 
 use super::{BOLD, DIM, GREEN, RED, styled};
-use crate::secrets::{self, MASK, Secrets};
-use crate::store::{Stored, mark};
+use crate::secrets::{self, MASK, Secrets, mask_embedded_secrets};
 
 /// After this long on one object, a coarser diff will do.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// An object without the metadata that changes with every write or every run.
-pub fn comparable(object: &Stored) -> Object {
-    let mut object = object.parse();
-    for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
-        object.remove(&format!("/metadata/{field}"));
-    }
-    object
-}
 
 /// `secrets` are values to mask wherever they appear. Secrets in the objects are masked anyway.
 pub fn write_diff(
@@ -52,10 +42,6 @@ pub fn write_diff(
                 let differs = !others.is_empty() && !others.contains(value);
                 *value = if differs { format!("{MASK} ({when})").into() } else { MASK.into() };
             });
-            // The mark's hash would let a weak password be guessed.
-            if secrets::is_secret(&key.group_kind()) {
-                side.pointer_mut(mark::POINTER).into_iter().for_each(|mark| *mark = MASK.into());
-            }
             mask_embedded_secrets(&mut side);
             secrets.mask_strings(&mut side);
             if side.is_null() { String::new() } else { trimtab_yaml::to_string(&side) }
@@ -80,20 +66,4 @@ pub fn write_lines(out: &mut dyn Write, before: &str, after: &str) -> io::Result
         }
     }
     Ok(())
-}
-
-/// Masks strings that are manifests with a Secret in them, as a ConfigMap may hold.
-pub fn mask_embedded_secrets(value: &mut Value) {
-    let holds_a_secret = |text: &str| {
-        let mut objects = trimtab_yaml::objects(text.as_bytes()).flatten();
-        text.contains("Secret") && objects.any(|object| object.value["kind"] == "Secret")
-    };
-    match value {
-        Value::String(text) if text.contains("kind") && holds_a_secret(text) => {
-            *text = format!("{MASK} (manifests with a Secret)");
-        }
-        Value::Array(items) => items.iter_mut().for_each(mask_embedded_secrets),
-        Value::Object(entries) => entries.values_mut().for_each(mask_embedded_secrets),
-        _ => {}
-    }
 }

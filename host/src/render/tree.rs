@@ -7,7 +7,6 @@ use anstyle::Style;
 use trimtab_contract::outcome::Report;
 use trimtab_contract::{Time, format_duration, patch};
 
-use super::diff::comparable;
 use super::{BOLD, DIM, GREEN, RED, YELLOW, plain, styled};
 use crate::engine::Pending;
 use crate::offline::{Changed, Noted, Run};
@@ -72,7 +71,7 @@ fn change(Changed { key, before, after }: &Changed) -> String {
         let (style, sign) = if after.is_some() { (GREEN, '+') } else { (RED, '-') };
         return format!("{} {}", styled(style, sign), plain(key));
     };
-    let paths = patch::changed_paths(&comparable(before), &comparable(after));
+    let paths = patch::changed_paths(&before.comparable(), &after.comparable());
     let part = |path: &String| {
         let depth = if path.starts_with("/metadata/") { 2 } else { 1 };
         patch::segments(path).take(depth).last().unwrap_or_default().into_owned()

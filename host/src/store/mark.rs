@@ -4,6 +4,7 @@
 //! it survives a restore from backup. Users store it: its format can only be added to.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use trimtab_contract::ObjectKey;
 use trimtab_contract::outcome::Ownership;
 
@@ -36,5 +37,15 @@ impl Mark {
     /// Whether this plugin may treat the object as its own in a call for this subject.
     pub fn belongs_to(&self, plugin: &str, subject: &ObjectKey) -> bool {
         self.plugin == plugin && self.owner.as_ref().is_none_or(|owner| owner == subject)
+    }
+}
+
+/// Takes the hash out of an object's mark. Beside a masked value, it would let that be guessed.
+pub fn drop_hash(object: &mut Value) {
+    if let Some(Value::String(text)) = object.pointer_mut(POINTER)
+        && let Ok(Value::Object(mut mark)) = serde_json::from_str(text)
+    {
+        mark.remove("hash");
+        *text = Value::Object(mark).to_string();
     }
 }

@@ -67,6 +67,16 @@ impl Stored {
         serde_json::from_str(self.json()).expect("it was serialised from a value")
     }
 
+    /// Without the metadata that changes with every write or every run.
+    pub fn comparable(&self) -> Object {
+        let mut object = self.parse();
+        for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+            object.remove(&format!("/metadata/{field}"));
+        }
+        mark::drop_hash(&mut object);
+        object
+    }
+
     pub fn namespace(&self) -> Option<&str> {
         Some(self.field(NAMESPACE)).filter(|namespace| !namespace.is_empty())
     }

@@ -7,8 +7,6 @@ use trimtab_contract::patch::{changed_paths, is_within};
 use trimtab_contract::{Object, ObjectKey, Time};
 
 use crate::cases::run::Failing;
-use crate::render::diff::comparable;
-use crate::store::mark;
 use crate::store::memory::MemoryStore;
 
 pub struct State {
@@ -28,13 +26,10 @@ impl State {
     pub fn of(store: &MemoryStore, failing: &Failing) -> Self {
         let (mut objects, mut orphans) = (BTreeMap::new(), BTreeMap::new());
         for (key, stored) in store.objects() {
-            let mut object = comparable(&stored);
+            let mut object = stored.comparable();
             if let Some(mark) = stored.mark() {
                 let owner = mark.owner.clone().filter(|owner| store.object(owner).is_none());
                 orphans.extend(owner.filter(|_| !stored.is_deleting()).map(|o| (key.clone(), o)));
-                // Its hash covers times and UIDs.
-                let bare = mark::Mark { hash: String::new(), ..mark.clone() };
-                object.set(mark::POINTER, bare.to_annotation());
             }
             level(&mut object);
             objects.insert(key, object);

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::render::diff::mask_embedded_secrets;
-use crate::secrets::{self, MASK, Secrets};
+use crate::secrets::{self, MASK, Secrets, mask_embedded_secrets};
 use crate::store::mark;
 
 /// `redacted` in base64, so that a plugin can decode it.
@@ -19,12 +18,8 @@ pub fn inputs(value: &mut Value, known: &Secrets) {
 }
 
 fn copies(value: &mut Value, known: &Secrets) {
-    // Its hash would let a weak password be guessed.
-    if value["kind"] == "Secret"
-        && let Some(text) = value.pointer_mut(mark::POINTER)
-        && let Ok(mark) = serde_json::from_str::<mark::Mark>(text.as_str().unwrap_or_default())
-    {
-        *text = mark::Mark { hash: String::new(), ..mark }.to_annotation().into();
+    if !known.is_empty() {
+        mark::drop_hash(value);
     }
     match value {
         Value::String(text) => known.mask(text),

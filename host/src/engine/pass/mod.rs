@@ -203,15 +203,16 @@ impl Pass {
     }
 
     fn mask_secrets(&mut self) {
-        // Refusals go back to the plugin. Masking what it cannot see would let it test guesses.
-        if !self.refusals.is_empty() {
+        // The plugin can read these back. Masking what it cannot see would let it test guesses.
+        if !self.refusals.is_empty() || !self.outcome.events.is_empty() {
             let visible = self.secrets_in(|key, object| {
                 !secrets::is_secret(&key.group_kind()) || self.plugin.grants.reveals(object)
             });
             self.refusals.iter_mut().for_each(|refusal| visible.mask(&mut refusal.message));
+            self.outcome.events.iter_mut().for_each(|event| visible.mask(&mut event.message));
         }
         let secrets = self.secrets();
-        let Outcome { events, metrics, next, report, .. } = &mut self.outcome;
+        let Outcome { metrics, next, report, .. } = &mut self.outcome;
         let retry = match next {
             Next::Retry(why) => Some(why),
             _ => None,
@@ -219,7 +220,6 @@ impl Pass {
         let labels = metrics.iter_mut().flat_map(|metric| &mut metric.labels);
         (self.logs.iter_mut().map(|line| &mut line.message))
             .chain(self.failure.iter_mut().map(|failure| &mut failure.message))
-            .chain(events.iter_mut().map(|event| &mut event.message))
             .chain(labels.map(|(_, value)| value))
             .chain(retry)
             .for_each(|text| secrets.mask(text));
