@@ -63,3 +63,20 @@ fn with_check_only_it_only_judges() {
 fn anything_but_a_resource_list_is_refused() {
     Project::new().pipe("fn", "{kind: List, items: []}").exits(2, &["not one ResourceList"]);
 }
+
+#[test]
+fn a_change_to_a_secret_is_not_left_behind_its_string_data() {
+    let project = Project::new();
+    project.configure(
+        json!({"probe": probe(json!({"writes": [{"kind": "Secret", "verbs": ["patch"]}]}))}),
+    );
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringData": {"a": "old", "b": "kept"}});
+    let target = json!({"apiVersion": "v1", "kind": "Secret", "name": "s"});
+    let patch =
+        json!({"action": "merge-patch", "target": target, "body": {"stringData": {"a": "new"}}});
+    let items = [secret, probed("p", json!({"steps": [[patch]]}))];
+    let list =
+        json!({"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": items});
+    let output = project.pipe("fn -c trimtab.yaml", &list.to_string()).fine();
+    output.hides("a: old").prints(&["a: bmV3", "b: a2VwdA=="]);
+}

@@ -196,3 +196,26 @@ fn an_object_whose_kind_an_earlier_step_brings_is_checked_first_too() {
     let output = run(&grants, &[probed("p", json!({"steps": steps}))], "-o json");
     assert_eq!(output.exits(1, &["no grant allows `apply` on Late"]).items().len(), 1);
 }
+
+#[test]
+fn one_object_is_read_through_whichever_selector_covers_it() {
+    let labelled =
+        |name: &str| object("ConfigMap", name, json!({"metadata": {"labels": {"app": name}}}));
+    let grants =
+        ["app=a", "app=b"].map(|selector| json!({"kind": "ConfigMap", "selector": selector}));
+    let reads = ["a", "b", "c"].map(|name| json!({"get": target("ConfigMap", name)}));
+    let subject = probed("p", json!({"reads": reads, "publish": "/status/report"}));
+    let objects = [subject, labelled("a"), labelled("b"), labelled("c")];
+    let answers =
+        published(&run(&json!({"reads": grants}), &objects, "-o json").fine(), "p")["reads"].take();
+    let names = [0, 1, 2].map(|index| answers[index]["Ok"]["metadata"]["name"].as_str());
+    assert_eq!(names, [Some("a"), Some("b"), None]);
+    assert!(answers[2].to_string().contains("absent or outside"));
+}
+
+#[test]
+fn a_release_is_a_patch_that_the_right_to_delete_does_not_cover() {
+    let release = || json!({"action": "release", "target": there()});
+    attempt(&[may(&["apply"], "ConfigMap")], release()).fine();
+    assert_denied(&[may(&["delete"], "ConfigMap")], release(), "no grant allows `apply`");
+}

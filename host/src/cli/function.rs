@@ -18,6 +18,7 @@ use crate::engine::{Plugin, merge_patched};
 use crate::input::{self, Input, Origin};
 use crate::loader::{Setup, Stakes, plugins_of};
 use crate::offline::{self, Changed, Checked, Noted};
+use crate::store::fold_string_data;
 use crate::store::memory::MemoryStore;
 use crate::store::{Clock, mark};
 
@@ -144,7 +145,12 @@ fn reconcile(
             Some(Changed { after: None, .. }) => {}
             Some(Changed { before: Some(before), after: Some(after), .. }) => {
                 let difference = merge_diff(&portable(before.parse()), &portable(after.parse()));
-                let changed = merge_patched(&item.object(), &difference.unwrap_or(json!({})));
+                let (difference, mut given) = (difference.unwrap_or(json!({})), item.object());
+                // The API server would let the old `stringData` win over the new `data`.
+                if !difference["data"].is_null() {
+                    fold_string_data(&mut given);
+                }
+                let changed = merge_patched(&given, &difference);
                 reconciled.push(Input::new(item.origin, changed.into())?);
             }
             _ => reconciled.push(item),

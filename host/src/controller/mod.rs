@@ -12,7 +12,7 @@ use anyhow::Result;
 use tokio::runtime::{Builder, Handle};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinHandle, spawn_blocking};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use trimtab_contract::Selector;
@@ -56,7 +56,9 @@ pub const EXPLAIN_ADDRESS: &str = "127.0.0.1:9444";
 
 /// How many times a subject may write the same value again before it is slowed.
 const PATIENCE: u32 = 4;
-/// The stages of a shutdown. Together they fit in the 30 seconds that Kubernetes gives a Pod.
+/// Within the 30 seconds that Kubernetes gives a Pod.
+const SHUTDOWN: Duration = Duration::from_secs(28);
+/// The stages of a shutdown. Requests in progress get the time that they leave.
 const FINISH_PASSES: Duration = Duration::from_secs(5);
 const FINISH_EVENTS: Duration = Duration::from_secs(2);
 const FINISH_WRITES: Duration = Duration::from_secs(12);
@@ -150,6 +152,7 @@ async fn serve(
         () = fault.cancelled() => Ended::ByFault,
     };
     tracing::info!("stopping");
+    let deadline = Instant::now() + SHUTDOWN;
     controller.stop.cancel();
     _ = driver.await;
     if controller.finish_writing().await {
@@ -165,7 +168,7 @@ async fn serve(
     }
     stop_serving.cancel();
     servers.close();
-    servers.wait().await;
+    _ = timeout_at(deadline, servers.wait()).await;
     Ok(ended)
 }
 

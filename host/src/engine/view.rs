@@ -183,13 +183,13 @@ impl View {
         self.subject.as_ref().ok_or_else(none)
     }
 
-    /// The feed that the grants give for one object.
-    fn feed_for(&self, target: &mut ObjectRef) -> Result<Feed, ReadError> {
+    /// The feeds that the grants give for one object, the widest first.
+    fn feeds_for(&self, target: &mut ObjectRef) -> Result<Vec<Feed>, ReadError> {
         let feed = self.locate(target)?;
         let (namespace, name) = (target.namespace.as_deref(), Some(target.name.as_str()));
         let scope = ReadScope { kind: &feed.kind.id, namespace, name, selector: None };
-        let narrowing = self.plugin.grants.read(scope, self.subject_key())?;
-        Ok(Feed { narrowing, ..feed })
+        let covering = self.plugin.grants.covering(scope, self.subject_key())?;
+        Ok(covering.into_iter().map(|narrowing| Feed { narrowing, ..feed.clone() }).collect())
     }
 
     /// An object's JSON as the plugin may see it.
@@ -203,13 +203,15 @@ impl View {
 
 impl Reads for View {
     fn get(&self, mut target: ObjectRef) -> Result<Option<String>, ReadError> {
-        let feed = self.feed_for(&mut target)?;
-        let found = self.fetch(&feed, &target.key())?;
-        let selector = &feed.narrowing.selector;
-        if found.is_none() && !selector.is_empty() {
-            return Err(ReadError::Denied(format!("{target} is absent or outside `{selector}`")));
+        let mut selectors = Vec::new();
+        for feed in self.feeds_for(&mut target)? {
+            let found = self.fetch(&feed, &target.key())?;
+            if found.is_some() || feed.narrowing.selector.is_empty() {
+                return Ok(found.map(|object| self.shown(&feed.kind.id, &object)));
+            }
+            selectors.push(format!("`{}`", feed.narrowing.selector));
         }
-        Ok(found.map(|object| self.shown(&feed.kind.id, &object)))
+        Err(ReadError::Denied(format!("{target} is absent or outside {}", selectors.join(" and "))))
     }
 
     fn find(&self, query: Query) -> Result<Vec<String>, ReadError> {
@@ -256,7 +258,7 @@ impl Reads for View {
 
     fn compare(&self, wanted: Object) -> Result<Standing, ReadError> {
         let (subject, mut target) = (self.subject()?, wanted.reference());
-        let mut feed = self.feed_for(&mut target)?;
+        let mut feed = self.feeds_for(&mut target)?.swap_remove(0);
         // As for a write: the host must see an object that has lost its labels.
         if self.plugin.grants.writing(&[Verb::Apply], &target.key(), Some(&subject.key)).count() > 0
         {

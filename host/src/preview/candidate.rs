@@ -12,6 +12,7 @@ use super::{Plan, Preview, in_parallel};
 use crate::engine::grants::{Approval, Grants};
 use crate::engine::{Plugin, read_manifest};
 use crate::input;
+use crate::loader::Source;
 use crate::loader::{Loaded, Stakes};
 use crate::runtime::{Guest, Runtime};
 use crate::store::Stored;
@@ -55,7 +56,8 @@ impl Candidate {
             let guest = Guest::load(runtime, name, wasm, config, settings.limits)?;
             let manifest = read_manifest(&guest)?;
             ensure!(manifest.name == name, "its manifest names it `{}`", manifest.name);
-            let approval = stakes.approval(&current.source, settings);
+            // In a built-in's place, it has none of a built-in's default approval.
+            let approval = stakes.approval(&Source::Configured(file.into()), settings);
             let unapproved = Grants::new(&manifest, approval).err().map(|why| format!("{why:#}"));
             let approval = if unapproved.is_some() { &Approval::Requested } else { approval };
             let new = Arc::new(Plugin::new(guest, manifest, approval, settings.mode)?);

@@ -54,6 +54,15 @@ impl Grants {
         scope: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<Narrowing, ReadError> {
+        Ok(self.covering(scope, subject)?.swap_remove(0))
+    }
+
+    /// Every feed that does, the widest first. There is at least one.
+    pub fn covering(
+        &self,
+        scope: ReadScope,
+        subject: Option<&ObjectKey>,
+    ) -> Result<Vec<Narrowing>, ReadError> {
         let covering = self.readable().filter(|permit| {
             permit.covers(scope.kind, scope.namespace, scope.name, subject)
                 && scope.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
@@ -62,13 +71,22 @@ impl Grants {
             let Grant { selector, namespaces, names, .. } = &permit.grant;
             (selector.is_empty(), namespaces.is_empty(), names.is_empty())
         };
-        let permit = covering.max_by_key(width).ok_or_else(|| {
+        let mut permits: Vec<_> = covering.collect();
+        permits.sort_by_key(width);
+        if permits.is_empty() {
             let place =
                 scope.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
             let name = scope.name.map(|name| format!(" {name}")).unwrap_or_default();
-            ReadError::Denied(format!("no grant covers {}{name} in {place}", scope.kind))
-        })?;
-        Ok(permit.narrowing(scope.namespace, scope.name))
+            return Err(ReadError::Denied(format!(
+                "no grant covers {}{name} in {place}",
+                scope.kind
+            )));
+        }
+        Ok(permits
+            .iter()
+            .rev()
+            .map(|permit| permit.narrowing(scope.namespace, scope.name))
+            .collect())
     }
 
     /// Whether any object of this kind may be read.

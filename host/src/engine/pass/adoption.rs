@@ -4,7 +4,7 @@ use trimtab_contract::Object;
 use trimtab_contract::cluster::ReadError;
 
 use crate::engine::{Subject, View};
-use crate::store::Stored;
+use crate::store::{Feed, Narrowing, Stored};
 
 /// Who, and the label or annotation by which it marks what it manages. Helm's `managed-by` label
 /// is not here, since `helm template` writes it too.
@@ -26,7 +26,11 @@ pub fn live_owner(
     match marked {
         Some((plugin, None)) => return Ok(Some(format!("plugin {plugin}"))),
         Some((plugin, Some(owner))) => {
-            let found = view.feed(&owner.group_kind(), None).and_then(|f| view.fetch(&f, owner));
+            // RBAC may reach no further than the subjects' namespaces.
+            let narrowing =
+                Narrowing { namespace: owner.namespace.clone(), ..Narrowing::default() };
+            let feed = view.feed(&owner.group_kind(), None);
+            let found = feed.and_then(|feed| view.fetch(&Feed { narrowing, ..feed }, owner));
             match found {
                 Ok(Some(_)) => return Ok(Some(format!("{owner}, through plugin {plugin}"))),
                 Ok(None) | Err(ReadError::UnknownKind) => {}

@@ -87,7 +87,7 @@ pub fn verbs_for(action: &Action) -> &'static [Verb] {
         Action::Apply { .. } => &[Verb::Apply],
         Action::Create { .. } => &[Verb::Create],
         Action::Delete { .. } => &[Verb::Delete, Verb::DeleteUnowned],
-        Action::Release { .. } => &[Verb::Apply, Verb::Create, Verb::Delete],
+        Action::Release { .. } => &[Verb::Apply, Verb::Create],
     }
 }
 

@@ -31,7 +31,7 @@ struct Entry {
     state: State,
     /// Set while the subject is slowed. Work is delayed until then, never dropped.
     not_before: Time,
-    failed_listings: u32,
+    stalls: u32,
 }
 
 enum State {
@@ -76,8 +76,7 @@ impl Agenda {
             let (id, job) = (JobId(self.last_id), Arc::new(job));
             self.ids.insert(job.clone(), id);
             let state = State::Resting(Box::default());
-            self.entries
-                .insert(id, Entry { job, state, not_before: Time::default(), failed_listings: 0 });
+            self.entries.insert(id, Entry { job, state, not_before: Time::default(), stalls: 0 });
             id
         })
     }
@@ -138,6 +137,7 @@ impl Agenda {
             pass.failure.as_ref().is_some_and(|error| error.kind == CallErrorKind::Timeout);
         let changes = self.stop(id, history, Some(timed_out));
         let entry = self.entries.get_mut(&id).expect("a running job stays");
+        entry.stalls = 0;
         entry.not_before = now + next.churn.as_ref().map(|churn| churn.delay).unwrap_or_default();
 
         let sent = pass.writes.iter().filter(|_| pass.sent);
@@ -158,8 +158,8 @@ impl Agenda {
     pub fn finish_quietly(&mut self, id: JobId, history: Box<History>, answered: bool, now: Time) {
         let changes = self.stop(id, history, None);
         let entry = self.entries.get_mut(&id).expect("a running job stays");
-        let failures = entry.failed_listings;
-        entry.failed_listings = if answered { 0 } else { failures.saturating_add(1) };
+        let failures = entry.stalls;
+        entry.stalls = if answered { 0 } else { failures.saturating_add(1) };
         if let Some((cause, _)) = changes.into_iter().next() {
             self.wake(id, now, cause, None);
         } else if !answered {
