@@ -6,23 +6,26 @@
 
 pub mod builtins;
 pub mod cli;
-pub mod controller;
 pub mod engine;
-pub mod install;
 pub mod loader;
-pub mod metrics;
 pub mod offline;
 pub mod runtime;
-pub mod server;
 pub mod store;
 
+mod atomic_file;
 mod cases;
 mod config;
-mod fingerprint;
+mod controller;
+mod hash;
 mod input;
+mod install;
+mod metrics;
 mod oci;
+mod parallel;
 mod preview;
+mod rbac;
 mod render;
 mod scaffold;
 mod secrets;
+mod server;
 mod text;

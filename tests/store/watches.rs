@@ -38,7 +38,7 @@ fn a_kind_is_listed_once_in_pages_and_its_first_listing_is_no_change() {
         }
     });
     assert_eq!(ours.names(&ours.selecting("!label")).unwrap(), names);
-    assert_eq!(ours.store.cache_sizes(), [(ours.kind.clone(), 7)].into());
+    assert_eq!(ours.store.watches().iter().map(|watch| watch.objects).sum::<usize>(), 7);
 
     let ended = count("WATCH");
     eventually("the server has ended the watch twice", || count("WATCH") >= ended + 2);

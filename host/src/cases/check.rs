@@ -14,6 +14,7 @@ use super::format::{Case, Expect, ExpectedEvent, ExpectedFailure, Step};
 use super::matching::{concealed, matches, project, shown, text_matches};
 use super::run::Seen;
 use super::world::World;
+use crate::store::OWNERS;
 use crate::store::{Stored, drop_empty_metadata, mark};
 
 const MAX_LISTED: usize = 10;
@@ -215,7 +216,7 @@ fn written_part(before: Option<&Arc<Stored>>, after: &Stored) -> Value {
     let [before, after] = [before.map(Arc::as_ref), Some(after)].map(|side| {
         let mut object = side.map_or_else(|| json!({}).into(), Stored::comparable);
         object.remove(mark::POINTER);
-        object.remove("/metadata/ownerReferences");
+        object.remove(OWNERS);
         drop_empty_metadata(&mut object);
         object
     });

@@ -2,7 +2,7 @@
 //!
 //! Each edit is a guess that is kept only if the text then reads as exactly the wanted document.
 
-use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::format::pointer_of;
 use super::{Case, Finding};
+use crate::atomic_file;
 
 /// A place in the document, as a path for finding its line and as a JSON pointer.
 #[derive(Clone)]
@@ -146,9 +147,5 @@ fn replace_file(path: &Path, text: &str) -> Result<()> {
     let path = path.canonicalize()?;
     let permissions = path.metadata()?.permissions();
     anyhow::ensure!(!permissions.readonly(), "it is read-only");
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().context("it is in no folder")?)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(permissions)?;
-    file.persist(path)?;
-    Ok(())
+    Ok(atomic_file::replace(&path, &[text.as_bytes()], permissions.mode())?)
 }

@@ -12,9 +12,9 @@ use trimtab_contract::{GroupKind, Object, ObjectKey};
 
 use super::format::{Action, Case, Step};
 use crate::engine::{Engine, Options, Plugin, merge_patched};
+use crate::hash::sha256_hex;
 use crate::input::Input;
 use crate::offline;
-use crate::runtime::sha256_hex;
 use crate::secrets::Secrets;
 use crate::store::memory::MemoryStore;
 use crate::store::{Clock, Store, fold_string_data};

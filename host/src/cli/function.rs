@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use trimtab_contract::admission::Severity;
-use trimtab_contract::manifest::finalizer_of;
+use trimtab_contract::manifest::FINALIZER_PREFIX;
 use trimtab_contract::patch::merge_diff;
 use trimtab_contract::{Object, ObjectRef, Time};
 
@@ -18,6 +18,7 @@ use crate::engine::{Plugin, merge_patched};
 use crate::input::{self, Input, Origin};
 use crate::loader::{Setup, Stakes, plugins_of};
 use crate::offline::{self, Changed, Checked, Noted};
+use crate::store::OWNERS;
 use crate::store::fold_string_data;
 use crate::store::memory::MemoryStore;
 use crate::store::{Clock, mark};
@@ -32,7 +33,7 @@ const STORE_ONLY: [&str; 7] = [
     "/metadata/resourceVersion",
     "/metadata/generation",
     "/metadata/creationTimestamp",
-    "/metadata/ownerReferences",
+    OWNERS,
     mark::POINTER,
 ];
 
@@ -165,7 +166,7 @@ fn reconcile(
 
 fn portable(mut object: Object) -> Object {
     STORE_ONLY.iter().for_each(|pointer| _ = object.remove(pointer));
-    let own = object.finalizers().filter(|name| !name.starts_with(&finalizer_of("")));
+    let own = object.finalizers().filter(|name| !name.starts_with(FINALIZER_PREFIX));
     let own: Vec<_> = own.map(str::to_owned).collect();
     object.set("/metadata/finalizers", own);
     // Emptied, it would stand for a difference, or be printed.

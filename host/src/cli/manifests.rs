@@ -13,6 +13,7 @@ use crate::engine::Plugin;
 use crate::input;
 use crate::install::{self, DEFAULT_NAMESPACE, Installation, Webhooks, Workload};
 use crate::loader::{Loaded, Setup, Stakes, plugins_of};
+use crate::rbac;
 
 const DEFAULT_IMAGE: &str = concat!("trimtab:", env!("CARGO_PKG_VERSION"));
 
@@ -163,7 +164,7 @@ impl CommonArgs {
 
 impl RbacArgs {
     fn objects(&self, installation: &Installation, plugins: &[Arc<Plugin>]) -> Result<Vec<Object>> {
-        let mut kinds = install::known_kinds(plugins);
+        let mut kinds = rbac::known_kinds(plugins);
         for crd in input::read_objects(&self.cluster_crds)? {
             let is_crd = crd.reference.kind == "CustomResourceDefinition";
             ensure!(is_crd, "{}: {} is no CustomResourceDefinition", crd.origin, crd.reference);

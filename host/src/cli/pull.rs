@@ -1,14 +1,13 @@
 //! `trimtab pull`.
 
-use std::fs::{self, Permissions};
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
 use super::args::runtime;
 use super::{Status, print_data};
+use crate::atomic_file;
 use crate::oci::{self, Pulled, Reference};
 use crate::runtime::{check_header, default_cache_dir};
 
@@ -49,11 +48,6 @@ fn write(path: &Path, wasm: &[u8]) -> Result<()> {
     let is_component =
         || path.is_file() && fs::read(path).is_ok_and(|old| check_header(&old).is_ok());
     ensure!(!path.exists() || is_component(), "it exists, and only a component is replaced");
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    let mut file =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    file.write_all(wasm)?;
-    file.persist(path)?;
-    Ok(())
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(atomic_file::replace(path, &[wasm], 0o644)?)
 }

@@ -13,6 +13,7 @@ use trimtab_contract::outcome::Event;
 use super::leadership::Leadership;
 use super::lease::micro_time;
 use crate::store::kubernetes::{Connection, RequestError};
+use crate::text::cut;
 
 const QUEUE: usize = 4096;
 /// How many Events are remembered, so that a repeat only raises a count.
@@ -132,12 +133,4 @@ fn event_name(subject: &str) -> String {
     let stem: String = subject.chars().take(63).map(tame).collect();
     let name = format!("{}.{:016x}", stem.trim_matches('-'), rand::random::<u64>());
     name.trim_start_matches('.').to_owned()
-}
-
-/// At most this many bytes, ending in an ellipsis if some are left out.
-pub fn cut(text: &str, bytes: usize) -> String {
-    match text.len() <= bytes {
-        true => text.to_owned(),
-        false => format!("{}…", &text[..text.floor_char_boundary(bytes - '…'.len_utf8())]),
-    }
 }

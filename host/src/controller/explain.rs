@@ -5,8 +5,8 @@ use serde_json::value::RawValue;
 use trimtab_contract::kinds::guess_plural;
 use trimtab_contract::{ObjectKey, Time};
 
-use super::events::cut;
 use crate::engine::{Cause, Pass, Read, Written};
+use crate::text::cut;
 
 const MAX_LINES: usize = 20;
 const MAX_FIELDS: usize = 8;

@@ -25,9 +25,10 @@ use self::lease::Lease;
 use self::metrics::Tally;
 use self::records::Records;
 use crate::engine::{self, Engine};
+use crate::hash::sha256_hex;
 use crate::loader::{LivePlugins, Setup};
 use crate::metrics::Metrics;
-use crate::runtime::{Runtime, sha256_hex};
+use crate::runtime::Runtime;
 use crate::server::{Access, Address, Api, Listener, TlsFiles};
 use crate::store::Clock;
 use crate::store::kubernetes::{self, Connection, KubernetesStore};
@@ -49,7 +50,7 @@ mod routes;
 mod upkeep;
 mod vetting;
 
-pub use rights::{Right, own_rights};
+pub use rights::own_rights;
 
 /// Where an installed controller answers `trimtab explain`.
 pub const EXPLAIN_ADDRESS: &str = "127.0.0.1:9444";

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use trimtab_contract::Time;
-use trimtab_contract::outcome::{Event, Next, Refusal};
+use trimtab_contract::outcome::{Event, Next};
 
 use super::brakes::DELETIONS_STOPPED;
 use super::explain::describe_write;
 use crate::engine::{Churn, Pass};
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
 use crate::text::counted;
 
 /// Events are kept for an hour, so trouble that lasts is mentioned again before then.
@@ -38,9 +38,8 @@ impl Notice {
         let (stopped, refused): (Vec<_>, Vec<_>) =
             pass.refusals.iter().partition(|refusal| refusal.reason == DELETIONS_STOPPED);
         notices.extend(stopped.first().map(|one| Self::trouble(DELETIONS_STOPPED, &one.message)));
-        for Refusal { target, reason, message } in refused.iter().take(MAX_REFUSALS) {
-            let message = format!("the write to {target} was refused ({reason}): {message}");
-            notices.push(Self::trouble("WriteRefused", message));
+        for refusal in refused.iter().take(MAX_REFUSALS) {
+            notices.push(Self::trouble("WriteRefused", refusal));
         }
         if refused.len() > MAX_REFUSALS {
             let more = counted(refused.len() - MAX_REFUSALS, "more write");

@@ -1,6 +1,6 @@
 //! What the controller needs of RBAC for itself, whichever plugins it runs.
 
-pub struct Right {
+pub struct OwnRight {
     pub group: &'static str,
     pub resource: &'static str,
     pub verbs: &'static [&'static str],
@@ -8,15 +8,15 @@ pub struct Right {
     pub in_lease_namespace: bool,
 }
 
-pub fn own_rights() -> [Right; 2] {
+pub fn own_rights() -> [OwnRight; 2] {
     [
-        Right {
+        OwnRight {
             group: "coordination.k8s.io",
             resource: "leases",
             verbs: &["get", "create", "update"],
             in_lease_namespace: true,
         },
-        Right {
+        OwnRight {
             group: "events.k8s.io",
             resource: "events",
             verbs: &["create", "patch"],

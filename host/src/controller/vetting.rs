@@ -11,8 +11,8 @@ use tokio::runtime::Handle;
 
 use super::Settings;
 use crate::engine::Mode;
-use crate::install::{Right, known_kinds, needs};
 use crate::loader::Loaded;
+use crate::rbac::{Right, known_kinds, needs};
 use crate::store::kubernetes::{Connection, KubernetesStore};
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";

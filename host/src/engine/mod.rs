@@ -18,6 +18,8 @@ use self::subjects::Role;
 use crate::store::{Change, Clock, Store, Stored};
 
 mod admission;
+mod desired;
+mod drift;
 pub mod grants;
 mod pass;
 mod plugin;

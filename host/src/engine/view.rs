@@ -11,8 +11,9 @@ use trimtab_contract::manifest::Verb;
 use trimtab_contract::{GroupKind, Object, ObjectKey, ObjectRef, Selector};
 
 use super::Plugin;
+use super::desired::Desired;
+use super::drift::Normalised;
 use super::grants::ReadScope;
-use super::pass::{Desired, Normalised};
 use crate::runtime::Reads;
 use crate::secrets;
 use crate::store::{Feed, Filter, Narrowing, Store, Stored};

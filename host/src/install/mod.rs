@@ -8,20 +8,19 @@ use trimtab_contract::Object;
 
 use crate::controller::own_rights;
 use crate::engine::{Mode, Plugin};
+use crate::rbac::{Kinds, Right, needs};
 use crate::store::Narrowing;
 
 mod config_map;
 mod crds;
 mod notices;
 pub mod release;
-mod rights;
 mod roles;
 mod webhooks;
 mod workload;
 
 pub use config_map::config_map;
 pub use crds::crds;
-pub use rights::{Kinds, Needs, Right, known_kinds, needs};
 pub use webhooks::{Webhooks, read_ca_bundle};
 pub use workload::{Workload, namespace};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trimtab_contract::GroupKind;
 use trimtab_contract::manifest::ANY;
 
-use super::rights::{Needs, Right};
+use crate::rbac::{Needs, Right};
 
 /// One line each.
 pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {

@@ -12,7 +12,7 @@ use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind, ListParams, O
 use serde_json::json;
 use tokio::runtime::Handle;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::manifest::finalizer_of;
+use trimtab_contract::manifest::{FINALIZER_PREFIX, finalizer_of};
 use trimtab_contract::{GroupKind, ObjectRef};
 
 use crate::store::kubernetes::KubernetesStore;
@@ -80,13 +80,13 @@ impl Release<'_> {
     }
 
     fn holders(&self, kind: &Kind, others: &mut BTreeSet<String>) -> Result<Vec<ObjectMeta>> {
-        let (api, prefix) = (self.api(kind, self.namespace), finalizer_of(""));
+        let api = self.api(kind, self.namespace);
         let (mut params, mut holders) = (ListParams::default().limit(PAGE_SIZE), Vec::new());
         loop {
             let Some(page) = self.ask(api.list_metadata(&params))? else { return Ok(holders) };
             for metadata in page.items.into_iter().map(|item| item.metadata) {
                 let finalizers = metadata.finalizers.iter().flatten();
-                let plugins = finalizers.filter_map(|name| name.strip_prefix(&prefix));
+                let plugins = finalizers.filter_map(|name| name.strip_prefix(FINALIZER_PREFIX));
                 let (ours, theirs): (Vec<_>, Vec<_>) = plugins.partition(|p| *p == self.plugin);
                 others.extend(theirs.into_iter().map(str::to_owned));
                 if !ours.is_empty() {

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use trimtab_contract::Object;
 
 use super::Installation;
-use super::rights::{RBAC, Right};
+use crate::engine::grants::RBAC;
+use crate::rbac::Right;
 
 /// The ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
 pub fn objects(installation: &Installation, rights: &BTreeSet<Right>) -> Vec<Object> {

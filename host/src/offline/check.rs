@@ -10,6 +10,7 @@ use trimtab_contract::{Object, ObjectRef, Time};
 use super::seed::{ensure_text_metadata, prepare};
 use crate::engine::{Admission, Plugin, admission_request};
 use crate::input::{Input, Origin};
+use crate::parallel::in_parallel;
 use crate::store::memory::MemoryStore;
 use crate::store::{Clock, Store};
 
@@ -78,16 +79,7 @@ pub fn check(
     };
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let shares = inputs.chunks(inputs.len().div_ceil(cores).max(MIN_SHARE));
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = shares
-            .map(|share| scope.spawn(|| share.iter().map(review).collect::<Vec<_>>()))
-            .collect();
-        let finish = |thread: std::thread::ScopedJoinHandle<_>| {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        threads.into_iter().flat_map(finish).collect()
-    })
+    in_parallel(cores.min(inputs.len().div_ceil(MIN_SHARE)), inputs, review).into_iter().collect()
 }
 
 /// Storing an object costs about as much as reviewing it, and most are of kinds that nobody reads.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trimtab_contract::manifest::{Grant, Manifest};
 use trimtab_contract::{GroupKind, Selector};
 
-use crate::runtime::sha256_hex;
+use crate::hash::sha256_hex;
 
 /// One verb a line, so that a verb which is added to an entry stands out alone.
 pub fn asks(manifest: &Manifest) -> BTreeSet<String> {

@@ -8,12 +8,13 @@ use anyhow::{Context, Result, ensure};
 use trimtab_contract::ObjectKey;
 
 use super::plan::Change;
-use super::{Plan, Preview, in_parallel};
+use super::{Plan, Preview, THREADS};
 use crate::engine::grants::{Approval, Grants};
 use crate::engine::{Plugin, read_manifest};
 use crate::input;
 use crate::loader::Source;
 use crate::loader::{Loaded, Stakes};
+use crate::parallel::in_parallel;
 use crate::runtime::{Guest, Runtime};
 use crate::store::Stored;
 
@@ -73,7 +74,7 @@ impl Preview<'_> {
         let versions = [&candidate.current, &candidate.new].map(|p| (p, self.subjects(p)));
         let keys: BTreeSet<_> = versions.iter().flat_map(|(_, (all, _))| all.keys()).collect();
         let keys = Vec::from_iter(keys);
-        let differences = in_parallel(&keys, |key| {
+        let differences = in_parallel(THREADS, &keys, |key| {
             let [current, new] = versions.each_ref().map(|(plugin, (subjects, _))| {
                 subjects.get(key).map(|subject| self.plan(plugin, subject))
             });

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{Object, ObjectKey, ObjectRef, Time};
 
 use crate::engine::{Options, Pass, PassInput, Plugin, Subject};
+use crate::parallel::in_parallel;
 use crate::store::Store;
 
 mod apply;
@@ -46,7 +46,7 @@ impl Preview<'_> {
     pub fn plans(&self, plugin: &Arc<Plugin>) -> Plans {
         let (subjects, unlisted) = self.subjects(plugin);
         let subjects: Vec<_> = subjects.into_values().collect();
-        let by_subject = in_parallel(&subjects, |s| (s.key.clone(), self.plan(plugin, s)));
+        let by_subject = in_parallel(THREADS, &subjects, |s| (s.key.clone(), self.plan(plugin, s)));
         Plans { plugin: plugin.clone(), by_subject, unlisted }
     }
 
@@ -68,20 +68,4 @@ impl Preview<'_> {
             PassInput { subject: subject.clone(), leaving, now: self.now, refusals: Vec::new() };
         Plan::of(&Pass::rehearse(self.store.clone(), plugin.clone(), input), self.managed_fields)
     }
-}
-
-/// Keeps the order.
-fn in_parallel<T: Sync, U: Send>(items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let positions = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        positions.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..THREADS.min(items.len())).map(|_| scope.spawn(worker)).collect();
-        let joined = workers.into_iter().map(|worker| worker.join());
-        joined.flat_map(|done| done.unwrap_or_else(|p| std::panic::resume_unwind(p))).collect()
-    });
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
 }

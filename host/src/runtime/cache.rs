@@ -5,14 +5,16 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use crate::atomic_file::{self, OWNER_ONLY};
+use crate::hash::sha256_hex;
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_ENTRIES: usize = 2000;
@@ -26,10 +28,6 @@ pub fn default_cache_dir() -> Option<PathBuf> {
     let set = |name| std::env::var_os(name).filter(|dir| !dir.is_empty()).map(PathBuf::from);
     let user_cache = || set("XDG_CACHE_HOME").or_else(|| Some(set("HOME")?.join(".cache")));
     set("TRIMTAB_CACHE_DIR").or_else(|| Some(user_cache()?.join("trimtab")))
-}
-
-pub fn sha256_hex(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Whether the folder exists, and not just anyone may put code in it.
@@ -122,12 +120,8 @@ fn is_intact(path: &Path) -> io::Result<bool> {
 }
 
 pub(super) fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
-    let dir = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(content)?;
-    file.write_all(&crc32fast::hash(content).to_le_bytes())?;
-    file.persist(path)?;
-    trim(dir)
+    atomic_file::replace(path, &[content, &crc32fast::hash(content).to_le_bytes()], OWNER_ONLY)?;
+    path.parent().map_or(Ok(()), trim)
 }
 
 /// Removes the oldest entries beyond the limits.

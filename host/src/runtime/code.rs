@@ -7,7 +7,8 @@ use super::bindings::CONTRACT;
 use super::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
 use super::cache::Entry;
 use super::sandbox::Sandbox;
-use super::{Runtime, sha256_hex, snapshot, wasi};
+use super::{Runtime, snapshot, wasi};
+use crate::hash::sha256_hex;
 
 const PACKAGE: &str = "trimtab:plugin/";
 

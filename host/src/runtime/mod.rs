@@ -31,7 +31,7 @@ mod wasi;
 
 pub use bindings::{MAX_DEPTH, Request, depth};
 pub(crate) use cache::Cache;
-pub use cache::{default_cache_dir, sha256_hex};
+pub use cache::default_cache_dir;
 pub use code::{Interface, check_header, digest_of};
 pub use error::{CallError, CallErrorKind};
 pub use guest::{Call, Guest};

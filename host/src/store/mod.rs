@@ -24,6 +24,10 @@ pub use normal_form::{drop_empty_metadata, fold_string_data};
 pub use shelf::Shelf;
 pub use stored::{PAUSE_ANNOTATION, Stored};
 
+pub const OWNERS: &str = "/metadata/ownerReferences";
+/// An apply adds its items to these lists, beside those of other managers.
+pub const SHARED_LISTS: [&str; 2] = ["/metadata/finalizers", OWNERS];
+
 pub trait Store: Send + Sync {
     /// `UnknownKind` only if it is certain that the kind is not served.
     fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError>;

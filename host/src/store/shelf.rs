@@ -7,7 +7,7 @@ use std::sync::Arc;
 use trimtab_contract::Operator;
 
 use super::{Filter, Stored};
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
 
 /// Hash of a label or an owner, hash of the namespace, address of the object. A collision only adds
 /// candidates, and every candidate is checked against the filter.

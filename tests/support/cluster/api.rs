@@ -95,11 +95,6 @@ impl Cluster {
         self.sum_metric("apiserver_request_total", wanted)
     }
 
-    /// How many watches are open on such resources.
-    pub fn count_watches(&self, wanted: impl Fn(&Requests) -> bool) -> u64 {
-        self.sum_metric("apiserver_longrunning_requests", |r| r.verb == "WATCH" && wanted(r))
-    }
-
     fn sum_metric(&self, name: &str, wanted: impl Fn(&Requests) -> bool) -> u64 {
         let (code, metrics) = self.send("GET", "/metrics", JSON, "").unwrap();
         assert_eq!(code, 200, "{metrics}");

@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use trimtab_contract::Time;
 
-use crate::runtime::sha256_hex;
+use crate::atomic_file::{self, OWNER_ONLY};
+use crate::hash::sha256_hex;
 
 const PREFIX: &str = "call-";
 const MAX_FILES: usize = 10_000;
@@ -50,11 +50,7 @@ impl Folder {
         let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
         let about: String = about.chars().take(MAX_ABOUT).map(safe).collect();
         let name = format!("{PREFIX}{:013}-{about}{}", time.unix_ms(), ending(text.as_bytes()));
-        // It is hidden until it is whole, and only its owner may read it.
-        let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
-        file.write_all(text.as_bytes())?;
-        file.as_file().sync_data()?;
-        file.persist(self.path.join(&name))?;
+        atomic_file::replace(&self.path.join(&name), &[text.as_bytes()], OWNER_ONLY)?;
         self.files.insert(name.clone(), text.len());
         Ok(self.path.join(name))
     }

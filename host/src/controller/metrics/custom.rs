@@ -9,7 +9,7 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 use trimtab_contract::outcome::{Measure, Metric};
 
-use crate::controller::events::cut;
+use crate::text::cut;
 
 const MAX_SERIES: usize = 1000;
 const MAX_VALUE_BYTES: usize = 256;

@@ -108,7 +108,7 @@ impl Admission {
     ) -> Result<Vec<Self>, String> {
         let (mut admissions, mut json) = (Vec::<Self>::new(), request.to_string());
         for mutating in [true, false] {
-            for plugin in plugins {
+            for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
                 let parsed = AdmissionRequest::parse(&json)?;
                 let mut since_last_change =
                     admissions.iter().rev().take_while(|earlier| earlier.mutated.is_none());

@@ -5,6 +5,7 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::manifest::{Grant, Manifest, Verb};
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 
+use crate::store::OWNERS;
 use crate::store::{Narrowing, Stored};
 
 mod approval;
@@ -16,7 +17,7 @@ mod properties;
 pub use approval::{Approval, ApprovedGrants};
 pub use permit::Permit;
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// What the manifest asks for, as far as the operator approved it.
 #[derive(Clone, Debug)]
@@ -173,11 +174,11 @@ impl Grants {
         object: &Object,
     ) -> Result<(), String> {
         self.check(verb, target, subject, &[object])?;
-        let names_owners = |permit: &Permit| paths::allows(permit, paths::OWNERS);
-        if !object.at(paths::OWNERS).is_null()
+        let names_owners = |permit: &Permit| paths::allows(permit, OWNERS);
+        if !object.at(OWNERS).is_null()
             && !self.writing(&[Verb::Patch], target, subject).any(names_owners)
         {
-            return Err(format!("no `patch` grant names {} of {target}", paths::OWNERS));
+            return Err(format!("no `patch` grant names {} of {target}", OWNERS));
         }
         self.check_binding(target, object)
     }

@@ -2,14 +2,14 @@
 
 use serde_json::Value;
 use trimtab_contract::Object;
-use trimtab_contract::manifest::finalizer_of;
+use trimtab_contract::manifest::FINALIZER_PREFIX;
 use trimtab_contract::patch::{changed_paths, is_within};
 
 use super::permit::{Permit, narrower};
+use crate::store::OWNERS;
 use crate::store::mark;
 
 /// A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
-pub(super) const OWNERS: &str = "/metadata/ownerReferences";
 
 /// The server's or the host's to write, whatever the grants say.
 const RESERVED: [&str; 11] = [
@@ -40,10 +40,9 @@ pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Res
     {
         return Err(format!("no plugin may put anything but a map at {path}"));
     }
-    let prefix = finalizer_of("");
-    let of_the_host = |name: &&str| name.starts_with(&prefix);
+    let of_the_host = |name: &&str| name.starts_with(FINALIZER_PREFIX);
     if !before.finalizers().filter(of_the_host).eq(after.finalizers().filter(of_the_host)) {
-        return Err(format!("no patch may change the {prefix} finalizers"));
+        return Err(format!("no patch may change the {FINALIZER_PREFIX} finalizers"));
     }
     let mut changes = changed_paths(before, after).into_iter();
     match changes.find(|path| !permits.iter().any(|permit| allows(permit, path))) {

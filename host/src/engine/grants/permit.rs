@@ -179,8 +179,8 @@ mod tests {
             [json!({"names": ["a"]}), json!({"names": ["b"]})],
             [json!({"namespaces": ["a"]}), json!({"namespaces": ["b"]})],
             [json!({"paths": ["/spec"]}), json!({"paths": ["/status"]})],
-            [json!({"paths": [paths::OWNERS]}), json!({})],
-            [json!({"paths": [paths::OWNERS]}), json!({"paths": ["/metadata"]})],
+            [json!({"paths": [crate::store::OWNERS]}), json!({})],
+            [json!({"paths": [crate::store::OWNERS]}), json!({"paths": ["/metadata"]})],
         ] {
             assert_eq!(write(&a).meet(&write(&b)), None, "{a} and {b}");
             assert_eq!(write(&b).meet(&write(&a)), None, "{b} and {a}");

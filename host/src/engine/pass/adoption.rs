@@ -4,6 +4,7 @@ use trimtab_contract::Object;
 use trimtab_contract::cluster::ReadError;
 
 use crate::engine::{Subject, View};
+use crate::store::OWNERS;
 use crate::store::{Feed, Narrowing, Stored};
 
 /// Who, and the label or annotation by which it marks what it manages. Helm's `managed-by` label
@@ -43,7 +44,7 @@ pub fn live_owner(
 }
 
 fn outside_owner(object: &Object, subject: &Subject) -> Option<String> {
-    let mut owners = object.items("/metadata/ownerReferences").iter();
+    let mut owners = object.items(OWNERS).iter();
     let controller =
         owners.find(|owner| owner["controller"] == true && owner["uid"] != subject.object.uid());
     let by_reference = controller.map(|owner| {

@@ -11,11 +11,13 @@ use trimtab_contract::outcome::{Action, Ownership};
 use trimtab_contract::{Object, ObjectKey, ObjectRef};
 
 use super::adoption::live_owner;
-use super::desired::Desired;
 use super::patching::{Change, json_patched, merge_patched};
+use crate::engine::desired::Desired;
 use crate::engine::{Subject, View};
-use crate::runtime::{CallError, CallErrorKind, sha256_hex};
+use crate::hash::sha256_hex;
+use crate::runtime::{CallError, CallErrorKind};
 use crate::secrets;
+use crate::store::OWNERS;
 use crate::store::{Over, Stored, WriteError, fold_string_data, mark};
 
 const RANDOM_LENGTH: usize = 32;
@@ -205,12 +207,12 @@ impl Target<'_> {
         let mut after = before.clone();
         after.remove(mark::POINTER);
         let subject = &self.subject.key;
-        let others = before.items("/metadata/ownerReferences").iter().filter(|owner| {
+        let others = before.items(OWNERS).iter().filter(|owner| {
             owner["kind"] != subject.kind.as_str() || owner["name"] != subject.name.as_str()
         });
-        after.set("/metadata/ownerReferences", others.cloned().collect::<Vec<_>>());
-        if after.items("/metadata/ownerReferences").is_empty() {
-            after.remove("/metadata/ownerReferences");
+        after.set(OWNERS, others.cloned().collect::<Vec<_>>());
+        if after.items(OWNERS).is_empty() {
+            after.remove(OWNERS);
         }
         Intent::Patch { before, after }
     }

@@ -8,6 +8,7 @@ use trimtab_contract::outcome::{Action, Event, Next, Outcome, Refusal};
 use trimtab_contract::{ObjectKey, ObjectRef, Time};
 
 use self::writer::{Effects, Writer};
+use super::drift::Normalised;
 use super::witness::{Exchange, Tape};
 use super::{Plugin, Read, Seen, Subject, View};
 use crate::runtime::{CallError, CallErrorKind, Level, LogLine, Request};
@@ -15,8 +16,6 @@ use crate::secrets::{self, Secrets};
 use crate::store::{Store, Stored};
 
 mod adoption;
-mod desired;
-mod drift;
 mod intent;
 mod patching;
 #[cfg(test)]
@@ -24,8 +23,6 @@ mod properties;
 mod validate;
 mod writer;
 
-pub(super) use desired::Desired;
-pub(super) use drift::Normalised;
 pub use patching::{json_patched, merge_patched};
 pub use writer::{WriteVerb, Written};
 
@@ -143,9 +140,7 @@ impl Pass {
             CallErrorKind::Malformed => format!("its outcome is malformed: {failure}"),
             _ => failure.to_string(),
         });
-        let refusals = self.refusals.iter().map(|Refusal { target, reason, message }| {
-            format!("the write to {target} was refused ({reason}): {message}")
-        });
+        let refusals = self.refusals.iter().map(Refusal::to_string);
         let retry = match &self.outcome.next {
             Next::Retry(why) => Some(why.clone()),
             _ => None,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use trimtab_contract::Object;
 use trimtab_contract::patch::merge_diff;
 
-use super::desired::drop_nulls;
+use crate::engine::desired::drop_nulls;
 use crate::runtime::{MAX_DEPTH, depth};
 use crate::secrets::without_values;
 use crate::store::{drop_empty_metadata, fold_string_data};

@@ -10,11 +10,11 @@ use trimtab_contract::kinds::Kind;
 use trimtab_contract::outcome::{Action, Finalizer, Outcome, Refusal};
 use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, is_path_segment, patch};
 
-use super::drift::{differences, is_worth_keeping};
 use super::intent::{Intent, Stop, Target, verbs_for};
 use super::patching::merge_patched;
+use crate::engine::drift::{differences, is_worth_keeping};
 use crate::engine::{Subject, View};
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
 use crate::runtime::CallError;
 use crate::store::{Feed, Operation, Over, PAUSE_ANNOTATION, Stored, Write, WriteError};
 

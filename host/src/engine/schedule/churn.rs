@@ -7,7 +7,7 @@ use std::time::Duration;
 use trimtab_contract::{ObjectRef, Time};
 
 use crate::engine::pass::{WriteVerb, Written};
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
 
 /// A field that has held for this long, beyond any delay, is forgotten.
 const QUIET: Duration = Duration::from_secs(60);

@@ -8,8 +8,9 @@ use trimtab_contract::outcome::{Next, Refusal};
 
 use super::churn::ChurnGuard;
 use super::{Cause, Churn};
-use crate::engine::pass::{Normalised, Pass, WriteVerb};
-use crate::fingerprint::fingerprint;
+use crate::engine::drift::Normalised;
+use crate::engine::pass::{Pass, WriteVerb};
+use crate::hash::fingerprint;
 use crate::runtime::CallErrorKind;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);

@@ -6,7 +6,7 @@ use trimtab_contract::{GroupKind, ObjectKey, Operator};
 
 use super::JobId;
 use crate::engine::Read;
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
 use crate::store::{Filter, Stored};
 
 /// What an object must have for a read to be worth checking against it.

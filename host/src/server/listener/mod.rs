@@ -59,11 +59,6 @@ impl Listener {
         Ok(Self { socket: socket.with_context(|| format!("cannot listen on {address}"))?, tls })
     }
 
-    /// With the port that the system chose, if 0 was asked for.
-    pub fn address(&self) -> &Address {
-        &self.socket.address
-    }
-
     /// Logs `listening on URL`, and serves until `stop`. Requests in progress are then finished.
     pub async fn serve(self, router: Router, stop: CancellationToken) {
         let Self { socket, mut tls } = self;

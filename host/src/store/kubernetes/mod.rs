@@ -3,7 +3,7 @@
 //! Reads are answered from watches, which start at first need. Writes go to the server, and their
 //! answers into those same caches. The listener hears of the objects in feeds that have been read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -131,20 +131,11 @@ impl KubernetesStore {
         self.context.api.connection.client()
     }
 
-    /// Sorted by kind. Like the next two, it does not wait, so an async task may call it.
+    /// Sorted by kind. Like the next, it does not wait, so an async task may call it.
     pub fn watches(&self) -> Vec<WatchStatus> {
         let mut watches: Vec<_> = all(&self.caches).iter().flat_map(|c| c.statuses()).collect();
         watches.sort_by(|a, b| a.kind.cmp(&b.kind));
         watches
-    }
-
-    /// How many objects the watches of each kind hold.
-    pub fn cache_sizes(&self) -> BTreeMap<GroupKind, usize> {
-        let mut sizes = BTreeMap::new();
-        for watch in self.watches() {
-            *sizes.entry(watch.kind).or_default() += watch.objects;
-        }
-        sizes
     }
 
     /// For how long the API server has been out of reach, and why.

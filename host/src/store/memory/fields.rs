@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use trimtab_contract::{Object, patch};
 
+use crate::store::SHARED_LISTS;
+
 const MANAGED_FIELDS: &str = "/metadata/managedFields";
 const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
-
-/// Lists that the API server merges by entry on every kind. An apply only adds to them.
-const SHARED_LISTS: [&str; 2] = ["/metadata/finalizers", "/metadata/ownerReferences"];
 
 /// The fields of one object that each manager has applied, as JSON pointers.
 #[derive(Clone, Default)]

@@ -11,10 +11,10 @@ use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
 use super::assume_ready::assume_ready;
 use super::catalog::Catalog;
 use super::fields::Appliers;
+use crate::store::OWNERS;
 use crate::store::{Change, Clock, Shelf, Stored, drop_empty_metadata, fold_string_data};
 
 const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
-const OWNERS: &str = "/metadata/ownerReferences";
 
 #[derive(Clone)]
 pub(super) struct State {

@@ -14,9 +14,11 @@ pub const MANIFEST_VERSION: u32 = 1;
 /// Stands for any group, kind, resource, operation or namespace.
 pub const ANY: &str = "*";
 
+pub const FINALIZER_PREFIX: &str = "trimtab.dev/";
+
 /// The finalizer that the host holds for a plugin.
 pub fn finalizer_of(plugin: &str) -> String {
-    format!("trimtab.dev/{plugin}")
+    format!("{FINALIZER_PREFIX}{plugin}")
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::manifest::finalizer_of;
+use trimtab_contract::manifest::FINALIZER_PREFIX;
 use trimtab_contract::outcome::Ownership;
 use trimtab_contract::{Object, ObjectRef};
 
 use crate::engine::Subject;
-use crate::runtime::sha256_hex;
+use crate::engine::grants::RBAC;
+use crate::hash::sha256_hex;
+use crate::store::OWNERS;
 use crate::store::mark::{self, Mark};
 use crate::store::{drop_empty_metadata, fold_string_data};
 
@@ -29,16 +31,15 @@ impl Desired {
         }
         object.remove(mark::POINTER);
         if let Some(Value::Array(finalizers)) = object.pointer_mut("/metadata/finalizers") {
-            let prefix = finalizer_of("");
-            finalizers.retain(|name| !name.as_str().is_some_and(|name| name.starts_with(&prefix)));
+            finalizers.retain(|name| {
+                !name.as_str().is_some_and(|name| name.starts_with(FINALIZER_PREFIX))
+            });
         }
         if kind.has_status_subresource(target.version()) {
             object.remove("/status");
         }
         // The control plane fills these in, and applying the customary `[]` would empty them.
-        if object.is("rbac.authorization.k8s.io", "ClusterRole")
-            && object["aggregationRule"].is_object()
-        {
+        if object.is(RBAC, "ClusterRole") && object["aggregationRule"].is_object() {
             object.remove("/rules");
         }
         fold_string_data(&mut object);
@@ -59,7 +60,7 @@ impl Desired {
         };
         object.set_annotation(mark::ANNOTATION, mark.to_annotation());
         if ownership == Ownership::Dependent {
-            let mut owners = object.items("/metadata/ownerReferences").to_vec();
+            let mut owners = object.items(OWNERS).to_vec();
             owners.push(json!({
                 "apiVersion": subject.reference.api_version,
                 "kind": subject.key.kind,
@@ -67,7 +68,7 @@ impl Desired {
                 "uid": subject.object.uid(),
                 "controller": true,
             }));
-            object.set("/metadata/ownerReferences", owners);
+            object.set(OWNERS, owners);
         }
         object
     }

@@ -8,13 +8,12 @@ use std::collections::HashMap;
 use serde_json::Value;
 use trimtab_contract::{Object, ObjectKey, patch};
 
-use crate::fingerprint::fingerprint;
+use crate::hash::fingerprint;
+use crate::store::SHARED_LISTS;
 use crate::store::mark;
 
 /// Maps that the server replaces whole, so that an added key is drift.
 const ATOMIC_MAPS: [&str; 3] = ["selector", "matchLabels", "nodeSelector"];
-/// Lists that others add to as a matter of course.
-const SHARED_LISTS: [&str; 2] = ["/metadata/finalizers", "/metadata/ownerReferences"];
 
 /// How the server changed what we applied, for each object where it did.
 #[derive(Default)]

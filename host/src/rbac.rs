@@ -8,11 +8,9 @@ use trimtab_contract::GroupKind;
 use trimtab_contract::kinds::{self, Kind, guess_plural};
 use trimtab_contract::manifest::{ANY, Grant, Verb};
 
-use crate::engine::grants::Permit;
+use crate::engine::grants::{Permit, RBAC};
 use crate::engine::{Mode, Plugin};
 use crate::store::Narrowing;
-
-pub const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// The store answers every read from a watch, and looks one object up with a list.
 const READ: [&str; 2] = ["list", "watch"];
