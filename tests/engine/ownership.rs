@@ -201,8 +201,5 @@ fn a_name_that_only_rbac_kinds_allow_is_written_and_deleted_like_any_other() {
     let target =
         json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "name": name});
     let objects = rescripted(&installed, "p", json!({"steps": [[delete(target)]]}));
-    assert_eq!(
-        run(&manifest, &objects, "-o json").fine().json()["items"].as_array().unwrap().len(),
-        1
-    );
+    assert_eq!(run(&manifest, &objects, "-o json").fine().items().len(), 1);
 }

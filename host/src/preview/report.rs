@@ -16,7 +16,6 @@ use crate::render::diff::write_diff;
 use crate::render::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 use crate::secrets::Secrets;
 use crate::store::Stored;
-use crate::store::Stored;
 use crate::text::counted;
 
 /// What decides the exit status.

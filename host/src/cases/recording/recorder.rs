@@ -104,9 +104,10 @@ fn case_of(transcript: Transcript) -> Result<String> {
     let (digest, limits) = (guest.digest().to_owned(), guest.limits());
     let call = Call { digest, problems, limits, reads: reads.collect(), ..Call::default() };
     let (original, result) = match exchange {
-        Exchange::Reconcile { subject, leaving, refusals, result } => {
-            (Call { subject: parse(&subject), leaving, refusals, ..call }, result.map(outcome_json))
-        }
+        Exchange::Reconcile { subject, leaving, refusals, result } => (
+            Call { subject: parse(&subject), leaving, refusals, ..call },
+            result.map(|it| outcome_json(&it)),
+        ),
         Exchange::Admit { request, result } => {
             (Call { request: parse(&request), ..call }, result.map(verdict_json))
         }
