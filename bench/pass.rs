@@ -19,7 +19,9 @@ use crate::fixtures::{application, fleet};
 use crate::measure::{Target, heading, interleave, row, seconds};
 use crate::support::project::Project;
 
-const CALLS: usize = 2000;
+/// Short rounds, so that both sides meet the same spells of a shared machine.
+const CALLS: usize = 200;
+const ROUNDS: usize = 301;
 
 pub fn measure() {
     heading("One app-state call for an Application of 5 components");
@@ -51,7 +53,7 @@ pub fn measure() {
     };
     assert_eq!(call(0), call(1));
     assert!(json!(call(0).steps).to_string().contains(r#""componentsReady":"5/5""#));
-    let [[ours], [native]] = interleave(15, |who| {
+    let [[ours], [native]] = interleave(ROUNDS, |who| {
         [seconds(|| (0..CALLS).for_each(|_| _ = black_box(call(who)))) * 1e6 / CALLS as f64]
     });
     row("in a fresh instance", "µs", ours, ("native", native), Target::AtMost(3.0));

@@ -51,6 +51,8 @@ mod crd;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod guest;
+#[cfg(any(all(target_arch = "wasm32", target_os = "unknown"), test))]
+mod memcmp;
 mod pass;
 mod plugin;
 mod review;

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::OnceCell;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 
 use self::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
 use self::imports::Host;
@@ -52,7 +53,8 @@ impl<P: Plugin> lifecycle::Guest for Export<P> {
 
 impl<P: Plugin> reconciler::Guest for Export<P> {
     fn reconcile(request: reconciler::Request) -> Result<reconciler::Outcome, reconciler::Failure> {
-        let request = convert::request(request)?;
+        // The instance ends with the call, so taking the subject apart would be wasted.
+        let request = ManuallyDrop::new(convert::request(request)?);
         Ok(crate::reconcile(Self::plugin(), &request, &Host)?.into())
     }
 }
