@@ -6,8 +6,8 @@ use trimtab_cel::Expression;
 use trimtab_sdk::conditions::{Conditions, Dialect};
 use trimtab_sdk::prelude::*;
 
+use crate::check::{Checked, Checker, within};
 use crate::config::{ConditionConfig, Setting};
-use crate::rule::{Checked, Checker, within};
 use crate::scope::Scope;
 
 pub struct Derived {

@@ -5,17 +5,19 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use trimtab_sdk::conditions::{Conditions, Dialect};
 use trimtab_sdk::prelude::*;
 
 use self::config::Config;
+use self::report::{Findings, tree};
 use self::rule::Rule;
 
+mod check;
 mod config;
 mod derived;
 mod paralus;
 mod predicates;
+mod report;
 mod rule;
 mod scope;
 mod target;
@@ -25,15 +27,6 @@ mod update;
 pub struct ConditionsPlugin {
     /// The first that covers an object is its rule.
     rules: Vec<Rule>,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Findings<'a> {
-    #[serde(flatten)]
-    tree: Report,
-    predicates: BTreeMap<&'a str, Value>,
-    next_action: Option<&'a str>,
 }
 
 impl Plugin for ConditionsPlugin {
@@ -55,7 +48,7 @@ impl Plugin for ConditionsPlugin {
     }
 
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
-        // Only `trimtab call` hands over an object that no rule covers. Nothing is written to it.
+        // A direct call may hand over an object that no rule covers. Nothing is written to it.
         let covering = self.rules.iter().find(|rule| rule.target.covers(subject));
         let reporting = || self.rules.iter().find(|rule| rule.target.reports_on(subject));
         let Some(rule) = covering.or_else(reporting) else {
@@ -78,28 +71,3 @@ impl Plugin for ConditionsPlugin {
 }
 
 trimtab_sdk::export!(ConditionsPlugin);
-
-/// The object, with a child for each condition. Its state is that of its summary condition.
-fn tree(subject: &Object, conditions: &Conditions, message: String, rule: Option<&Rule>) -> Report {
-    let dialect = rule.map_or(Dialect::Kubernetes, |rule| rule.dialect);
-    let summary = conditions.get(rule.map_or("Ready", |rule| &rule.summary));
-    let summary = summary.map(|entry| &entry.condition);
-    let state = match summary.and_then(|condition| dialect.holds(&condition.status)) {
-        Some(true) => "Ready",
-        Some(false) => "NotReady",
-        None => "Unknown",
-    };
-    let message = match summary {
-        Some(summary) if message.is_empty() => summary.message.clone(),
-        _ => message,
-    };
-    let mut tree = Report::new(subject.key(), state, message);
-    tree.children.extend(conditions.iter().map(|entry| {
-        let Condition { type_, status, reason, message } = &entry.condition;
-        // A reason that only repeats the type says nothing.
-        let reason = if reason == type_ { "" } else { reason };
-        let separator = if reason.is_empty() || message.is_empty() { "" } else { ": " };
-        Report::new(type_, status, format!("{reason}{separator}{message}"))
-    }));
-    tree
-}

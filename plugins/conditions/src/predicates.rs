@@ -6,8 +6,9 @@ use trimtab_cel::Expression;
 use trimtab_sdk::conditions::Conditions;
 use trimtab_sdk::prelude::*;
 
+use crate::check::{Checked, Checker, within};
 use crate::config::{ActionConfig, Getter, PredicateConfig};
-use crate::rule::{Checked, Checker, Kept, Rule, within};
+use crate::rule::{Kept, Rule};
 use crate::scope::Scope;
 use crate::timer::{Reading, Timer};
 

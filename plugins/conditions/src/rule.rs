@@ -1,27 +1,18 @@
 //! A rule, checked and compiled: whatever can be wrong with one is found at start-up.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::time::Duration;
 
-use trimtab_cel::Expression;
 use trimtab_sdk::conditions::{Conditions, Dialect};
 use trimtab_sdk::patch;
 use trimtab_sdk::prelude::*;
 
-use crate::config::{ConditionConfig, RuleConfig, Setting};
+use crate::check::{Checked, Checker, within};
+use crate::config::{ConditionConfig, RuleConfig};
 use crate::derived::Derived;
 use crate::predicates::{NextAction, Predicate};
 use crate::target::Target;
 use crate::timer::Timer;
-
-/// The error is a sentence that starts with the field at fault.
-pub type Checked<T> = Result<T, String>;
-
-/// Puts a field's name before its error.
-pub fn within<T>(field: impl Display, result: Result<T, impl Display>) -> Checked<T> {
-    result.map_err(|error| format!("{field}: {error}"))
-}
 
 pub struct Rule {
     pub target: Target,
@@ -42,13 +33,6 @@ pub struct Kept {
     pub default: Option<Condition>,
     pub cool_down: Option<Timer>,
     pub stale: Option<Timer>,
-}
-
-/// What checking any part of a rule needs to know about the whole.
-#[derive(Clone, Copy)]
-pub struct Checker {
-    pub dialect: Dialect,
-    has_clock: bool,
 }
 
 impl Rule {
@@ -155,45 +139,5 @@ impl Kept {
             stale: within("stale", stale.transpose())?,
             type_,
         })
-    }
-}
-
-impl Checker {
-    /// Compiles an expression over `object`, `conditions` and `extra`. `now` is there only if the
-    /// rule is rechecked, since nothing else would notice that time has passed.
-    pub fn compile(self, source: &str, extra: Option<&str>) -> Checked<Expression> {
-        let mut variables: Vec<_> = ["object", "conditions"].into_iter().chain(extra).collect();
-        let compile = |variables: &[&str]| Expression::compile(source, variables);
-        let without_clock = compile(&variables);
-        variables.push("now");
-        match without_clock {
-            Ok(expression) => Ok(expression),
-            Err(error) => match compile(&variables) {
-                Ok(expression) if self.has_clock => Ok(expression),
-                Ok(_) => Err(format!("{error}; a rule has `now` only with `recheckEvery`")),
-                Err(error) => Err(error.to_string()),
-            },
-        }
-    }
-
-    /// `usual`, with what the setting gives in its place.
-    pub fn fixed(self, setting: Setting, usual: Condition) -> Checked<Condition> {
-        if setting.message_expression.is_some() {
-            return Err("messageExpression: only for a derived condition".into());
-        }
-        let status = setting.status.map_or(usual.status, |status| status.0);
-        within("status", self.dialect.check_status(&status))?;
-        let reason = setting.reason.unwrap_or(usual.reason);
-        let is_word = reason.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !reason.ends_with([',', ':'])
-            && reason.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c));
-        if self.dialect == Dialect::Kubernetes && !is_word {
-            return Err(format!("reason: `{reason}` is not one CamelCase word"));
-        }
-        if self.dialect.is_paralus() && setting.message.is_some() {
-            return Err("message: a Paralus condition has only a `reason`".into());
-        }
-        let message = setting.message.unwrap_or(usual.message);
-        Ok(Condition { type_: usual.type_, status, reason, message })
     }
 }

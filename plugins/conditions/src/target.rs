@@ -4,8 +4,8 @@ use trimtab_contract::kinds;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, Cluster};
 
+use crate::check::Checked;
 use crate::config::RuleConfig;
-use crate::rule::Checked;
 
 pub struct Target {
     subjects: Subjects,

@@ -6,8 +6,8 @@ use trimtab_sdk::conditions::Entry;
 use trimtab_sdk::format_duration;
 use trimtab_sdk::prelude::*;
 
+use crate::check::{Checked, Checker, within};
 use crate::config::{Setting, TimerConfig};
-use crate::rule::{Checked, Checker, within};
 
 /// The shortest wait, for a timer that is at its deadline and must pass it.
 const TICK: Duration = Duration::from_millis(1);
@@ -78,10 +78,9 @@ impl Timer {
         }
         // With no time of its own, a failure is retried at once, but a condition cannot be stale
         // for longer than its object has existed.
-        let created = || object.text("/metadata/creationTimestamp")?.parse().ok();
         let (since, grace) = match self.purpose {
             Purpose::CoolDown => (entry.updated()?, TICK),
-            Purpose::Staleness => (entry.updated()?.or_else(created), Duration::ZERO),
+            Purpose::Staleness => (entry.updated()?.or_else(|| object.created()), Duration::ZERO),
         };
         let deadline = since.unwrap_or_default() + self.after;
         Ok(match now >= deadline + grace {
