@@ -20,6 +20,7 @@ mod predicates;
 mod report;
 mod rule;
 mod scope;
+mod spelling;
 mod target;
 mod timer;
 mod update;
@@ -53,7 +54,9 @@ impl Plugin for ConditionsPlugin {
         let reporting = || self.rules.iter().find(|rule| rule.target.reports_on(subject));
         let Some(rule) = covering.or_else(reporting) else {
             let stored = Conditions::read(subject, Dialect::Kubernetes)?;
-            let tree = tree(subject, &stored, "no rule covers it".into(), None);
+            let near = self.rules.iter().find_map(|rule| rule.target.near_miss(subject));
+            let hint = near.map(|kind| format!("; one is for {kind}")).unwrap_or_default();
+            let tree = tree(subject, &stored, format!("no rule covers it{hint}"), None);
             return pass.report(Findings { tree, predicates: BTreeMap::new(), next_action: None });
         };
 

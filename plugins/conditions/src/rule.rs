@@ -1,4 +1,4 @@
-//! A rule, checked and compiled: whatever can be wrong with one is found at start-up.
+//! A rule, checked and compiled at start-up.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -2,10 +2,11 @@
 
 use trimtab_contract::kinds;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{ANY, Cluster};
+use trimtab_sdk::{Cluster, GroupKind, did_you_mean};
 
 use crate::check::Checked;
 use crate::config::RuleConfig;
+use crate::spelling;
 
 pub struct Target {
     subjects: Subjects,
@@ -18,12 +19,7 @@ impl Target {
     pub fn new(config: &RuleConfig) -> Checked<Self> {
         let group = config.group.clone().unwrap_or_default();
         let kind = config.kind.clone().filter(|kind| !kind.is_empty()).ok_or("needs a `kind`")?;
-        if group == ANY || kind == ANY || group.contains('/') {
-            return Err("`group` and `kind` must name one kind; a version goes in `version`".into());
-        }
-        if group.is_empty() && !kinds::built_in().any(|known| known.id.is(&group, &kind)) {
-            return Err(format!("needs a `group`, since the core group has no {kind}"));
-        }
+        spelling::check(&GroupKind::new(&group, &kind))?;
         let plural = config.resource.clone().unwrap_or_else(|| kinds::guess_plural(&kind));
         let mut subjects = Subjects::new(group, kind)
             .resource(&plural)
@@ -45,6 +41,14 @@ impl Target {
 
     pub fn reports_on(&self, object: &Object) -> bool {
         self.reports_on_any_group && object.kind() == self.subjects.kind
+    }
+
+    /// Its kind, if that is not the object's but could be a misspelling of it.
+    pub fn near_miss(&self, object: &Object) -> Option<GroupKind> {
+        let Subjects { group, kind, .. } = &self.subjects;
+        let is_near = |written, real| did_you_mean(written, [real]).is_some();
+        let near = is_near(kind, object.kind()) && is_near(group, object.group());
+        (near && !object.is(group, kind)).then(|| GroupKind::new(group, kind))
     }
 
     /// Asks for the subjects, and to patch them within `paths`.

@@ -56,6 +56,47 @@ fn a_bad_expression_is_refused_with_its_rule_and_position() {
 }
 
 #[test]
+fn a_kind_that_cannot_be_served_is_refused_with_its_right_spelling() {
+    let rule = |group: &str, kind: &str| json!({"rules": [{"group": group, "kind": kind}]});
+    for (group, kind, expected) in [
+        ("apps", "deployment", "kind: write `deployment` as `Deployment`"),
+        ("networking.k8s.io", "ingresses", "kind: write `ingresses` as `Ingress`"),
+        ("", "Configmap", "kind: write `Configmap` as `ConfigMap`"),
+        ("", "Servcie", "has no Servcie; did you mean `Service`?"),
+        ("", "Deployment", "write `group: \"apps\"` and `kind: Deployment`"),
+        ("core", "pod", "write `group: \"\"` and `kind: Pod`"),
+        ("Acme.example", "Database", "in lower case"),
+        ("acme.example", "Database.acme.example", "a group goes in `group`"),
+    ] {
+        let error = refusal(rule(group, kind));
+        assert!(error.ends_with(expected), "{error}");
+    }
+    for (group, kind) in [
+        ("acid.zalan.do", "postgresql"),
+        ("admissionregistration.k8s.io", "MutatingAdmissionPolicy"),
+        ("serving.knative.dev", "Service"),
+    ] {
+        assert!(Bench::new(rule(group, kind)).is_ok(), "{kind}");
+    }
+}
+
+#[test]
+fn the_report_on_an_object_with_no_rule_names_a_near_miss() {
+    let message = |group: &str, kind: &str| {
+        let rule = json!({"group": group, "kind": kind, "selector": "tier=prod"});
+        let mut bench = Bench::new(json!({"rules": [rule]})).unwrap();
+        bench.put(database(json!({})));
+        report(&bench, "Database")["message"].take()
+    };
+    for (group, kind) in [("acme.example", "DataBase"), ("acme.exmaple", "Database")] {
+        assert_eq!(message(group, kind), format!("no rule covers it; one is for {kind}.{group}"));
+    }
+    for kind in ["Database", "Queue"] {
+        assert_eq!(message("acme.example", kind), "no rule covers it");
+    }
+}
+
+#[test]
 fn mistakes_are_refused_by_name() {
     let condition = |mut fields: Value| {
         fields["type"] = "A".into();
@@ -63,7 +104,7 @@ fn mistakes_are_refused_by_name() {
     };
     let cases = [
         (json!({"presets": ["paralis"]}), "did you mean `paralus`"),
-        (json!({"rules": [{"kind": "Deployment"}]}), "needs a `group`"),
+        (json!({"rules": [{"kind": "Database"}]}), "needs a `group`"),
         (json!({"rules": [{"group": "apps"}]}), "needs a `kind`"),
         (json!({"rules": [{"group": "apps/v1", "kind": "Deployment"}]}), "goes in `version`"),
         (config(json!({"conditons": []})), "did you mean `conditions`"),
