@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use trimtab_cel::Expression;
 use trimtab_sdk::conditions::Conditions;
+use trimtab_sdk::did_you_mean;
 use trimtab_sdk::prelude::*;
 
 use crate::check::{Checked, Checker, within};
@@ -11,6 +12,9 @@ use crate::config::{ActionConfig, Getter, PredicateConfig};
 use crate::rule::{Kept, Rule};
 use crate::scope::Scope;
 use crate::timer::{Reading, Timer};
+
+/// The variable in which an action finds their values.
+const PREDICATES: &str = "predicates";
 
 pub enum Predicate {
     /// About the entry of a type, if it has the status.
@@ -48,8 +52,20 @@ impl Predicate {
 }
 
 impl NextAction {
-    pub fn new(config: ActionConfig, checker: Checker) -> Checked<Self> {
-        let when = within("when", checker.compile(&config.when, Some("predicates")))?;
+    pub fn new(
+        config: ActionConfig,
+        predicates: &[(String, Predicate)],
+        checker: Checker,
+    ) -> Checked<Self> {
+        let when = within("when", checker.compile(&config.when, Some(PREDICATES)))?;
+        let names = || predicates.iter().map(|(name, _)| name.as_str());
+        let is_unknown = |used: &&str| names().all(|name| name != *used);
+        if let Some(used) =
+            when.reads(PREDICATES).and_then(|read| read.member_names().find(is_unknown))
+        {
+            let hint = did_you_mean(used, names()).map(|near| format!("; did you mean `{near}`?"));
+            return Err(format!("when: unknown predicate `{used}`{}", hint.unwrap_or_default()));
+        }
         Ok(Self { name: config.name, when })
     }
 }
@@ -90,7 +106,7 @@ pub fn answer<'a>(
 
     if !rule.actions.is_empty() {
         let variables = scope.with(stored, |_| true);
-        variables.bind_json("predicates", &json!(answers));
+        variables.bind_json(PREDICATES, &json!(answers));
         for NextAction { name, when } in &rule.actions {
             match when.eval_bool(variables) {
                 Ok(false) => {}

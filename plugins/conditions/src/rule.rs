@@ -52,17 +52,19 @@ impl Rule {
             let predicate = Predicate::new(predicate, &kept, checker);
             within(format!("predicate {name}"), predicate).map(|predicate| (name, predicate))
         });
+        let predicates: Vec<_> = predicates.collect::<Checked<_>>()?;
         let actions = config.actions.into_iter().flatten().map(|action| {
-            within(format!("action {}", action.name), NextAction::new(action, checker))
+            within(format!("action {}", action.name), NextAction::new(action, &predicates, checker))
         });
+        let actions = actions.collect::<Checked<_>>()?;
         Ok(Self {
             target,
             dialect,
             path: config.path,
             recheck_every: config.recheck_every.map(|interval| interval.0),
             summary: config.summary.unwrap_or_else(|| "Ready".into()),
-            predicates: predicates.collect::<Checked<_>>()?,
-            actions: actions.collect::<Checked<_>>()?,
+            predicates,
+            actions,
             kept,
             derived,
         })

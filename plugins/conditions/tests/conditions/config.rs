@@ -115,6 +115,11 @@ fn mistakes_are_refused_by_name() {
         (config(json!({"dialect": "paralus-cluster", "summary": "Up"})), "unknown type `Up`"),
         (config(json!({"predicates": {"P": {"type": "A", "get": "cooledDown"}}})), "no `coolDown`"),
         (config(json!({"predicates": {"P": {"status": "True"}}})), "predicate P: give"),
+        (
+            config(json!({"predicates": {"IsUp": {"type": "Up"}},
+                "actions": [{"name": "Go", "when": "predicates.isUp"}]})),
+            "action Go: when: unknown predicate `isUp`; did you mean `IsUp`?",
+        ),
         (condition(json!({"default": {"status": "Yes"}})), "default: status: unknown status"),
         (condition(json!({"default": {"reason": "not yet"}})), "one CamelCase word"),
         (condition(json!({"allOf": ["A"]})), "A must be listed before"),
