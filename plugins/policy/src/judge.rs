@@ -6,7 +6,8 @@ use std::cell::OnceCell;
 use trimtab_cel::{Arena, EvalError, Readers, Value};
 use trimtab_sdk::{Cluster, ReadError, Result, Review, Severity, Violation};
 
-use crate::policy::{Binding, Input, Policy, Program, Validation};
+use crate::compile::{Input, Program, Validation};
+use crate::policy::{Binding, Policy};
 use crate::request::Inputs;
 use crate::spec::{FailurePolicy, Reason};
 
@@ -149,12 +150,6 @@ impl<'h, 'a> Hearing<'h, 'a> {
             Some((_, values)) => values.push(value),
             None => self.annotations.push((key, vec![value])),
         }
-    }
-}
-
-impl Program {
-    fn blame(&self, error: &EvalError) -> String {
-        format!("expression '{}' resulted in error: {error}", self.source)
     }
 }
 

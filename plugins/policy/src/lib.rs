@@ -1,8 +1,9 @@
 //! Evaluates ValidatingAdmissionPolicies as the API server does. See `docs/plugins/policy.md`.
 //!
-//! Loading does all that it can ahead of time: `spec` → `policy` → [`Policies`]. A request then goes
-//! `request` → `matching` → `judge`.
+//! Loading does all that it can ahead of time: `spec` → `compile` → `policy` → [`Policies`].
+//! A request then goes `request` → `matching` → `judge`.
 
+mod compile;
 mod judge;
 mod load;
 mod matching;
@@ -19,9 +20,10 @@ use trimtab_cel::{Arena, Readers, Shape};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, log};
 
+use compile::Input;
 use judge::Hearing;
 use namespaces::Namespaces;
-use policy::{Input, Policy};
+use policy::Policy;
 use request::{Inputs, Request};
 
 #[derive(Debug, Default, Deserialize)]

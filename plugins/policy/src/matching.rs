@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use trimtab_cel::Value;
 use trimtab_sdk::{ANY, Admits, ReadError, Selector};
 
+use crate::compile::Input;
 use crate::load::Catalog;
 use crate::namespaces::NAME_LABEL;
-use crate::policy::Input;
 use crate::request::{Inputs, Request};
 use crate::spec::{MatchPolicy, MatchResources, Rule, Scope};
 
@@ -76,7 +76,7 @@ impl Matcher {
 
     pub fn selects_namespace(&self, inputs: &Inputs) -> Result<bool, ReadError> {
         let request = inputs.request;
-        let name = if request.is_for_namespace() { request.name() } else { request.namespace() };
+        let name = request.namespace_name();
         if self.namespaces.is_empty() || (name.is_empty() && !request.is_for_namespace()) {
             return Ok(true);
         }
@@ -144,7 +144,6 @@ impl Rule {
     }
 
     fn covers(&self, request: &Request) -> bool {
-        let is_namespaced = !request.namespace().is_empty() && !request.is_for_namespace();
         let names = |pattern: &String| {
             let (resource, subresource) = split(pattern);
             fits(resource, &request.resource.resource) && fits(subresource, request.subresource())
@@ -153,7 +152,8 @@ impl Rule {
             && lists(&self.api_groups, &request.resource.group)
             && lists(&self.api_versions, &request.resource.version)
             && self.resources.iter().any(names)
-            && (self.scope == Scope::Any || (self.scope == Scope::Namespaced) == is_namespaced)
+            && (self.scope == Scope::Any
+                || (self.scope == Scope::Namespaced) == request.is_namespaced())
             && (self.resource_names.is_empty()
                 || self.resource_names.iter().any(|name| name == request.name()))
     }
@@ -179,6 +179,12 @@ pub fn merge(entries: impl Iterator<Item = Admits>) -> Vec<Admits> {
             .matching(selector)
     });
     entries.collect()
+}
+
+/// Whether an entry of the manifest takes in a resource, or any of its subresources.
+pub fn includes(admits: &Admits, group: &str, resource: &str) -> bool {
+    fits(&admits.group, group)
+        && admits.resources.iter().any(|pattern| fits(split(pattern).0, resource))
 }
 
 fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {

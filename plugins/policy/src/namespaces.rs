@@ -30,8 +30,12 @@ impl Namespaces {
     }
 
     pub fn of<'a>(&'a self, request: &'a Request, cluster: Cluster<'a>) -> Namespace<'a> {
-        let name = if request.is_for_namespace() { request.name() } else { request.namespace() };
-        Namespace { name, configured: self, cluster, read: OnceCell::new() }
+        Namespace {
+            name: request.namespace_name(),
+            configured: self,
+            cluster,
+            read: OnceCell::new(),
+        }
     }
 }
 
@@ -40,14 +44,17 @@ impl Namespace<'_> {
         if let Some(json) = self.configured.0.get(self.name) {
             return Ok(json);
         }
-        let read = self.read.get_or_init(|| match self.cluster.get(&ObjectRef::new("v1", "Namespace", self.name)) {
-            Ok(Some(object)) => Ok(labelled(object)),
-            Ok(None) | Err(ReadError::UnknownKind) => {
-                Ok(labelled(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}}).into()))
-            }
-            Err(error) => Err(error),
-        });
-        read.as_deref().map_err(Clone::clone)
+        self.read.get_or_init(|| self.read()).as_deref().map_err(Clone::clone)
+    }
+
+    fn read(&self) -> Result<String, ReadError> {
+        let found = match self.cluster.get(&ObjectRef::new("v1", "Namespace", self.name)) {
+            Err(ReadError::UnknownKind) => None,
+            found => found?,
+        };
+        let assumed =
+            || json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}});
+        Ok(labelled(found.unwrap_or_else(|| assumed().into())))
     }
 }
 

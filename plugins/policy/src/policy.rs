@@ -1,15 +1,14 @@
 //! A policy with its expressions compiled, and its bindings.
 
-use trimtab_cel::{CompileError, Expression, Readers, Shape};
-use trimtab_sdk::{ANY, Admits, Grant, Severity};
+use trimtab_cel::{Readers, Shape};
+use trimtab_sdk::{Admits, Grant, Severity};
 
+use crate::compile::{Compiler, Input, Program, Validation};
 use crate::load::Catalog;
-use crate::matching::Matcher;
+use crate::matching::{self, Matcher};
 use crate::params::Params;
-use crate::request::{self, Request};
-use crate::spec::{self, Action, FailurePolicy, ParamKind, Reason};
-
-const NO_AUTHORIZER: &str = "`authorizer` is not supported: only the API server can ask it";
+use crate::request::Request;
+use crate::spec::{self, Action, FailurePolicy, ParamKind};
 
 const WITHHELD_OF_A_SECRET: [&[&str]; 4] = [
     &["data"],
@@ -17,24 +16,6 @@ const WITHHELD_OF_A_SECRET: [&[&str]; 4] = [
     &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
     &["metadata", "annotations", "trimtab.dev/owner"],
 ];
-
-/// The variables that every expression has, by position. A policy's own follow them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Input {
-    Object,
-    OldObject,
-    Request,
-    Namespace,
-    Params,
-}
-
-impl Input {
-    pub const COUNT: usize = 5;
-    pub const ALL: [Self; Self::COUNT] =
-        [Self::Object, Self::OldObject, Self::Request, Self::Namespace, Self::Params];
-    const NAMES: [&str; Self::COUNT] =
-        ["object", "oldObject", "request", "namespaceObject", "params"];
-}
 
 pub struct Policy {
     pub name: String,
@@ -48,18 +29,6 @@ pub struct Policy {
     pub bindings: Vec<Binding>,
     /// What its expressions and selectors read of each [`Input`].
     pub shapes: Vec<Shape>,
-}
-
-pub struct Program {
-    pub source: String,
-    pub expression: Expression,
-}
-
-pub struct Validation {
-    pub test: Program,
-    pub message: String,
-    pub message_expression: Option<Program>,
-    pub reason: Reason,
 }
 
 pub struct Binding {
@@ -78,10 +47,7 @@ impl Policy {
         }
         let matcher = Matcher::new(spec.match_constraints, catalog)
             .map_err(|error| format!("spec.matchConstraints.{error}"))?;
-        let mut compiler = Compiler {
-            names: Input::NAMES.map(String::from).into(),
-            has_params: spec.param_kind.is_some(),
-        };
+        let mut compiler = Compiler::new(spec.param_kind.is_some());
 
         // These come first, since they may not use the policy's variables.
         let conditions = each("matchConditions", spec.match_conditions, |it| {
@@ -147,16 +113,11 @@ impl Policy {
 
     /// The host empties a Secret under review unless the manifest asks to read Secrets.
     fn needs_secret_values(&self) -> bool {
-        let fits = |pattern: &str, word| pattern == word || pattern == ANY;
-        let admits_secrets = |admits: Admits| {
-            let mut resources = admits.resources.iter().flat_map(|it| it.split('/').next());
-            fits(&admits.group, "") && resources.any(|resource| fits(resource, "secrets"))
-        };
         let reads_values = |input: Input| {
             WITHHELD_OF_A_SECRET.iter().any(|path| self.shapes[input as usize].reaches(path))
         };
         (reads_values(Input::Object) || reads_values(Input::OldObject))
-            && self.admits().any(admits_secrets)
+            && self.admits().any(|admits| matching::includes(&admits, "", "secrets"))
     }
 
     fn demand(&self) -> Vec<Shape> {
@@ -219,55 +180,4 @@ fn each<T, U>(
         .enumerate()
         .map(|(at, item)| build(item).map_err(|error| format!("spec.{field}[{at}].{error}")));
     built.collect()
-}
-
-struct Compiler {
-    names: Vec<String>,
-    has_params: bool,
-}
-
-impl Compiler {
-    fn declare(&mut self, variable: &str) -> Result<(), String> {
-        let name = format!("variables.{variable}");
-        if self.names.contains(&name) {
-            return Err(format!("name: `{variable}` is declared twice"));
-        }
-        self.names.push(name);
-        Ok(())
-    }
-
-    fn validation(&self, spec: spec::Validation) -> Result<Validation, String> {
-        let message = match spec.message.trim() {
-            "" => format!("failed expression: {}", spec.expression.trim()),
-            message => message.to_owned(),
-        };
-        let source = Some(spec.message_expression).filter(|source| !source.is_empty());
-        Ok(Validation {
-            test: self.compile("expression", spec.expression)?,
-            message,
-            message_expression: source
-                .map(|source| self.compile("messageExpression", source))
-                .transpose()?,
-            reason: spec.reason,
-        })
-    }
-
-    fn compile(&self, field: &str, source: String) -> Result<Program, String> {
-        let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        let expression = Expression::compile(&source, &names).map_err(|error| {
-            let is_authorizer = error.message.starts_with("unknown variable `authorizer`");
-            let message = if is_authorizer { NO_AUTHORIZER.to_owned() } else { error.message };
-            format!("{field}: {}", CompileError { message, ..error })
-        })?;
-        if !self.has_params && expression.reads("params").is_some() {
-            return Err(format!("{field}: `params` needs spec.paramKind"));
-        }
-        let is_unknown = |member: &&str| !request::MEMBERS.contains(member);
-        if let Some(unknown) =
-            expression.reads("request").and_then(|shape| shape.member_names().find(is_unknown))
-        {
-            return Err(format!("{field}: `request` has no field `{unknown}`"));
-        }
-        Ok(Program { source, expression })
-    }
 }

@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 use trimtab_cel::{Arena, EvalError, Readers, Shape, Value};
 use trimtab_sdk::{ReadError, Result, Review};
 
+use crate::compile::Input;
 use crate::load;
 use crate::namespaces::Namespace;
-use crate::policy::Input;
 
 /// What an expression may select from `request`.
 pub const MEMBERS: [&str; 12] = [
@@ -76,6 +76,15 @@ impl<'a> Request<'a> {
         self.resource.group.is_empty() && self.resource.resource == "namespaces"
     }
 
+    pub fn is_namespaced(&self) -> bool {
+        !self.namespace().is_empty() && !self.is_for_namespace()
+    }
+
+    /// The name of the Namespace that the object is, or is in.
+    pub fn namespace_name(&self) -> &str {
+        if self.is_for_namespace() { self.name() } else { self.namespace() }
+    }
+
     /// The API server keeps these from all policies, so that a bad policy can be mended.
     pub fn is_exempt(&self) -> bool {
         let resource = &*self.resource.resource;
@@ -138,8 +147,7 @@ impl<'a> Inputs<'a> {
 
     /// The JSON of `namespaceObject`, unless the request is for something cluster-scoped.
     pub fn namespace_object(&self) -> Result<Option<&'a str>, ReadError> {
-        let has_one = !self.request.namespace().is_empty() && !self.request.is_for_namespace();
-        has_one.then(|| self.namespace.json()).transpose()
+        self.request.is_namespaced().then(|| self.namespace.json()).transpose()
     }
 
     /// The Namespace whose labels a selector sees. One that is being written is seen as it will be.

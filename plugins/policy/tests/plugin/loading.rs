@@ -125,3 +125,18 @@ fn it_reads_only_the_parameters_that_are_not_configured() {
     objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "limits"}}));
     assert_eq!(manifest(&objects)["reads"], Value::Null);
 }
+
+#[test]
+fn it_reads_secrets_only_if_a_policy_matches_them_and_reaches_their_values() {
+    let reads = |resource, expression| {
+        let policy = json!({
+            "matchConstraints": {"resourceRules": [rule("", &[resource], &["CREATE"])]},
+            "validations": [{"expression": expression}],
+        });
+        manifest(&bound("p", policy, json!({})))["reads"][0]["kind"] == "Secret"
+    };
+    assert!(reads("secrets", "has(object.data.key)"));
+    assert!(reads("*/*", "object == oldObject"));
+    assert!(!reads("secrets", "object.metadata.name != 'a'"));
+    assert!(!reads("configmaps", "has(object.data.key)"));
+}
