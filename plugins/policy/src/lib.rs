@@ -66,7 +66,8 @@ impl Plugin for Policies {
             (resource.to_owned(), (0..policies.len()).filter(applies).collect())
         });
         let by_resource = by_resource.collect();
-        Ok(Self { policies, by_resource, shapes, namespaces: Namespaces::new(&config.policies) })
+        let namespaces = Namespaces::new(&config.policies).map_err(Failure::invalid)?;
+        Ok(Self { policies, by_resource, shapes, namespaces })
     }
 
     fn manifest(&self) -> Manifest {

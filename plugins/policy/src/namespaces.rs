@@ -22,11 +22,15 @@ pub struct Namespace<'a> {
 }
 
 impl Namespaces {
-    pub fn new(objects: &[Object]) -> Self {
-        let namespaces = objects.iter().filter(|object| object.is("", "Namespace"));
-        Self(
-            namespaces.map(|object| (object.name().to_owned(), labelled(object.clone()))).collect(),
-        )
+    pub fn new(objects: &[Object]) -> Result<Self, String> {
+        let mut by_name = BTreeMap::new();
+        for object in objects.iter().filter(|object| object.is("", "Namespace")) {
+            let (name, json) = (object.name(), labelled(object.clone()));
+            if *by_name.entry(name.to_owned()).or_insert_with(|| json.clone()) != json {
+                return Err(format!("Namespace `{name}` is given twice, with different contents"));
+            }
+        }
+        Ok(Self(by_name))
     }
 
     pub fn of<'a>(&'a self, request: &'a Request, cluster: Cluster<'a>) -> Namespace<'a> {

@@ -22,7 +22,8 @@ pub struct Params {
     /// If empty, the request's.
     namespace: String,
     if_none: NotFoundAction,
-    /// The configured objects that have the name or match the selector.
+    /// The configured objects that have the name or match the selector, by name as a cluster
+    /// lists them.
     configured: Vec<Configured>,
 }
 
@@ -65,6 +66,7 @@ impl Params {
                 None => configured.push(Configured { namespace, name, json }),
             }
         }
+        configured.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(Self {
             kind: kind.clone(),
             plural: known.map(|known| known.plural.clone()),

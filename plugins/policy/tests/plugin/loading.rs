@@ -140,3 +140,35 @@ fn it_reads_secrets_only_if_a_policy_matches_them_and_reaches_their_values() {
     assert!(!reads("secrets", "object.metadata.name != 'a'"));
     assert!(!reads("configmaps", "has(object.data.key)"));
 }
+
+#[test]
+fn a_namespace_may_be_repeated_but_not_contradicted() {
+    let namespace = |env| {
+        let metadata = json!({"name": "shop", "labels": {"env": env}});
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    };
+    assert!(load(&["test", "test"].map(namespace)).is_ok());
+    assert!(refusal(&["test", "live"].map(namespace)).contains("`shop` is given twice"));
+}
+
+#[test]
+fn the_order_of_the_configured_objects_changes_nothing() {
+    let policy = json!({
+        "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+        "validations": [{"expression": "false", "messageExpression": "params.metadata.name"}],
+    });
+    let named = |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": "shop", "name": name}});
+    let mut objects = [
+        bound("a", policy, json!({"paramRef": {"selector": {}}})),
+        bound("b", json!({}), json!({})),
+        ["x", "y"].map(|name| named("ConfigMap", name)),
+    ]
+    .concat();
+    let expected = manifest(&objects);
+    for _ in 0..objects.len() {
+        objects.rotate_left(1);
+        assert_eq!(manifest(&objects), expected);
+        let denials = denials(&load(&objects).unwrap(), &named("Pod", "web"));
+        assert_eq!(denials, ["x", "y", "failed expression: false"]);
+    }
+}
