@@ -1,76 +1,13 @@
-//! Tells people how a pass went: states, the `Ready` condition, Events, counters and the report.
-
-use std::collections::BTreeSet;
+//! Tells people how a pass went: the `Ready` condition, Events, counters and the report.
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 
 use crate::finding::Finding;
+use crate::row::Row;
 use crate::status::{self, Phase, Record};
 
-/// What a pass made of an application, before pruning.
-pub enum Progress {
-    /// It is disabled, or no longer listed.
-    Unwanted {
-        listed: bool,
-    },
-    /// Its objects are not known.
-    Unknown(String),
-    Wanted {
-        objects: usize,
-        landed: bool,
-        awaited: BTreeSet<String>,
-        findings: Vec<Finding>,
-    },
-}
-
-/// An application at the end of a pass.
-pub struct Row {
-    pub record: Record,
-    /// Whether it stays in the status.
-    pub listed: bool,
-    pub findings: Vec<Finding>,
-    installing: bool,
-}
-
 impl Row {
-    pub fn new(mut record: Record, progress: Progress, mut leftovers: Vec<Finding>) -> Self {
-        let (mut listed, mut installing) = (true, false);
-        let left = format!("{} to remove", count(leftovers.len()));
-        let (mut phase, mut message, mut findings) = match progress {
-            Progress::Unwanted { listed: in_spec } if leftovers.is_empty() => {
-                listed = in_spec;
-                (Phase::Disabled, String::new(), Vec::new())
-            }
-            Progress::Unwanted { .. } => (Phase::Removing, left, Vec::new()),
-            Progress::Unknown(problem) => (Phase::Failed, problem, Vec::new()),
-            Progress::Wanted { objects, landed, awaited, findings } => {
-                installing = !landed;
-                let ready = format!("{}/{} ready", objects - findings.len(), count(objects));
-                if findings.is_empty() && leftovers.is_empty() {
-                    (Phase::Ready, count(objects), findings)
-                } else if findings.is_empty() {
-                    (Phase::Pruning, left, findings)
-                } else if !landed && !awaited.is_empty() {
-                    leftovers.clear();
-                    let awaited = Vec::from_iter(awaited).join(", ");
-                    (Phase::Waiting, format!("waits for {awaited}"), Vec::new())
-                } else if findings.iter().any(|finding| finding.state == State::Degraded) {
-                    (Phase::Degraded, ready, findings)
-                } else {
-                    (Phase::Progressing, ready, findings)
-                }
-            }
-        };
-        findings.append(&mut leftovers);
-        if let Some(worst) = findings.iter().min_by_key(|finding| urgency(finding)) {
-            message = format!("{message}; {}: {}", worst.key, worst.describe());
-            phase = if worst.fault.is_some() { Phase::Failed } else { phase };
-        }
-        record.set_state(phase, &message, &findings);
-        Self { record, listed, findings, installing }
-    }
-
     fn announce_change(&self, before: Option<&Record>, pass: &mut Pass) {
         let Record { name, state, message, wave, .. } = &self.record;
         if before.is_some_and(|before| before.state == *state) {
@@ -103,15 +40,6 @@ impl Row {
         let children = self.findings.iter().map(child).collect();
         Report { children, ..Report::new(name, health(*state), summary) }
     }
-}
-
-/// Causes come before the objects that only wait for them.
-fn urgency(finding: &Finding) -> (bool, bool, bool) {
-    (finding.fault.is_none(), finding.state != State::Degraded, finding.state == State::Missing)
-}
-
-fn count(objects: usize) -> String {
-    format!("{objects} object{}", if objects == 1 { "" } else { "s" })
 }
 
 fn health(phase: Phase) -> State {
@@ -148,7 +76,7 @@ pub fn readiness(bundle: &Object, records: &[Record]) -> Condition {
     }
 }
 
-fn summary(records: &[Record]) -> String {
+fn summary<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
     format!("{} applications ready", status::ready_count(records))
 }
 
@@ -169,10 +97,9 @@ pub fn announce(bundle: &Object, before: &[Record], rows: &[Row], pass: &mut Pas
 
     let any = |state| shown().any(|row| health(row.record.state) == state);
     let worst = [State::Degraded, State::Progressing].into_iter().find(|state| any(*state));
-    let ready = shown().filter(|row| row.record.state == Phase::Ready).count();
     let message = match bundle.is_deleting() {
         true => "being deleted".to_owned(),
-        false => format!("{ready}/{} applications ready", shown().count()),
+        false => summary(rows.iter().map(|row| &row.record)),
     };
     let report = Report::new(bundle.reference(), worst.unwrap_or(State::Healthy), message);
     pass.report(Report { children: shown().map(Row::report).collect(), ..report })

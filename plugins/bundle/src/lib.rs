@@ -14,6 +14,7 @@ mod preset;
 mod prune;
 mod reconcile;
 mod render;
+mod row;
 mod source;
 mod spec;
 mod status;

@@ -10,13 +10,14 @@ use trimtab_health::State;
 use trimtab_sdk::conditions;
 use trimtab_sdk::prelude::*;
 
-use crate::announce::{self, Progress, Row};
+use crate::announce;
 use crate::catalog::Catalog;
 use crate::finding::{Fault, Finding};
 use crate::install::Installer;
 use crate::order::{Gate, Ranked};
 use crate::preset::Presets;
 use crate::prune::{Leftover, Pruner, Removal};
+use crate::row::{Progress, Row};
 use crate::source::Problem;
 use crate::spec::{DeletionPolicy, Spec};
 use crate::status::{self, Others, Record};

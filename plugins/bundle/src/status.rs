@@ -79,10 +79,11 @@ pub fn records(bundle: &Object) -> Result<Vec<Record>> {
 }
 
 /// How many of the enabled applications are ready, as `2/3`.
-pub fn ready_count(records: &[Record]) -> String {
-    let ready = records.iter().filter(|record| record.state == Phase::Ready).count();
-    let counted = records.iter().filter(|record| record.state != Phase::Disabled).count();
-    format!("{ready}/{counted}")
+pub fn ready_count<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
+    let states = records.into_iter().map(|record| record.state);
+    let counted: Vec<_> = states.filter(|state| *state != Phase::Disabled).collect();
+    let ready = counted.iter().filter(|state| **state == Phase::Ready).count();
+    format!("{ready}/{}", counted.len())
 }
 
 pub fn write(

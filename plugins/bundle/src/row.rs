@@ -1,0 +1,82 @@
+//! An application's state and message, from what a pass found.
+
+use std::collections::BTreeSet;
+
+use trimtab_health::State;
+
+use crate::finding::Finding;
+use crate::status::{Phase, Record};
+
+/// What a pass made of an application, before pruning.
+pub enum Progress {
+    /// It is disabled, or no longer listed.
+    Unwanted {
+        listed: bool,
+    },
+    /// Its objects are not known.
+    Unknown(String),
+    Wanted {
+        objects: usize,
+        landed: bool,
+        awaited: BTreeSet<String>,
+        findings: Vec<Finding>,
+    },
+}
+
+/// An application at the end of a pass.
+pub struct Row {
+    pub record: Record,
+    /// Whether it stays in the status.
+    pub listed: bool,
+    pub findings: Vec<Finding>,
+    /// Whether some of its objects have yet to land.
+    pub installing: bool,
+}
+
+impl Row {
+    pub fn new(mut record: Record, progress: Progress, mut leftovers: Vec<Finding>) -> Self {
+        let (mut listed, mut installing) = (true, false);
+        let left = format!("{} to remove", count(leftovers.len()));
+        let (mut phase, mut message, mut findings) = match progress {
+            Progress::Unwanted { listed: in_spec } if leftovers.is_empty() => {
+                listed = in_spec;
+                (Phase::Disabled, String::new(), Vec::new())
+            }
+            Progress::Unwanted { .. } => (Phase::Removing, left, Vec::new()),
+            Progress::Unknown(problem) => (Phase::Failed, problem, Vec::new()),
+            Progress::Wanted { objects, landed, awaited, findings } => {
+                installing = !landed;
+                let ready = format!("{}/{} ready", objects - findings.len(), count(objects));
+                if findings.is_empty() && leftovers.is_empty() {
+                    (Phase::Ready, count(objects), findings)
+                } else if findings.is_empty() {
+                    (Phase::Pruning, left, findings)
+                } else if !landed && !awaited.is_empty() {
+                    leftovers.clear();
+                    let awaited = Vec::from_iter(awaited).join(", ");
+                    (Phase::Waiting, format!("waits for {awaited}"), Vec::new())
+                } else if findings.iter().any(|finding| finding.state == State::Degraded) {
+                    (Phase::Degraded, ready, findings)
+                } else {
+                    (Phase::Progressing, ready, findings)
+                }
+            }
+        };
+        findings.append(&mut leftovers);
+        if let Some(worst) = findings.iter().min_by_key(|finding| urgency(finding)) {
+            message = format!("{message}; {}: {}", worst.key, worst.describe());
+            phase = if worst.fault.is_some() { Phase::Failed } else { phase };
+        }
+        record.set_state(phase, &message, &findings);
+        Self { record, listed, findings, installing }
+    }
+}
+
+/// Causes come before the objects that only wait for them.
+fn urgency(finding: &Finding) -> (bool, bool, bool) {
+    (finding.fault.is_none(), finding.state != State::Degraded, finding.state == State::Missing)
+}
+
+fn count(objects: usize) -> String {
+    format!("{objects} object{}", if objects == 1 { "" } else { "s" })
+}
