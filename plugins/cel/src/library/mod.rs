@@ -6,12 +6,12 @@ use crate::{Arena, Result, Value, fail};
 /// Defines `OVERLOADS`. Each line has a style, a name, patterns for the operands (a method's
 /// receiver is the first) and the value, which may use `?` and the arena.
 macro_rules! overloads {
-    ($arena:ident; $($style:ident $name:literal ($($operand:pat),*) => $value:expr;)*) => {
+    ($arena:ident; $($style:ident $name:tt ($($operand:pat),*) => $value:expr;)*) => {
         pub(super) const OVERLOADS: &[super::Overload] = &[$(super::Overload {
             name: $name,
             style: super::Style::$style,
             arity: <[&str]>::len(&[$(stringify!($operand)),*]),
-            apply: |#[allow(unused_variables)] $arena, operands| match *operands {
+            apply: |#[allow(unused_variables, reason = "few overloads allocate")] $arena, operands| match *operands {
                 [$($operand),*] => Ok(Some($value)),
                 _ => Ok(None),
             },

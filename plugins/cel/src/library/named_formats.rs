@@ -3,38 +3,23 @@
 use super::{time, url};
 use crate::Value::*;
 
-const NAMES: [&str; 13] = [
-    "dns1123Label",
-    "dns1123Subdomain",
-    "dns1035Label",
-    "dns1123LabelPrefix",
-    "dns1123SubdomainPrefix",
-    "dns1035LabelPrefix",
-    "qualifiedName",
-    "labelValue",
-    "uri",
-    "uuid",
-    "byte",
-    "date",
-    "datetime",
-];
-
 const NOT_A_LABEL: &str = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start and end with an alphanumeric character (e.g. 'my-name',  or '123-abc', regex used for validation is '[a-z0-9]([-a-z0-9]*[a-z0-9])?')";
 
-overloads! { arena;
-    Function "format.dns1123Label"() => Format("dns1123Label");
-    Function "format.dns1123Subdomain"() => Format("dns1123Subdomain");
-    Function "format.dns1035Label"() => Format("dns1035Label");
-    Function "format.dns1123LabelPrefix"() => Format("dns1123LabelPrefix");
-    Function "format.dns1123SubdomainPrefix"() => Format("dns1123SubdomainPrefix");
-    Function "format.dns1035LabelPrefix"() => Format("dns1035LabelPrefix");
-    Function "format.qualifiedName"() => Format("qualifiedName");
-    Function "format.labelValue"() => Format("labelValue");
-    Function "format.uri"() => Format("uri");
-    Function "format.uuid"() => Format("uuid");
-    Function "format.byte"() => Format("byte");
-    Function "format.date"() => Format("date");
-    Function "format.datetime"() => Format("datetime");
+/// Defines `NAMES`, and adds a function that gives the format of each.
+macro_rules! with_formats {
+    ($arena:ident; $($name:literal)*; $($others:tt)*) => {
+        const NAMES: &[&str] = &[$($name),*];
+        overloads! { $arena;
+            $(Function { concat!("format.", $name) }() => Format($name);)*
+            $($others)*
+        }
+    };
+}
+
+with_formats! { arena;
+    "dns1123Label" "dns1123Subdomain" "dns1035Label"
+    "dns1123LabelPrefix" "dns1123SubdomainPrefix" "dns1035LabelPrefix"
+    "qualifiedName" "labelValue" "uri" "uuid" "byte" "date" "datetime";
     Function "format.named"(Str(name)) => arena.optional(NAMES.contains(&name).then_some(Format(name)));
     Method "validate"(Format(name), Str(text)) => {
         let complaint = || match name {
