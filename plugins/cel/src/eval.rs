@@ -13,7 +13,7 @@ use crate::{Arena, Result, fail};
 /// The API server stops at a cost of a million, and a unit of its cost is a few of our steps.
 const MAX_STEPS: u32 = 5_000_000;
 /// Of what one evaluation builds.
-const MAX_BYTES: usize = 32 << 20;
+pub const MAX_BYTES: usize = 32 << 20;
 pub const TOO_COSTLY: &str = "operation cancelled: actual cost limit exceeded";
 
 pub fn run<'a>(

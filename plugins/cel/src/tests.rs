@@ -79,6 +79,24 @@ fn runaway_work_is_stopped_and_cannot_be_absorbed() {
 }
 
 #[test]
+fn a_string_beyond_the_limit_is_never_built() {
+    let length = |source: &str, size: usize| {
+        let expression = Expression::compile(&format!("size({source})"), &["s"]).unwrap();
+        let length =
+            expression.eval_json(Variables::new().bind_json("s", &json!("a".repeat(size))));
+        length.map_err(|error| error.to_string())
+    };
+    for source in [
+        "s.replace('a', s)",
+        "s.split('').map(c, s).join()",
+        "(s.split('') + ['']).map(c, '').join(s)",
+    ] {
+        assert_eq!(length(source, 1_000), Ok(json!(1_000_000)));
+        assert!(length(source, 300_000).unwrap_err().ends_with("cost limit exceeded"));
+    }
+}
+
+#[test]
 fn computed_patterns_stay_apart_however_many_there_are() {
     let source =
         "[1, 2].map(round, lists.range(70).filter(n, '68'.matches('^' + string(n) + '$')))";

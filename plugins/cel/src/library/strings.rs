@@ -2,6 +2,7 @@
 
 use super::limit;
 use crate::Value::{self, *};
+use crate::eval::{MAX_BYTES, TOO_COSTLY};
 use crate::operators::quote_key;
 use crate::{Arena, EvalError, Result, fail};
 
@@ -34,8 +35,8 @@ overloads! { arena;
         true => Str(&text[offset(text, from)?..offset(text, to)?]),
         false => fail(format!("invalid substring range. start: {from}, end: {to}"))?,
     };
-    Method "replace"(Str(text), Str(old), Str(new)) => arena.string(text.replace(old, new));
-    Method "replace"(Str(text), Str(old), Str(new), Int(most)) => arena.string(text.replacen(old, new, limit(most)));
+    Method "replace"(Str(text), Str(old), Str(new)) => arena.string(replace(text, old, new, usize::MAX)?);
+    Method "replace"(Str(text), Str(old), Str(new), Int(most)) => arena.string(replace(text, old, new, limit(most))?);
     Method "split"(Str(text), Str(separator)) => split(arena, text, separator, usize::MAX);
     Method "split"(Str(text), Str(separator), Int(most)) => split(arena, text, separator, limit(most));
     Method "join"(List(items @ ([] | [Str(_), ..]))) => arena.string(join(items, "")?);
@@ -74,11 +75,25 @@ fn split<'a>(arena: &'a Arena, text: &'a str, separator: &str, most: usize) -> V
     arena.list(parts)
 }
 
+/// A result that grows as the product of its operands is measured before it is built.
+fn afford(copies: usize, text: &str, more: usize) -> Result<()> {
+    let bytes = copies.saturating_mul(text.len()).saturating_add(more);
+    if bytes > MAX_BYTES { fail(TOO_COSTLY) } else { Ok(()) }
+}
+
+fn replace(text: &str, old: &str, new: &str, most: usize) -> Result<String> {
+    afford(text.matches(old).take(most).count(), new, text.len())?;
+    Ok(text.replacen(old, new, most))
+}
+
 fn join(items: &[Value], separator: &str) -> Result<String> {
     let parts = items.iter().map(|item| {
         item.as_str().or_else(|_| fail(format!("join: invalid input: {}", quote_key(*item))))
     });
-    Ok(parts.collect::<Result<Vec<_>>>()?.join(separator))
+    let parts = parts.collect::<Result<Vec<_>>>()?;
+    let bytes = parts.iter().map(|part| part.len()).fold(0, usize::saturating_add);
+    afford(parts.len(), separator, bytes)?;
+    Ok(parts.join(separator))
 }
 
 pub(super) fn quote(text: &str) -> String {
