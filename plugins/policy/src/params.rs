@@ -163,6 +163,9 @@ impl Params {
 }
 
 /// On files, a kind is unknown just when there is no object of it.
-fn or_none<T>(read: Result<Vec<T>, ReadError>) -> Result<Vec<T>, ReadError> {
-    read.or_else(|error| if error == ReadError::UnknownKind { Ok(Vec::new()) } else { Err(error) })
+fn or_none<T: Default>(read: Result<T, ReadError>) -> Result<T, ReadError> {
+    match read {
+        Err(ReadError::UnknownKind) => Ok(T::default()),
+        read => read,
+    }
 }
