@@ -1,8 +1,9 @@
 //! Evaluates ValidatingAdmissionPolicies as the API server does. See `docs/plugins/policy.md`.
 //!
-//! Loading does all that it can ahead of time: `spec` → `policy` → [`Policies`]. A request then goes
-//! `request` → `matching` → `judge`.
+//! Loading does all that it can ahead of time: `spec` → `compile` → `policy` → [`Policies`].
+//! A request then goes `request` → `matching` → `judge`.
 
+mod compile;
 mod judge;
 mod load;
 mod matching;
@@ -19,9 +20,10 @@ use trimtab_cel::{Arena, Readers, Shape};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, log};
 
+use compile::Input;
 use judge::Hearing;
 use namespaces::Namespaces;
-use policy::{Input, Policy};
+use policy::Policy;
 use request::{Inputs, Request};
 
 #[derive(Debug, Default, Deserialize)]
@@ -64,7 +66,8 @@ impl Plugin for Policies {
             (resource.to_owned(), (0..policies.len()).filter(applies).collect())
         });
         let by_resource = by_resource.collect();
-        Ok(Self { policies, by_resource, shapes, namespaces: Namespaces::new(&config.policies) })
+        let namespaces = Namespaces::new(&config.policies).map_err(Failure::invalid)?;
+        Ok(Self { policies, by_resource, shapes, namespaces })
     }
 
     fn manifest(&self) -> Manifest {

@@ -22,16 +22,24 @@ pub struct Namespace<'a> {
 }
 
 impl Namespaces {
-    pub fn new(objects: &[Object]) -> Self {
-        let namespaces = objects.iter().filter(|object| object.is("", "Namespace"));
-        Self(
-            namespaces.map(|object| (object.name().to_owned(), labelled(object.clone()))).collect(),
-        )
+    pub fn new(objects: &[Object]) -> Result<Self, String> {
+        let mut by_name = BTreeMap::new();
+        for object in objects.iter().filter(|object| object.is("", "Namespace")) {
+            let (name, json) = (object.name(), labelled(object.clone()));
+            if *by_name.entry(name.to_owned()).or_insert_with(|| json.clone()) != json {
+                return Err(format!("Namespace `{name}` is given twice, with different contents"));
+            }
+        }
+        Ok(Self(by_name))
     }
 
     pub fn of<'a>(&'a self, request: &'a Request, cluster: Cluster<'a>) -> Namespace<'a> {
-        let name = if request.is_for_namespace() { request.name() } else { request.namespace() };
-        Namespace { name, configured: self, cluster, read: OnceCell::new() }
+        Namespace {
+            name: request.namespace_name(),
+            configured: self,
+            cluster,
+            read: OnceCell::new(),
+        }
     }
 }
 
@@ -40,14 +48,17 @@ impl Namespace<'_> {
         if let Some(json) = self.configured.0.get(self.name) {
             return Ok(json);
         }
-        let read = self.read.get_or_init(|| match self.cluster.get(&ObjectRef::new("v1", "Namespace", self.name)) {
-            Ok(Some(object)) => Ok(labelled(object)),
-            Ok(None) | Err(ReadError::UnknownKind) => {
-                Ok(labelled(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}}).into()))
-            }
-            Err(error) => Err(error),
-        });
-        read.as_deref().map_err(Clone::clone)
+        self.read.get_or_init(|| self.read()).as_deref().map_err(Clone::clone)
+    }
+
+    fn read(&self) -> Result<String, ReadError> {
+        let found = match self.cluster.get(&ObjectRef::new("v1", "Namespace", self.name)) {
+            Err(ReadError::UnknownKind) => None,
+            found => found?,
+        };
+        let assumed =
+            || json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.name}});
+        Ok(labelled(found.unwrap_or_else(|| assumed().into())))
     }
 }
 

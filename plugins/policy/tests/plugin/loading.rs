@@ -125,3 +125,50 @@ fn it_reads_only_the_parameters_that_are_not_configured() {
     objects.push(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "limits"}}));
     assert_eq!(manifest(&objects)["reads"], Value::Null);
 }
+
+#[test]
+fn it_reads_secrets_only_if_a_policy_matches_them_and_reaches_their_values() {
+    let reads = |resource, expression| {
+        let policy = json!({
+            "matchConstraints": {"resourceRules": [rule("", &[resource], &["CREATE"])]},
+            "validations": [{"expression": expression}],
+        });
+        manifest(&bound("p", policy, json!({})))["reads"][0]["kind"] == "Secret"
+    };
+    assert!(reads("secrets", "has(object.data.key)"));
+    assert!(reads("*/*", "object == oldObject"));
+    assert!(!reads("secrets", "object.metadata.name != 'a'"));
+    assert!(!reads("configmaps", "has(object.data.key)"));
+}
+
+#[test]
+fn a_namespace_may_be_repeated_but_not_contradicted() {
+    let namespace = |env| {
+        let metadata = json!({"name": "shop", "labels": {"env": env}});
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    };
+    assert!(load(&["test", "test"].map(namespace)).is_ok());
+    assert!(refusal(&["test", "live"].map(namespace)).contains("`shop` is given twice"));
+}
+
+#[test]
+fn the_order_of_the_configured_objects_changes_nothing() {
+    let policy = json!({
+        "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+        "validations": [{"expression": "false", "messageExpression": "params.metadata.name"}],
+    });
+    let named = |kind, name| json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": "shop", "name": name}});
+    let mut objects = [
+        bound("a", policy, json!({"paramRef": {"selector": {}}})),
+        bound("b", json!({}), json!({})),
+        ["x", "y"].map(|name| named("ConfigMap", name)),
+    ]
+    .concat();
+    let expected = manifest(&objects);
+    for _ in 0..objects.len() {
+        objects.rotate_left(1);
+        assert_eq!(manifest(&objects), expected);
+        let denials = denials(&load(&objects).unwrap(), &named("Pod", "web"));
+        assert_eq!(denials, ["x", "y", "failed expression: false"]);
+    }
+}
