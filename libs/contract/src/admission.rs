@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
     pub violations: Vec<Violation>,

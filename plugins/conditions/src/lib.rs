@@ -20,7 +20,6 @@ mod predicates;
 mod report;
 mod rule;
 mod scope;
-mod spelling;
 mod target;
 mod timer;
 mod update;

@@ -1,12 +1,12 @@
 //! The objects that a rule is for, and the access that it needs to them.
 
+use trimtab_contract::check_spelling;
 use trimtab_contract::kinds;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, GroupKind, did_you_mean};
 
 use crate::check::Checked;
 use crate::config::RuleConfig;
-use crate::spelling;
 
 pub struct Target {
     subjects: Subjects,
@@ -19,7 +19,9 @@ impl Target {
     pub fn new(config: &RuleConfig) -> Checked<Self> {
         let group = config.group.clone().unwrap_or_default();
         let kind = config.kind.clone().filter(|kind| !kind.is_empty()).ok_or("needs a `kind`")?;
-        spelling::check(&GroupKind::new(&group, &kind))?;
+        check_spelling(&GroupKind::new(&group, &kind))?
+            .into_iter()
+            .for_each(trimtab_sdk::log::warn);
         let plural = config.resource.clone().unwrap_or_else(|| kinds::guess_plural(&kind));
         let mut subjects = Subjects::new(group, kind)
             .resource(&plural)

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 use trimtab_cel::{EvalError, Expression, Variables};
-use trimtab_contract::Object;
 use trimtab_contract::manifest::ANY;
+use trimtab_contract::{GroupKind, Object, check_spelling};
 
 use crate::status::{is_blank, stale};
 use crate::{Health, State};
@@ -68,6 +68,10 @@ impl Rules {
             }
             if group.contains(['/', '*']) {
                 return Err(refuse(".group".into(), "name one group, with no version".into()));
+            }
+            if kind != ANY {
+                check_spelling(&GroupKind::new(&group, &kind))
+                    .map_err(|cause| refuse(String::new(), cause))?;
             }
             if checks.is_empty() {
                 return Err(refuse(".checks".into(), "needs at least one check".into()));

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_cel::Value;
+use trimtab_contract::admission::OPERATIONS;
 use trimtab_sdk::{ANY, Admits, ReadError, Selector};
 
 use crate::compile::Input;
@@ -10,8 +11,6 @@ use crate::load::Catalog;
 use crate::namespaces::NAME_LABEL;
 use crate::request::{Inputs, Request};
 use crate::spec::{MatchPolicy, MatchResources, Rule, Scope};
-
-const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", ANY];
 
 pub struct Matcher {
     /// A binding with none is for all that its policy is for.
@@ -124,9 +123,10 @@ impl Rule {
         if let Some((field, _)) = lists.iter().find(|(_, list)| list.is_empty()) {
             return Err(format!("{field}: at least one is needed"));
         }
-        match self.operations.iter().find(|operation| !OPERATIONS.contains(&operation.as_str())) {
+        let is_known = |word: &str| word == ANY || OPERATIONS.contains(&word);
+        match self.operations.iter().find(|operation| !is_known(operation)) {
             Some(unknown) => {
-                Err(format!("operations: `{unknown}` is not one of {}", OPERATIONS.join(", ")))
+                Err(format!("operations: `{unknown}` is not one of {}, *", OPERATIONS.join(", ")))
             }
             None => Ok(()),
         }

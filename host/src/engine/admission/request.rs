@@ -6,13 +6,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use trimtab_contract::admission::OPERATIONS;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::{ANY, Admits};
 use trimtab_contract::{Object, ObjectKey, Selector, split_api_version};
 
 use crate::store::fold_string_data;
-
-const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

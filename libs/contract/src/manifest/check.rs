@@ -2,9 +2,8 @@
 
 use super::{ANY, Admits, Grant, Manifest, Subjects, Verb};
 use crate::Object;
+use crate::admission::OPERATIONS;
 use crate::kinds::Kind;
-
-const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", ANY];
 
 /// Why the host refuses a manifest.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -60,7 +59,7 @@ fn check_subjects(Subjects { group, kind, .. }: &Subjects) -> Result<(), String>
 }
 
 fn check_admits(Admits { group, resources, operations, .. }: &Admits) -> Result<(), String> {
-    let known = |word: &String| OPERATIONS.contains(&word.as_str());
+    let known = |word: &String| word == ANY || OPERATIONS.contains(&word.as_str());
     require(
         !resources.is_empty() && !operations.is_empty() && operations.iter().all(known),
         "it needs resources, and operations out of CREATE, UPDATE, DELETE, CONNECT and *",

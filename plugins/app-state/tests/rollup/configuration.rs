@@ -51,6 +51,14 @@ fn a_bad_setting_is_refused_by_name() {
         (json!({"componentKinds": [{"group": "apps/v1", "kind": "Deployment"}]}), "as \"apps\""),
         (widget_rule(json!([])), "healthRules[0].checks (the rule for Widget)"),
         (widget_rule(json!([{"state": "Fine"}])), "Fine"),
+        (
+            json!({"healthRules": [{"group": "core", "kind": "ConfigMap", "checks": [check("true")]}]}),
+            "write `group: \"\"`",
+        ),
+        (
+            json!({"healthRules": [{"group": "apps", "kind": "deployment", "checks": [check("true")]}]}),
+            "as `Deployment`",
+        ),
         (widget_rule(json!([{"state": "Healthy"}, check("true")])), "only the last check"),
         (
             widget_rule(json!([check("true"), check("1 + widget")])),

@@ -1,4 +1,5 @@
-//! The plugin, run natively through the SDK's harness.
+//! The plugin, run natively through the SDK's harness. `k6`, `rq2` or `a1` in a name is a rule or
+//! a quirk of kAppNav, of Rancher or of the Application controller.
 
 mod application;
 mod configuration;

@@ -1,18 +1,17 @@
 //! Catches a `group` or a `kind` that would match nothing, as far as that shows with no cluster.
 
-use trimtab_contract::kinds::{self, Kind};
-use trimtab_sdk::{ANY, GroupKind, did_you_mean, log};
+use crate::kinds::{self, Kind};
+use crate::manifest::ANY;
+use crate::{GroupKind, did_you_mean};
 
-use crate::check::Checked;
-
-/// Refuses what cannot be served, and warns of what is unlikely to be.
-pub fn check(id: &GroupKind) -> Checked<()> {
+/// Refuses what cannot be served, and returns a warning for what is unlikely to be.
+pub fn check_spelling(id: &GroupKind) -> Result<Option<String>, String> {
     let GroupKind { group, kind } = id;
     if group == ANY || kind == ANY || group.contains('/') {
         return Err("`group` and `kind` must name one kind; a version goes in `version`".into());
     }
     if kinds::is_built_in(group, kind) {
-        return Ok(());
+        return Ok(None);
     }
     if group.contains(char::is_uppercase) {
         return Err(format!("group: write `{group}` in lower case"));
@@ -43,12 +42,10 @@ pub fn check(id: &GroupKind) -> Checked<()> {
         return Err(format!("needs a `group`, since the core group has no {kind}{hint}"));
     }
     // A later Kubernetes may have more kinds, and a few operators spell theirs in lower case.
-    if near.is_some() {
-        log::warn(format!("the rule for {id} names no known kind{hint}"));
-    } else if !kind.starts_with(char::is_uppercase) {
-        log::warn(format!(
-            "the rule for {id} covers nothing unless the kind is spelt just so, with no capital"
-        ));
-    }
-    Ok(())
+    Ok(if near.is_some() {
+        Some(format!("the rule for {id} names no known kind{hint}"))
+    } else {
+        let why = "covers nothing unless the kind is spelt just so, with no capital";
+        (!kind.starts_with(char::is_uppercase)).then(|| format!("the rule for {id} {why}"))
+    })
 }
