@@ -91,7 +91,7 @@ pub fn announce(bundle: &Object, before: &[Record], rows: &[Row], pass: &mut Pas
     for Row { record, .. } in shown() {
         let result = result(record.state == Phase::Failed);
         let labels = [("bundle", bundle.name()), ("application", &record.name), ("result", result)];
-        pass.count("application_passes", &labels);
+        pass.count("bundle_application_passes", &labels);
     }
     count_pass(bundle, shown().any(|row| row.record.state == Phase::Failed), pass);
 

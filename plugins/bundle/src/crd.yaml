@@ -175,7 +175,15 @@ spec:
                         items:
                           type: object
                           properties:
-                            object: {type: string, description: "Kind, namespace and name."}
+                            target:
+                              type: object
+                              description: The object that was written to.
+                              required: [apiVersion, kind, name]
+                              properties: &reference
+                                apiVersion: {type: string, description: The version at which it is applied.}
+                                kind: {type: string, description: The object's kind.}
+                                namespace: {type: string, description: Absent for a cluster-scoped object.}
+                                name: {type: string, description: The object's name.}
                             reason: {type: string, description: "Such as Invalid, Forbidden or NotOwned."}
                             message: {type: string, description: The refusal in full.}
                       inventory:
@@ -184,8 +192,4 @@ spec:
                         items:
                           type: object
                           required: [apiVersion, kind, name]
-                          properties:
-                            apiVersion: {type: string, description: The version at which it is applied.}
-                            kind: {type: string, description: The object's kind.}
-                            namespace: {type: string, description: Absent for a cluster-scoped object.}
-                            name: {type: string, description: The object's name.}
+                          properties: *reference

@@ -13,8 +13,7 @@ pub struct Finding {
 /// A failure of ours, as opposed to an object's ill health.
 #[derive(PartialEq)]
 pub enum Fault {
-    /// With the store's reason.
-    Refused(String),
+    Refused(Box<Refusal>),
     Unreadable,
 }
 
@@ -30,13 +29,15 @@ impl Finding {
     /// The refusal of the last write to this object, if there was one.
     pub fn refused(key: &ObjectKey, refusals: &[Refusal]) -> Option<Self> {
         let refusal = refusals.iter().find(|refusal| refusal.target.key() == *key)?;
-        let fault = Some(Fault::Refused(refusal.reason.clone()));
+        let fault = Some(Fault::Refused(refusal.clone().into()));
         Some(Self { fault, ..Self::new(key, State::Degraded, &refusal.message) })
     }
 
     pub fn describe(&self) -> String {
         match (&self.fault, self.message.as_str()) {
-            (Some(Fault::Refused(reason)), message) => format!("refused ({reason}): {message}"),
+            (Some(Fault::Refused(refusal)), message) => {
+                format!("refused ({}): {message}", refusal.reason)
+            }
             (_, "") => self.state.to_string(),
             (_, message) => message.to_owned(),
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Cluster, ObjectKey, ReadError};
+use trimtab_sdk::{Cluster, ObjectKey, ReadError, Refusal};
 
 use crate::finding::{Fault, Finding};
 use crate::spec::Protected;
@@ -27,7 +27,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub allow_delete: BTreeSet<Protected>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub refusals: Vec<Refused>,
+    pub refusals: Vec<Refusal>,
     /// Every object that may exist because of this application.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inventory: Vec<ObjectRef>,
@@ -46,13 +46,6 @@ pub enum Phase {
     Disabled,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Refused {
-    object: String,
-    reason: String,
-    message: String,
-}
-
 impl Record {
     /// Applications are installed in rising rank, and removed in falling rank.
     pub fn rank(&self) -> (i32, u32) {
@@ -61,10 +54,9 @@ impl Record {
 
     pub fn set_state(&mut self, state: Phase, message: &str, findings: &[Finding]) {
         let refused = findings.iter().filter_map(|finding| match &finding.fault {
-            Some(Fault::Refused(reason)) => Some(Refused {
-                object: finding.key.to_string(),
-                reason: reason.clone(),
-                message: clip(&finding.message, MAX_MESSAGE_BYTES),
+            Some(Fault::Refused(refusal)) => Some(Refusal {
+                message: clip(&refusal.message, MAX_MESSAGE_BYTES),
+                ..Refusal::clone(refusal)
             }),
             _ => None,
         });

@@ -182,6 +182,7 @@ fn b1_b4_bq2_bq4_refusals_are_all_reported_and_hold_only_later_waves() {
     ]));
     assert_eq!(world.names("ConfigMap"), ["sibling", "beside", "theirs-1", "theirs-2"]);
     assert_eq!(world.record("a")["refusals"][0]["reason"], "NotOwned");
+    assert_eq!(world.record("a")["refusals"][0]["target"]["kind"], "ConfigMap");
     let (reason, message) = world.ready();
     assert!(reason == "Failed" && message.starts_with("a: ") && message.contains(". b: "));
 
@@ -193,10 +194,10 @@ fn b1_b4_bq2_bq4_refusals_are_all_reported_and_hold_only_later_waves() {
     assert_eq!(
         counted.collect::<Vec<_>>(),
         [
-            "application_passes platform a failure",
-            "application_passes platform b failure",
-            "application_passes platform c success",
-            "application_passes platform later success",
+            "bundle_application_passes platform a failure",
+            "bundle_application_passes platform b failure",
+            "bundle_application_passes platform c success",
+            "bundle_application_passes platform later success",
             "bundle_passes platform failure",
         ]
     );
