@@ -28,6 +28,7 @@ mod cache;
 mod catalog;
 mod connect;
 mod discovery;
+mod lean;
 mod managers;
 mod mirror;
 mod refusal;
@@ -53,6 +54,7 @@ pub struct Options {
     /// For how long a broken watch still answers reads.
     pub max_lag: Duration,
     pub discovery_interval: Duration,
+    /// Of a list's first page. Later ones hold more if the objects are small.
     pub page_size: usize,
 }
 

@@ -4,12 +4,17 @@ use std::fmt::Write as _;
 use std::sync::Arc;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use trimtab_contract::Object;
 use trimtab_contract::kinds::Kind;
 
 use super::api::{Api, Failure, parse};
 use super::split::Splitter;
 use crate::store::Narrowing;
+
+/// Pages grow towards this size. etcd counts all that is left for each one, so many small pages
+/// take quadratic time.
+const PAGE_BYTES: usize = 4 << 20;
 
 #[derive(Clone)]
 pub(super) struct Resource {
@@ -41,7 +46,7 @@ impl Resource {
     }
 
     /// A consistent list: no older than any write that has returned. Returns its resource version.
-    pub async fn list(
+    pub async fn list<Item: DeserializeOwned + Into<Object>>(
         &self,
         api: &Api,
         narrowing: &Narrowing,
@@ -59,17 +64,21 @@ impl Resource {
             r#continue: String,
         }
 
-        let first = format!("{}limit={page_size}", self.query(narrowing));
-        let mut path = first.clone();
+        let (query, mut limit) = (self.query(narrowing), page_size);
+        let mut path = format!("{query}limit={limit}");
         loop {
-            let mut splitter = Splitter::items();
-            let item = |json: &[u8]| parse(json).map(|object| each(self.typed(object)));
+            let (mut splitter, mut bytes) = (Splitter::items(), 1);
+            let item = |json: &[u8]| {
+                bytes += json.len();
+                parse(json).map(|object: Item| each(self.typed(object.into())))
+            };
             api.get(&path).await?.pieces(&mut splitter, api.deadline, item).await?;
             let Page { metadata } = parse(splitter.rest())?;
             if metadata.r#continue.is_empty() {
                 return Ok(metadata.resource_version);
             }
-            path = format!("{first}&continue={}", encode(&metadata.r#continue));
+            limit = (limit * PAGE_BYTES / bytes).clamp(page_size, limit * 4);
+            path = format!("{query}limit={limit}&continue={}", encode(&metadata.r#continue));
         }
     }
 
@@ -90,7 +99,7 @@ impl Resource {
         // Some aggregated servers ignore field selectors.
         let keep =
             |object: Object| found = found.take().or((object.name() == name).then_some(object));
-        let moment = self.list(api, &only, 500, keep).await?;
+        let moment = self.list::<Object>(api, &only, 500, keep).await?;
         Ok((found, moment))
     }
 

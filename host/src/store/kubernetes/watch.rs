@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use tokio::time::sleep;
-use trimtab_contract::Object;
 
 use super::api::{Failure, Status, parse};
 use super::cache::Cache;
+use super::lean::Lean;
 use super::mirror::Sighting;
 use super::resource::{Resource, encode};
 use super::split::Splitter;
@@ -37,7 +37,7 @@ struct Progress {
 #[derive(Deserialize)]
 struct Event {
     r#type: String,
-    object: Object,
+    object: Lean,
 }
 
 impl Watcher {
@@ -125,7 +125,7 @@ impl Watcher {
         let mut shelf = Shelf::default();
         let keep = |object| _ = shelf.insert(cache.intern(&resource.version, Stored::new(object)));
         let page_size = cache.context.options.page_size;
-        let version = resource.list(&cache.context.api, narrowing, page_size, keep).await?;
+        let version = resource.list::<Lean>(&cache.context.api, narrowing, page_size, keep).await?;
         cache.end_list(self.task, shelf, &version);
         Ok(version)
     }
@@ -133,7 +133,7 @@ impl Watcher {
     fn handle(&self, event: &[u8], progress: &mut Progress) -> Result<(), Failure> {
         // An event that is not understood would come again after resuming.
         let resumable = progress.resource_version.take();
-        let Event { r#type, object } = parse(event)?;
+        let Event { r#type, object: Lean(object) } = parse(event)?;
         let version = object.text("/metadata/resourceVersion").map(str::to_owned);
         let version = version.or(resumable).unwrap_or_default();
         let sighting = match r#type.as_str() {

@@ -9,6 +9,7 @@ use trimtab_contract::Object;
 
 use super::api::{Api, Failure};
 use super::cache::Cache;
+use super::lean::Lean;
 use super::managers;
 use super::mirror::Sighting;
 use super::resource::{Resource, encode};
@@ -116,7 +117,11 @@ impl Writer<'_> {
             .method(call.method)
             .uri(uri)
             .header("content-type", call.content_type);
-        Ok(resource.typed(self.api.send(request, call.body.into()).await?.value().await?))
+        let answer = self.api.send(request, call.body.into()).await?;
+        Ok(resource.typed(match self.write.operation {
+            Operation::Apply { over: Over::Adopted(_), .. } => answer.value().await?,
+            _ => answer.value::<Lean>().await?.0,
+        }))
     }
 
     async fn explain(&self, failure: Failure) -> Result<Option<Arc<Stored>>, WriteError> {
