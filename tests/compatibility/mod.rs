@@ -2,23 +2,53 @@
 //!
 //! Nothing in a release's folder may change once it is released.
 
-use serde_json::json;
+use serde_json::{Value, json};
+use trimtab_contract::patch::changed_paths;
 
 use crate::support::guests::{guest, repository};
 use crate::support::project::{NOW, Output, Project};
+
+#[path = "0.1/sdk.rs"]
+mod sdk_0_1;
 
 fn in_release(project: &Project, line: &str) -> Output {
     let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
     Output::of(command.current_dir(repository().join("tests/compatibility/0.1")), "")
 }
 
-#[test]
-fn a_guest_cases_and_a_recording_of_0_1_pass() {
+fn with_its_guest(line: &str) -> Output {
     let project = Project::new();
     project.write("plugins/frozen.wasm", std::fs::read(guest("frozen-0-1")).unwrap());
-    let plugins = project.path("plugins");
-    let line = format!("test cases --plugin-dir {}", plugins.display());
-    in_release(&project, &line).fine().prints(&["3 passed"]);
+    in_release(&project, &format!("{line} --plugin-dir {}", project.path("plugins").display()))
+}
+
+#[test]
+fn a_guest_cases_and_a_recording_of_0_1_pass() {
+    with_its_guest("test cases").fine().prints(&["3 passed"]);
+}
+
+#[test]
+fn the_commands_and_flags_of_0_1_remain() {
+    for (command, flags) in include_str!("0.1/flags.txt").lines().flat_map(|l| l.split_once(':')) {
+        let help = Project::new().trimtab(format!("{command} --help").trim()).fine().stdout;
+        let words: Vec<_> = help.split([' ', ',', '[', '\n']).collect();
+        for flag in flags.split_whitespace() {
+            assert!(words.contains(&flag), "`{command}` has lost {flag}");
+        }
+    }
+}
+
+#[test]
+fn the_json_outputs_of_0_1_have_only_gained_keys() {
+    for document in trimtab_yaml::documents(include_bytes!("0.1/outputs.yaml")) {
+        let then = document.unwrap().value;
+        let stdout = with_its_guest(then["command"].as_str().unwrap()).fine().stdout;
+        let now: Value =
+            serde_json::Deserializer::from_str(&stdout).into_iter().next().unwrap().unwrap();
+        let mut lost = changed_paths(&then["output"], &now);
+        lost.retain(|path| then["output"].pointer(path).is_some());
+        assert!(lost.is_empty(), "{} differs at {lost:?}", then["command"]);
+    }
 }
 
 #[test]
