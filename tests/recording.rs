@@ -62,7 +62,7 @@ fn a_controllers_failing_call_is_recorded_once_without_secrets_and_replays() {
     let rebuilt = [probe_wasm(), vec![0, 2, 1, b'x']].concat();
     replay(&project, &rebuilt).fine().prints(&["another build"]);
     project.write("calls/edited.yaml", case.replacen("retry: not yet", "retry: never", 1));
-    replay(&project, &probe_wasm()).exits(1, &[]).prints(&["-  retry: not yet", "+  retry: never"]);
+    replay(&project, &probe_wasm()).exits(1, &[]).prints(&["-retry: not yet", "+retry: never"]);
 }
 
 #[test]

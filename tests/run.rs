@@ -160,6 +160,7 @@ fn call_prints_a_line_for_each_object_in_order_and_applies_nothing() {
         [first, json!({"subject": subject, "failure": {"kind": "invalid", "message": "no"}})]
     );
     assert_eq!(lines[2]["report"]["reads"][0]["Ok"]["metadata"]["namespace"], "shop");
+    project.trimtab("call oci://127.0.0.1/a:1 -f readable.yaml").exits(2, &["`trimtab pull`"]);
     project.trimtab("call bundel -f readable.yaml").exits(2, &["did you mean `bundle`?"]);
 }
 
@@ -219,6 +220,8 @@ fn a_bad_configuration_is_refused_with_its_line_and_a_suggestion() {
         ("plugins:\n  bundle:\n    mdoe: paused", &["trimtab.yaml:3", "did you mean `mode`?"][..]),
         ("plugins:\n  bundle:\n    limits:\n      memory: 64MB", &["trimtab.yaml:4", "not a size"]),
         ("plugins:\n  bundel: {mode: paused}", &["did you mean `bundle`?"]),
+        ("plugins:\n  bundel: {enabled: false}", &["did you mean `bundle`?"]),
+        ("plugins:\n  bundle:\n    config:\n      preset: 1", &["trimtab.yaml:4", "`presets`?"]),
         ("plugins:\n  bundle: {grants: all}", &["trimtab.yaml:2", "expected `requested`"]),
         (
             "plugins:\n  bundle: {config: {preset: 1}}",
@@ -231,6 +234,34 @@ fn a_bad_configuration_is_refused_with_its_line_and_a_suggestion() {
         project.write("trimtab.yaml", config);
         project.run(&[probed("p", json!({}))], "").exits(2, causes);
     }
+}
+
+#[test]
+fn a_document_that_a_plugin_refuses_is_named_by_file_and_line() {
+    let project = Project::new();
+    let rule = |key| {
+        format!("{{group: a.example, kind: {key}, conditions: [{{type: A, {key}: 'true'}}]}}")
+    };
+    project.write(
+        "rules/a.yaml",
+        "{group: a.example, kind: A, conditions: [{type: A, expression: 'true'}]}",
+    );
+    project.write("rules/b.yaml", format!("# two\n---\n{}", rule("Expresion")));
+    project.configure(json!({"conditions": {"configFiles": {"rules": "rules"}}}));
+    project.run(&[probed("p", json!({}))], "").exits(2, &["rules/b.yaml:3", "`expression`?"]);
+
+    let mut policies = crate::support::server::policy("p", "pods", "true", "Deny");
+    policies[1]["spec"]["policyNme"] = json!("p");
+    project.write_objects("p.jsonl", &policies);
+    project
+        .trimtab("check -f objects.jsonl --policies p.jsonl")
+        .exits(2, &["p.jsonl:2", "policyNme"]);
+}
+
+#[test]
+fn a_misspelt_metadata_gets_a_suggestion() {
+    let object = "{apiVersion: v1, kind: ConfigMap, metdata: {name: a}}";
+    Project::new().pipe("run -f -", object).exits(2, &["should `metdata` be `metadata`?"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ impl Default for WriteRate {
 
 /// The controller stops a plugin's deletions when they go beyond `count` within `per`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with `count` and `per`")]
 pub struct DeletionBudget {
     pub count: u32,
     #[serde(serialize_with = "write_duration", deserialize_with = "read_duration")]

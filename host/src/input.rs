@@ -95,7 +95,7 @@ pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
 }
 
 /// The documents in a file or folder, whatever their shape. A list gives its items.
-pub fn read_documents(path: &Path) -> Result<Vec<Value>> {
+pub fn read_documents(path: &Path) -> Result<Vec<(Origin, Value)>> {
     let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
     for file in files_at(path)? {
         let (name, bytes) = (name_of(&file), read_within(&file, &mut budget)?);
@@ -110,7 +110,8 @@ pub fn read_documents(path: &Path) -> Result<Vec<Value>> {
             Some(why) => tracing::info!("skipping {name}: {why}"),
             None => {
                 for document in trimtab_yaml::objects(&bytes) {
-                    documents.push(located(&name, document)?.value);
+                    let Document { line, value } = located(&name, document)?;
+                    documents.push((Origin { file: name.clone(), line }, value));
                 }
             }
         }

@@ -88,6 +88,7 @@ fn a_new_version_that_asks_for_more_than_rbac_allows_leaves_the_last_good_one_ru
         !controller.get("/metrics").1.contains("plugin=\"probe\"")
     });
     eventually("its subjects are forgotten", || site.explain(&controller, "probe/p").code == 1);
+    assert!(site.cluster.get(&site.core("configmaps/by-the-old-one")).is_some());
 }
 
 struct Panicking;

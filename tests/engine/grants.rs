@@ -130,7 +130,8 @@ fn owner_references_are_granted_by_name() {
         [may(&["apply"], "ConfigMap"), with(may(&["patch"], "ConfigMap"), "paths", paths)]
     };
     for action in [patch, whole] {
-        assert_denied(&with_paths(&[]), action.clone(), "/metadata/ownerReferences");
+        let any_path = [may(&["apply", "patch"], "ConfigMap")];
+        assert_denied(&any_path, action.clone(), "/metadata/ownerReferences");
         assert_denied(&with_paths(&["/metadata"]), action.clone(), "/metadata/ownerReferences");
         attempt(&with_paths(&["/metadata/ownerReferences"]), action).fine();
     }

@@ -42,7 +42,7 @@ fn a_kind_is_listed_once_in_pages_and_its_first_listing_is_no_change() {
 
     let ended = count("WATCH");
     eventually("the server has ended the watch twice", || count("WATCH") >= ended + 2);
-    assert_eq!(lists() - before, 3);
+    assert_eq!(lists() - before, 2, "a page of 3, and a larger one");
     cluster.apply(&ours.object("h", json!({})));
     assert_eq!(ours.await_heard("+h"), ["+h"]);
 }

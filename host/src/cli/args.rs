@@ -9,6 +9,7 @@ use trimtab_contract::Time;
 use super::logging::LogArgs;
 use crate::engine::is_plugin_name;
 use crate::loader::{Loaded, Setup, Stakes};
+use crate::oci::Reference;
 use crate::runtime::{Runtime, default_cache_dir};
 use crate::server::{Access, Address, TlsFiles};
 use crate::store::Clock;
@@ -47,6 +48,7 @@ pub fn load(setup: &Setup) -> Result<Vec<Loaded>> {
 
 /// Loads everything, and finds the plugin that a user gave by its name or by its file.
 pub fn load_with(mut setup: Setup, plugin: &str) -> Result<(Vec<Loaded>, Loaded)> {
+    ensure_local(plugin)?;
     let file = plugin.contains(['/', '.']).then(|| PathBuf::from(plugin));
     match &file {
         Some(file) => setup.plugin_files.push(file.clone()),
@@ -57,6 +59,12 @@ pub fn load_with(mut setup: Setup, plugin: &str) -> Result<(Vec<Loaded>, Loaded)
         loaded.iter().find(|l| file.as_ref().is_some_and(|file| l.source.is_file(file)));
     let chosen = from_file.map_or_else(|| crate::loader::named(&loaded, plugin), Ok)?.clone();
     Ok((loaded, chosen))
+}
+
+/// For an argument that is a component's path.
+pub fn ensure_local(path: &str) -> Result<()> {
+    ensure!(!Reference::is_meant_by(path), "{path} is no file; fetch it with `trimtab pull`");
+    Ok(())
 }
 
 #[derive(clap::Args)]

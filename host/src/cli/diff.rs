@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use trimtab_contract::{ObjectRef, Time};
 
-use super::args::{ClusterArgs, GlobalArgs, dns_label, runtime};
+use super::args::{ClusterArgs, GlobalArgs, dns_label, ensure_local, runtime};
 use super::{Status, print};
 use crate::engine::Mode;
 use crate::loader::{Loaded, Setup, Stakes, named, plugins_of};
@@ -124,5 +124,6 @@ impl Args {
 fn name_and_file(text: &str) -> Result<(String, PathBuf)> {
     let parts = text.split_once('=').filter(|(name, file)| !name.is_empty() && !file.is_empty());
     let (name, file) = parts.context("expected a plugin's name, = and a component's path")?;
+    ensure_local(file)?;
     Ok((name.to_owned(), file.into()))
 }

@@ -78,7 +78,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
     problems.iter().for_each(|problem| tracing::error!("{problem}"));
     if run.passes == 0 {
         let objects = text::counted(store.count(), "object");
-        tracing::info!("no plugin reconciles any of the {objects}");
+        tracing::info!("no plugin reconciles any of the input ({objects})");
     }
     Ok(Status::failed_if(!problems.is_empty()))
 }

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 use trimtab_contract::did_you_mean;
 
 use self::source::{components_in, key_of};
@@ -21,6 +21,7 @@ use crate::secrets::Secrets;
 mod examine;
 mod files;
 mod live;
+mod plugin_config;
 mod single;
 mod source;
 
@@ -156,7 +157,9 @@ impl Setup {
         let known: Vec<_> =
             sources.iter().map(|(key, _)| key).chain(loaded.keys()).map(String::as_str).collect();
         for (name, entry) in &config.plugins {
-            if !known.contains(&name.as_str()) && entry.enabled != Some(false) {
+            // A disabled plugin's file may be gone, but a misspelt built-in would stay on.
+            let is_misspelt = did_you_mean(name, BUILT_INS.iter().map(|it| it.name)).is_some();
+            if !known.contains(&name.as_str()) && (entry.enabled != Some(false) || is_misspelt) {
                 let others = alternatives(name, known.clone());
                 let error = anyhow!(
                     "the configuration's plugin `{name}` has no `source` and is in no plugin folder; {others}"
@@ -205,20 +208,6 @@ impl Setup {
         }
         Ok(sources)
     }
-
-    fn config_for(&self, name: &str, settings: &PluginConfig, folder: &Path) -> Result<Value> {
-        let mut config =
-            if settings.config.is_null() { json!({}) } else { settings.config.clone() };
-        for (key, path) in &settings.config_files {
-            append(&mut config, key, input::read_documents(&folder.join(path))?)?;
-        }
-        let policies_key = BUILT_INS.iter().find(|b| b.name == name).and_then(|b| b.policies_key);
-        if let Some(key) = policies_key.filter(|_| !self.policies.is_empty()) {
-            let policies = input::read_objects(&self.policies)?;
-            append(&mut config, key, policies.iter().map(|input| input.object().into()).collect())?;
-        }
-        Ok(config)
-    }
 }
 
 /// One component on its way to being a plugin.
@@ -242,7 +231,10 @@ impl Loading<'_> {
             return Ok(None);
         }
         let config = setup.config_for(key, &settings, &all.folder)?;
-        let guest = Guest::load(self.runtime, key, self.component()?, &config, settings.limits)?;
+        let guest =
+            Guest::load(self.runtime, key, self.component()?, &config.value, settings.limits)
+                .map_err(|error| config.locate(error))?;
+        let config = config.value;
         let manifest = read_manifest(&guest)?;
         ensure!(
             matches!(source, Source::BuiltIn(_)) || !manifest.name.starts_with("trimtab-"),
@@ -289,14 +281,6 @@ impl Loading<'_> {
             (source, _) => source.read(),
         }
     }
-}
-
-fn append(config: &mut Value, key: &str, documents: Vec<Value>) -> Result<()> {
-    let entries = config.as_object_mut().context("its `config` must be a mapping to take files")?;
-    let list = entries.entry(key).or_insert_with(|| json!([])).as_array_mut();
-    list.with_context(|| format!("its config.{key} must be a list to take files"))?
-        .extend(documents);
-    Ok(())
 }
 
 fn alternatives(name: &str, mut known: Vec<&str>) -> String {

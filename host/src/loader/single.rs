@@ -23,7 +23,9 @@ impl Setup {
         let entry = all.plugins.get(name).cloned().unwrap_or_default();
         let config = match own.config.is_null() && own.config_files.is_empty() {
             true => self.config_for(name, &entry, &all.folder)?,
-            false => self.config_for(name, own, "".as_ref())?,
+            false => {
+                Self { config_file: None, ..self.clone() }.config_for(name, own, "".as_ref())?
+            }
         };
         let limits = if own.limits == Default::default() { entry.limits } else { own.limits };
         let sources = self.sources(&all)?;
@@ -40,7 +42,8 @@ impl Setup {
         let (mut known, mut refusal) = (Vec::new(), None);
         for (rank, (key, source)) in ranked {
             let load = || {
-                let guest = Guest::load(runtime, key, source.read()?, &config, limits)?;
+                let guest = Guest::load(runtime, key, source.read()?, &config.value, limits)
+                    .map_err(|error| config.locate(error))?;
                 let manifest = read_manifest(&guest)?;
                 Plugin::new(guest, manifest, &Approval::Requested, Mode::Active)
             };

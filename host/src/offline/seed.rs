@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use trimtab_contract::Object;
+use serde_json::Value;
+use trimtab_contract::{Object, did_you_mean};
 
 use crate::engine::Plugin;
 use crate::input::{Input, Origin};
@@ -33,7 +34,9 @@ pub fn seed(
     let mut first = HashMap::with_capacity(inputs.len());
     for input in inputs {
         let (object, origin) = (placed(input), &input.origin);
-        ensure!(!object.name().is_empty(), "{origin}: the {} has no metadata.name", object.kind());
+        if object.name().is_empty() {
+            bail!("{origin}: the {} has no metadata.name{}", object.kind(), misspelt_name(&object));
+        }
         ensure_text_metadata(&object, origin)?;
         match first.insert(object.key(), input) {
             None => store.put(object),
@@ -64,4 +67,14 @@ fn field_that_is_not_text(object: &Object) -> Option<String> {
         let (key, _) = entries.find(|(_, value)| !value.is_string() && !value.is_null())?;
         Some(format!("{map}.{key}"))
     })
+}
+
+fn misspelt_name(object: &Object) -> String {
+    let (wanted, map) = match &object["metadata"] {
+        Value::Null => ("metadata", &**object),
+        metadata => ("name", metadata),
+    };
+    let keys = map.as_object().into_iter().flat_map(|map| map.keys()).map(String::as_str);
+    did_you_mean(wanted, keys.filter(|key| *key != wanted))
+        .map_or_else(String::new, |found| format!("; should `{found}` be `{wanted}`?"))
 }

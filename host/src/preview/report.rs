@@ -101,7 +101,7 @@ pub fn write_comparison(out: &mut dyn Write, of: &Comparison, brief: bool) -> io
         let hex = digest.rsplit(':').next().unwrap_or_default();
         format!("{} ({hex:.12})", plugin.manifest.version)
     });
-    let title = format!("plugin {}: {is} in place of {was} would", current.name());
+    let title = format!("plugin {}: {is} in place of {was}", current.name());
     writeln!(out, "{}\n", styled(BOLD, title))?;
     let mut found = vec![write_entries(out, &mut entries_of_comparison(of), brief)?];
 

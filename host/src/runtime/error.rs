@@ -29,6 +29,11 @@ pub enum CallErrorKind {
     Denied,
 }
 
+/// In the plugin's own words.
+#[derive(Debug, thiserror::Error)]
+#[error("it refuses its configuration: {0}")]
+pub struct RefusedConfiguration(pub String);
+
 impl CallErrorKind {
     pub fn because(self, message: impl ToString) -> CallError {
         CallError { kind: self, message: message.to_string() }

@@ -17,7 +17,9 @@ use super::CallErrorKind::{Invalid, Malformed, Trap};
 use super::cache::Entry;
 use super::code::{Code, check_header, digest_of};
 use super::sandbox::Sandbox;
-use super::{CallError, Limits, LogLine, Reads, Request, Runtime, bindings, snapshot};
+use super::{
+    CallError, Limits, LogLine, Reads, RefusedConfiguration, Request, Runtime, bindings, snapshot,
+};
 
 /// Once calls have spent this long configuring, a snapshot is worth its second compilation.
 const SNAPSHOT_AFTER_MICROS: u64 = 1_500_000;
@@ -213,7 +215,7 @@ impl Guest {
         let code = self.code()?;
         let Call { result, logs } = self.in_instance(code, |_, _, manifest| Ok(manifest));
         let manifest = result.map_err(|error| match error.kind {
-            Invalid => anyhow!("it refuses its configuration: {error}"),
+            Invalid => RefusedConfiguration(error.message).into(),
             _ => anyhow!("it failed in configure: {error}"),
         })?;
         Ok(Configured {

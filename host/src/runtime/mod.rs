@@ -33,7 +33,7 @@ pub use bindings::{MAX_DEPTH, Request, depth};
 pub(crate) use cache::Cache;
 pub use cache::default_cache_dir;
 pub use code::{Interface, check_header, digest_of};
-pub use error::{CallError, CallErrorKind};
+pub use error::{CallError, CallErrorKind, RefusedConfiguration};
 pub use guest::{Call, Guest};
 pub use imports::Reads;
 pub use limits::{Limits, Size, read_duration, write_duration};

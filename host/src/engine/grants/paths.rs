@@ -9,8 +9,6 @@ use super::permit::{Permit, narrower};
 use crate::store::OWNERS;
 use crate::store::mark;
 
-/// A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
-
 /// The server's or the host's to write, whatever the grants say.
 const RESERVED: [&str; 11] = [
     "/apiVersion",
@@ -53,6 +51,7 @@ pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Res
 
 pub(super) fn allows(permit: &Permit, path: &str) -> bool {
     let mut covering = permit.grant.paths.iter().filter(|granted| is_within(path, granted));
+    // A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
     match is_within(path, OWNERS) {
         true => covering.any(|granted| is_within(granted, OWNERS)),
         false => permit.grant.paths.is_empty() || covering.next().is_some(),
