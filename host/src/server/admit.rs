@@ -61,8 +61,12 @@ struct Status<'a> {
 
 pub fn review(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, ApiError> {
     // A validating webhook that points at the wrong plugin must not allow everything.
-    if !plugin.guest.exports_admission() {
-        let why = format!("plugin {} has no admission interface", plugin.name());
+    // The SDK exports both interfaces, so the manifest must tell.
+    let admits_nothing = plugin.manifest.admits.is_empty();
+    if !plugin.guest.exports_admission()
+        || (admits_nothing && !plugin.manifest.reconciles.is_empty())
+    {
+        let why = format!("plugin {} is not an admission plugin", plugin.name());
         return Err(ApiError::new(StatusCode::NOT_FOUND, why));
     }
     let invalid = |why| ApiError::bad_request(format!("the body is no AdmissionReview v1: {why}"));
@@ -77,7 +81,10 @@ pub fn review(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, Ap
     let admission = Admission::run(store, plugin, &request, Clock::system().now());
     admission.iter().for_each(|admission| api.calls.admitted(&request, admission));
     let verdict = admission.map(|admission| admission.verdict).unwrap_or_default();
-    let response = response(&request.uid, &verdict);
+    let mut response = response(&request.uid, &verdict);
+    if admits_nothing {
+        response.warnings.push(format!("plugin {} is configured to judge nothing", plugin.name()));
+    }
     Ok(to_json(&Answered { api_version: API_VERSION, kind: KIND, response }).into_bytes())
 }
 
