@@ -6,8 +6,9 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use trimtab_contract::{Object, ObjectKey, patch};
+use trimtab_contract::{Object, ObjectKey, kinds, patch};
 
+use super::respelling::is_respelt;
 use crate::hash::fingerprint;
 use crate::store::SHARED_LISTS;
 use crate::store::mark;
@@ -31,6 +32,9 @@ impl Normalised {
     /// The paths at which `live` has left `desired`, which carries its mark.
     pub fn drift(&self, desired: &Object, live: &Object) -> Vec<String> {
         let mut paths = differences(desired, live);
+        if !paths.is_empty() && kinds::is_built_in(desired.group(), desired.kind()) {
+            paths.retain(|path| !is_respelt(path, desired.at(path), live.at(path)));
+        }
         let same_version = |known: &&Respelt| desired.at(mark::POINTER) == known.mark.as_str();
         if let Some(known) = self.0.get(&desired.key()).filter(same_version) {
             paths.retain(|path| known.values.get(path) != Some(&fingerprint(live.at(path))));

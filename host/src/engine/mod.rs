@@ -23,6 +23,7 @@ mod drift;
 pub mod grants;
 mod pass;
 mod plugin;
+mod respelling;
 mod schedule;
 mod settle;
 mod subjects;
