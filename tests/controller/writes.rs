@@ -17,6 +17,54 @@ fn drift_and_deletion_are_repaired_and_other_fields_are_left() {
 }
 
 #[test]
+fn drift_that_would_make_an_apply_invalid_is_repaired_too() {
+    let grants = [
+        may(&["apply"], "Service"),
+        json!({"group": "apps", "kind": "Deployment", "verbs": ["apply"]}),
+    ];
+    let Some(site) = site_of(json!({"probe": probe(writing(&grants))})) else { return };
+    let _controller = site.start("");
+    let labels = json!({"app": "web"});
+    let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {
+        "selector": {"matchLabels": labels},
+        "strategy": {"rollingUpdate": {"maxUnavailable": 0}},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": "web"}]}},
+    }});
+    let wanting = |port: u16| {
+        let service = object(
+            "Service",
+            "web",
+            json!({"spec": {"ports": [{"name": port.to_string() + "-tcp", "port": port}]}}),
+        );
+        probed(
+            "p",
+            json!({"steps": [[apply(service, "tracked"), apply(deployment.clone(), "tracked")]]}),
+        )
+    };
+    let service = site.core("services/web");
+    let deployment_path = format!("/apis/apps/v1/namespaces/{}/deployments/web", site.namespace);
+    let ports = || {
+        let ports = site.cluster.get(&service).unwrap_or_default()["spec"]["ports"].take();
+        ports.as_array().into_iter().flatten().map(|port| port["port"].clone()).collect::<Value>()
+    };
+    let strategy = || {
+        site.cluster.get(&deployment_path).unwrap_or_default()["spec"]["strategy"]["type"].take()
+    };
+    site.apply(wanting(80));
+    eventually("both exist", || ports() == json!([80]) && strategy() == "RollingUpdate");
+
+    site.cluster.patch(&service, &json!({"spec": {"ports": [{"name": "80-tcp", "port": 81}]}}));
+    site.cluster.patch(
+        &deployment_path,
+        &json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}),
+    );
+    eventually("both are repaired", || ports() == json!([80]) && strategy() == "RollingUpdate");
+
+    site.apply(wanting(8080));
+    eventually("the repair has kept no claim on the old port", || ports() == json!([8080]));
+}
+
+#[test]
 fn a_fight_slows_one_subject_names_the_field_and_the_rival_and_loses_no_work() {
     let Some(site) = probe_site(json!({})) else { return };
     let controller = site.start("");

@@ -5,14 +5,14 @@ use trimtab_contract::{Object, patch};
 
 const MANAGED_FIELDS: &str = "/metadata/managedFields";
 
-/// The entries that remain when those of hand-made changes go, if there are any such.
-pub(super) fn without_manual(object: &Object) -> Option<Vec<Value>> {
-    let is_manual = |entry: &Value| {
+/// The entries that remain when those of some managers go, if there are any such.
+pub(super) fn without(object: &Object, goes: impl Fn(&str) -> bool) -> Option<Vec<Value>> {
+    let goes = |entry: &Value| {
         let manager = entry["manager"].as_str().unwrap_or_default();
-        crate::store::is_manual_manager(manager) && entry["subresource"] != "status"
+        goes(manager) && entry["subresource"] != "status"
     };
     let entries = object.items(MANAGED_FIELDS);
-    let kept: Vec<_> = entries.iter().filter(|entry| !is_manual(entry)).cloned().collect();
+    let kept: Vec<_> = entries.iter().filter(|entry| !goes(entry)).cloned().collect();
     (kept.len() < entries.len()).then_some(kept)
 }
 

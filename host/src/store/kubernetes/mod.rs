@@ -32,6 +32,7 @@ mod lean;
 mod managers;
 mod mirror;
 mod refusal;
+mod repair;
 mod request;
 mod resource;
 mod split;

@@ -10,11 +10,11 @@ use trimtab_contract::Object;
 use super::api::{Api, Failure};
 use super::cache::Cache;
 use super::lean::Lean;
-use super::managers;
 use super::mirror::Sighting;
 use super::resource::{Resource, encode};
 use super::split::TOO_DEEP;
-use crate::store::{Guard, Operation, Over, Stored, Write, WriteError};
+use super::{managers, repair};
+use crate::store::{Guard, Operation, Over, Stored, Write, WriteError, is_manual_manager};
 
 const JSON: &str = "application/json";
 const APPLY: &str = "application/apply-patch+yaml";
@@ -22,6 +22,9 @@ const MERGE: &str = "application/merge-patch+json";
 
 /// No object has it. An apply that creates ignores it, and one that would update conflicts.
 const NO_SUCH_VERSION: &str = "1";
+
+/// Stands for a moment as the manager of what a repair replaced.
+const REPAIRER: &str = "trimtab-repair";
 
 pub(super) struct Writer<'a> {
     pub api: &'a Api,
@@ -35,6 +38,7 @@ struct Call {
     path: String,
     content_type: &'static str,
     body: String,
+    manager: String,
 }
 
 impl Writer<'_> {
@@ -46,7 +50,10 @@ impl Writer<'_> {
         }
         let object = match self.send(call).await {
             Ok(object) => object,
-            Err(failure) => return self.explain(failure).await,
+            Err(failure) => match self.repair(&failure).await {
+                Some(object) => object,
+                None => return self.explain(failure).await,
+            },
         };
         let object = match &self.write.operation {
             // The answer is a Status, or the object as it last was.
@@ -54,7 +61,9 @@ impl Writer<'_> {
                 self.take(self.version(), None, &guard.resource_version);
                 return Ok(None);
             }
-            Operation::Apply { over: Over::Adopted(_), .. } => self.disown_manual(object).await,
+            Operation::Apply { over: Over::Adopted(_), .. } => {
+                self.disown(object, is_manual_manager).await
+            }
             _ => object,
         };
         if object.is_deleting() && object.finalizers().next().is_none() {
@@ -100,7 +109,35 @@ impl Writer<'_> {
                 (Method::DELETE, name, JSON, options.to_string())
             }
         };
-        Call { method, path, content_type, body }
+        Call { method, path, content_type, body, manager: self.write.field_manager() }
+    }
+
+    fn merge_call(&self, body: String, manager: String) -> Call {
+        let path = format!("/{}?", encode(&self.write.target.name));
+        Call { method: Method::PATCH, path, content_type: MERGE, body, manager }
+    }
+
+    /// The object as applied, if the failure was one that a [`repair`] could get past.
+    async fn repair(&self, failure: &Failure) -> Option<Object> {
+        let (
+            Failure::Status(refusal),
+            Operation::Apply { object, force: true, over: Over::Own { uid } },
+        ) = (failure, &self.write.operation)
+        else {
+            return None;
+        };
+        if refusal.code != 422 {
+            return None;
+        }
+        let live = self.look_up(self.version()).await.ok()?.0.filter(|live| live.uid() == uid)?;
+        let patch = repair::patch(refusal, object, &live, &self.write.field_manager())?;
+        self.send(self.merge_call(patch.to_string(), REPAIRER.into())).await.ok()?;
+        tracing::info!(
+            "{} was invalid with what others had added, so that is removed",
+            self.write.target
+        );
+        let applied = self.send(self.call()).await.ok()?;
+        Some(self.disown(applied, |manager| manager == REPAIRER).await)
     }
 
     async fn send(&self, call: Call) -> Result<Object, Failure> {
@@ -110,7 +147,7 @@ impl Writer<'_> {
             "{}{}fieldManager={}&timeout={}ms",
             resource.collection(self.write.target.namespace.as_deref()),
             call.path,
-            encode(&self.write.field_manager()),
+            encode(&call.manager),
             self.api.deadline.as_millis(),
         );
         let request = Request::builder()
@@ -119,7 +156,8 @@ impl Writer<'_> {
             .header("content-type", call.content_type);
         let answer = self.api.send(request, call.body.into()).await?;
         Ok(resource.typed(match self.write.operation {
-            Operation::Apply { over: Over::Adopted(_), .. } => answer.value().await?,
+            // Its managers may have to be edited.
+            Operation::Apply { .. } => answer.value().await?,
             _ => answer.value::<Lean>().await?.0,
         }))
     }
@@ -167,17 +205,16 @@ impl Writer<'_> {
         }
     }
 
-    /// Removes the managers of hand-made changes, and none of their fields. It follows the apply, so
-    /// that a refused adoption leaves no trace. Returns the newest state that it saw.
-    async fn disown_manual(&self, mut object: Object) -> Object {
+    /// Removes some managers, and none of their fields. It follows the apply, so that a refused
+    /// adoption leaves no trace. Returns the newest state that it saw.
+    async fn disown(&self, mut object: Object, goes: impl Fn(&str) -> bool) -> Object {
         let target = &self.write.target;
         for _ in 0..5 {
-            let Some(kept) = managers::without_manual(&object) else { return object };
+            let Some(kept) = managers::without(&object, &goes) else { return object };
             let patch = json!({"metadata": {"managedFields": kept}});
             let body =
                 expecting(&patch, Some(object.uid()), object.text("/metadata/resourceVersion"));
-            let path = format!("/{}?", encode(&target.name));
-            match self.send(Call { method: Method::PATCH, path, content_type: MERGE, body }).await {
+            match self.send(self.merge_call(body, self.write.field_manager())).await {
                 Ok(patched) => return patched,
                 Err(Failure::Stopped) => break,
                 Err(_) => {}
@@ -187,7 +224,7 @@ impl Writer<'_> {
                 _ => break,
             }
         }
-        tracing::warn!("{target} is adopted, but kubectl still shares its fields");
+        tracing::warn!("{target} is applied, but an earlier manager still shares its fields");
         object
     }
 
