@@ -55,7 +55,11 @@ pub fn execute(args: Args) -> Result<Status> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let answer = runtime
         .block_on(async { tokio::time::timeout(TIMEOUT, ask(&address, &question)).await? })
-        .with_context(|| format!("cannot ask a controller at {address}"))?;
+        .with_context(|| {
+            format!(
+                "cannot ask a controller at {address} (it must not use TLS; see --explain-listen)"
+            )
+        })?;
     if !answer.working {
         tracing::warn!("this replica does not hold the {}: ask the one that does", answer.lease);
     } else if answer.subjects.is_empty() {

@@ -23,7 +23,8 @@ const MAPS_OF_QUANTITIES: [&str; 3] = ["hard", "limits", "requests"];
 
 /// Whether two values at a JSON pointer mean the same.
 pub fn is_respelt(path: &str, sent: &Value, stored: &Value) -> bool {
-    let mut segments = path.rsplit('/');
+    let Some(in_spec) = path.strip_prefix("/spec/") else { return false };
+    let mut segments = in_spec.rsplit('/');
     let (field, parent) =
         (segments.next().unwrap_or_default(), segments.next().unwrap_or_default());
     if stored.is_null() {
@@ -62,7 +63,7 @@ mod tests {
             [(json!(0.1), "100m"), (json!(2), "2"), (json!("1024Mi"), "1Gi"), (json!("1e3"), "1k")]
         {
             assert!(is_respelt(cpu, &sent, &json!(stored)), "{sent}");
-            assert!(!is_respelt("/data/cpu", &sent, &json!(stored)), "{sent}");
+            assert!(!is_respelt("/data/limits/cpu", &sent, &json!(stored)), "{sent}");
         }
         for (sent, stored) in
             [("1G", "1Gi"), ("100m", "101m"), ("1x", "1"), ("1m", "1M"), ("a", "b")]

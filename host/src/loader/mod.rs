@@ -14,7 +14,6 @@ use crate::builtins::{BUILT_INS, BuiltIn};
 use crate::config::{Config, PluginConfig};
 use crate::engine::grants::Approval;
 use crate::engine::{Plugin, log_lines, read_manifest};
-use crate::input;
 use crate::runtime::{Guest, Runtime};
 use crate::secrets::Secrets;
 
