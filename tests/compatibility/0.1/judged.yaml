@@ -1,3 +1,1 @@
-{apiVersion: frozen.example/v1, kind: Relic, metadata: {name: old}}
----
 {apiVersion: v1, kind: ConfigMap, metadata: {name: new, labels: {judged: "yes"}}}

@@ -1,0 +1,1 @@
+{apiVersion: frozen.example/v1, kind: Relic, metadata: {name: old}}
