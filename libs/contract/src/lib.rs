@@ -12,12 +12,14 @@ pub mod patch;
 
 mod decode;
 mod object;
+mod part;
 mod selector;
 mod spelling;
 mod time;
 
 pub use decode::{DecodeError, decode, did_you_mean};
 pub use object::{GroupKind, Object, ObjectKey, ObjectRef, is_path_segment, split_api_version};
+pub use part::Part;
 pub use selector::{Operator, Requirement, Selector, SelectorError};
 pub use spelling::check_spelling;
 pub use time::{Time, TimeError, format_duration, parse_duration};

@@ -1,10 +1,8 @@
 //! Parses only what the rules for built-in kinds look at.
 
-use std::fmt;
-
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
+use serde::de::DeserializeSeed;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use trimtab_contract::Part::{self, All, Only};
 use trimtab_contract::{Object, kinds};
 
 /// An object without its bulk, such as Pod templates and data. It keeps its identity, its
@@ -18,34 +16,31 @@ impl Essentials {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Fields(&'static [(&'static str, Option<Fields>)]);
-
-const OBJECT: Fields = Fields(&[
-    ("apiVersion", None),
-    ("kind", None),
-    ("metadata", Some(METADATA)),
-    ("spec", Some(SPEC)),
-    ("status", None),
+const OBJECT: Part = Only(&[
+    ("apiVersion", All),
+    ("kind", All),
+    ("metadata", METADATA),
+    ("spec", SPEC),
+    ("status", All),
 ]);
 
-const METADATA: Fields = Fields(&[
-    ("annotations", None),
-    ("deletionTimestamp", None),
-    ("generation", None),
-    ("name", None),
-    ("namespace", None),
-    ("ownerReferences", None),
-    ("selfLink", None),
+const METADATA: Part = Only(&[
+    ("annotations", All),
+    ("deletionTimestamp", All),
+    ("generation", All),
+    ("name", All),
+    ("namespace", All),
+    ("ownerReferences", All),
+    ("selfLink", All),
 ]);
 
-const SPEC: Fields = Fields(&[
-    ("paused", None),
-    ("replicas", None),
-    ("restartPolicy", None),
-    ("suspend", None),
-    ("type", None),
-    ("updateStrategy", None),
+const SPEC: Part = Only(&[
+    ("paused", All),
+    ("replicas", All),
+    ("restartPolicy", All),
+    ("suspend", All),
+    ("type", All),
+    ("updateStrategy", All),
 ]);
 
 impl<'de> Deserialize<'de> for Essentials {
@@ -53,39 +48,3 @@ impl<'de> Deserialize<'de> for Essentials {
         OBJECT.deserialize(input).map(|object| Self(object.into()))
     }
 }
-
-impl<'de> DeserializeSeed<'de> for Fields {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
-        input.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Fields {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a map")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
-        let mut kept = Map::new();
-        while let Some(Key(key)) = entries.next_key()? {
-            match self.0.iter().find(|(name, _)| *name == key) {
-                Some((_, Some(inner))) => kept.insert(key.into(), entries.next_value_seed(*inner)?),
-                Some((_, None)) => kept.insert(key.into(), entries.next_value()?),
-                None => entries.next_value::<IgnoredAny>().map(|_| None)?,
-            };
-        }
-        Ok(kept.into())
-    }
-}
-
-/// Borrowed unless it has escapes.
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
