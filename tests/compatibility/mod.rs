@@ -46,7 +46,12 @@ fn the_json_outputs_of_0_1_have_only_gained_keys() {
         let now: Value =
             serde_json::Deserializer::from_str(&stdout).into_iter().next().unwrap().unwrap();
         let mut lost = changed_paths(&then["output"], &now);
+        // YAML reads 1.0 as 1.
+        let number = |output: &Value, path: &str| output.pointer(path).and_then(Value::as_f64);
         lost.retain(|path| then["output"].pointer(path).is_some());
+        lost.retain(|path| {
+            number(&now, path).is_none() || number(&now, path) != number(&then["output"], path)
+        });
         assert!(lost.is_empty(), "{} differs at {lost:?}", then["command"]);
     }
 }

@@ -71,7 +71,7 @@ fn bad_requests_get_a_json_error_that_names_the_cause() {
     assert_refused(server.post(RECONCILE, &json!({"subject": {"kind": "A"}})), 400, "apiVersion");
     assert_refused(server.post(RECONCILE, &"[".repeat(100_000)), 400, "nested");
     assert_refused(server.post(RECONCILE, &" ".repeat(8 << 20)), 413, "7 MiB");
-    assert_refused(server.post("/v1/plugins/probe/admit", &json!({})), 400, "AdmissionReview");
+    assert_refused(server.post("/v1/plugins/policy/admit", &json!({})), 400, "AdmissionReview");
     assert_refused(server.post("/v1/plugins/prob/admit", &json!({})), 404, "did you mean `probe`");
     assert_refused(server.post("/v1/plugins/bundle/admit", &json!({})), 404, "not an admission");
     assert!(

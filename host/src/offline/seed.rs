@@ -35,7 +35,11 @@ pub fn seed(
     for input in inputs {
         let (object, origin) = (placed(input), &input.origin);
         if object.name().is_empty() {
-            bail!("{origin}: the {} has no metadata.name{}", object.kind(), misspelt_name(&object));
+            bail!(
+                "{origin}: the {} has no metadata.name{}",
+                object.kind(),
+                misspelt_name(&input.object())
+            );
         }
         ensure_text_metadata(&object, origin)?;
         match first.insert(object.key(), input) {
