@@ -28,7 +28,7 @@ fn drift_that_would_make_an_apply_invalid_is_repaired_too() {
     let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": {
         "selector": {"matchLabels": labels},
         "strategy": {"rollingUpdate": {"maxUnavailable": 0}},
-        "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": "web"}]}},
+        "template": {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "web", "image": "web", "ports": [{"name": "http", "containerPort": 80}]}]}},
     }});
     let wanting = |port: u16| {
         let service = object(
@@ -59,6 +59,20 @@ fn drift_that_would_make_an_apply_invalid_is_repaired_too() {
         &json!({"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}}}),
     );
     eventually("both are repaired", || ports() == json!([80]) && strategy() == "RollingUpdate");
+
+    let containers = json!([
+        {"name": "web", "image": "web", "ports": [{"name": "http", "containerPort": 81}]},
+        {"name": "sidecar", "image": "theirs"},
+    ]);
+    site.cluster.patch(
+        &deployment_path,
+        &json!({"spec": {"template": {"spec": {"containers": containers}}}}),
+    );
+    let repaired = eventually("the container's port is repaired", || {
+        let pod = site.cluster.get(&deployment_path)?["spec"]["template"]["spec"].take();
+        (pod["containers"][0]["ports"][0]["containerPort"] == 80).then_some(pod)
+    });
+    assert_eq!(repaired["containers"][1]["name"], "sidecar");
 
     site.apply(wanting(8080));
     eventually("the repair has kept no claim on the old port", || ports() == json!([8080]));

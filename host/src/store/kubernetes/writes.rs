@@ -48,12 +48,13 @@ impl Writer<'_> {
             let why = "it would overwrite a value that is nested too deeply to be read";
             return Err(WriteError::refused("Invalid", why));
         }
-        let object = match self.send(call).await {
+        let answer = match self.send(call).await {
+            Err(failure) if self.repair(&failure).await.is_some() => self.send(self.call()).await,
+            answer => answer,
+        };
+        let object = match answer {
             Ok(object) => object,
-            Err(failure) => match self.repair(&failure).await {
-                Some(object) => object,
-                None => return self.explain(failure).await,
-            },
+            Err(failure) => return self.explain(failure).await,
         };
         let object = match &self.write.operation {
             // The answer is a Status, or the object as it last was.
@@ -64,6 +65,7 @@ impl Writer<'_> {
             Operation::Apply { over: Over::Adopted(_), .. } => {
                 self.disown(object, is_manual_manager).await
             }
+            Operation::Apply { .. } => self.disown(object, |manager| manager == REPAIRER).await,
             _ => object,
         };
         if object.is_deleting() && object.finalizers().next().is_none() {
@@ -117,8 +119,8 @@ impl Writer<'_> {
         Call { method: Method::PATCH, path, content_type: MERGE, body, manager }
     }
 
-    /// The object as applied, if the failure was one that a [`repair`] could get past.
-    async fn repair(&self, failure: &Failure) -> Option<Object> {
+    /// `None` unless a [`repair`] has cleared the way for another try.
+    async fn repair(&self, failure: &Failure) -> Option<()> {
         let (
             Failure::Status(refusal),
             Operation::Apply { object, force: true, over: Over::Own { uid } },
@@ -131,13 +133,14 @@ impl Writer<'_> {
         }
         let live = self.look_up(self.version()).await.ok()?.0.filter(|live| live.uid() == uid)?;
         let patch = repair::patch(refusal, object, &live, &self.write.field_manager())?;
-        self.send(self.merge_call(patch.to_string(), REPAIRER.into())).await.ok()?;
+        let body = expecting(&patch, Some(uid), live.text("/metadata/resourceVersion"));
+        let repaired = self.send(self.merge_call(body, REPAIRER.into())).await.ok()?;
+        self.take(self.version(), Some(repaired), "");
         tracing::info!(
             "{} was invalid with what others had added, so that is removed",
             self.write.target
         );
-        let applied = self.send(self.call()).await.ok()?;
-        Some(self.disown(applied, |manager| manager == REPAIRER).await)
+        Some(())
     }
 
     async fn send(&self, call: Call) -> Result<Object, Failure> {
