@@ -24,6 +24,7 @@ fn a_bad_name_or_an_existing_path_is_refused_and_nothing_is_written() {
     project.trimtab("new bundle").exits(2, &["a built-in plugin"]);
     assert_eq!(fs::read_dir(project.path("")).unwrap().count(), 0);
 
+    project.trimtab("new trimtab-quota").exits(2, &["kept for later built-ins"]);
     for (name, file) in [("folder", "folder/Makefile"), ("file", "file")] {
         project.write(file, "mine");
         project.trimtab(&format!("new {name}")).exits(2, &["exists already"]);

@@ -1,5 +1,7 @@
 //! The plugins that are embedded in the binary. Nothing else in the host knows a plugin by name.
 
+use anyhow::{Result, ensure};
+
 pub struct BuiltIn {
     pub name: &'static str,
     pub wasm: &'static [u8],
@@ -26,3 +28,18 @@ pub static BUILT_INS: [BuiltIn; 5] = [
     embedded!("conditions"),
     BuiltIn { policies_key: Some("policies"), ..embedded!("policy") },
 ];
+
+/// Kept for later built-ins, so that none can collide with a user's plugin.
+const RESERVED_PREFIX: &str = "trimtab-";
+
+pub fn policies_key(plugin: &str) -> Option<&'static str> {
+    BUILT_INS.iter().find(|built_in| built_in.name == plugin)?.policies_key
+}
+
+pub fn ensure_not_reserved(name: &str) -> Result<()> {
+    ensure!(
+        !name.starts_with(RESERVED_PREFIX),
+        "names that start with `{RESERVED_PREFIX}` are kept for later built-ins"
+    );
+    Ok(())
+}

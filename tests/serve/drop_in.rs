@@ -73,11 +73,14 @@ fn an_emptied_file_among_policies_stays_in_force_until_it_is_removed() {
     let project = Project::new();
     project.write_objects("p/a.jsonl", &policy("a", "pods", "false", "Deny"));
     let file = project.write_objects("p/b.jsonl", &policy("b", "configmaps", "false", "Deny"));
+    project.configure(json!({}));
     let server = Server::start(&project, "--policies p");
     let is_allowed =
         || server.admit("policy", &scripted("ConfigMap", json!({})))["allowed"] == true;
     fs::write(&file, "").unwrap();
     eventually("it is refused", || server.log().contains("b.jsonl is empty"));
+    project.configure(json!({"bundle": {"enabled": false}}));
+    eventually("other plugins still follow their files", || server.log().contains("unloaded"));
     assert!(!is_allowed());
     fs::remove_file(file).unwrap();
     eventually("its policy is gone", is_allowed);

@@ -73,7 +73,10 @@ fn bad_requests_get_a_json_error_that_names_the_cause() {
     assert_refused(server.post(RECONCILE, &" ".repeat(8 << 20)), 413, "7 MiB");
     assert_refused(server.post("/v1/plugins/policy/admit", &json!({})), 400, "AdmissionReview");
     assert_refused(server.post("/v1/plugins/prob/admit", &json!({})), 404, "did you mean `probe`");
-    assert_refused(server.post("/v1/plugins/bundle/admit", &json!({})), 404, "not an admission");
+    for plugin in ["bundle", "conditions"] {
+        let answer = server.post(&format!("/v1/plugins/{plugin}/admit"), &json!({}));
+        assert_refused(answer, 404, "not an admission");
+    }
     assert!(
         server.admit("policy", &scripted("ConfigMap", json!({})))["warnings"][0]
             .to_string()

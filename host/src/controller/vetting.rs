@@ -10,7 +10,6 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use super::Settings;
-use crate::engine::Mode;
 use crate::loader::Loaded;
 use crate::rbac::{Right, known_kinds, needs};
 use crate::store::kubernetes::{Connection, KubernetesStore};
@@ -29,8 +28,7 @@ pub fn against_rbac(
     let (only, dry_run, runtime) =
         (settings.namespace.clone(), settings.dry_run, Handle::current());
     move |Loaded { plugin, .. }| {
-        // Pausing is a brake, and must work whatever else is wrong.
-        if dry_run || plugin.mode == Mode::Paused {
+        if dry_run {
             return Ok(());
         }
         let mut kinds = known_kinds(std::slice::from_ref(plugin));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 
 use super::Setup;
+use crate::builtins::{BUILT_INS, policies_key};
 use crate::config::Config;
 use crate::input;
 
@@ -34,35 +35,58 @@ impl Setup {
         self.text_files(&config).chain(components).map(stamp).collect()
     }
 
-    /// The configuration and the documents for plugins, where they have any content.
-    pub(super) fn filled_files(&self) -> BTreeSet<PathBuf> {
+    /// The configuration and the plugins' documents, where they have content or are in `before`.
+    pub(super) fn filled_files(&self, before: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         let config = self.read_config().unwrap_or_default();
-        self.text_files(&config).filter(|file| is_empty(file) == Some(false)).collect()
+        let now = self.text_files(&config).filter(|file| is_empty(file) == Some(false));
+        now.chain(before.iter().filter(|file| file.exists()).cloned()).collect()
     }
 
-    /// An emptied file would switch its policies off, or every built-in on. More likely its writer
-    /// failed.
-    pub(super) fn ensure_none_was_emptied(&self, filled: &BTreeSet<PathBuf>) -> Result<()> {
-        let config = self.read_config().unwrap_or_default();
-        for file in self.text_files(&config).filter(|file| filled.contains(file)) {
-            let is_config = self.config_file.as_ref() == Some(&file);
-            let advice = if is_config {
-                "write `{}` for the defaults"
-            } else {
-                "remove it if that is meant"
-            };
-            ensure!(is_empty(&file) != Some(true), "{} is empty; {advice}", file.display());
-        }
-        Ok(())
+    /// It would read as the defaults, which turn every built-in on. More likely its writer failed.
+    pub(super) fn refuse_emptied_config(&self, filled: &BTreeSet<PathBuf>) -> Result<()> {
+        refuse_emptied(self.config_file.iter().cloned(), filled, "write `{}` for the defaults")
+    }
+
+    /// A failed export must not switch off what the file held.
+    pub(super) fn refuse_emptied_documents(
+        &self,
+        plugin: &str,
+        filled: &BTreeSet<PathBuf>,
+    ) -> Result<()> {
+        refuse_emptied(
+            self.documents(plugin, &self.read_config()?),
+            filled,
+            "remove it if that is meant",
+        )
     }
 
     fn text_files(&self, config: &Config) -> impl Iterator<Item = PathBuf> {
-        let config_files = config.plugins.values().flat_map(|entry| entry.config_files.values());
-        let documents = (config_files.map(|path| config.folder.join(path)))
-            .chain(self.policies.iter().cloned())
-            .flat_map(|path| input::files_at(&path).unwrap_or_default());
+        let built_in = BUILT_INS.iter().map(|built_in| built_in.name);
+        let plugins: BTreeSet<_> =
+            built_in.chain(config.plugins.keys().map(String::as_str)).collect();
+        let documents = plugins.into_iter().flat_map(move |plugin| self.documents(plugin, config));
         self.config_file.iter().cloned().chain(documents)
     }
+
+    fn documents(&self, plugin: &str, config: &Config) -> Vec<PathBuf> {
+        let own =
+            config.plugins.get(plugin).into_iter().flat_map(|entry| entry.config_files.values());
+        let policies = self.policies.iter().filter(|_| policies_key(plugin).is_some());
+        (own.map(|path| config.folder.join(path)).chain(policies.cloned()))
+            .flat_map(|path| input::files_at(&path).unwrap_or_default())
+            .collect()
+    }
+}
+
+fn refuse_emptied(
+    files: impl IntoIterator<Item = PathBuf>,
+    filled: &BTreeSet<PathBuf>,
+    advice: &str,
+) -> Result<()> {
+    for file in files.into_iter().filter(|file| filled.contains(file)) {
+        ensure!(is_empty(&file) != Some(true), "{} is empty; {advice}", file.display());
+    }
+    Ok(())
 }
 
 /// `None` unless it is a regular file that can be read: reading a pipe would use it up.

@@ -14,6 +14,7 @@ use tokio::sync::watch;
 
 use super::files::Stamp;
 use super::{Attempt, Loaded, Setup};
+use crate::engine::Mode;
 use crate::runtime::Runtime;
 
 const POLL: Duration = Duration::from_millis(500);
@@ -41,7 +42,7 @@ impl LivePlugins {
         vet: impl Fn(&Loaded) -> Result<()> + Send + 'static,
     ) -> Result<Arc<Self>> {
         setup.ensure_config_can_be_reread()?;
-        let (loaded_from, filled) = (setup.stamps(), setup.filled_files());
+        let (loaded_from, filled) = (setup.stamps(), setup.filled_files(&BTreeSet::new()));
         let loaded = setup.load(&runtime)?;
         loaded.iter().for_each(warm_if_it_admits);
         let live = Arc::new(Self {
@@ -113,6 +114,11 @@ impl Follower {
         let running = live.current();
         let admits = |one: &Loaded| !one.plugin.manifest.admits.is_empty();
         let accept = |new: &Loaded| {
+            // Pausing is a brake, and must work whatever else is wrong.
+            if new.plugin.mode == Mode::Paused {
+                return Ok(());
+            }
+            self.setup.refuse_emptied_documents(new.plugin.name(), &self.filled)?;
             // A policy file that is cut short may still parse.
             let did_admit =
                 running.iter().any(|old| old.plugin.name() == new.plugin.name() && admits(old));
@@ -122,11 +128,9 @@ impl Follower {
             );
             (self.vet)(new).map(|()| warm_if_it_admits(new))
         };
-        let attempt = (self.setup.ensure_none_was_emptied(&self.filled))
+        let attempt = (self.setup.refuse_emptied_config(&self.filled))
             .and_then(|()| self.setup.attempt(&self.runtime, &running, &accept));
-        if attempt.is_ok() {
-            self.filled.extend(self.setup.filled_files());
-        }
+        self.filled = self.setup.filled_files(&self.filled);
         let Attempt { loaded, failures } = attempt.unwrap_or_else(|error| Attempt {
             loaded: running.to_vec(),
             failures: vec![(WHOLE_CONFIGURATION.into(), error)],

@@ -10,7 +10,7 @@ use serde_json::Value;
 use trimtab_contract::did_you_mean;
 
 use self::source::{components_in, key_of};
-use crate::builtins::{BUILT_INS, BuiltIn};
+use crate::builtins::{BUILT_INS, BuiltIn, ensure_not_reserved};
 use crate::config::{Config, PluginConfig};
 use crate::engine::grants::Approval;
 use crate::engine::{Plugin, log_lines, read_manifest};
@@ -157,7 +157,8 @@ impl Setup {
             sources.iter().map(|(key, _)| key).chain(loaded.keys()).map(String::as_str).collect();
         for (name, entry) in &config.plugins {
             // A disabled plugin's file may be gone, but a misspelt built-in would stay on.
-            let is_misspelt = did_you_mean(name, BUILT_INS.iter().map(|it| it.name)).is_some();
+            let is_misspelt = did_you_mean(name, BUILT_INS.iter().map(|it| it.name))
+                .is_some_and(|near| near.len().abs_diff(name.len()) <= 1);
             if !known.contains(&name.as_str()) && (entry.enabled != Some(false) || is_misspelt) {
                 let others = alternatives(name, known.clone());
                 let error = anyhow!(
@@ -235,10 +236,9 @@ impl Loading<'_> {
                 .map_err(|error| config.locate(error))?;
         let config = config.value;
         let manifest = read_manifest(&guest)?;
-        ensure!(
-            matches!(source, Source::BuiltIn(_)) || !manifest.name.starts_with("trimtab-"),
-            "names that start with `trimtab-` are kept for later built-ins"
-        );
+        if !matches!(source, Source::BuiltIn(_)) {
+            ensure_not_reserved(&manifest.name)?;
+        }
         if manifest.name != key {
             let name = &manifest.name;
             ensure!(

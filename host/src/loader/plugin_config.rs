@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::Setup;
-use crate::builtins::BUILT_INS;
+use crate::builtins;
 use crate::config::PluginConfig;
 use crate::input::{self, Origin};
 use crate::runtime::RefusedConfiguration;
@@ -35,7 +35,7 @@ impl Setup {
         for (key, path) in &settings.config_files {
             config.append(key, input::read_documents(&folder.join(path))?)?;
         }
-        let policies_key = BUILT_INS.iter().find(|b| b.name == name).and_then(|b| b.policies_key);
+        let policies_key = builtins::policies_key(name);
         if let Some(key) = policies_key.filter(|_| !self.policies.is_empty()) {
             let policies = input::read_objects(&self.policies)?;
             config.append(

@@ -10,7 +10,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::builtins::BUILT_INS;
+use crate::builtins::{BUILT_INS, ensure_not_reserved};
 use crate::engine::is_plugin_name;
 
 /// A path and its content.
@@ -85,6 +85,7 @@ pub fn create(name: &str, language: Language) -> Result<()> {
         BUILT_INS.iter().all(|built_in| built_in.name != name),
         "`{name}` is the name of a built-in plugin"
     );
+    ensure_not_reserved(name)?;
     let folder = Path::new(name);
     match fs::create_dir(folder) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {

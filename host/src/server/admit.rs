@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use trimtab_contract::admission::{Severity, Verdict, Violation};
 
 use super::{Api, ApiError};
+use crate::builtins;
 use crate::engine::{Admission, AdmissionRequest, Plugin};
 use crate::store::Clock;
 use crate::text::printable;
@@ -61,11 +62,9 @@ struct Status<'a> {
 
 pub fn review(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, ApiError> {
     // A validating webhook that points at the wrong plugin must not allow everything.
-    // The SDK exports both interfaces, so the manifest must tell.
+    // The SDK exports both interfaces, so the manifest must tell. Having no policies yet is fine.
     let admits_nothing = plugin.manifest.admits.is_empty();
-    if !plugin.guest.exports_admission()
-        || (admits_nothing && !plugin.manifest.reconciles.is_empty())
-    {
+    if admits_nothing && builtins::policies_key(plugin.name()).is_none() {
         let why = format!("plugin {} is not an admission plugin", plugin.name());
         return Err(ApiError::new(StatusCode::NOT_FOUND, why));
     }
