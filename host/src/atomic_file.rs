@@ -7,11 +7,12 @@ use std::path::Path;
 
 pub const OWNER_ONLY: u32 = 0o600;
 
+/// The umask narrows `mode`.
 pub fn replace(path: &Path, parts: &[&[u8]], mode: u32) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file =
+        tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
     parts.iter().try_for_each(|part| file.write_all(part))?;
-    file.as_file().set_permissions(Permissions::from_mode(mode))?;
     file.as_file().sync_data()?;
     file.persist(path)?;
     Ok(())

@@ -92,10 +92,6 @@ impl Secrets {
         for_each_value(&mut document, &mut |value| self.learn_value(value));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.forms.is_empty()
-    }
-
     pub fn extend(&mut self, others: Self) {
         self.finder.take();
         self.forms.extend(others.forms);

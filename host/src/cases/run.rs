@@ -166,7 +166,9 @@ fn second_pass(step: &Step, world: &World, settled: &Engine, seen: &Seen) -> Opt
         for write in &pass.writes {
             let [before, after] = [&write.before, &write.after]
                 .map(|side| side.as_deref().map(Stored::comparable).unwrap_or_default());
-            if before == after {
+            let [was, is] =
+                [&write.before, &write.after].map(|side| side.as_deref().and_then(Stored::mark));
+            if before == after && was == is {
                 continue;
             }
             if seen.failing.0.contains_key(&(subject.clone(), plugin.to_owned())) {

@@ -147,5 +147,6 @@ fn replace_file(path: &Path, text: &str) -> Result<()> {
     let path = path.canonicalize()?;
     let permissions = path.metadata()?.permissions();
     anyhow::ensure!(!permissions.readonly(), "it is read-only");
-    Ok(atomic_file::replace(&path, &[text.as_bytes()], permissions.mode())?)
+    atomic_file::replace(&path, &[text.as_bytes()], permissions.mode())?;
+    Ok(std::fs::set_permissions(path, permissions)?)
 }

@@ -49,5 +49,5 @@ fn write(path: &Path, wasm: &[u8]) -> Result<()> {
         || path.is_file() && fs::read(path).is_ok_and(|old| check_header(&old).is_ok());
     ensure!(!path.exists() || is_component(), "it exists, and only a component is replaced");
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    Ok(atomic_file::replace(path, &[wasm], 0o644)?)
+    Ok(atomic_file::replace(path, &[wasm], 0o666)?)
 }

@@ -77,7 +77,8 @@ fn change(Changed { key, before, after }: &Changed) -> String {
         patch::segments(path).take(depth).last().unwrap_or_default().into_owned()
     };
     let parts: Vec<_> = paths.iter().map(part).collect::<BTreeSet<_>>().into_iter().collect();
-    format!("{} {}  {}", styled(YELLOW, '~'), plain(key), styled(DIM, parts.join(", ")))
+    let parts = if parts.is_empty() { "no value changes".into() } else { parts.join(", ") };
+    format!("{} {}  {}", styled(YELLOW, '~'), plain(key), styled(DIM, parts))
 }
 
 fn event(Noted { subject, event, .. }: &Noted) -> String {

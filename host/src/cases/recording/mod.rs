@@ -68,7 +68,8 @@ impl Call {
         let at = "expect.result";
         let (expected, (found, unrecorded)) = (case.file.value(at), self.replay(guest, case.now));
         let unrecorded = unrecorded.iter().map(|ask| format!("not recorded: {}", json!(ask)));
-        (*expected != found && !is_the_same_fault(expected, &found)).then(|| Finding {
+        let is_reworded = self.digest == guest.digest() && is_the_same_fault(expected, &found);
+        (*expected != found && !is_reworded).then(|| Finding {
             diff: Some(shown(expected, &found, &Secrets::default())),
             notes: unrecorded.collect(),
             mend: Some(found),

@@ -12,15 +12,25 @@ const IDENTITY: [&str; 6] = ["apiVersion", "group", "version", "kind", "namespac
 
 /// Redacts the Secrets in what a plugin was given, and any copies of the `known` values.
 pub fn inputs(value: &mut Value, known: &Secrets) {
+    let given = value.clone();
     copies(value, known);
     secrets::for_each_value(value, &mut |value| *value = STAND_IN.into());
     mask_embedded_secrets(value);
+    if *value != given {
+        drop_hashes(value);
+    }
+}
+
+fn drop_hashes(value: &mut Value) {
+    mark::drop_hash(value);
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_hashes),
+        Value::Object(fields) => fields.values_mut().for_each(drop_hashes),
+        _ => {}
+    }
 }
 
 fn copies(value: &mut Value, known: &Secrets) {
-    if !known.is_empty() {
-        mark::drop_hash(value);
-    }
     match value {
         Value::String(text) => known.mask(text),
         Value::Array(items) => items.iter_mut().for_each(|item| copies(item, known)),
