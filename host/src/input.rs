@@ -68,6 +68,13 @@ impl Input {
         Ok(Self { origin, reference: object.reference(), json })
     }
 
+    /// The items of a list that is in no file. Each has a place as in one: `items:1` is the first.
+    pub fn numbered(list: &str, values: Vec<Value>) -> Result<Vec<Self>> {
+        let file: Arc<str> = list.into();
+        let input = |(value, line)| Self::new(Origin { file: file.clone(), line }, value);
+        values.into_iter().zip(1..).map(input).collect()
+    }
+
     pub fn object(&self) -> Object {
         serde_json::from_str(&self.json).expect("it was serialised from a value")
     }

@@ -82,7 +82,7 @@ pub struct FileArgs {
 
 impl FileArgs {
     pub fn clock(&self) -> Clock {
-        Clock::stopped_at(self.now.unwrap_or_else(|| Clock::system().now()))
+        Clock::stopped_at_or_now(self.now)
     }
 }
 

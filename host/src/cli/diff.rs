@@ -63,7 +63,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
         Candidate::load(&wasm, named(&loaded, name)?, file, stakes)
     };
     let candidates = args.candidate.iter().map(load).collect::<Result<Vec<_>>>()?;
-    let (namespace, now) = (args.namespace.clone(), args.now.unwrap_or(Clock::system().now()));
+    let (namespace, now) = (args.namespace.clone(), Clock::stopped_at_or_now(args.now).now());
 
     if stakes == Stakes::Files {
         let store = Arc::new(MemoryStore::new(Clock::stopped_at(now), false));

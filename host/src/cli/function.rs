@@ -18,10 +18,8 @@ use crate::engine::{Plugin, merge_patched};
 use crate::input::{self, Input, Origin};
 use crate::loader::{Setup, Stakes, plugins_of};
 use crate::offline::{self, Changed, Checked, Noted};
-use crate::store::OWNERS;
-use crate::store::fold_string_data;
 use crate::store::memory::MemoryStore;
-use crate::store::{Clock, mark};
+use crate::store::{Clock, OWNERS, fold_string_data, mark};
 
 const API_VERSION: &str = "config.kubernetes.io/v1";
 /// Such an item configures the build, and is not meant for a cluster.
@@ -75,7 +73,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Status> {
     if args.check_only || !args.policies.is_empty() {
         ensure_any_admits(&plugins)?;
     }
-    let (now, mut results) = (args.now.unwrap_or_else(|| Clock::system().now()), Vec::new());
+    let (now, mut results) = (Clock::stopped_at_or_now(args.now).now(), Vec::new());
     if !args.check_only {
         items = reconcile(&args, &plugins, items, now, &mut results)?;
     }
@@ -115,8 +113,7 @@ fn read_items() -> Result<Vec<Input>> {
     ensure!(list["kind"] == "ResourceList" && documents.next().is_none(), not_a_list);
     let items: Option<Vec<Value>> =
         serde_json::from_value(list["items"].take()).ok().context("its `items` are not a list")?;
-    let item = |(value, line)| Input::new(Origin { file: "items".into(), line }, value);
-    items.unwrap_or_default().into_iter().zip(1..).map(item).collect()
+    Input::numbered("items", items.unwrap_or_default())
 }
 
 /// The items with only the plugins' changes, in their order, and then what the plugins made.

@@ -40,8 +40,7 @@ impl Setup {
             let with_entry = |key: &str| -> Result<_> {
                 let settings = config.plugins.get(key).cloned().unwrap_or_default();
                 let given = self.config_for(key, &settings, &config.folder)?;
-                let guest = Guest::load(runtime, key, wasm.clone(), &given.value, settings.limits)
-                    .map_err(|error| given.locate(error))?;
+                let guest = given.load(runtime, key, wasm.clone(), settings.limits)?;
                 let approval = Stakes::Cluster.approval(&source, &settings).clone();
                 let manifest = read_manifest(&guest)?;
                 Ok(Examined { guest, manifest, source: source.clone(), settings, approval })

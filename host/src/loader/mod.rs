@@ -14,7 +14,7 @@ use crate::builtins::{BUILT_INS, BuiltIn, ensure_not_reserved};
 use crate::config::{Config, PluginConfig};
 use crate::engine::grants::Approval;
 use crate::engine::{Plugin, log_lines, read_manifest};
-use crate::runtime::{Guest, Runtime};
+use crate::runtime::Runtime;
 use crate::secrets::Secrets;
 
 mod examine;
@@ -231,9 +231,7 @@ impl Loading<'_> {
             return Ok(None);
         }
         let config = setup.config_for(key, &settings, &all.folder)?;
-        let guest =
-            Guest::load(self.runtime, key, self.component()?, &config.value, settings.limits)
-                .map_err(|error| config.locate(error))?;
+        let guest = config.load(self.runtime, key, self.component()?, settings.limits)?;
         let config = config.value;
         let manifest = read_manifest(&guest)?;
         if !matches!(source, Source::BuiltIn(_)) {

@@ -1,6 +1,8 @@
 //! A plugin's configuration, put together from its entry and its files.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -9,7 +11,7 @@ use super::Setup;
 use crate::builtins;
 use crate::config::PluginConfig;
 use crate::input::{self, Origin};
-use crate::runtime::RefusedConfiguration;
+use crate::runtime::{Guest, Limits, RefusedConfiguration, Runtime};
 
 /// It remembers where each part was read, since a plugin sees one value and no files.
 pub(super) struct Assembled {
@@ -48,13 +50,20 @@ impl Setup {
 }
 
 impl Assembled {
-    /// Adds the file and line to a refusal that starts with a path, or with ``Kind `name` ``.
-    pub fn locate(&self, error: anyhow::Error) -> anyhow::Error {
-        let place = error.downcast_ref().and_then(|RefusedConfiguration(why)| self.place_of(why));
-        match place {
-            Some(place) => error.context(place),
-            None => error,
-        }
+    /// A refusal that starts with a path, or with ``Kind `name` ``, gets its file and line.
+    pub fn load(
+        &self,
+        runtime: &Arc<Runtime>,
+        label: &str,
+        wasm: Cow<'static, [u8]>,
+        limits: Limits,
+    ) -> Result<Guest> {
+        Guest::load(runtime, label, wasm, &self.value, limits).map_err(|error| {
+            match error.downcast_ref().and_then(|RefusedConfiguration(why)| self.place_of(why)) {
+                Some(place) => error.context(place),
+                None => error,
+            }
+        })
     }
 
     fn place_of(&self, why: &str) -> Option<Origin> {

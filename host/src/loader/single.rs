@@ -8,7 +8,7 @@ use super::{Setup, Source, alternatives};
 use crate::config::PluginConfig;
 use crate::engine::grants::Approval;
 use crate::engine::{Mode, Plugin, read_manifest};
-use crate::runtime::{Guest, Runtime};
+use crate::runtime::Runtime;
 
 impl Setup {
     /// The plugin is active and has all that it asks for. If `own` has any configuration, that takes
@@ -42,8 +42,7 @@ impl Setup {
         let (mut known, mut refusal) = (Vec::new(), None);
         for (rank, (key, source)) in ranked {
             let load = || {
-                let guest = Guest::load(runtime, key, source.read()?, &config.value, limits)
-                    .map_err(|error| config.locate(error))?;
+                let guest = config.load(runtime, key, source.read()?, limits)?;
                 let manifest = read_manifest(&guest)?;
                 Plugin::new(guest, manifest, &Approval::Requested, Mode::Active)
             };

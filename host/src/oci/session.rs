@@ -189,6 +189,5 @@ fn client_config(reference: &Reference) -> ClientConfig {
 }
 
 fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.last().unwrap_or(error).to_string()
+    anyhow::Chain::new(error).last().unwrap_or(error).to_string()
 }

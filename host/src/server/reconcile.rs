@@ -12,11 +12,11 @@ use trimtab_contract::{Object, Time, decode};
 
 use super::{Api, ApiError};
 use crate::engine::{Mode, Pass, Plugin, json_patched, merge_patched};
-use crate::input::{Input, Origin};
+use crate::input::Input;
 use crate::loader::plugins_of;
 use crate::offline::{self, Noted};
 use crate::store::memory::MemoryStore;
-use crate::store::{Clock, Store};
+use crate::store::{Clock, Store, place};
 
 const NAMESPACE: &str = "default";
 
@@ -48,7 +48,7 @@ pub fn once(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, ApiE
     let Once { subject, objects, now } = parse(body)?;
     let cluster = api.cluster.clone().filter(|_| objects.is_none());
     let (subject, objects) = (inputs("subject", vec![subject])?, objects.unwrap_or_default());
-    let clock = stopped(now);
+    let clock = Clock::stopped_at_or_now(now);
     let memory = Arc::new(MemoryStore::new(clock.clone(), false));
     offline::prepare(&memory, &plugins_of(&api.plugins.current()), &subject);
     offline::seed(&memory, &[], &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
@@ -60,11 +60,7 @@ pub fn once(api: &Api, plugin: &Arc<Plugin>, body: &str) -> Result<Vec<u8>, ApiE
         None | Some(Err(ReadError::UnknownKind)) => memory.learn(&subject),
         Some(Err(why)) => return Err(ApiError::unavailable(why)),
     };
-    match (kind.namespaced, subject.namespace()) {
-        (true, None) => subject.set("/metadata/namespace", NAMESPACE),
-        (true, Some(_)) => {}
-        (false, _) => _ = subject.remove("/metadata/namespace"),
-    }
+    place(&mut subject, &kind, NAMESPACE);
     let store = cluster.unwrap_or(memory as Arc<dyn Store>);
     let pass = offline::call(store, plugin, &kind, subject.clone(), clock.now());
     api.calls.reconciled(&pass);
@@ -94,7 +90,7 @@ fn patched(subject: Object, pass: &Pass) -> Object {
 
 pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
     let UntilSettled { objects, now, assume_ready } = parse(body)?;
-    let (plugins, clock) = (plugins_of(&api.plugins.current()), stopped(now));
+    let (plugins, clock) = (plugins_of(&api.plugins.current()), Clock::stopped_at_or_now(now));
     let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
     offline::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
     let run = offline::run(&store, &plugins, &clock, Default::default());
@@ -124,17 +120,10 @@ fn parse<T: DeserializeOwned>(body: &str) -> Result<T, ApiError> {
     decode(&value).map_err(ApiError::bad_request)
 }
 
-/// An error gives an object's place as a file's would: `objects:1` is the first.
 fn inputs(member: &str, values: Vec<Value>) -> Result<Vec<Input>, ApiError> {
-    let file: Arc<str> = member.into();
-    let input = |(value, line)| Input::new(Origin { file: file.clone(), line }, value);
-    values.into_iter().zip(1..).map(input).collect::<Result<_, _>>().map_err(refused)
+    Input::numbered(member, values).map_err(refused)
 }
 
 fn refused(error: anyhow::Error) -> ApiError {
     ApiError::bad_request(format!("{error:#}"))
-}
-
-fn stopped(now: Option<Time>) -> Clock {
-    Clock::stopped_at(now.unwrap_or_else(|| Clock::system().now()))
 }

@@ -20,6 +20,10 @@ impl Clock {
         Self(Some(Arc::new(AtomicU64::new(time.unix_ms()))))
     }
 
+    pub fn stopped_at_or_now(time: Option<Time>) -> Self {
+        Self::stopped_at(time.unwrap_or_else(|| Self::system().now()))
+    }
+
     pub fn now(&self) -> Time {
         match &self.0 {
             Some(ms) => Time::from_unix_ms(ms.load(Ordering::Relaxed)),

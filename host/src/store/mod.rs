@@ -20,7 +20,7 @@ mod shelf;
 mod stored;
 
 pub use clock::Clock;
-pub use normal_form::{drop_empty_metadata, fold_string_data};
+pub use normal_form::{drop_empty_metadata, fold_string_data, place};
 pub use shelf::Shelf;
 pub use stored::{PAUSE_ANNOTATION, Stored};
 

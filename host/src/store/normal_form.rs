@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 use trimtab_contract::Object;
+use trimtab_contract::kinds::Kind;
 
 /// Moves a Secret's `stringData` into `data`, as the API server does on every write.
 pub fn fold_string_data(object: &mut Object) {
@@ -26,5 +27,14 @@ pub fn drop_empty_metadata(object: &mut Object) {
             Value::Object(entries) => !entries.is_empty(),
             _ => true,
         });
+    }
+}
+
+/// Gives an object of a namespaced kind a namespace if it has none, and takes it from any other.
+pub fn place(object: &mut Object, kind: &Kind, default_namespace: &str) {
+    match (kind.namespaced, object.namespace()) {
+        (true, None) => object.set("/metadata/namespace", default_namespace),
+        (true, Some(_)) => {}
+        (false, _) => _ = object.remove("/metadata/namespace"),
     }
 }

@@ -1,7 +1,6 @@
 //! `--record`: turns calls into cases, on a thread of its own.
 
 use std::collections::HashSet;
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
@@ -14,6 +13,7 @@ use super::folder::Folder;
 use super::{Call, Read, outcome_json, redact, verdict_json};
 use crate::cases::format::CASE_VERSION;
 use crate::engine::{Answer, Exchange, Plugin, Transcript, Witness};
+use crate::hash::fingerprint;
 
 /// Calls that come while this many wait to be written are not recorded.
 const QUEUE: usize = 32;
@@ -33,7 +33,6 @@ pub enum Choice {
 pub struct Recorder {
     choice: Choice,
     queue: SyncSender<Transcript>,
-    hasher: RandomState,
     recorded: Mutex<HashSet<u64>>,
 }
 
@@ -56,11 +55,7 @@ impl Recorder {
                 }
             }
         })?;
-        Ok(Self { choice, queue, hasher: RandomState::new(), recorded: Mutex::default() })
-    }
-
-    fn identify(&self, plugin: &Plugin, object: &ObjectKey, problems: &[String]) -> u64 {
-        self.hasher.hash_one((plugin.guest.digest(), plugin.name(), object, problems))
+        Ok(Self { choice, queue, recorded: Mutex::default() })
     }
 }
 
@@ -71,13 +66,13 @@ impl Witness for Recorder {
             Choice::Object(name) => object.to_string().eq_ignore_ascii_case(name),
             Choice::Failing => {
                 !problems.is_empty()
-                    && !self.recorded.lock().contains(&self.identify(plugin, object, problems))
+                    && !self.recorded.lock().contains(&identify(plugin, object, problems))
             }
         }
     }
 
     fn hear(&self, transcript: Transcript) {
-        let id = self.identify(&transcript.plugin, &transcript.object, &transcript.problems);
+        let id = identify(&transcript.plugin, &transcript.object, &transcript.problems);
         if self.queue.try_send(transcript).is_err() {
             return tracing::debug!("a call is not recorded, since others wait to be written");
         }
@@ -87,6 +82,10 @@ impl Witness for Recorder {
         }
         recorded.insert(id);
     }
+}
+
+fn identify(plugin: &Plugin, object: &ObjectKey, problems: &[String]) -> u64 {
+    fingerprint((plugin.guest.digest(), plugin.name(), object, problems))
 }
 
 /// The text of the case.

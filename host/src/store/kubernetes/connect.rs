@@ -91,7 +91,7 @@ async fn new_client(config: Arc<Config>) -> anyhow::Result<Client> {
 /// The innermost cause is the one that says what happened, unless it would quote a credential
 /// plugin's output or a proxy's password.
 pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    let causes = || std::iter::successors(Some(error), |&error| error.source());
+    let causes = || anyhow::Chain::new(error);
     let withheld = causes().find_map(|cause| match cause.downcast_ref() {
         Some(
             kube::Error::ProxyProtocolDisabled { .. }

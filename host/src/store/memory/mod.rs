@@ -47,13 +47,10 @@ impl MemoryStore {
         self.change(|state| state.learn(object))
     }
 
-    /// Gives an object of a namespaced kind a namespace if it has none, and takes it from any other.
+    /// Learns the object's kind, and [places](super::place) it by that.
     pub fn place(&self, object: &mut Object, default_namespace: &str) {
-        match (self.learn(object).namespaced, object.namespace()) {
-            (true, None) => object.set("/metadata/namespace", default_namespace),
-            (true, Some(_)) => {}
-            (false, _) => _ = object.remove("/metadata/namespace"),
-        }
+        let kind = self.learn(object);
+        super::place(object, &kind, default_namespace);
     }
 
     /// Adds or replaces a [placed](Self::place) object, status and all, as a user or another
