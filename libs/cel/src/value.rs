@@ -4,8 +4,9 @@
 use std::cmp::Ordering;
 use std::net::IpAddr;
 
+use trimtab_quantity::Quantity;
+
 use crate::library::network::Cidr;
-use crate::library::quantity::Quantity;
 use crate::library::time::Timestamp;
 use crate::library::url::Url;
 use crate::library::version;
@@ -150,7 +151,7 @@ impl<'a> Value<'a> {
             }
             (Optional(Some(a)), Optional(Some(b))) => a.equals(*b),
             (Optional(None), Optional(None)) => true,
-            (Value::Quantity(a), Value::Quantity(b)) => a.order(b).is_eq(),
+            (Value::Quantity(a), Value::Quantity(b)) => a == b,
             (Value::Url(a), Value::Url(b)) => a == b,
             (Ip(a), Ip(b)) => a == b,
             (Value::Cidr(a), Value::Cidr(b)) => a == b,

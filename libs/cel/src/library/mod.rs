@@ -26,7 +26,7 @@ mod named_formats;
 pub mod network;
 mod optionals;
 pub mod pattern;
-pub mod quantity;
+mod quantity;
 mod strings;
 pub mod time;
 pub mod url;

@@ -7,7 +7,6 @@ use jiff::SignedDuration;
 use jiff::civil::{self, DateTime};
 
 use super::convert::parsed;
-use super::quantity::digits;
 use crate::Value::{self, Duration, Int, Str};
 use crate::{EvalError, Result, fail};
 
@@ -183,4 +182,8 @@ fn duration(text: &str) -> Option<i64> {
             return Some(if text.starts_with('-') { -total } else { total });
         }
     }
+}
+
+fn digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
