@@ -2,23 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use crate::Error;
+use crate::error::Error;
 use crate::events::{Event, Events};
+use crate::limits::{MAX_BYTES, MAX_DEPTH, MAX_VALUES, too_deep};
 use crate::scalar::Scalar;
 
-/// Of keys and strings together.
-pub(crate) const MAX_BYTES: usize = 16 << 20;
-/// A value takes far more memory than text, so bytes alone would not bound an object.
-const MAX_VALUES: usize = 1_000_000;
-/// serde_json stops at 128, and an object travels inside an envelope.
-const MAX_DEPTH: usize = 100;
-
-pub(crate) fn too_deep(line: usize) -> Error {
-    Error::new(line, format!("nested more than {MAX_DEPTH} levels deep"))
-}
-
 pub(crate) struct Builder {
-    /// Where the object starts.
+    /// The line on which the object starts.
     pub line: usize,
     bytes: usize,
     values: usize,
@@ -29,7 +19,7 @@ impl Builder {
         Self { line, bytes: 0, values: 0 }
     }
 
-    /// The value that starts with `first`, inside `depth` mappings and sequences.
+    /// Builds the value that starts with `first`, inside `depth` mappings and sequences.
     pub fn value(
         &mut self,
         events: &mut Events,

@@ -1,24 +1,25 @@
 //! Finds the line of a field.
 
-use crate::events::{AliasBudget, Event, Events};
+use crate::error::Error;
+use crate::events::{Event, Events};
+use crate::limits::AliasBudget;
+use crate::reader::documents;
 use crate::scalar::Scalar;
 use crate::split::Splitter;
-use crate::{Error, documents, encoding};
 
-/// The line of the field at `path`, such as `plugins[2].config.name`, in the first document.
+/// Returns the line of the field at `path`, such as `plugins[2].config.name`, in the first document.
 ///
-/// For a field that is not there, the line of the nearest one above it that is. `None` if not even
-/// the path's first step is there, or if the document cannot be read.
-pub fn line_of(bytes: &[u8], path: &str) -> Option<usize> {
+/// A missing field has the line of its nearest ancestor. The result is `None` if even the path's
+/// first step is missing, or if the document cannot be read.
+pub fn line_of(text: &str, path: &str) -> Option<usize> {
     // Reading the document first also bounds the recursion below.
-    let start = documents(bytes).next()?.ok()?.line;
+    let start = documents(text).next()?.ok()?.line;
     if path.is_empty() {
         return Some(start);
     }
-    let text = encoding::decode(bytes).ok()?;
-    let mut sources = Splitter::new(&text);
+    let mut sources = Splitter::new(text);
     loop {
-        let mut events = Events::new(sources.next_source().ok()??, AliasBudget::for_file(&text));
+        let mut events = Events::new(sources.next_source().ok()??, AliasBudget::for_file(text));
         let first = events.next().ok()?;
         if !matches!(first, Event::Scalar(Scalar::Null)) {
             return search(&mut events, &first, path).ok()?.map(|found| found.line);

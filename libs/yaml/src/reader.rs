@@ -1,39 +1,57 @@
 //! Hands out a file's documents, or the items of its lists, one at a time.
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value};
 
 use crate::build::Builder;
-use crate::events::{AliasBudget, Event, Events};
+use crate::encoding::refuse_nul;
+use crate::error::Error;
+use crate::events::{Event, Events};
+use crate::limits::AliasBudget;
 use crate::scalar::Scalar;
 use crate::split::{Source, Splitter};
-use crate::{Document, Error, encoding};
 
 type Fields = Map<String, Value>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Lists {
+enum Lists {
     Keep,
     Expand,
 }
 
-self_cell::self_cell!(
-    /// A reader with its text, which is a copy if the file is not UTF-8.
-    struct File<'a> {
-        owner: Cow<'a, str>,
-        #[not_covariant]
-        dependent: Reader,
-    }
-);
+/// One document of a file, or one item of a list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Document {
+    /// The line on which its content starts, counted from 1.
+    pub line: usize,
+    pub value: Value,
+}
 
-pub(crate) fn read(bytes: &[u8], lists: Lists) -> impl Iterator<Item = Result<Document, Error>> {
-    let open = |text| File::new(text, |text| Reader::new(text, lists));
-    let mut unread = Some(encoding::decode(bytes).map(open));
+/// Returns the documents of a YAML or JSON file, read one at a time. Empty ones are skipped, and
+/// nothing follows an error.
+pub fn documents(text: &str) -> impl Iterator<Item = Result<Document, Error>> {
+    read(text, Lists::Keep)
+}
+
+/// Reads like [`documents`], but a list gives its items, one at a time, so it may be of any size.
+///
+/// ```
+/// let file = b"apiVersion: v1\nkind: PodList\nitems:\n- metadata: {name: web}\n";
+/// let text = trimtab_yaml::decode(file)?;
+/// let pod = trimtab_yaml::objects(&text).next().unwrap()?;
+/// assert_eq!((pod.line, pod.value["kind"].as_str()), (4, Some("Pod")));
+/// # Ok::<(), trimtab_yaml::Error>(())
+/// ```
+pub fn objects(text: &str) -> impl Iterator<Item = Result<Document, Error>> {
+    read(text, Lists::Expand)
+}
+
+fn read(text: &str, lists: Lists) -> impl Iterator<Item = Result<Document, Error>> {
+    // The text need not come from `decode`, and the YAML parser takes a NUL for the end of it.
+    let mut unread = Some(refuse_nul(text).map(|()| Reader::new(text, lists)));
     std::iter::from_fn(move || {
-        let next = unread.take()?.and_then(|mut file| {
-            let document = file.with_dependent_mut(|_, reader| reader.next())?;
-            unread = Some(Ok(file));
+        let next = unread.take()?.and_then(|mut reader| {
+            let document = reader.next()?;
+            unread = Some(Ok(reader));
             Ok(document)
         });
         next.transpose()
@@ -129,7 +147,7 @@ impl<'a> Root<'a> {
         Self { source, events, builder, fields, place, has_looked_ahead: false }
     }
 
-    /// Each item of a list, or else the object itself.
+    /// Returns the next item of a list, or else the object itself.
     fn next(&mut self) -> Result<Option<Document>, Error> {
         while self.place != Place::Done {
             if self.place == Place::InItems {

@@ -123,7 +123,7 @@ fn integer(text: &str) -> Option<Scalar<'static>> {
     }
 }
 
-/// Go's shortest `%g`, with YAML's names for what is not finite.
+/// Formats a key as Go's shortest `%g` does, with YAML's names for what is not finite.
 fn float_key(float: f32) -> String {
     let scientific = format!("{float:e}");
     let parts = scientific.split_once('e');

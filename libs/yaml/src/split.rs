@@ -2,8 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use crate::Error;
-use crate::encoding::line_breaks;
+use crate::error::Error;
+use crate::lines::{count_line_ends, lines};
 
 const BOM: char = '\u{FEFF}';
 
@@ -46,57 +46,70 @@ impl<'a> Splitter<'a> {
         while !self.rest.is_empty() {
             // Joining files leaves byte order marks in the middle.
             self.rest = self.rest.trim_start_matches(BOM);
-            let content = self.rest.trim_start_matches([' ', '\t', '\r']);
+            let content = self.rest.trim_start_matches([' ', '\t']);
             if let Some(rest) = after_separator(self.rest) {
                 (self.rest, self.after_json) = (rest, false);
             } else if content.is_empty()
-                || content.starts_with(['\n', '#'])
+                || content.starts_with(['\r', '\n', '#'])
                 || self.rest.starts_with("%YAML ")
             {
-                self.take(self.rest.find('\n').map_or(self.rest.len(), |end| end + 1));
+                self.take(lines(self.rest).next().map_or(0, str::len));
             } else {
                 return;
             }
         }
     }
 
-    /// `None` for YAML, which may also start with a bracket.
+    /// Returns the length of the JSON value that comes next, or `None` for YAML, which may also
+    /// start with a bracket.
     fn json_length(&self) -> Result<Option<usize>, Error> {
         let content = self.rest.trim_start();
         if !self.after_json && !content.starts_with(['{', '[']) && !is_json_comment(content) {
             return Ok(None);
         }
         let mut values = serde_json::Deserializer::from_str(self.rest).into_iter::<IgnoredAny>();
-        match values.next() {
-            Some(Ok(_)) => Ok(Some(values.byte_offset())),
+        let error = match values.next() {
+            Some(Ok(_)) => return Ok(Some(values.byte_offset())),
+            Some(Err(error)) => error,
+            None => return Ok(None),
+        };
+        let end = self.bytes_read(&error);
+        let line = self.line + count_line_ends(&self.rest[..self.rest.floor_char_boundary(end)]);
+        if self.is_comment_at(end.saturating_sub(1)) {
             // YAML would take the comment for part of a key or a value.
-            Some(Err(error)) if self.is_at_comment(&error) => {
-                Err(Error::new(self.line + error.line() - 1, "invalid JSON: it allows no comments"))
-            }
-            Some(Err(error)) if self.after_json || error.is_eof() => {
-                Err(invalid_json(self.line + error.line().saturating_sub(1), &error))
-            }
-            _ => Ok(None),
+            Err(Error::new(line, "invalid JSON: it allows no comments"))
+        } else if self.after_json || error.is_eof() {
+            Err(invalid_json(line, &error))
+        } else {
+            Ok(None)
         }
     }
 
-    fn is_at_comment(&self, error: &serde_json::Error) -> bool {
-        let line = self.rest.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
-        line.split_at_checked(error.column().saturating_sub(1))
-            .is_some_and(|(before, at)| is_json_comment(at) && !before.trim_end().ends_with(':'))
+    /// Returns how far serde_json read. Its own line number is of no use, since it counts only LF.
+    fn bytes_read(&self, error: &serde_json::Error) -> usize {
+        let earlier = self.rest.split_inclusive('\n').take(error.line().saturating_sub(1));
+        earlier.map(str::len).sum::<usize>() + error.column()
+    }
+
+    /// After a colon on the same line, `//` and `/*` start a YAML value and not a comment.
+    fn is_comment_at(&self, offset: usize) -> bool {
+        self.rest.split_at_checked(offset).is_some_and(|(before, at)| {
+            is_json_comment(at) && !before.trim_end_matches([' ', '\t']).ends_with(':')
+        })
     }
 
     fn yaml_length(&self) -> usize {
-        let mut starts = self.rest.match_indices('\n').map(|(end, _)| end + 1);
-        starts
-            .find(|start| after_separator(self.rest[*start..].trim_start_matches(BOM)).is_some())
-            .unwrap_or(self.rest.len())
+        let mut lines = lines(self.rest);
+        let first = lines.next();
+        let others =
+            lines.take_while(|line| after_separator(line.trim_start_matches(BOM)).is_none());
+        first.into_iter().chain(others).map(str::len).sum()
     }
 
     fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
-        self.line += line_breaks(taken.as_bytes());
+        self.line += count_line_ends(taken);
         taken
     }
 }

@@ -39,7 +39,7 @@ impl Plugin for Bundles {
     type Config = Config;
 
     fn new(config: Config) -> Result<Self> {
-        let crd = trimtab_yaml::objects(include_bytes!("crd.yaml")).next();
+        let crd = trimtab_yaml::objects(include_str!("crd.yaml")).next();
         let crd =
             crd.and_then(|document| document.ok()).expect("crd.yaml is one object").value.into();
         Ok(Self { presets: Presets::new(config).map_err(Failure::invalid)?, crd })

@@ -76,9 +76,10 @@ impl<'a> Reader<'a> {
                 let place = format!("{name}, key {key}");
                 let bytes = (self.bytes(&key, &content, binary))
                     .map_err(|cause| Problem::Broken(format!("{place}: {cause}")))?;
-                for document in trimtab_yaml::objects(&bytes) {
-                    let document =
-                        document.map_err(|error| Problem::Broken(format!("{place}, {error}")))?;
+                let broken = |error| Problem::Broken(format!("{place}, {error}"));
+                let text = trimtab_yaml::decode(&bytes).map_err(broken)?;
+                for document in trimtab_yaml::objects(&text) {
+                    let document = document.map_err(broken)?;
                     let origin = format!("{place}, line {}", document.line);
                     documents.push(Document { origin, value: document.value });
                 }

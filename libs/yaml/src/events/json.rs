@@ -3,8 +3,9 @@
 
 use std::borrow::Cow;
 
-use super::Event;
-use crate::Error;
+use super::event::Event;
+use crate::error::Error;
+use crate::lines::ends_line;
 use crate::scalar::Scalar;
 use crate::split::{Source, invalid_json};
 
@@ -19,8 +20,8 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn next(&mut self) -> Result<Event<'a>, Error> {
-        let start = self.rest.bytes().position(|byte| {
-            self.line += usize::from(byte == b'\n');
+        let start = self.rest.bytes().enumerate().position(|(at, byte)| {
+            self.line += usize::from(ends_line(self.rest, at));
             !matches!(byte, b' ' | b'\t' | b'\r' | b'\n' | b',' | b':')
         });
         self.rest = &self.rest[start.ok_or_else(|| Error::new(self.line, "unexpected end"))?..];

@@ -1,44 +1,15 @@
 //! A document as a flat stream, the same for YAML and JSON, with aliases already expanded.
 
+mod event;
 mod json;
 mod yaml;
 
-use crate::Error;
+pub(crate) use event::Event;
+
+use crate::error::Error;
+use crate::limits::AliasBudget;
 use crate::scalar::Scalar;
 use crate::split::Source;
-
-/// What aliases may add to a file: this much, and [`ALIAS_FACTOR`] times its own size.
-const ALIAS_BYTES: usize = 4 << 20;
-const ALIAS_FACTOR: usize = 10;
-
-#[derive(Clone)]
-pub(crate) enum Event<'a> {
-    Scalar(Scalar<'a>),
-    /// Keys and values follow in turn, until the matching `End`.
-    Mapping,
-    Sequence,
-    End,
-}
-
-impl Event<'_> {
-    /// The length of a string; nothing for other events.
-    pub fn text_length(&self) -> usize {
-        match self {
-            Event::Scalar(Scalar::Text(text)) => text.len(),
-            _ => 0,
-        }
-    }
-}
-
-/// The bytes that aliases may still add. It is the file's, so many documents cannot multiply it.
-#[derive(Clone, Copy)]
-pub(crate) struct AliasBudget(usize);
-
-impl AliasBudget {
-    pub fn for_file(text: &str) -> Self {
-        Self(text.len().saturating_mul(ALIAS_FACTOR).saturating_add(ALIAS_BYTES))
-    }
-}
 
 pub(crate) struct Events<'a> {
     syntax: Syntax<'a>,
@@ -67,7 +38,7 @@ impl<'a> Events<'a> {
         }
     }
 
-    /// The line of the last event. For what an alias stands for, that of the alias.
+    /// Returns the line of the last event. Events that an alias replays have the line of the alias.
     pub fn line(&self) -> usize {
         match &self.syntax {
             Syntax::Json(tokens) => tokens.line,
@@ -75,7 +46,7 @@ impl<'a> Events<'a> {
         }
     }
 
-    /// The next key of a mapping, or `None` at its end.
+    /// Returns the next key of a mapping, or `None` at its end.
     pub fn key(&mut self) -> Result<Option<Scalar<'a>>, Error> {
         match self.next()? {
             Event::End => Ok(None),

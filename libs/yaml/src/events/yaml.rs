@@ -5,13 +5,14 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, Event as Parsed, Parser, ScalarStyle, ScanError, StrInput};
 
-use super::{AliasBudget, Event};
-use crate::Error;
-use crate::build::{MAX_BYTES, too_deep};
+use super::event::Event;
+use crate::error::Error;
+use crate::limits::{AliasBudget, MAX_BYTES, too_deep};
+use crate::lines::lines;
 use crate::scalar::Scalar;
 use crate::split::Source;
 
-/// What an event counts for besides its text, so that empty values are not free.
+/// Each event counts for this many bytes besides its text, so that empty values are not free.
 const EVENT_BYTES: usize = 8;
 
 pub(super) struct Nodes<'a> {
@@ -20,8 +21,8 @@ pub(super) struct Nodes<'a> {
     pub line: usize,
     depth: usize,
     /// Every event inside an anchor, once, however the anchors nest.
-    tape: Vec<Event<'a>>,
-    tape_bytes: usize,
+    recorded: Vec<Event<'a>>,
+    recorded_bytes: usize,
     /// The anchors being recorded, innermost last.
     recording: Vec<OpenAnchor>,
     anchors: BTreeMap<usize, Range<usize>>,
@@ -42,8 +43,8 @@ impl<'a> Nodes<'a> {
             source,
             line: source.line,
             depth: 0,
-            tape: Vec::new(),
-            tape_bytes: 0,
+            recorded: Vec::new(),
+            recorded_bytes: 0,
             recording: Vec::new(),
             anchors: BTreeMap::new(),
             replaying: 0..0,
@@ -105,7 +106,7 @@ impl<'a> Nodes<'a> {
         let index = error.marker().line().saturating_sub(1);
         let line = self.source.line + index;
         // The parser often notices a mistake only on the next line.
-        let nearby = self.source.text.lines().enumerate().take(index + 1).skip(index.max(1) - 1);
+        let nearby = lines(self.source.text).enumerate().take(index + 1).skip(index.max(1) - 1);
         for (index, text) in nearby {
             if text.trim_start_matches(' ').starts_with('\u{A0}') || text.contains(":\u{A0}") {
                 let message = "invalid YAML: a no-break space stands where a space should";
@@ -117,7 +118,7 @@ impl<'a> Nodes<'a> {
             ErrorKind::UnexpectedCharacter { character: '`' } => {
                 "unexpected backtick; remove the Markdown fence, or quote the value"
             }
-            // The one message of the parser's that quotes its input.
+            // The parser's own message for this error would quote the input.
             ErrorKind::UnexpectedCharacter { .. } => "unexpected character; quote the value",
             cause => &cause.to_string(),
         };
@@ -125,7 +126,7 @@ impl<'a> Nodes<'a> {
     }
 
     fn replay(&self, index: usize, budget: &mut AliasBudget) -> Result<Event<'a>, Error> {
-        let event = &self.tape[index];
+        let event = &self.recorded[index];
         let left = budget.0.checked_sub(EVENT_BYTES + event.text_length());
         budget.0 = left.ok_or_else(|| self.error("aliases expand the file too far"))?;
         Ok(event.clone())
@@ -134,7 +135,7 @@ impl<'a> Nodes<'a> {
     /// `anchor` is the id of the anchor that starts at `event`, or 0.
     fn record(&mut self, event: &Event<'a>, anchor: usize) -> Result<(), Error> {
         if anchor != 0 {
-            let start = self.tape.len();
+            let start = self.recorded.len();
             self.recording.push(OpenAnchor { id: anchor, depth: self.depth, start });
         }
         match event {
@@ -145,13 +146,13 @@ impl<'a> Nodes<'a> {
         if self.recording.is_empty() {
             return Ok(());
         }
-        self.tape_bytes += EVENT_BYTES + event.text_length();
-        if self.tape_bytes > MAX_BYTES {
+        self.recorded_bytes += EVENT_BYTES + event.text_length();
+        if self.recorded_bytes > MAX_BYTES {
             return Err(self.error(format!("anchors hold more than {} MiB", MAX_BYTES >> 20)));
         }
-        self.tape.push(event.clone());
+        self.recorded.push(event.clone());
         if let Some(closed) = self.recording.pop_if(|open| open.depth == self.depth) {
-            self.anchors.insert(closed.id, closed.start..self.tape.len());
+            self.anchors.insert(closed.id, closed.start..self.recorded.len());
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Errors give the line and the cause, and `line_of` finds a line for others' errors.
 
-use trimtab_yaml::line_of;
+use trimtab_yaml::{documents, line_of};
 
-use crate::refusal;
+use crate::{LINE_ENDS, refusal};
 
 #[test]
 fn an_error_gives_line_and_cause_but_no_content() {
@@ -30,6 +30,13 @@ fn an_error_gives_line_and_cause_but_no_content() {
         (b"{\"a\":\n1e999}", 2, "out of range"),
     ] {
         let error = refusal(file);
+        if !file.starts_with(b"\xFF\xFE") {
+            let lines: Vec<_> = file.split(|byte| *byte == b'\n').collect();
+            for line_end in LINE_ENDS {
+                let file = lines.join(line_end.as_bytes());
+                assert_eq!(refusal(&file), error, "{}", file.escape_ascii());
+            }
+        }
         let context = format!("{}: {error}", file.escape_ascii());
         assert_eq!(error.line, line, "{context}");
         assert!(error.message.contains(cause), "{context}");
@@ -38,8 +45,13 @@ fn an_error_gives_line_and_cause_but_no_content() {
 }
 
 #[test]
+fn a_nul_does_not_end_a_text_early() {
+    assert_eq!(documents("a: 1\n\0b: 2\n").next().unwrap().unwrap_err().line, 2);
+}
+
+#[test]
 fn line_of_follows_a_path_as_far_as_it_exists() {
-    let yaml = b"# comment
+    let yaml = "# comment
 ---
 base: &base
   limit: 1
@@ -63,7 +75,12 @@ plugins:
         ("plugins[10]", Some(5)),
         ("pluginsx", None),
     ] {
-        assert_eq!(line_of(yaml, path), line, "{path}");
+        for line_end in LINE_ENDS {
+            assert_eq!(line_of(&yaml.replace('\n', line_end), path), line, "{path} {line_end:?}");
+        }
     }
-    assert_eq!(line_of(b"[\n{},\n{\n\"a\":\n1}]", "[1].a"), Some(4));
+    for line_end in LINE_ENDS {
+        let json = "[\n{},\n{\n\"a\":\n1}]".replace('\n', line_end);
+        assert_eq!(line_of(&json, "[1].a"), Some(4), "{line_end:?}");
+    }
 }

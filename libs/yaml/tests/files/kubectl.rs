@@ -162,7 +162,7 @@ fn what_json_cannot_hold_is_refused_by_both() {
     for spec in [".inf", ".nan", "{~: 1}", "{[a]: 1}", "{<<: 1}", "!!int a", "&x [*x]"] {
         let file = format!("{HEADER}spec: {spec}");
         assert!(kubectl.read(&file).is_err(), "{spec}");
-        assert!(objects(file.as_bytes()).any(|object| object.is_err()), "{spec}");
+        assert!(objects(&file).any(|object| object.is_err()), "{spec}");
     }
 }
 

@@ -59,7 +59,7 @@ fn alias_expansion_is_bounded_for_the_whole_file() {
     assert_eq!(read(alias_bomb(4)).len(), 1);
     assert_eq!(refusal(alias_bomb(30)).message, "aliases expand the file too far");
     let many = (alias_bomb(4) + "---\n").repeat(1000);
-    assert!(objects(many.as_bytes()).count() < 20);
+    assert!(objects(&many).count() < 20);
     assert_eq!(refusal(many).message, "aliases expand the file too far");
 }
 

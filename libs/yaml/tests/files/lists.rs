@@ -47,14 +47,14 @@ fn items_share_anchors() {
 
 #[test]
 fn only_objects_expands_and_only_at_the_top() {
-    let list = documents(b"items: [1]").next().unwrap().unwrap();
+    let list = documents("items: [1]").next().unwrap().unwrap();
     assert_eq!(list.value, json!({"items": [1]}));
     assert_eq!(read("spec: {items: [1]}"), [json!({"spec": {"items": [1]}})]);
 }
 
 #[test]
 fn an_item_is_handed_out_before_the_next_is_read() {
-    let mut items = objects(b"kind: List\nitems:\n- kind: Pod\n- kind: .nan\n");
+    let mut items = objects("kind: List\nitems:\n- kind: Pod\n- kind: .nan\n");
     assert_eq!(items.next().unwrap().unwrap().value, json!({"kind": "Pod"}));
     assert_eq!(items.next().unwrap().unwrap_err().line, 4);
 }

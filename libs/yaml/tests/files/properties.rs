@@ -3,7 +3,9 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
-use trimtab_yaml::{documents, line_of, objects, to_string};
+use trimtab_yaml::{decode, documents, line_of, to_string};
+
+use crate::results;
 
 /// Text made of what means something in YAML or JSON, which random characters would rarely hit.
 fn tricky_text(pieces: usize) -> impl Strategy<Value = String> {
@@ -42,7 +44,7 @@ proptest! {
             files.extend([format!("{value}"), format!("{value:#}")]);
         }
         for file in files {
-            let read = documents(file.as_bytes()).next().transpose().unwrap();
+            let read = documents(&file).next().transpose().unwrap();
             prop_assert_eq!(&read.map(|read| read.value).unwrap_or_default(), &value, "{}", file);
         }
     }
@@ -62,12 +64,13 @@ proptest! {
         chars.splice(at..chars.len().min(at + cut), inserted.chars().filter(|c| !"\r\0".contains(*c)));
         let file = String::from_iter(chars);
         let read = |bytes: &[u8]| -> Result<Vec<_>, _> {
-            let found = objects(bytes).map(|read| read.map(|object| (object.line, object.value)));
+            let found = results(bytes).into_iter().map(|read| read.map(|object| (object.line, object.value)));
             found.map(|read| read.map_err(|error| error.line)).collect()
         };
         let windows = format!("\u{FEFF}{}", file.replace('\n', "\r\n"));
         let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
         prop_assert_eq!(read(windows.as_bytes()), read(file.as_bytes()), "{}", file);
+        prop_assert_eq!(read(file.replace('\n', "\r").as_bytes()), read(file.as_bytes()), "{}", file);
         prop_assert_eq!(read(&utf16), read(file.as_bytes()), "{}", file);
     }
 
@@ -77,8 +80,8 @@ proptest! {
         path in tricky_text(4),
     ) {
         let last = 2 + file.iter().filter(|byte| b"\r\n".contains(byte)).count();
-        let lines = objects(&file).map(|read| read.map_or_else(|e| e.line, |object| object.line));
-        for line in lines.chain(line_of(&file, &path)) {
+        let lines = results(&file).into_iter().map(|read| read.map_or_else(|e| e.line, |object| object.line));
+        for line in lines.chain(decode(&file).ok().and_then(|text| line_of(&text, &path))) {
             prop_assert!((1..=last).contains(&line));
         }
     }

@@ -4,8 +4,8 @@ use crate::support::*;
 
 fn load(path: &str) -> Vec<Value> {
     let path = format!("{}/../../examples/{path}", env!("CARGO_MANIFEST_DIR"));
-    let bytes = std::fs::read(path).unwrap();
-    trimtab_yaml::objects(&bytes).map(|document| document.unwrap().value).collect()
+    let text = std::fs::read_to_string(path).unwrap();
+    trimtab_yaml::objects(&text).map(|document| document.unwrap().value).collect()
 }
 
 /// Rolls out the Deployments that exist, until no more come. Returns each round's new ones.

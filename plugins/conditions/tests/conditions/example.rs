@@ -5,7 +5,7 @@ use trimtab_sdk::Value;
 use crate::{Bench, says};
 
 fn documents(yaml: &str) -> impl Iterator<Item = Value> {
-    trimtab_yaml::documents(yaml.as_bytes()).map(|document| document.unwrap().value)
+    trimtab_yaml::documents(yaml).map(|document| document.unwrap().value)
 }
 
 #[test]

@@ -133,9 +133,7 @@ fn a_verdict_has_the_policy_each_action_the_reason_and_the_annotations() {
 #[test]
 fn the_example_denies_only_its_privileged_pod() {
     let read = |yaml: &str| {
-        trimtab_yaml::objects(yaml.as_bytes())
-            .map(|document| document.unwrap().value)
-            .collect::<Vec<Value>>()
+        trimtab_yaml::objects(yaml).map(|document| document.unwrap().value).collect::<Vec<Value>>()
     };
     let harness =
         load(&read(include_str!("../../../../examples/policy/policies/no-privileged.yaml")))
