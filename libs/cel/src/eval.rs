@@ -2,19 +2,14 @@
 
 use std::cell::Cell;
 
-use crate::Value::{self, Bool, Int, List, Map, Null, Optional, Str};
+use crate::error::{Result, fail, mismatch};
 use crate::library::lists;
 use crate::library::pattern::Patterns;
-use crate::operators::{self, mismatch};
+use crate::limits::{MAX_BYTES, MAX_STEPS, TOO_COSTLY};
+use crate::operators;
 use crate::syntax::{Fold, Node, Op};
-use crate::value::Entry;
-use crate::{Arena, Result, fail};
-
-/// The API server stops at a cost of a million, and a unit of its cost is a few of our steps.
-const MAX_STEPS: u32 = 5_000_000;
-/// Of what one evaluation builds.
-pub const MAX_BYTES: usize = 32 << 20;
-pub const TOO_COSTLY: &str = "operation cancelled: actual cost limit exceeded";
+use crate::value::Value::{self, Bool, Int, List, Map, Null, Optional, Str};
+use crate::value::{Arena, Entry};
 
 pub fn run<'a>(
     root: &'a Node,

@@ -5,8 +5,9 @@ use std::fmt;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
-use crate::library::convert::text_of;
-use crate::{Arena, EvalError, Readers, Result, Shape, Value, fail};
+use crate::error::{EvalError, Result, fail};
+use crate::shape::{Readers, Shape};
+use crate::value::{Arena, Value, text_of};
 
 impl Shape {
     /// Parses the parts of `json` that `readers` need, and skips the rest.

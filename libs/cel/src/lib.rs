@@ -19,9 +19,11 @@
 //! its answers. The `cel` crate (0.13) departs from them in field selection, optionals and error
 //! absorption, and copies an object at every selection, hence this interpreter.
 
+mod error;
 mod eval;
 mod json;
 mod library;
+mod limits;
 mod operators;
 #[cfg(test)]
 mod properties;
@@ -29,40 +31,16 @@ mod shape;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod types;
 mod value;
 
+pub use error::{CompileError, EvalError};
 pub use shape::{Readers, Shape};
 pub use value::{Arena, Value};
 
-use library::time::Timestamp;
+use error::{Result, fail};
 use syntax::Node;
-
-type Result<T, E = EvalError> = std::result::Result<T, E>;
-
-/// Why an expression was refused. Lines and columns count from 1, within the expression.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}, column {column}: {message}")]
-pub struct CompileError {
-    pub line: usize,
-    pub column: usize,
-    pub message: String,
-}
-
-/// Why an expression has no value. Of an object, the text may quote a key, an index or a number,
-/// as the API server does, but no other string.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct EvalError(String);
-
-impl EvalError {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self(message.into())
-    }
-}
-
-fn fail<T>(message: impl Into<String>) -> Result<T> {
-    Err(EvalError::new(message))
-}
+use types::time::Timestamp;
 
 /// The values of an expression's variables. One set serves any number of expressions.
 #[derive(Debug, Clone, Default)]

@@ -2,17 +2,49 @@
 
 use std::cmp::Ordering;
 
-use crate::Value::{self, *};
-use crate::library::convert::text_of;
-use crate::syntax::Binary;
-use crate::value::{Entry, lookup};
-use crate::{Arena, EvalError, Result, fail};
+use crate::error::{EvalError, Result, checked, fail, mismatch};
+use crate::value::Value::{self, *};
+use crate::value::{Arena, Entry, lookup, text_of};
 
 /// The longest label key. An error quotes no more of a key, which may have come from anywhere.
 const MAX_QUOTED_KEY: usize = 317;
 
-pub fn mismatch<T>() -> Result<T> {
-    fail("no such overload")
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binary {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+/// Each operator's spelling and how tightly it binds.
+pub const BINARY: [(&str, u8, Binary); 12] = [
+    ("==", 0, Binary::Equal),
+    ("!=", 0, Binary::NotEqual),
+    ("<", 0, Binary::Less),
+    ("<=", 0, Binary::LessOrEqual),
+    (">", 0, Binary::Greater),
+    (">=", 0, Binary::GreaterOrEqual),
+    ("in", 0, Binary::In),
+    ("+", 1, Binary::Add),
+    ("-", 1, Binary::Subtract),
+    ("*", 2, Binary::Multiply),
+    ("/", 2, Binary::Divide),
+    ("%", 2, Binary::Remainder),
+];
+
+impl Binary {
+    pub fn symbol(self) -> &'static str {
+        BINARY.iter().find(|entry| entry.2 == self).map_or("", |entry| entry.0)
+    }
 }
 
 fn unsupported<T>(operator: Binary) -> Result<T> {
@@ -83,10 +115,6 @@ pub fn negate(value: Value<'_>) -> Result<Value<'_>> {
         Double(number) => Ok(Double(-number)),
         _ => mismatch(),
     }
-}
-
-pub fn checked<T>(result: Option<T>) -> Result<T> {
-    result.ok_or_else(|| EvalError::new("integer overflow"))
 }
 
 pub fn binary<'a>(

@@ -5,7 +5,8 @@
 
 use std::ops::BitOr;
 
-use crate::syntax::{Binary, Fold, Literal, Node, Op};
+use crate::operators::Binary;
+use crate::syntax::{Fold, Literal, Node, Op};
 
 /// Past this many parts, a shape that is handed on counts as whole. Chained variables could
 /// otherwise double it at each link.

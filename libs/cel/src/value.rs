@@ -6,11 +6,11 @@ use std::net::IpAddr;
 
 use trimtab_quantity::Quantity;
 
-use crate::library::network::Cidr;
-use crate::library::time::Timestamp;
-use crate::library::url::Url;
-use crate::library::version;
-use crate::{Result, fail};
+use crate::error::{Result, fail};
+use crate::types::network::Cidr;
+use crate::types::time::Timestamp;
+use crate::types::url::Url;
+use crate::types::version;
 
 /// Holds what evaluation builds, until it is dropped.
 #[derive(Debug, Default)]
@@ -211,4 +211,32 @@ fn key_order(a: Value, b: Value) -> Ordering {
         if key.as_double().is_some_and(|number| !number.is_nan()) { "" } else { key.type_name() }
     };
     a.order(b).unwrap_or_else(|| rank(a).cmp(rank(b)))
+}
+
+/// What `string` gives, for the types that it takes.
+pub fn text_of(value: Value) -> Option<String> {
+    Some(match value {
+        Str(text) => text.to_owned(),
+        Bool(value) => value.to_string(),
+        Int(number) => number.to_string(),
+        Uint(number) => number.to_string(),
+        Double(number) => double_text(number),
+        Duration(nanos) => format!("{}s", nanos as f64 / 1e9),
+        Value::Timestamp(time) => time.to_string(),
+        Ip(address) => address.to_string(),
+        Value::Cidr(range) => range.to_string(),
+        _ => return None,
+    })
+}
+
+/// Go's `%g`.
+fn double_text(number: f64) -> String {
+    if number.is_infinite() {
+        return if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned();
+    }
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
+        Some((digits, Ok(power))) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
+        _ => number.to_string(),
+    }
 }

@@ -1,8 +1,8 @@
 //! Conversions between types, and sizes.
 
-use crate::Value::{self, *};
-use crate::operators::checked;
-use crate::{EvalError, Result, fail};
+use crate::error::{EvalError, Result, checked, fail};
+use crate::value::Value::{self, *};
+use crate::value::text_of;
 
 const TWO_TO_THE_63: f64 = (1u64 << 63) as f64;
 
@@ -70,33 +70,5 @@ fn boolean(text: &str) -> Option<bool> {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
         _ => None,
-    }
-}
-
-/// What `string` gives, for the types that it takes.
-pub fn text_of(value: Value) -> Option<String> {
-    Some(match value {
-        Str(text) => text.to_owned(),
-        Bool(value) => value.to_string(),
-        Int(number) => number.to_string(),
-        Uint(number) => number.to_string(),
-        Double(number) => double_text(number),
-        Duration(nanos) => format!("{}s", nanos as f64 / 1e9),
-        Timestamp(time) => time.to_string(),
-        Ip(address) => address.to_string(),
-        Cidr(range) => range.to_string(),
-        _ => return None,
-    })
-}
-
-/// Go's `%g`.
-fn double_text(number: f64) -> String {
-    if number.is_infinite() {
-        return if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned();
-    }
-    let scientific = format!("{number:e}");
-    match scientific.split_once('e').map(|(digits, power)| (digits, power.parse::<i32>())) {
-        Some((digits, Ok(power))) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
-        _ => number.to_string(),
     }
 }

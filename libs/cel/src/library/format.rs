@@ -1,9 +1,10 @@
 //! `'%s'.format([…])`, at the version of the strings library that Kubernetes pins.
 
-use super::convert::{text_of, utf8};
+use super::convert::utf8;
 use super::strings::quote;
-use crate::Value::{self, *};
-use crate::{EvalError, Result, fail};
+use crate::error::{EvalError, Result, fail};
+use crate::value::Value::{self, *};
+use crate::value::text_of;
 
 overloads! { arena;
     Method "format"(Str(template), List(arguments)) => arena.string(format(template, arguments)?);

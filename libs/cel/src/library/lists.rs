@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use crate::Value::{self, *};
-use crate::eval::TOO_COSTLY;
-use crate::operators::{binary, order};
-use crate::syntax::Binary;
-use crate::value::Entry;
-use crate::{Arena, Result, fail};
+use super::overload::limit;
+use crate::error::{Result, fail};
+use crate::limits::TOO_COSTLY;
+use crate::operators::{Binary, binary, order};
+use crate::value::Value::{self, *};
+use crate::value::{Arena, Entry};
 
 /// A longer range is beyond the API server's cost limit.
 const MAX_RANGE: i64 = 1_000_000;
@@ -33,7 +33,7 @@ overloads! { arena;
         let firsts = items.iter().enumerate().filter(|(at, item)| !item.is_in(&items[..*at]));
         arena.list(firsts.map(|(_, item)| *item))
     };
-    Method "slice"(List(items), Int(from), Int(to)) => match items.get(super::limit(from)..super::limit(to)) {
+    Method "slice"(List(items), Int(from), Int(to)) => match items.get(limit(from)..limit(to)) {
         Some(part) => List(part),
         None => fail(format!("cannot slice({from}, {to}), list is length {}", items.len()))?,
     };

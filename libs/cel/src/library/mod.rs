@@ -1,36 +1,26 @@
 //! The functions of the Kubernetes CEL environment, as constant tables of overloads.
 
-use crate::operators::mismatch;
-use crate::{Arena, Result, Value, fail};
+#[macro_use]
+mod overload;
 
-/// Defines `OVERLOADS`. Each line has a style, a name, patterns for the operands (a method's
-/// receiver is the first) and the value, which may use `?` and the arena.
-macro_rules! overloads {
-    ($arena:ident; $($style:ident $name:tt ($($operand:pat),*) => $value:expr;)*) => {
-        pub(super) const OVERLOADS: &[super::Overload] = &[$(super::Overload {
-            name: $name,
-            style: super::Style::$style,
-            arity: <[&str]>::len(&[$(stringify!($operand)),*]),
-            apply: |#[allow(unused_variables, reason = "few overloads allocate")] $arena, operands| match *operands {
-                [$($operand),*] => Ok(Some($value)),
-                _ => Ok(None),
-            },
-        }),*];
-    };
-}
-
-pub mod convert;
+mod convert;
 mod format;
 pub mod lists;
 mod named_formats;
-pub mod network;
+mod network;
 mod optionals;
 pub mod pattern;
 mod quantity;
 mod strings;
-pub mod time;
-pub mod url;
-pub mod version;
+mod time;
+mod url;
+mod version;
+
+use overload::Overload;
+pub use overload::Style;
+
+use crate::error::{Result, fail, mismatch};
+use crate::value::{Arena, Value};
 
 static LIBRARIES: [&[Overload]; 11] = [
     convert::OVERLOADS,
@@ -45,21 +35,6 @@ static LIBRARIES: [&[Overload]; 11] = [
     url::OVERLOADS,
     version::OVERLOADS,
 ];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    Function,
-    Method,
-}
-
-#[derive(Debug)]
-struct Overload {
-    name: &'static str,
-    style: Style,
-    arity: usize,
-    /// Gives `None` for operands of other types.
-    apply: for<'a> fn(&'a Arena, &[Value<'a>]) -> Result<Option<Value<'a>>>,
-}
 
 fn overloads() -> impl Iterator<Item = &'static Overload> {
     LIBRARIES.iter().copied().flatten()
@@ -109,9 +84,4 @@ impl Call {
 fn no_overload<T>(name: &str, operands: &[Value]) -> Result<T> {
     let types: Vec<_> = operands.iter().map(|operand| operand.type_name()).collect();
     fail(format!("no such overload: {name}({})", types.join(", ")))
-}
-
-/// A negative limit is none.
-fn limit(count: i64) -> usize {
-    usize::try_from(count).unwrap_or(usize::MAX)
 }

@@ -1,7 +1,7 @@
 //! `format.dns1123Label().validate(text)` and its like.
 
-use super::{time, url};
-use crate::Value::*;
+use crate::types::{time, url};
+use crate::value::Value::*;
 
 const NOT_A_LABEL: &str = "a lowercase RFC 1123 label must consist of lower case alphanumeric characters or '-', and must start and end with an alphanumeric character (e.g. 'my-name',  or '123-abc', regex used for validation is '[a-z0-9]([-a-z0-9]*[a-z0-9])?')";
 

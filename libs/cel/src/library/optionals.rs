@@ -1,8 +1,8 @@
 //! Optional values. `or`, `orValue` and the macros are lazy, so the evaluator has those.
 
-use crate::Value::{self, *};
-use crate::operators::mismatch;
-use crate::{Arena, Result, fail};
+use crate::error::{Result, fail, mismatch};
+use crate::value::Arena;
+use crate::value::Value::{self, *};
 
 overloads! { arena;
     Function "optional.none"() => Optional(None);

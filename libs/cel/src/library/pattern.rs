@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use regex::{Regex, RegexBuilder};
 
-use super::limit;
-use crate::Value::{self, *};
-use crate::operators::mismatch;
-use crate::{Arena, EvalError, Result};
+use super::overload::limit;
+use crate::error::{EvalError, Result, mismatch};
+use crate::value::Arena;
+use crate::value::Value::{self, *};
 
 const MAX_KEPT: usize = 64;
 

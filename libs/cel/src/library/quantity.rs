@@ -2,8 +2,8 @@
 
 use trimtab_quantity::Quantity;
 
-use crate::Value::{self, Bool, Double, Int, Str};
-use crate::{EvalError, Result};
+use crate::error::{EvalError, Result};
+use crate::value::Value::{self, Bool, Double, Int, Str};
 
 overloads! { arena;
     Function "quantity"(Str(text)) => Value::Quantity(arena.keep(parse(text)?));

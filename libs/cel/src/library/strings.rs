@@ -1,10 +1,11 @@
 //! Strings. Positions count code points.
 
-use super::limit;
-use crate::Value::{self, *};
-use crate::eval::{MAX_BYTES, TOO_COSTLY};
+use super::overload::limit;
+use crate::error::{EvalError, Result, fail};
+use crate::limits::{MAX_BYTES, TOO_COSTLY};
 use crate::operators::quote_key;
-use crate::{Arena, EvalError, Result, fail};
+use crate::value::Arena;
+use crate::value::Value::{self, *};
 
 overloads! { arena;
     Method "contains"(Str(text), Str(part)) => Bool(text.contains(part));

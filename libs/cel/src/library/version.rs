@@ -1,11 +1,9 @@
 //! Semantic versions.
 
-use std::cmp::Ordering;
-
-use semver::Version;
-
-use crate::Value::{self, *};
-use crate::{Arena, Result, fail};
+use crate::error::Result;
+use crate::types::version::{order, parse};
+use crate::value::Arena;
+use crate::value::Value::{self, *};
 
 overloads! { arena;
     Function "semver"(Str(text)) => version(arena, text, false)?;
@@ -18,17 +16,6 @@ overloads! { arena;
     Method "compareTo"(Semver(a), Semver(b)) => Int(order(a, b)? as i64);
     Method "isLessThan"(Semver(a), Semver(b)) => Bool(order(a, b)?.is_lt());
     Method "isGreaterThan"(Semver(a), Semver(b)) => Bool(order(a, b)?.is_gt());
-}
-
-pub fn order(a: &str, b: &str) -> Result<Ordering> {
-    Ok(parse(a)?.cmp_precedence(&parse(b)?))
-}
-
-fn parse(text: &str) -> Result<Version> {
-    Version::parse(text).or_else(|error| match text.matches('.').count() {
-        ..2 => fail("No Major.Minor.Patch elements found"),
-        _ => fail(format!("invalid semantic version: {error}")),
-    })
 }
 
 fn version<'a>(arena: &'a Arena, text: &'a str, lenient: bool) -> Result<Value<'a>> {

@@ -1,6 +1,9 @@
 //! Source text to tokens.
 
-use super::{Literal, Parsed};
+use super::tree::Literal;
+
+/// A byte offset in the source, and what is wrong there.
+pub type Parsed<T> = Result<T, (usize, String)>;
 
 /// Longer ones come first.
 const SYMBOLS: [&str; 24] = [

@@ -2,10 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Fold, Node, Op};
+use super::tree::{Fold, Node, Op};
 use crate::library::pattern::{self, Search};
-use crate::library::{self, Call, Style, time};
-use crate::{Arena, Value};
+use crate::library::{self, Call, Style};
+use crate::types::time;
+use crate::value::{Arena, Value};
 
 pub const TYPES: [&str; 15] = [
     "bool",

@@ -1,9 +1,10 @@
 //! Tokens to a tree, by recursive descent.
 
-use super::lexer::Token;
+use super::lexer::{Parsed, Token};
 use super::names::{self, Macro, TYPES};
-use super::{BINARY, Literal, Node, Op, Parsed};
+use super::tree::{Literal, Node, Op};
 use crate::library::{self, Style};
+use crate::operators::BINARY;
 
 /// The API server's limit on the depth of a tree.
 const MAX_HEIGHT: usize = 250;

@@ -1,0 +1,36 @@
+//! The errors of compilation and of evaluation.
+
+pub type Result<T, E = EvalError> = std::result::Result<T, E>;
+
+/// Why an expression was refused. Lines and columns count from 1, within the expression.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}, column {column}: {message}")]
+pub struct CompileError {
+    pub line: usize,
+    pub column: usize,
+    pub message: String,
+}
+
+/// Why an expression has no value. Of an object, the text may quote a key, an index or a number,
+/// as the API server does, but no other string.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct EvalError(String);
+
+impl EvalError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+}
+
+pub fn fail<T>(message: impl Into<String>) -> Result<T> {
+    Err(EvalError::new(message))
+}
+
+pub fn mismatch<T>() -> Result<T> {
+    fail("no such overload")
+}
+
+pub fn checked<T>(result: Option<T>) -> Result<T> {
+    result.ok_or_else(|| EvalError::new("integer overflow"))
+}
