@@ -5,8 +5,9 @@ use trimtab_cel::{EvalError, Expression, Variables};
 use trimtab_contract::manifest::ANY;
 use trimtab_contract::{GroupKind, Object, check_spelling};
 
+use crate::assess::assess;
 use crate::status::{is_blank, stale};
-use crate::{Health, State};
+use crate::verdict::{Health, State};
 
 const OBJECT: &str = "object";
 
@@ -103,13 +104,13 @@ impl Rules {
         self.find(group, kind).is_some()
     }
 
-    /// Like [`assess`](crate::assess), with these rules first.
+    /// Like [`assess()`], with these rules first.
     pub fn assess(&self, object: &Object) -> Health {
         match self.find(object.group(), object.kind()) {
             Some(rule) if !object.is_deleting() => {
                 stale(object).unwrap_or_else(|| rule.assess(object))
             }
-            _ => crate::assess(object),
+            _ => assess(object),
         }
     }
 

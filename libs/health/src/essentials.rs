@@ -6,7 +6,7 @@ use trimtab_contract::Part::{self, All, Only};
 use trimtab_contract::{Object, kinds};
 
 /// An object without its bulk, such as Pod templates and data. It keeps its identity, its
-/// annotations and its owners, and [`assess`](crate::assess) gives it the verdict of the whole.
+/// annotations and its owners, and [`assess`](crate::assess()) gives it the verdict of the whole.
 pub struct Essentials(pub Object);
 
 impl Essentials {

@@ -8,6 +8,7 @@
 //! assert_eq!(assess(&claim.into()).state, State::Degraded);
 //! ```
 
+mod assess;
 mod builtin;
 #[cfg(feature = "cel")]
 mod custom;
@@ -18,18 +19,8 @@ mod status;
 mod verdict;
 mod words;
 
+pub use assess::assess;
 #[cfg(feature = "cel")]
 pub use custom::{RuleError, RuleSource, Rules};
 pub use essentials::Essentials;
-use trimtab_contract::Object;
 pub use verdict::{Health, State};
-
-/// Judges an object by the rule for its kind, or else by the conventions that most kinds follow.
-pub fn assess(object: &Object) -> Health {
-    if object.is_deleting() {
-        return Health::deleting();
-    }
-    builtin::assess(object)
-        .or_else(|| operators::assess(object))
-        .unwrap_or_else(|| generic::assess(object))
-}

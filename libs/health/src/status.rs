@@ -3,7 +3,7 @@
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::{Health, State};
+use crate::verdict::{Health, State};
 
 /// One entry of a list of conditions.
 #[derive(Clone, Copy)]

@@ -78,3 +78,13 @@ impl Health {
         Self { never_reported: true, ..State::Progressing.because("has never reported its health") }
     }
 }
+
+/// The first among equals. A pause explains why an object makes no progress, so it outranks that.
+pub(crate) fn worst(witnesses: impl Iterator<Item = Health>) -> Option<Health> {
+    witnesses.min_by_key(|health| match health.state {
+        State::Degraded => 0,
+        State::Suspended => 1,
+        State::Healthy => 3,
+        _ => 2,
+    })
+}

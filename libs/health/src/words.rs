@@ -1,6 +1,6 @@
 //! What the words in a phase, a reason or a condition's type say.
 
-use crate::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
+use crate::verdict::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
 #[rustfmt::skip]
 const FAULT: &[&str] = &[

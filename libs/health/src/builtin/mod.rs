@@ -6,9 +6,9 @@ mod workload;
 use serde_json::Value;
 use trimtab_contract::{Object, kinds};
 
-use crate::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::status::{condition, conditions_in, count, is_blank, stale, text, true_condition};
-use crate::{Health, State};
+use crate::verdict::State::{Degraded, Healthy, Progressing};
+use crate::verdict::{Health, State};
 
 /// `None` for a custom kind.
 pub fn assess(object: &Object) -> Option<Health> {
@@ -123,8 +123,4 @@ fn signing_request(object: &Object) -> Health {
         None if object["status"]["certificate"].is_string() => Healthy.because("issued"),
         None => Progressing.because("waiting for a certificate"),
     }
-}
-
-fn suspended_by(object: &Object, field: &str) -> Option<Health> {
-    (object["spec"][field] == true).then(|| Suspended.because(format!("spec.{field} is set")))
 }

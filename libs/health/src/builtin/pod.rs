@@ -3,9 +3,9 @@
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::Health;
-use crate::State::{Degraded, Healthy, Progressing, Unknown};
 use crate::status::{condition, text, true_condition};
+use crate::verdict::Health;
+use crate::verdict::State::{Degraded, Healthy, Progressing, Unknown};
 
 pub fn assess(pod: &Object) -> Health {
     let keeps_running = keeps_running(pod);

@@ -2,10 +2,9 @@
 
 use trimtab_contract::{Object, Time};
 
-use super::suspended_by;
-use crate::Health;
-use crate::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::status::{condition, count, is_blank, stale, true_condition};
+use crate::verdict::Health;
+use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
 
 pub fn deployment(object: &Object) -> Health {
     if let Some(health) = suspended_by(object, "paused").or_else(|| unseen(object)) {
@@ -104,4 +103,8 @@ fn short_of(have: i64, wanted: i64, what: &str) -> Option<Health> {
 fn tally(have: i64, wanted: i64, what: &str) -> Health {
     let state = if have < wanted { Progressing } else { Healthy };
     state.because(format!("{have}/{wanted} pods {what}"))
+}
+
+fn suspended_by(object: &Object, field: &str) -> Option<Health> {
+    (object["spec"][field] == true).then(|| Suspended.because(format!("spec.{field} is set")))
 }

@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use super::worst;
-use crate::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::status::{Condition, conditions_in, text, unobserved};
+use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::verdict::{Health, State, worst};
 use crate::words::{is_bare_denial, meaning};
-use crate::{Health, State};
 
 /// Conditions that speak for the whole object, the most telling first.
 const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];

@@ -9,9 +9,9 @@ mod phases;
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::Health;
-use crate::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::status::{is_blank, stale};
+use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
+use crate::verdict::{Health, worst};
 
 pub fn assess(object: &Object) -> Health {
     suspension(object).or_else(|| stale(object)).unwrap_or_else(|| by_status(object))
@@ -40,16 +40,6 @@ pub fn by_status(object: &Object) -> Health {
     worst(witnesses.into_iter()).unwrap_or_else(|| match speaks || conditions::are_nested(status) {
         true => Health::undeclared(),
         false => Health::never_reported(),
-    })
-}
-
-/// The first among equals. A pause explains why an object makes no progress, so it outranks that.
-fn worst(witnesses: impl Iterator<Item = Health>) -> Option<Health> {
-    witnesses.min_by_key(|health| match health.state {
-        Degraded => 0,
-        Suspended => 1,
-        Healthy => 3,
-        _ => 2,
     })
 }
 

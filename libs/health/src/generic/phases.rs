@@ -3,10 +3,10 @@
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::State::{Degraded, Healthy, Missing, Progressing};
 use crate::status::text;
+use crate::verdict::State::{Degraded, Healthy, Missing, Progressing};
+use crate::verdict::{Health, State};
 use crate::words::{meaning, split};
-use crate::{Health, State};
 
 /// Fields that hold a word for the state of whatever they are in.
 pub const FIELDS: [&str; 6] = ["phase", "Phase", "state", "status", "health", "currentState"];

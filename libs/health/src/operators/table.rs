@@ -3,11 +3,11 @@
 //! Suspension in the spec and a stale `status.observedGeneration` are tested before any of them.
 //! A rule with no checks says only that the kind does report, and so is to be waited for.
 
-use super::Test::{
+use super::rule::Test::{
     All, Always, Any, Below, Differ, False, Fraction, Is, Last, Not, Reason, Set, True,
 };
-use super::{Rule, Test};
-use crate::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
+use super::rule::{Rule, Test};
+use crate::verdict::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
 type Checks = &'static [(State, Test)];
 
