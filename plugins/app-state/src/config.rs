@@ -4,8 +4,6 @@ use serde::Deserialize;
 use trimtab_health::RuleSource;
 use trimtab_sdk::{ANY, Failure, Result};
 
-use crate::kappnav::Precedence;
-
 #[derive(Debug, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
@@ -43,6 +41,19 @@ pub(crate) struct KappnavConfig {
     pub use_health: bool,
 }
 
+/// Status values, the strongest first. Never empty.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub(crate) struct Precedence(pub Vec<String>);
+
+impl TryFrom<Vec<String>> for Precedence {
+    type Error = &'static str;
+
+    fn try_from(values: Vec<String>) -> Result<Self, Self::Error> {
+        if values.is_empty() { Err("needs at least one value") } else { Ok(Self(values)) }
+    }
+}
+
 impl Default for Config {
     fn default() -> Self {
         Self {
@@ -59,7 +70,7 @@ impl Default for Config {
 impl Config {
     pub(crate) fn validate(&self) -> Result<()> {
         for (index, entry) in self.component_kinds.iter().flatten().enumerate() {
-            let group = crate::application::bare_group(&entry.group);
+            let group = bare_group(&entry.group);
             if group != entry.group {
                 return Err(Failure::invalid(format!(
                     "componentKinds[{index}].group: write `{}` as \"{group}\"",
@@ -87,4 +98,11 @@ impl Config {
 
 pub(crate) fn fits(pattern: &str, name: &str) -> bool {
     pattern == ANY || pattern == name
+}
+
+/// The group in `apps`, `apps/v1`, `core`, `core/v1` or `v1`.
+pub(crate) fn bare_group(spelling: &str) -> String {
+    let group = spelling.split('/').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_version = matches!(group.as_bytes(), [b'v', b'0'..=b'9', ..]) && !group.contains('.');
+    if is_version || group == "core" { String::new() } else { group }
 }

@@ -1,12 +1,10 @@
 //! The status annotations that kAppNav's console reads.
 
-use serde::Deserialize;
 use trimtab_health::{Health, State};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::serde_json;
 
-use crate::Config;
-use crate::config::{KappnavConfig, fits};
+use crate::config::{Config, KappnavConfig, Precedence, fits};
 
 const VALUE: &str = "kappnav.status.value";
 const FLYOVER: &str = "kappnav.status.flyover";
@@ -18,19 +16,6 @@ pub const AUTO_CREATE_KINDS: [&str; 2] = ["Deployment", "StatefulSet"];
 
 const SHIPPED_PRECEDENCE: [&str; 8] =
     ["Failed", "Problem", "Warning", "Pending", "In Progress", "Unknown", "Normal", "Completed"];
-
-/// Status values, the strongest first. Never empty.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "Vec<String>")]
-pub struct Precedence(Vec<String>);
-
-impl TryFrom<Vec<String>> for Precedence {
-    type Error = &'static str;
-
-    fn try_from(values: Vec<String>) -> Result<Self, Self::Error> {
-        if values.is_empty() { Err("needs at least one value") } else { Ok(Self(values)) }
-    }
-}
 
 /// A value's place in the precedence: the greater is the stronger.
 pub type Strength = std::cmp::Reverse<usize>;

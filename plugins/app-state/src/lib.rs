@@ -5,10 +5,13 @@ mod config;
 mod kappnav;
 mod manifest;
 mod multi_cluster;
+mod report;
 
 pub use config::Config;
-use trimtab_health::{Health, Rules};
+use trimtab_health::Rules;
 use trimtab_sdk::prelude::*;
+
+use crate::report::health_report;
 
 pub struct AppState {
     config: Config,
@@ -32,7 +35,7 @@ impl Plugin for AppState {
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         if !subject.is_deleting() {
             if subject.is(application::GROUP, application::KIND) {
-                return application::reconcile(self, subject, pass);
+                return application::reconcile(&self.config, &self.rules, subject, pass);
             }
             if self.config.multi_cluster_apps
                 && subject.is(multi_cluster::GROUP, multi_cluster::KIND)
@@ -54,10 +57,6 @@ impl Plugin for AppState {
         pass.release_finalizer();
         pass.report(health_report(subject, &self.rules.assess(subject)))
     }
-}
-
-fn health_report(object: &Object, health: &Health) -> Report {
-    Report::new(object.key(), health.state, &health.message)
 }
 
 trimtab_sdk::export!(AppState);

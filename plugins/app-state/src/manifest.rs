@@ -3,7 +3,8 @@
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, Operator, Requirement, patch, serde_json};
 
-use crate::{Config, application, kappnav, multi_cluster};
+use crate::config::Config;
+use crate::{application, kappnav, multi_cluster};
 
 pub fn for_config(config: &Config) -> Manifest {
     let crd: Value = serde_json::from_str(include_str!("application/crd.json"))

@@ -10,8 +10,7 @@ use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Standing, split_api_version};
 
-use crate::preset::Presets;
-use crate::{API_VERSION, GROUP, KIND, spec};
+use crate::spec::{self, API_VERSION, GROUP, KIND};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -82,9 +81,13 @@ impl Driver {
     }
 }
 
-pub fn drive(presets: &Presets, subject: &Object, pass: &mut Pass) -> Result<()> {
+pub fn drive<'a>(
+    presets: impl Iterator<Item = (&'a str, &'a Driver)>,
+    subject: &Object,
+    pass: &mut Pass,
+) -> Result<()> {
     let mut driven = Vec::new();
-    for (preset, driver) in presets.drivers().filter(|(_, driver)| driver.is(subject)) {
+    for (preset, driver) in presets.filter(|(_, driver)| driver.is(subject)) {
         let bundle = driver.bundle(preset, subject)?;
         let name = bundle.reference();
         let refusal = pass.refusals().iter().find(|refusal| refusal.target.key() == name.key());
@@ -110,12 +113,16 @@ pub fn drive(presets: &Presets, subject: &Object, pass: &mut Pass) -> Result<()>
     pass.report(Report { children: driven, ..report })
 }
 
-pub fn finalize(presets: &Presets, subject: &Object, pass: &mut Pass) -> Result<()> {
+pub fn finalize<'a>(
+    presets: impl Iterator<Item = (&'a str, &'a Driver)>,
+    subject: &Object,
+    pass: &mut Pass,
+) -> Result<()> {
     let owned = pass.cluster().owned(GROUP, KIND)?;
     // A Bundle that was applied a moment ago may not be among the owned ones yet.
-    let driven = presets.drivers().filter(|(_, driver)| driver.is(subject));
-    let names: BTreeSet<_> =
-        driven.map(|(preset, _)| preset).chain(owned.iter().map(Object::name)).collect();
+    let driven = presets.filter(|(_, driver)| driver.is(subject));
+    let mut names: BTreeSet<_> = driven.map(|(preset, _)| preset).collect();
+    names.extend(owned.iter().map(Object::name));
     for bundle in names.into_iter().map(|name| ObjectRef::new(API_VERSION, KIND, name)) {
         match subject.is_deleting() {
             true => pass.delete(bundle),

@@ -25,10 +25,7 @@ use trimtab_sdk::ANY;
 use trimtab_sdk::prelude::*;
 
 use crate::preset::{Config, Presets};
-
-const GROUP: &str = "trimtab.dev";
-const KIND: &str = "Bundle";
-const API_VERSION: &str = "trimtab.dev/v1alpha1";
+use crate::spec::{GROUP, KIND};
 
 pub struct Bundles {
     presets: Presets,
@@ -64,14 +61,14 @@ impl Plugin for Bundles {
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         match subject.is(GROUP, KIND) {
             true => reconcile::converge(&self.presets, subject, pass),
-            false => driver::drive(&self.presets, subject, pass),
+            false => driver::drive(self.presets.drivers(), subject, pass),
         }
     }
 
     fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         match subject.is(GROUP, KIND) {
             true => reconcile::uninstall(&self.presets, subject, pass),
-            false => driver::finalize(&self.presets, subject, pass),
+            false => driver::finalize(self.presets.drivers(), subject, pass),
         }
     }
 }

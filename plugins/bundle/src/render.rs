@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment, patch};
 
-use crate::spec::{Application, Protected};
+use crate::spec::{Application, GROUP, KIND, Protected};
 use crate::values;
 
 /// On protected objects, which outlive their application. It lets the same Bundle take them back.
@@ -82,7 +82,7 @@ impl<'a> Renderer<'a> {
             Err("has a label or an annotation that is not text")
         } else if !object.items("/metadata/ownerReferences").is_empty() {
             Err("has ownerReferences, so it is another controller's to make")
-        } else if object.is(crate::GROUP, crate::KIND) && key.name == self.bundle.name() {
+        } else if object.is(GROUP, KIND) && key.name == self.bundle.name() {
             Err("cannot install itself")
         } else {
             Ok(())

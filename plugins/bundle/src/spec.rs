@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use trimtab_sdk::{Object, ObjectKey, Value, decode, did_you_mean, json, patch};
 
+pub const GROUP: &str = "trimtab.dev";
+pub const KIND: &str = "Bundle";
+pub const API_VERSION: &str = "trimtab.dev/v1alpha1";
+
 /// Without these an object could not be named.
 const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
 

@@ -8,7 +8,7 @@ use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ObjectKey, ReadError, Refusal};
 
 use crate::finding::{Fault, Finding};
-use crate::spec::Protected;
+use crate::spec::{GROUP, KIND, Protected};
 
 /// These keep a Bundle in trouble far below the size at which its inventory could not be stored.
 const MAX_REFUSALS: usize = 10;
@@ -114,7 +114,7 @@ impl<'a> Others<'a> {
     }
 
     fn read(&self) -> Result<BTreeSet<ObjectKey>, ReadError> {
-        let bundles = self.cluster.find(&Query::new(crate::GROUP, crate::KIND))?;
+        let bundles = self.cluster.find(&Query::new(GROUP, KIND))?;
         let mut keys = BTreeSet::new();
         for other in bundles.iter().filter(|other| other.name() != self.bundle.name()) {
             let unreadable = |error| ReadError::Unavailable(format!("{}: {error}", other.key()));

@@ -8,18 +8,16 @@ use serde::{Deserialize, Deserializer};
 use trimtab_sdk::conditions::Dialect;
 use trimtab_sdk::{Selector, Value, parse_duration};
 
-use crate::paralus;
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    presets: Vec<Preset>,
-    rules: Vec<RuleConfig>,
+    pub(crate) presets: Vec<Preset>,
+    pub(crate) rules: Vec<RuleConfig>,
 }
 
 #[derive(PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Preset {
+pub enum Preset {
     Paralus,
 }
 
@@ -140,44 +138,6 @@ impl<'de> Deserialize<'de> for Interval {
         match parse_duration(&String::deserialize(input)?).map_err(D::Error::custom)? {
             duration if duration.as_secs() == 0 => Err(D::Error::custom("must be at least 1s")),
             duration => Ok(Self(duration)),
-        }
-    }
-}
-
-impl Config {
-    /// The user's rules, then the presets'.
-    pub(crate) fn into_rules(self) -> impl Iterator<Item = RuleConfig> {
-        let paralus = self.presets.contains(&Preset::Paralus);
-        let presets = [Base::ParalusCluster, Base::ParalusNamespace].into_iter();
-        let presets = presets.filter(move |_| paralus).map(paralus::rule);
-        self.rules.into_iter().map(RuleConfig::extended).chain(presets)
-    }
-}
-
-impl RuleConfig {
-    fn extended(self) -> Self {
-        let Some(mut base) = self.extends.map(paralus::rule) else { return self };
-        let mut conditions = self.conditions;
-        base.conditions.retain_mut(|inherited| {
-            let own = conditions.iter_mut().find(|own| own.type_ == inherited.type_);
-            let Some(own) = own else { return true };
-            if !own.is_derived() {
-                own.default = own.default.take().or(inherited.default.take());
-                own.cool_down = own.cool_down.take().or(inherited.cool_down.take());
-            }
-            false
-        });
-        base.conditions.extend(conditions);
-        base.predicates.extend(self.predicates);
-        Self {
-            group: self.group.or(base.group),
-            kind: self.kind.or(base.kind),
-            dialect: self.dialect.or(base.dialect),
-            summary: self.summary.or(base.summary),
-            actions: self.actions.or(base.actions),
-            conditions: base.conditions,
-            predicates: base.predicates,
-            ..self
         }
     }
 }

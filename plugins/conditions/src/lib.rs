@@ -15,8 +15,10 @@ use self::rule::Rule;
 mod check;
 mod config;
 mod derived;
+mod external;
 mod paralus;
 mod predicates;
+mod presets;
 mod report;
 mod rule;
 mod scope;
@@ -60,8 +62,15 @@ impl Plugin for ConditionsPlugin {
         };
 
         let mut conditions = rule.read(subject)?;
-        let mut scope = scope::Scope::new(rule, subject, pass.now());
-        let (predicates, next_action) = predicates::answer(rule, &conditions, &mut scope, pass)?;
+        let mut scope = scope::Scope::new(subject, rule.recheck_every.map(|_| pass.now()));
+        let (predicates, next_action) = predicates::answer(
+            &rule.predicates,
+            &rule.actions,
+            &rule.kept,
+            &conditions,
+            &mut scope,
+            pass,
+        )?;
         if covering.is_some() {
             update::update(rule, subject, &mut conditions, &mut scope, pass)?;
             pass.edit(subject, |edited| conditions.write(edited));

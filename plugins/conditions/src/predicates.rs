@@ -9,7 +9,7 @@ use trimtab_sdk::prelude::*;
 
 use crate::check::{Checked, Checker, within};
 use crate::config::{ActionConfig, Getter, PredicateConfig};
-use crate::rule::{Kept, Rule};
+use crate::external::Kept;
 use crate::scope::Scope;
 use crate::timer::{Reading, Timer};
 
@@ -72,13 +72,15 @@ impl NextAction {
 
 /// Each predicate's value, and the first action whose test holds.
 pub fn answer<'a>(
-    rule: &'a Rule,
+    predicates: &'a [(String, Predicate)],
+    actions: &'a [NextAction],
+    kept: &[Kept],
     stored: &Conditions,
     scope: &mut Scope,
     pass: &mut Pass,
 ) -> Result<(BTreeMap<&'a str, Value>, Option<&'a str>)> {
     let mut answers = BTreeMap::new();
-    for (name, predicate) in &rule.predicates {
+    for (name, predicate) in predicates {
         let value = match predicate {
             Predicate::Expression(expression) => {
                 expression.eval_json(scope.with(stored, |_| true)).unwrap_or_else(|error| {
@@ -94,7 +96,7 @@ pub fn answer<'a>(
                     Some(Getter::Reason) => entry.map_or("", |e| &e.condition.reason).into(),
                     Some(Getter::Message) => entry.map_or("", |e| &e.condition.message).into(),
                     Some(Getter::CooledDown) => {
-                        let running = entry.zip(cool_down(&rule.kept, type_));
+                        let running = entry.zip(cool_down(kept, type_));
                         let reading = running.map(|(e, t)| t.read(e, scope.object, pass.now()));
                         (reading.transpose()? == Some(Reading::Over)).into()
                     }
@@ -104,10 +106,10 @@ pub fn answer<'a>(
         answers.insert(name.as_str(), value);
     }
 
-    if !rule.actions.is_empty() {
+    if !actions.is_empty() {
         let variables = scope.with(stored, |_| true);
         variables.bind_json(PREDICATES, &json!(answers));
-        for NextAction { name, when } in &rule.actions {
+        for NextAction { name, when } in actions {
             match when.eval_bool(variables) {
                 Ok(false) => {}
                 Ok(true) => return Ok((answers, Some(name))),

@@ -5,8 +5,6 @@ use trimtab_cel::Variables;
 use trimtab_sdk::conditions::Conditions;
 use trimtab_sdk::prelude::*;
 
-use crate::rule::Rule;
-
 pub struct Scope<'a> {
     pub object: &'a Object,
     clock: Option<Time>,
@@ -15,8 +13,9 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(rule: &Rule, object: &'a Object, now: Time) -> Self {
-        Self { object, clock: rule.recheck_every.map(|_| now), variables: None }
+    /// Expressions see `now` only if a `clock` is given.
+    pub fn new(object: &'a Object, clock: Option<Time>) -> Self {
+        Self { object, clock, variables: None }
     }
 
     /// The variables, with `conditions` as a map from each visible type to its first entry.

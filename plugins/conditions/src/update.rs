@@ -3,7 +3,8 @@
 use trimtab_sdk::conditions::Conditions;
 use trimtab_sdk::prelude::*;
 
-use crate::rule::{Kept, Rule};
+use crate::external::Kept;
+use crate::rule::Rule;
 use crate::scope::Scope;
 use crate::timer::{Reading, Timer};
 

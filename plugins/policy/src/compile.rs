@@ -2,28 +2,10 @@
 
 use trimtab_cel::{CompileError, EvalError, Expression};
 
-use crate::request;
+use crate::request::{self, Input};
 use crate::spec::{self, Reason};
 
 const NO_AUTHORIZER: &str = "`authorizer` is not supported: only the API server can ask it";
-
-/// The variables that every expression has, by position. A policy's own follow them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Input {
-    Object,
-    OldObject,
-    Request,
-    Namespace,
-    Params,
-}
-
-impl Input {
-    pub const COUNT: usize = 5;
-    pub const ALL: [Self; Self::COUNT] =
-        [Self::Object, Self::OldObject, Self::Request, Self::Namespace, Self::Params];
-    const NAMES: [&str; Self::COUNT] =
-        ["object", "oldObject", "request", "namespaceObject", "params"];
-}
 
 pub struct Program {
     source: String,

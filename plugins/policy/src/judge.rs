@@ -6,25 +6,14 @@ use std::cell::OnceCell;
 use trimtab_cel::{Arena, EvalError, Readers, Value};
 use trimtab_sdk::{Cluster, ReadError, Result, Review, Severity, Violation};
 
-use crate::compile::{Input, Program, Validation};
+use crate::compile::{Program, Validation};
+use crate::params::Trouble;
 use crate::policy::{Binding, Policy};
-use crate::request::Inputs;
+use crate::request::{Input, Inputs};
 use crate::spec::{FailurePolicy, Reason};
 
 const MAX_MESSAGE_BYTES: usize = 5 * 1024;
 const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
-
-/// Why a binding could not be evaluated at all.
-pub enum Trouble {
-    Binding(&'static str),
-    Read(ReadError),
-}
-
-impl From<ReadError> for Trouble {
-    fn from(error: ReadError) -> Self {
-        Self::Read(error)
-    }
-}
 
 /// Gathers what the policies say to one request.
 pub struct Hearing<'h, 'a> {

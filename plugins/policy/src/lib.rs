@@ -3,6 +3,7 @@
 //! Loading does all that it can ahead of time: `spec` → `compile` → `policy` → [`Policies`].
 //! A request then goes `request` → `matching` → `judge`.
 
+mod catalog;
 mod compile;
 mod judge;
 mod load;
@@ -20,11 +21,10 @@ use trimtab_cel::{Arena, Readers, Shape};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, log};
 
-use compile::Input;
 use judge::Hearing;
 use namespaces::Namespaces;
 use policy::Policy;
-use request::{Inputs, Request};
+use request::{Input, Inputs, Request};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -92,7 +92,7 @@ impl Plugin for Policies {
             applicable.iter().fold(Readers::default(), |all, at| all | Readers::numbered(*at));
 
         let arena = Arena::default();
-        let namespace = self.namespaces.of(&request, review.cluster());
+        let namespace = self.namespaces.named(request.namespace_name(), review.cluster());
         let inputs = Inputs::new(&request, &namespace, &self.shapes, readers, &arena);
         let mut hearing = Hearing::new(&inputs, review.cluster());
         for position in applicable {

@@ -6,23 +6,16 @@ use serde::de::DeserializeOwned;
 use trimtab_contract::kinds::{self, Kind};
 use trimtab_sdk::{Object, Value, did_you_mean, json};
 
+use crate::catalog::Catalog;
 use crate::policy::{Binding, Policy};
-use crate::spec;
+use crate::spec::{self, GROUP};
 
-pub const GROUP: &str = "admissionregistration.k8s.io";
 const POLICY: &str = "ValidatingAdmissionPolicy";
 const BINDING: &str = "ValidatingAdmissionPolicyBinding";
 
 pub struct Loaded {
     pub policies: Vec<Policy>,
     pub warnings: Vec<String>,
-}
-
-/// What policies and bindings are resolved against.
-pub struct Catalog<'a> {
-    pub objects: &'a [Object],
-    /// The built-in kinds, and those of the configured CRDs.
-    pub kinds: Vec<Kind>,
 }
 
 pub fn load(objects: &[Object]) -> Result<Loaded, String> {

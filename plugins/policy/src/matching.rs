@@ -6,10 +6,9 @@ use trimtab_cel::Value;
 use trimtab_contract::admission::OPERATIONS;
 use trimtab_sdk::{ANY, Admits, ReadError, Selector};
 
-use crate::compile::Input;
-use crate::load::Catalog;
+use crate::catalog::Catalog;
 use crate::namespaces::NAME_LABEL;
-use crate::request::{Inputs, Request};
+use crate::request::{Input, Inputs, Request};
 use crate::spec::{MatchPolicy, MatchResources, Rule, Scope};
 
 pub struct Matcher {

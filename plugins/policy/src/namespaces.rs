@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 
 use trimtab_sdk::{Cluster, Object, ObjectRef, ReadError, json};
 
-use crate::request::Request;
-
 /// The API server puts this label on every Namespace.
 pub const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
@@ -33,13 +31,8 @@ impl Namespaces {
         Ok(Self(by_name))
     }
 
-    pub fn of<'a>(&'a self, request: &'a Request, cluster: Cluster<'a>) -> Namespace<'a> {
-        Namespace {
-            name: request.namespace_name(),
-            configured: self,
-            cluster,
-            read: OnceCell::new(),
-        }
+    pub fn named<'a>(&'a self, name: &'a str, cluster: Cluster<'a>) -> Namespace<'a> {
+        Namespace { name, configured: self, cluster, read: OnceCell::new() }
     }
 }
 

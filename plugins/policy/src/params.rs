@@ -7,9 +7,20 @@ use trimtab_sdk::{
     Cluster, Grant, Object, ObjectRef, Query, ReadError, Selector, split_api_version,
 };
 
-use crate::judge::Trouble;
-use crate::load::Catalog;
+use crate::catalog::Catalog;
 use crate::spec::{NotFoundAction, ParamKind, ParamRef};
+
+/// Why a binding could not be evaluated at all.
+pub enum Trouble {
+    Binding(&'static str),
+    Read(ReadError),
+}
+
+impl From<ReadError> for Trouble {
+    fn from(error: ReadError) -> Self {
+        Self::Read(error)
+    }
+}
 
 pub struct Params {
     kind: ParamKind,

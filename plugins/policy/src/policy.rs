@@ -3,11 +3,11 @@
 use trimtab_cel::{Readers, Shape};
 use trimtab_sdk::{Admits, Grant, Severity};
 
-use crate::compile::{Compiler, Input, Program, Validation};
-use crate::load::Catalog;
+use crate::catalog::Catalog;
+use crate::compile::{Compiler, Program, Validation};
 use crate::matching::{self, Matcher};
 use crate::params::Params;
-use crate::request::Request;
+use crate::request::{Input, Request};
 use crate::spec::{self, Action, FailurePolicy, ParamKind};
 
 const WITHHELD_OF_A_SECRET: [&[&str]; 4] = [

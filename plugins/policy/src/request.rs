@@ -8,9 +8,26 @@ use serde_json::value::RawValue;
 use trimtab_cel::{Arena, EvalError, Readers, Shape, Value};
 use trimtab_sdk::{ReadError, Result, Review};
 
-use crate::compile::Input;
-use crate::load;
 use crate::namespaces::Namespace;
+use crate::spec;
+
+/// The variables that every expression has, by position. A policy's own follow them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    Object,
+    OldObject,
+    Request,
+    Namespace,
+    Params,
+}
+
+impl Input {
+    pub const COUNT: usize = 5;
+    pub const ALL: [Self; Self::COUNT] =
+        [Self::Object, Self::OldObject, Self::Request, Self::Namespace, Self::Params];
+    pub const NAMES: [&str; Self::COUNT] =
+        ["object", "oldObject", "request", "namespaceObject", "params"];
+}
 
 /// What an expression may select from `request`.
 pub const MEMBERS: [&str; 12] = [
@@ -89,7 +106,7 @@ impl<'a> Request<'a> {
     pub fn is_exempt(&self) -> bool {
         let resource = &*self.resource.resource;
         match &*self.resource.group {
-            load::GROUP => resource.contains("admissionpolic"),
+            spec::GROUP => resource.contains("admissionpolic"),
             "authentication.k8s.io" | "authorization.k8s.io" => resource.ends_with("reviews"),
             _ => false,
         }

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 use trimtab_sdk::Value;
 
+pub const GROUP: &str = "admissionregistration.k8s.io";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Policy {

@@ -1,12 +1,12 @@
 //! Finds the components of one Application.
 
 use serde::Deserialize;
-use trimtab_health::{Essentials, Health};
+use trimtab_health::{Essentials, Health, Rules};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ReadError};
 
-use super::{GROUP, KIND};
-use crate::AppState;
+use super::kind::{GROUP, KIND};
+use crate::config::{Config, bare_group};
 use crate::kappnav::{Kappnav, comma_list};
 
 const NAMESPACES: &str = "kappnav.component.namespaces";
@@ -66,15 +66,9 @@ struct ListedKind<'a> {
     kind: &'a str,
 }
 
-/// The group in `apps`, `apps/v1`, `core`, `core/v1` or `v1`.
-pub fn bare_group(spelling: &str) -> String {
-    let group = spelling.split('/').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let is_version = matches!(group.as_bytes(), [b'v', b'0'..=b'9', ..]) && !group.contains('.');
-    if is_version || group == "core" { String::new() } else { group }
-}
-
 pub struct Finder<'a> {
-    pub plugin: &'a AppState,
+    pub config: &'a Config,
+    pub rules: &'a Rules,
     pub kappnav: Option<&'a Kappnav>,
     pub cluster: Cluster<'a>,
 }
@@ -105,7 +99,7 @@ impl Finder<'_> {
             match listed {
                 Ok(objects) => found.members.extend(objects.into_iter().filter_map(|object| {
                     if !object.is(GROUP, KIND) {
-                        let health = self.plugin.rules.assess(&object);
+                        let health = self.rules.assess(&object);
                         return Some(Member::Leaf(object, health));
                     }
                     (object.key() != application.key()).then(|| Member::Nested(index_of(object)))
@@ -123,7 +117,7 @@ impl Finder<'_> {
             if namespaces.contains(&named) {
                 continue;
             }
-            let barred_by = if !self.plugin.config.allows_namespace(named) {
+            let barred_by = if !self.config.allows_namespace(named) {
                 "the plugin's componentNamespaces"
             } else if self.kappnav.is_some_and(|kappnav| !kappnav.covers(Some(named))) {
                 "kAppNav's namespaces"
@@ -145,7 +139,7 @@ impl Finder<'_> {
         namespaces: &[&str],
         found: &mut Components,
     ) -> Result<Vec<Object>, Finding> {
-        let allowed = |query: &Query| self.plugin.config.allows_kind(&query.group, &query.kind);
+        let allowed = |query: &Query| self.config.allows_kind(&query.group, &query.kind);
         if allowed(query) {
             match self.list(query, namespaces) {
                 Err(ReadError::UnknownKind) => {}
@@ -175,7 +169,7 @@ impl Finder<'_> {
 
     fn list(&self, query: &mut Query, namespaces: &[&str]) -> Result<Vec<Object>, ReadError> {
         let in_part = Essentials::suffice_for(&query.group, &query.kind)
-            && !self.plugin.rules.cover(&query.group, &query.kind);
+            && !self.rules.cover(&query.group, &query.kind);
         let mut objects = Vec::new();
         for &namespace in namespaces {
             query.namespace = Some(namespace.to_owned());

@@ -2,25 +2,30 @@
 
 mod components;
 mod graph;
+mod kind;
 mod owner;
 mod status;
 mod tree;
 
-pub use components::bare_group;
+pub use kind::{GROUP, KIND};
+use trimtab_health::Rules;
 use trimtab_sdk::prelude::*;
 
 use self::components::{Finder, Member};
 use self::graph::{Graph, ROOT};
-use crate::AppState;
+use crate::config::Config;
 use crate::kappnav::Kappnav;
 
-pub const GROUP: &str = "app.k8s.io";
-pub const KIND: &str = "Application";
-
-pub fn reconcile(plugin: &AppState, application: &Object, pass: &mut Pass) -> Result<()> {
-    let kappnav = Kappnav::load(&plugin.config, pass)?;
+pub fn reconcile(
+    config: &Config,
+    rules: &Rules,
+    application: &Object,
+    pass: &mut Pass,
+) -> Result<()> {
+    let kappnav = Kappnav::load(config, pass)?;
     let kappnav = kappnav.as_ref();
-    let graph = Graph::explore(application, &Finder { plugin, kappnav, cluster: pass.cluster() });
+    let finder = Finder { config, rules, kappnav, cluster: pass.cluster() };
+    let graph = Graph::explore(application, &finder);
 
     let (now, cluster) = (pass.now(), pass.cluster());
     pass.edit(application, |edited| {
@@ -33,7 +38,7 @@ pub fn reconcile(plugin: &AppState, application: &Object, pass: &mut Pass) -> Re
     // A new component changes the status, and that write is guarded by the version that was read.
     // So no component is tied to an Application that has gone in the meantime.
     pass.then();
-    let adopts = owner::is_wanted(application, &plugin.config, pass);
+    let adopts = owner::is_wanted(application, config, pass);
     if adopts || kappnav.is_some() {
         mark_components(&graph, adopts, kappnav, pass);
     }

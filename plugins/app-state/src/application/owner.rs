@@ -3,8 +3,8 @@
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::split_api_version;
 
-use super::{GROUP, KIND};
-use crate::Config;
+use super::kind::{GROUP, KIND};
+use crate::config::Config;
 
 const OWNERS: &str = "/metadata/ownerReferences";
 

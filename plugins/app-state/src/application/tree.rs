@@ -7,7 +7,7 @@ use trimtab_sdk::Report;
 
 use super::components::{Gravity, Member};
 use super::graph::{Graph, ROOT};
-use crate::health_report;
+use crate::report::health_report;
 
 /// JSON parsers limit nesting. Only the drawing stops here: verdicts cover any depth.
 const MAX_DEPTH: usize = 16;

@@ -1,0 +1,4 @@
+//! The group and kind of an Application.
+
+pub const GROUP: &str = "app.k8s.io";
+pub const KIND: &str = "Application";
