@@ -16,7 +16,7 @@ pub fn run<'a>(
     arena: &'a Arena,
     variable: &dyn Fn(usize) -> Result<Value<'a>>,
 ) -> Result<Value<'a>> {
-    let run = Run {
+    let run = Evaluator {
         arena,
         variable,
         patterns: Patterns::default(),
@@ -25,10 +25,10 @@ pub fn run<'a>(
     };
     let result = run.eval(root, None);
     // `||` and its like absorb errors, but must not absorb this one.
-    if run.is_spent() { fail(TOO_COSTLY) } else { result }
+    if run.is_over_limit() { fail(TOO_COSTLY) } else { result }
 }
 
-struct Run<'r, 'a> {
+struct Evaluator<'r, 'a> {
     arena: &'a Arena,
     variable: &'r dyn Fn(usize) -> Result<Value<'a>>,
     patterns: Patterns<'a>,
@@ -44,8 +44,8 @@ struct Local<'l, 'a> {
 
 type Locals<'l, 'a> = Option<&'l Local<'l, 'a>>;
 
-impl<'a> Run<'_, 'a> {
-    fn is_spent(&self) -> bool {
+impl<'a> Evaluator<'_, 'a> {
+    fn is_over_limit(&self) -> bool {
         self.steps.get() > MAX_STEPS || self.arena.size() > self.max_size
     }
 
@@ -118,7 +118,7 @@ impl<'a> Run<'_, 'a> {
         for test in tests {
             match test {
                 Ok(value) if value == decisive => return Ok(Bool(decisive)),
-                Err(_) if self.is_spent() => return fail(TOO_COSTLY),
+                Err(_) if self.is_over_limit() => return fail(TOO_COSTLY),
                 Err(error) if outcome.is_ok() => outcome = Err(error),
                 _ => {}
             }
@@ -187,7 +187,7 @@ impl<'a> Run<'_, 'a> {
     ) -> Result<Value<'a>> {
         let Some((body, filter)) = bodies.split_last() else { return mismatch() };
         let at = |node, (key, value): Entry<'a>| {
-            if self.is_spent() {
+            if self.is_over_limit() {
                 return fail(TOO_COSTLY);
             }
             let first = Local { value: key, outer };

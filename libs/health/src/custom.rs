@@ -44,9 +44,9 @@ pub struct RuleError {
 
 /// Users' rules, which come before all others.
 #[derive(Default)]
-pub struct Rules(Vec<Rule>);
+pub struct Rules(Vec<CustomRule>);
 
-struct Rule {
+struct CustomRule {
     group: String,
     kind: String,
     checks: Vec<Check>,
@@ -95,7 +95,7 @@ impl Rules {
                 })
             });
             let checks = checks.collect::<Result<_, _>>()?;
-            rules.0.push(Rule { group, kind, checks });
+            rules.0.push(CustomRule { group, kind, checks });
         }
         Ok(rules)
     }
@@ -114,16 +114,16 @@ impl Rules {
         }
     }
 
-    fn find(&self, group: &str, kind: &str) -> Option<&Rule> {
+    fn find(&self, group: &str, kind: &str) -> Option<&CustomRule> {
         self.exactly(group, kind).or_else(|| self.exactly(group, ANY))
     }
 
-    fn exactly(&self, group: &str, kind: &str) -> Option<&Rule> {
+    fn exactly(&self, group: &str, kind: &str) -> Option<&CustomRule> {
         self.0.iter().find(|rule| rule.kind == kind && rule.group == group)
     }
 }
 
-impl Rule {
+impl CustomRule {
     fn assess(&self, object: &Object) -> Health {
         let mut variables = Variables::new();
         variables.bind_json(OBJECT, object);

@@ -80,8 +80,8 @@ impl Health {
 }
 
 /// The first among equals. A pause explains why an object makes no progress, so it outranks that.
-pub(crate) fn worst(witnesses: impl Iterator<Item = Health>) -> Option<Health> {
-    witnesses.min_by_key(|health| match health.state {
+pub(crate) fn worst(signals: impl Iterator<Item = Health>) -> Option<Health> {
+    signals.min_by_key(|health| match health.state {
         State::Degraded => 0,
         State::Suspended => 1,
         State::Healthy => 3,

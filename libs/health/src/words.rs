@@ -65,7 +65,7 @@ pub fn split(text: &str) -> Vec<String> {
 
 /// Whether a reason only repeats the verdict, as `PodsNotReady` does. Waiting for a dependency
 /// is more than that.
-pub fn is_bare_denial(text: &str) -> bool {
+pub fn is_plain_negation(text: &str) -> bool {
     let words = split(text);
     let telling =
         |word: &String| word.ends_with("ing") || word.starts_with("depend") || word == "yet";

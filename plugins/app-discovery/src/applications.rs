@@ -4,7 +4,7 @@ use trimtab_sdk::Cluster;
 use trimtab_sdk::prelude::*;
 
 use crate::component_kinds::{self, ComponentKind};
-use crate::family::{Claim, Family, Kind, selector};
+use crate::generator::{Candidate, Generator, Kind, selector};
 use crate::names::{label_key, label_value, object_name};
 
 /// The label that opts in, and the prefix of the annotations.
@@ -21,7 +21,7 @@ pub struct Applications {
 }
 
 #[derive(PartialEq)]
-pub struct Spec {
+pub struct ApplicationSpec {
     version: String,
     /// The label that selects components, and the values that it may have.
     label: String,
@@ -30,14 +30,14 @@ pub struct Spec {
     kinds: Vec<ComponentKind>,
 }
 
-impl Family for Applications {
+impl Generator for Applications {
     const TARGET: Kind =
         Kind { api_version: "app.k8s.io/v1beta1", name: "Application", plural: "applications" };
     const MARKER: &'static str = "kappnav.app.auto-created";
     const MANAGED: &'static [&'static str] =
         &["/metadata/labels", "/spec/componentKinds", "/spec/selector"];
 
-    type Spec = Spec;
+    type Spec = ApplicationSpec;
 
     fn sources(&self) -> Vec<(Kind, Selector)> {
         let mut selectors = vec![selector(&format!("{AUTO_CREATE}=true"))];
@@ -46,7 +46,11 @@ impl Family for Applications {
         WORKLOADS.into_iter().flat_map(with_each).collect()
     }
 
-    fn claims(&self, source: &Object, problems: &mut Vec<String>) -> Vec<Claim<Spec>> {
+    fn candidates(
+        &self,
+        source: &Object,
+        problems: &mut Vec<String>,
+    ) -> Vec<Candidate<ApplicationSpec>> {
         let annotation = |suffix: &str| {
             let value = source.annotation(&format!("{AUTO_CREATE}.{suffix}"));
             value.map(str::trim).filter(|value| !value.is_empty())
@@ -56,7 +60,7 @@ impl Family for Applications {
         let version = label_value(annotation("version").unwrap_or("1.0.0"));
         let kinds = kinds(annotation("kinds").unwrap_or_default(), problems);
 
-        let mut claims = Vec::new();
+        let mut candidates = Vec::new();
         let opted_in = source.label(AUTO_CREATE) == Some("true");
         if opted_in || (part_of.is_some() && annotation("name").is_some()) {
             let name = object_name(annotation("name").unwrap_or(source.name()));
@@ -66,26 +70,40 @@ impl Family for Applications {
                 values.push(label_value(&part_of.map_or_else(|| name.clone(), object_name)));
             }
             let label = label_key(annotation("label").unwrap_or("app"));
-            claims.push(Claim {
+            candidates.push(Candidate {
                 name,
                 // Asking by name outweighs any part-of claim, which weighs at most 2.
-                weight: 3 + given(&["version", "kinds", "label", "labels-values"]),
-                spec: Spec { version: version.clone(), label, values, kinds: kinds.clone() },
+                priority: 3 + given(&["version", "kinds", "label", "labels-values"]),
+                spec: ApplicationSpec {
+                    version: version.clone(),
+                    label,
+                    values,
+                    kinds: kinds.clone(),
+                },
             });
         }
         if let Some(part_of) = part_of {
             let name = object_name(part_of);
-            if claims.iter().all(|named| named.name != name) {
-                let spec =
-                    Spec { version, label: PART_OF.into(), values: vec![part_of.into()], kinds };
-                claims.push(Claim { name, weight: given(&["version", "kinds"]), spec });
+            if candidates.iter().all(|named| named.name != name) {
+                let spec = ApplicationSpec {
+                    version,
+                    label: PART_OF.into(),
+                    values: vec![part_of.into()],
+                    kinds,
+                };
+                candidates.push(Candidate { name, priority: given(&["version", "kinds"]), spec });
             }
         }
-        claims
+        candidates
     }
 
-    fn fill(&self, application: &mut Object, spec: &Spec, cluster: Cluster) -> Result<()> {
-        let Spec { version, label, values, kinds } = spec;
+    fn fill(
+        &self,
+        application: &mut Object,
+        spec: &ApplicationSpec,
+        cluster: Cluster,
+    ) -> Result<()> {
+        let ApplicationSpec { version, label, values, kinds } = spec;
         let name = label_value(application.name());
         application.set_label("app.kubernetes.io/name", &name);
         application.set_label("app.kubernetes.io/version", version);

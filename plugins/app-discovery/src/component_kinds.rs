@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ReadError};
 
-use crate::family::Kind;
+use crate::generator::Kind;
 
 const KAPPNAV: Kind =
     Kind { api_version: "kappnav.operator.kappnav.io/v1", name: "Kappnav", plural: "kappnavs" };

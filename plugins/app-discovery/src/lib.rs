@@ -8,12 +8,12 @@ use serde::Deserialize;
 use trimtab_sdk::prelude::*;
 
 use self::applications::Applications;
-use self::family::Family;
+use self::generator::Generator;
 use self::mappings::Mappings;
 
 mod applications;
 mod component_kinds;
-mod family;
+mod generator;
 mod mappings;
 mod names;
 mod passes;
@@ -68,11 +68,11 @@ impl Plugin for AppDiscovery {
     fn manifest(&self) -> Manifest {
         let mut manifest = Manifest::new("app-discovery", env!("CARGO_PKG_VERSION"));
         if let Some(applications) = &self.applications {
-            manifest = applications.ask(manifest, &self.namespaces);
+            manifest = applications.add_to_manifest(manifest, &self.namespaces);
             manifest.reads.push(component_kinds::grant(&applications.kappnav_namespace));
         }
         if let Some(mappings) = &self.mappings {
-            manifest = mappings.ask(manifest, &self.namespaces);
+            manifest = mappings.add_to_manifest(manifest, &self.namespaces);
         }
         manifest
     }

@@ -3,7 +3,7 @@
 use trimtab_sdk::Cluster;
 use trimtab_sdk::prelude::*;
 
-use crate::family::{Claim, Family, Kind, selector};
+use crate::generator::{Candidate, Generator, Kind, selector};
 
 const CONFIG_MAP: Kind = Kind { api_version: "v1", name: "ConfigMap", plural: "configmaps" };
 const KEY: &str = "kam-defs";
@@ -17,7 +17,7 @@ pub struct Definition {
     spec: Value,
 }
 
-impl Family for Mappings {
+impl Generator for Mappings {
     const TARGET: Kind = Kind {
         api_version: "actions.kappnav.io/v1",
         name: "KindActionMapping",
@@ -32,10 +32,15 @@ impl Family for Mappings {
         vec![(CONFIG_MAP, selector("kappnav.io/map-type in (actions,status,sections)"))]
     }
 
-    fn claims(&self, source: &Object, problems: &mut Vec<String>) -> Vec<Claim<Definition>> {
-        let claim = source["data"][KEY].as_str().map(claim).transpose();
-        let claim = claim.map_err(|problem| problems.push(format!("data.{KEY}: {problem}")));
-        claim.into_iter().flatten().collect()
+    fn candidates(
+        &self,
+        source: &Object,
+        problems: &mut Vec<String>,
+    ) -> Vec<Candidate<Definition>> {
+        let candidate = source["data"][KEY].as_str().map(candidate).transpose();
+        let candidate =
+            candidate.map_err(|problem| problems.push(format!("data.{KEY}: {problem}")));
+        candidate.into_iter().flatten().collect()
     }
 
     fn fill(&self, mapping: &mut Object, definition: &Definition, _: Cluster) -> Result<()> {
@@ -48,7 +53,7 @@ impl Family for Mappings {
     }
 }
 
-fn claim(json: &str) -> Result<Claim<Definition>, String> {
+fn candidate(json: &str) -> Result<Candidate<Definition>, String> {
     let mapping: Object =
         serde_json::from_str(json).map_err(|error| format!("not JSON: {error}"))?;
     let Kind { api_version, name: kind, .. } = Mappings::TARGET;
@@ -61,5 +66,5 @@ fn claim(json: &str) -> Result<Claim<Definition>, String> {
     }
     let (annotations, spec) = (mapping.at("/metadata/annotations"), mapping.at("/spec"));
     let spec = Definition { annotations: annotations.clone(), spec: spec.clone() };
-    Ok(Claim { name: name.into(), weight: 1, spec })
+    Ok(Candidate { name: name.into(), priority: 1, spec })
 }

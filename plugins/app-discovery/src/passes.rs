@@ -6,45 +6,45 @@ use std::collections::BTreeMap;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ObjectKey, ReadError, log};
 
-use crate::family::{Claim, Family, Slim};
+use crate::generator::{Candidate, Generator, PartialSource};
 
 /// A claim, and the source that makes it.
-type Sourced<F> = (ObjectKey, Claim<<F as Family>::Spec>);
+type SourcedCandidate<G> = (ObjectKey, Candidate<<G as Generator>::Spec>);
 
-pub fn reconcile<F: Family>(family: &F, subject: &Object, pass: &mut Pass) -> Result<()> {
+pub fn reconcile<G: Generator>(generator: &G, subject: &Object, pass: &mut Pass) -> Result<()> {
     let is_source = || {
-        let sources = family.sources();
+        let sources = generator.sources();
         sources.iter().any(|(kind, selector)| kind.is_of(subject) && selector.matches(subject))
     };
-    if F::TARGET.is_of(subject) && is_marked::<F>(subject) {
-        keep_up(family, subject, pass)
+    if G::TARGET.is_of(subject) && is_marked::<G>(subject) {
+        update_or_delete(generator, subject, pass)
     } else if is_source() && !subject.is_deleting() {
-        create_missing(family, subject, pass)
+        create_missing(generator, subject, pass)
     } else {
         Ok(())
     }
 }
 
-fn create_missing<F: Family>(family: &F, source: &Object, pass: &mut Pass) -> Result<()> {
+fn create_missing<G: Generator>(generator: &G, source: &Object, pass: &mut Pass) -> Result<()> {
     let mut problems = Vec::new();
-    for Claim { name, .. } in family.claims(source, &mut problems) {
-        let (kind, marker) = (F::TARGET.name, F::MARKER);
-        match pass.cluster().get(&F::TARGET.named(&name)) {
-            Ok(Some(existing)) if is_marked::<F>(&existing) => {}
+    for Candidate { name, .. } in generator.candidates(source, &mut problems) {
+        let (kind, marker) = (G::TARGET.name, G::MARKER);
+        match pass.cluster().get(&G::TARGET.named(&name)) {
+            Ok(Some(existing)) if is_marked::<G>(&existing) => {}
             Ok(Some(_)) => pass.warn(
                 "NameTaken",
                 format!("{kind} {name} has no label {marker}=true, so it is left alone"),
             ),
             Ok(None) => {
-                let claims = claims_to(family, &name, source, pass.cluster())?;
-                if let Some((_, winner)) = claims.first() {
-                    let object = wanted(family, winner, source, pass.cluster())?;
+                let candidates = candidates_for(generator, &name, source, pass.cluster())?;
+                if let Some((_, winner)) = candidates.first() {
+                    let object = desired(generator, winner, source, pass.cluster())?;
                     pass.act(Action::Create { object, ownership: None, random_fields: Vec::new() });
                 }
             }
             Err(ReadError::UnknownKind) => pass.warn(
                 "KindNotInstalled",
-                format!("{kind} {name} waits for the CRD of {}", F::TARGET.api_version),
+                format!("{kind} {name} waits for the CRD of {}", G::TARGET.api_version),
             ),
             Err(error) => return Err(error.into()),
         }
@@ -53,17 +53,17 @@ fn create_missing<F: Family>(family: &F, source: &Object, pass: &mut Pass) -> Re
     Ok(())
 }
 
-fn keep_up<F: Family>(family: &F, target: &Object, pass: &mut Pass) -> Result<()> {
-    let claims = claims_to(family, target.name(), target, pass.cluster())?;
-    let Some((winning_source, winner)) = claims.first() else {
+fn update_or_delete<G: Generator>(generator: &G, target: &Object, pass: &mut Pass) -> Result<()> {
+    let candidates = candidates_for(generator, target.name(), target, pass.cluster())?;
+    let Some((winning_source, winner)) = candidates.first() else {
         log::info("no source is left, so it is deleted");
         pass.delete(target.reference());
         return Ok(());
     };
-    let wanted = wanted(family, winner, target, pass.cluster())?;
+    let desired = desired(generator, winner, target, pass.cluster())?;
     pass.edit(target, |edited| {
-        for path in F::MANAGED {
-            match wanted.at(path) {
+        for path in G::MANAGED {
+            match desired.at(path) {
                 Value::Null => _ = edited.remove(path),
                 value => edited.set(path, value.clone()),
             }
@@ -71,9 +71,9 @@ fn keep_up<F: Family>(family: &F, target: &Object, pass: &mut Pass) -> Result<()
     });
 
     let mut report = Report::new(target.key(), "Discovered", "");
-    for (source, claim) in &claims {
+    for (source, candidate) in &candidates {
         // A source that gives no details loses nothing when another does.
-        let overruled = claim.spec != winner.spec && claim.weight > 0;
+        let overruled = candidate.spec != winner.spec && candidate.priority > 0;
         report.children.push(match overruled {
             true => Report::new(source, "Overruled", format!("by {winning_source}")),
             false => Report::new(source, "Source", ""),
@@ -87,47 +87,53 @@ fn keep_up<F: Family>(family: &F, target: &Object, pass: &mut Pass) -> Result<()
 
 /// Every claim to a name in the subject's namespace, the winner first. Any failed read fails it,
 /// so an empty answer really means that there is no source.
-fn claims_to<F: Family>(
-    family: &F,
+fn candidates_for<G: Generator>(
+    generator: &G,
     name: &str,
     subject: &Object,
     cluster: Cluster,
-) -> Result<Vec<Sourced<F>>> {
+) -> Result<Vec<SourcedCandidate<G>>> {
     let mut sources = BTreeMap::new();
-    for (kind, selector) in family.sources() {
+    for (kind, selector) in generator.sources() {
         let query = kind.query().in_namespace(subject.namespace()).matching(selector);
-        let found = cluster.find_as::<Slim>(&query)?.into_iter().map(|slim| slim.into_object(kind));
+        let found = cluster
+            .find_as::<PartialSource>(&query)?
+            .into_iter()
+            .map(|partial| partial.into_object(kind));
         sources.extend(found.map(|source| (source.key(), source)));
     }
-    if !F::TARGET.is_of(subject) {
+    if !G::TARGET.is_of(subject) {
         sources.insert(subject.key(), subject.clone());
     }
-    let mut claims = Vec::new();
+    let mut candidates = Vec::new();
     for (key, source) in sources.iter().filter(|(_, source)| !source.is_deleting()) {
-        let own = family.claims(source, &mut Vec::new()).into_iter();
-        claims.extend(own.filter(|claim| claim.name == name).map(|claim| (key.clone(), claim)));
+        let own = generator.candidates(source, &mut Vec::new()).into_iter();
+        candidates.extend(
+            own.filter(|candidate| candidate.name == name)
+                .map(|candidate| (key.clone(), candidate)),
+        );
     }
     // The sort is stable, so a tie goes to the first kind and name.
-    claims.sort_by_key(|(_, claim)| Reverse(claim.weight));
-    Ok(claims)
+    candidates.sort_by_key(|(_, candidate)| Reverse(candidate.priority));
+    Ok(candidates)
 }
 
-fn wanted<F: Family>(
-    family: &F,
-    claim: &Claim<F::Spec>,
+fn desired<G: Generator>(
+    generator: &G,
+    candidate: &Candidate<G::Spec>,
     subject: &Object,
     cluster: Cluster,
 ) -> Result<Object> {
     let mut object = Object::from(json!({
-        "apiVersion": F::TARGET.api_version,
-        "kind": F::TARGET.name,
-        "metadata": {"namespace": subject.namespace(), "name": claim.name},
+        "apiVersion": G::TARGET.api_version,
+        "kind": G::TARGET.name,
+        "metadata": {"namespace": subject.namespace(), "name": candidate.name},
     }));
-    family.fill(&mut object, &claim.spec, cluster)?;
-    object.set_label(F::MARKER, "true");
+    generator.fill(&mut object, &candidate.spec, cluster)?;
+    object.set_label(G::MARKER, "true");
     Ok(object)
 }
 
-fn is_marked<F: Family>(object: &Object) -> bool {
-    object.label(F::MARKER) == Some("true")
+fn is_marked<G: Generator>(object: &Object) -> bool {
+    object.label(G::MARKER) == Some("true")
 }

@@ -14,11 +14,11 @@ pub const ANNOTATIONS: [&str; 3] = [VALUE, FLYOVER, FLYOVER_NLS];
 pub const AUTO_CREATE: &str = "kappnav.app.auto-create";
 pub const AUTO_CREATE_KINDS: [&str; 2] = ["Deployment", "StatefulSet"];
 
-const SHIPPED_PRECEDENCE: [&str; 8] =
+const DEFAULT_PRECEDENCE: [&str; 8] =
     ["Failed", "Problem", "Warning", "Pending", "In Progress", "Unknown", "Normal", "Completed"];
 
 /// A value's place in the precedence: the greater is the stronger.
-pub type Strength = std::cmp::Reverse<usize>;
+pub type Priority = std::cmp::Reverse<usize>;
 
 /// The settings in force for one pass.
 pub struct Kappnav {
@@ -61,7 +61,7 @@ impl Kappnav {
         let precedence = match (&given.precedence, stored["app-status-precedence"].as_str()) {
             (Some(given), _) => given.clone(),
             (None, Some(stored)) => serde_json::from_str(stored)?,
-            (None, None) => Precedence(SHIPPED_PRECEDENCE.map(String::from).into()),
+            (None, None) => Precedence(DEFAULT_PRECEDENCE.map(String::from).into()),
         };
         let unknown = given.unknown.as_deref().or(stored["status-unknown"].as_str());
         let namespaces = given.namespaces.clone().unwrap_or_else(|| {
@@ -77,17 +77,21 @@ impl Kappnav {
     }
 
     /// `None` if the component's value is not in the precedence, and so does not count.
-    pub fn strength(&self, component: &Object, health: &Health) -> Option<Strength> {
-        self.strength_of(self.status(component, health).0)
+    pub fn priority(&self, component: &Object, health: &Health) -> Option<Priority> {
+        self.priority_of(self.status(component, health).0)
     }
 
-    pub fn unknown_strength(&self) -> Option<Strength> {
-        self.strength_of(&self.unknown)
+    pub fn unknown_priority(&self) -> Option<Priority> {
+        self.priority_of(&self.unknown)
     }
 
-    pub fn annotate_application(&self, application: &mut Object, strongest: Option<Strength>) {
+    pub fn annotate_application(
+        &self,
+        application: &mut Object,
+        highest_priority: Option<Priority>,
+    ) {
         if self.covers(application.namespace()) {
-            let value = strongest.map_or(&self.unknown, |place| &self.precedence.0[place.0]);
+            let value = highest_priority.map_or(&self.unknown, |place| &self.precedence.0[place.0]);
             application.set_annotation(VALUE, value);
             for flyover in [FLYOVER, FLYOVER_NLS] {
                 application.remove(&format!("/metadata/annotations/{flyover}"));
@@ -107,7 +111,7 @@ impl Kappnav {
         }
     }
 
-    fn strength_of(&self, value: &str) -> Option<Strength> {
+    fn priority_of(&self, value: &str) -> Option<Priority> {
         self.precedence.0.iter().position(|listed| listed == value).map(std::cmp::Reverse)
     }
 

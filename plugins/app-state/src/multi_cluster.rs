@@ -31,10 +31,10 @@ impl Stage {
 
 struct Target {
     stage: Stage,
-    trouble: Option<Trouble>,
+    error: Option<TargetError>,
 }
 
-enum Trouble {
+enum TargetError {
     /// It has no App yet, or no longer.
     Absent(String),
     /// It does not name an App of this parent.
@@ -48,34 +48,34 @@ pub fn reconcile(parent: &Object, pass: &mut Pass) -> Result<()> {
     let targets = targets.collect::<Result<Vec<_>>>()?;
     let overall = targets.iter().map(|target| target.stage).min().unwrap_or(Stage::Active);
     // Rancher's rollout controller sets and clears this.
-    let held = conditions::find(parent, INSTALLED)
+    let upgrading = conditions::find(parent, INSTALLED)
         .is_some_and(|entry| entry["status"] == "Unknown" && entry["message"] == "upgrading");
 
     let mut conditions = Conditions::read(parent, Dialect::Rancher)?;
-    if !held {
+    if !upgrading {
         advance(&mut conditions, overall, pass.now())?;
     }
     pass.edit(parent, |parent| {
         for (index, (entry, target)) in entries.iter().zip(&targets).enumerate() {
             // Nothing is known of an invalid target, except that it may not pass for active.
-            let invalid = matches!(target.trouble, Some(Trouble::Invalid(_)));
+            let invalid = matches!(target.error, Some(TargetError::Invalid(_)));
             if !invalid || entry["state"] == Stage::Active.as_str() {
                 parent.set(&format!("/spec/targets/{index}/state"), target.stage.as_str());
             }
         }
         conditions.write(parent);
     });
-    report(parent, &targets, held, pass)
+    report(parent, &targets, upgrading, pass)
 }
 
 fn inspect(parent: &Object, entry: &Value, cluster: Cluster) -> Result<Target> {
-    let stopped = |trouble| Ok(Target { stage: Stage::Installing, trouble: Some(trouble) });
+    let stopped = |error| Ok(Target { stage: Stage::Installing, error: Some(error) });
     let Some(name) = entry["appName"].as_str().filter(|name| !name.is_empty()) else {
-        return stopped(Trouble::Absent("it has no App yet".into()));
+        return stopped(TargetError::Absent("it has no App yet".into()));
     };
     let project = entry["projectName"].as_str().unwrap_or_default();
     let Some((_, namespace)) = project.split_once(':').filter(|(_, rest)| !rest.is_empty()) else {
-        return stopped(Trouble::Invalid(format!(
+        return stopped(TargetError::Invalid(format!(
             "projectName {project:?} is not cluster:project"
         )));
     };
@@ -83,27 +83,27 @@ fn inspect(parent: &Object, entry: &Value, cluster: Cluster) -> Result<Target> {
     let app = match cluster.get(&reference) {
         Ok(Some(app)) => app,
         Ok(None) | Err(ReadError::UnknownKind) => {
-            return stopped(Trouble::Absent(format!("{reference} does not exist")));
+            return stopped(TargetError::Absent(format!("{reference} does not exist")));
         }
-        Err(ReadError::InvalidQuery(cause)) => return stopped(Trouble::Invalid(cause)),
+        Err(ReadError::InvalidQuery(cause)) => return stopped(TargetError::Invalid(cause)),
         Err(error) => return Err(error.into()),
     };
     if app.label("mcapp") != Some(parent.name()) {
         let cause = format!("{reference} lacks the label mcapp={}", parent.name());
-        return stopped(Trouble::Invalid(cause));
+        return stopped(TargetError::Invalid(cause));
     }
     let stage = match [INSTALLED, DEPLOYED].map(|type_| conditions::is_true(&app, type_)) {
         [false, _] => Stage::Installing,
         [true, false] => Stage::Deploying,
         [true, true] => Stage::Active,
     };
-    let trouble = [INSTALLED, DEPLOYED].into_iter().find_map(|type_| {
+    let error = [INSTALLED, DEPLOYED].into_iter().find_map(|type_| {
         let failed = conditions::find(&app, type_).filter(|entry| entry["status"] == "False")?;
-        let said = |field| failed[field].as_str().filter(|text| !text.is_empty());
-        let cause = said("message").or(said("reason")).unwrap_or("no reason given");
-        Some(Trouble::Failed(format!("{type_} is False on {reference}: {cause}")))
+        let text_of = |field| failed[field].as_str().filter(|text| !text.is_empty());
+        let cause = text_of("message").or(text_of("reason")).unwrap_or("no reason given");
+        Some(TargetError::Failed(format!("{type_} is False on {reference}: {cause}")))
     });
-    Ok(Target { stage, trouble })
+    Ok(Target { stage, error })
 }
 
 /// Rancher's UI names the state after the one condition that is `Unknown`, so a move to another
@@ -127,8 +127,8 @@ fn advance(conditions: &mut Conditions, overall: Stage, now: Time) -> Result<(),
     conditions.set_status(under_way, "Unknown", now)
 }
 
-fn report(parent: &Object, targets: &[Target], held: bool, pass: &mut Pass) -> Result<()> {
-    let mut worst = if held { State::Progressing } else { State::Healthy };
+fn report(parent: &Object, targets: &[Target], upgrading: bool, pass: &mut Pass) -> Result<()> {
+    let mut worst = if upgrading { State::Progressing } else { State::Healthy };
     let mut children = Vec::new();
     for (index, target) in targets.iter().enumerate() {
         let name = match parent["spec"]["targets"][index]["projectName"].as_str() {
@@ -139,10 +139,10 @@ fn report(parent: &Object, targets: &[Target], held: bool, pass: &mut Pass) -> R
             pass.warn(reason, format!("{name}: {cause}"));
             State::Degraded
         };
-        let (state, message) = match &target.trouble {
-            Some(Trouble::Invalid(cause)) => (alert("InvalidTarget", cause), cause.as_str()),
-            Some(Trouble::Failed(cause)) => (alert("AppFailed", cause), cause.as_str()),
-            Some(Trouble::Absent(cause)) => (State::Progressing, cause.as_str()),
+        let (state, message) = match &target.error {
+            Some(TargetError::Invalid(cause)) => (alert("InvalidTarget", cause), cause.as_str()),
+            Some(TargetError::Failed(cause)) => (alert("AppFailed", cause), cause.as_str()),
+            Some(TargetError::Absent(cause)) => (State::Progressing, cause.as_str()),
             None if target.stage == Stage::Active => (State::Healthy, target.stage.as_str()),
             None => (State::Progressing, target.stage.as_str()),
         };
@@ -150,7 +150,7 @@ fn report(parent: &Object, targets: &[Target], held: bool, pass: &mut Pass) -> R
         children.push(Report::new(name, state, message));
     }
     let active = targets.iter().filter(|target| target.stage == Stage::Active).count();
-    let remark = if held { "; upgrading" } else { "" };
+    let remark = if upgrading { "; upgrading" } else { "" };
     let message = format!("{active}/{} targets active{remark}", targets.len());
     pass.report(Report { children, ..Report::new(parent.key(), worst, message) })
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use trimtab_sdk::{Cluster, Object, ObjectKey};
 
 use crate::render::{Rendered, Renderer};
-use crate::source::{Document, Problem, Reader};
+use crate::source::{Document, Reader, SourceError};
 use crate::spec::{Application, Protected};
 
-pub struct Wanted<'a> {
+pub struct DesiredObject<'a> {
     pub rendered: Rendered,
     /// The first application that lists it. Later ones only wait for it.
     pub owner: &'a Application,
@@ -17,9 +17,9 @@ pub struct Wanted<'a> {
 
 #[derive(Default)]
 pub struct Catalog<'a> {
-    pub objects: BTreeMap<ObjectKey, Wanted<'a>>,
+    pub objects: BTreeMap<ObjectKey, DesiredObject<'a>>,
     /// For each enabled application, its objects or why they are not known.
-    pub contents: BTreeMap<&'a str, Result<Vec<ObjectKey>, Problem>>,
+    pub contents: BTreeMap<&'a str, Result<Vec<ObjectKey>, SourceError>>,
 }
 
 impl<'a> Catalog<'a> {
@@ -33,7 +33,7 @@ impl<'a> Catalog<'a> {
         let mut catalog = Self::default();
         for application in applications.filter(|application| application.enabled) {
             let keys = reader.documents(application).and_then(|documents| {
-                catalog.add(application, documents, &mut renderer).map_err(Problem::Broken)
+                catalog.add(application, documents, &mut renderer).map_err(SourceError::Invalid)
             });
             catalog.contents.insert(&application.name, keys);
         }
@@ -47,21 +47,21 @@ impl<'a> Catalog<'a> {
         documents: Vec<Document>,
         renderer: &mut Renderer,
     ) -> Result<Vec<ObjectKey>, String> {
-        let mut own = BTreeMap::<ObjectKey, Wanted>::new();
+        let mut own = BTreeMap::<ObjectKey, DesiredObject>::new();
         for Document { origin, value } in documents {
             let rendered =
                 renderer.render(value, owner).map_err(|cause| format!("{origin}: {cause}"))?;
             let key = rendered.object.key();
             // Charts that share a Namespace each label it their own way.
             let may_differ = Protected::of(&key) == Some(Protected::Namespace);
-            let rival = own.get(&key).or(self.objects.get(&key).filter(|_| !may_differ));
-            if let Some(rival) = rival.filter(|rival| rival.rendered.object != rendered.object) {
+            let other = own.get(&key).or(self.objects.get(&key).filter(|_| !may_differ));
+            if let Some(other) = other.filter(|other| other.rendered.object != rendered.object) {
                 return Err(format!(
                     "{origin}: {key} is defined differently by `{}` in {}",
-                    rival.owner.name, rival.origin
+                    other.owner.name, other.origin
                 ));
             }
-            own.insert(key, Wanted { rendered, owner, origin });
+            own.insert(key, DesiredObject { rendered, owner, origin });
         }
         let keys = own.keys().cloned().collect();
         for (key, wanted) in own {
@@ -74,17 +74,17 @@ impl<'a> Catalog<'a> {
     pub fn owner_of(&self, key: &ObjectKey) -> Option<&'a Application> {
         let of_unknown_scope = || {
             self.objects.iter().find_map(|(other, wanted)| {
-                let namesake = !wanted.rendered.served
+                let same_name = !wanted.rendered.served
                     && (&other.group, &other.kind, &other.name)
                         == (&key.group, &key.kind, &key.name);
-                namesake.then_some(wanted)
+                same_name.then_some(wanted)
             })
         };
         self.objects.get(key).or_else(of_unknown_scope).map(|wanted| wanted.owner)
     }
 
     /// The applications whose objects are not known.
-    pub fn problems(&self) -> impl Iterator<Item = (&'a str, &Problem)> {
+    pub fn source_errors(&self) -> impl Iterator<Item = (&'a str, &SourceError)> {
         self.contents.iter().filter_map(|(name, keys)| Some((*name, keys.as_ref().err()?)))
     }
 }

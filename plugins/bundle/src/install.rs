@@ -3,12 +3,12 @@
 use trimtab_health::State;
 use trimtab_sdk::{Action, Cluster, ObjectKey, Ownership, ReadError, Refusal, Standing};
 
-use crate::catalog::{Catalog, Wanted};
+use crate::apply_order::ApplyOrder;
+use crate::catalog::{Catalog, DesiredObject};
 use crate::finding::Finding;
 use crate::render::INSTALLED_BY;
 use crate::spec::{Application, Protected};
-use crate::status::Others;
-use crate::tier::Tier;
+use crate::status::OtherBundles;
 
 #[derive(Default)]
 pub struct Installation {
@@ -20,59 +20,61 @@ pub struct Installation {
 }
 
 pub struct Installer<'a> {
-    pub others: &'a Others<'a>,
+    pub others: &'a OtherBundles<'a>,
     pub catalog: &'a Catalog<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
 }
 
-enum Sight {
+enum SyncState {
     Settled,
     /// Landed, and not healthy.
-    Unsettled(Finding),
+    Unhealthy(Finding),
     /// Not landed, and applying it would not help.
-    Stuck(Finding),
-    Due {
+    Blocked(Finding),
+    NeedsApply {
         absent: bool,
         adopt: bool,
     },
 }
 
-impl Sight {
+impl SyncState {
     fn has_landed(&self) -> bool {
-        matches!(self, Self::Settled | Self::Unsettled(_))
+        matches!(self, Self::Settled | Self::Unhealthy(_))
     }
 }
 
 impl Installer<'_> {
     /// While `held`, the objects are only looked at.
     pub fn plan(&self, application: &Application, keys: &[ObjectKey], held: bool) -> Installation {
-        let mut sights: Vec<_> =
-            keys.iter().map(|key| (Tier::of(key), key, self.look(key))).collect();
-        sights.sort_by_key(|(tier, ..)| *tier);
-        let in_tier = |wanted| sights.iter().filter(move |(tier, ..)| *tier == wanted);
-        let foundation = in_tier(Tier::Foundation).find(|(.., s)| !matches!(s, Sight::Settled));
-        let ordinary = in_tier(Tier::Ordinary).find(|(.., sight)| !sight.has_landed());
-        let [foundation, ordinary] = [foundation, ordinary].map(|at| at.map(|(_, key, _)| *key));
+        let mut states: Vec<_> =
+            keys.iter().map(|key| (ApplyOrder::of(key), key, self.observe(key))).collect();
+        states.sort_by_key(|(order, ..)| *order);
+        let at_order = |wanted| states.iter().filter(move |(order, ..)| *order == wanted);
+        let prerequisite =
+            at_order(ApplyOrder::Prerequisite).find(|(.., s)| !matches!(s, SyncState::Settled));
+        let built_in = at_order(ApplyOrder::BuiltIn).find(|(.., sync)| !sync.has_landed());
+        let [prerequisite, built_in] =
+            [prerequisite, built_in].map(|at| at.map(|(_, key, _)| *key));
 
-        let landed = sights.iter().all(|(.., sight)| sight.has_landed());
+        let landed = states.iter().all(|(.., sync)| sync.has_landed());
         let mut installation = Installation { landed, ..Installation::default() };
-        for (tier, key, sight) in sights {
-            let (absent, adopt) = match sight {
-                Sight::Settled => continue,
-                Sight::Unsettled(finding) | Sight::Stuck(finding) => {
+        for (order, key, sync) in states {
+            let (absent, adopt) = match sync {
+                SyncState::Settled => continue,
+                SyncState::Unhealthy(finding) | SyncState::Blocked(finding) => {
                     installation.findings.push(finding);
                     continue;
                 }
-                Sight::Due { absent, adopt } => (absent, adopt),
+                SyncState::NeedsApply { absent, adopt } => (absent, adopt),
             };
-            let Wanted { rendered, owner, .. } = &self.catalog.objects[key];
-            let awaited = match tier {
+            let DesiredObject { rendered, owner, .. } = &self.catalog.objects[key];
+            let awaited = match order {
                 _ if held => Some("its turn".to_owned()),
                 _ if owner.name != application.name => Some(format!("`{}`", owner.name)),
-                Tier::Foundation => None,
-                Tier::Hook => foundation.or(ordinary).map(ToString::to_string),
-                _ => foundation.map(ToString::to_string).or_else(|| self.awaited_namespace(key)),
+                ApplyOrder::Prerequisite => None,
+                ApplyOrder::Webhook => prerequisite.or(built_in).map(ToString::to_string),
+                _ => prerequisite.map(ToString::to_string).or_else(|| self.awaited_namespace(key)),
             };
             let state = if absent { State::Missing } else { State::Progressing };
             installation.findings.push(match awaited {
@@ -93,14 +95,14 @@ impl Installer<'_> {
         installation
     }
 
-    fn look(&self, key: &ObjectKey) -> Sight {
+    fn observe(&self, key: &ObjectKey) -> SyncState {
         let wanted = &self.catalog.objects[key];
-        let sight = match wanted.rendered.served {
+        let sync = match wanted.rendered.served {
             true => self.compare(key, wanted),
             false => Err(ReadError::UnknownKind),
         };
-        sight.unwrap_or_else(|error| {
-            Sight::Stuck(match error {
+        sync.unwrap_or_else(|error| {
+            SyncState::Blocked(match error {
                 ReadError::UnknownKind => {
                     let (api_version, kind) = (wanted.rendered.object.api_version(), &key.kind);
                     let message = format!("waits for {api_version} {kind} to be served");
@@ -111,36 +113,38 @@ impl Installer<'_> {
         })
     }
 
-    fn compare(&self, key: &ObjectKey, wanted: &Wanted) -> Result<Sight, ReadError> {
+    fn compare(&self, key: &ObjectKey, wanted: &DesiredObject) -> Result<SyncState, ReadError> {
         let object = &wanted.rendered.object;
         // In this order, the health that is read is never older than the version that landed.
         let standing = self.cluster.compare(object)?;
         let live = self.cluster.get(&object.reference())?;
         let Some(live) = live.filter(|_| standing != Standing::Absent) else {
-            return Ok(Sight::Due { absent: true, adopt: false });
+            return Ok(SyncState::NeedsApply { absent: true, adopt: false });
         };
         if live.is_deleting() {
             let message = "is being deleted, and will be made again";
-            return Ok(Sight::Stuck(Finding::new(key, State::Progressing, message)));
+            return Ok(SyncState::Blocked(Finding::new(key, State::Progressing, message)));
         }
         let mark = object.annotation(INSTALLED_BY);
         let left_by_us = mark.is_some() && mark == live.annotation(INSTALLED_BY);
         let is_namespace = Protected::of(key) == Some(Protected::Namespace);
         Ok(match standing {
             Standing::Current => match trimtab_health::assess(&live) {
-                health if health.is_settled() => Sight::Settled,
-                health => Sight::Unsettled(Finding::new(key, health.state, health.message)),
+                health if health.is_settled() => SyncState::Settled,
+                health => SyncState::Unhealthy(Finding::new(key, health.state, health.message)),
             },
-            Standing::Foreign if left_by_us => Sight::Due { absent: false, adopt: true },
+            Standing::Foreign if left_by_us => SyncState::NeedsApply { absent: false, adopt: true },
             // Somebody else's Namespace serves as well as our own.
             Standing::Foreign
                 if is_namespace && (!wanted.owner.adopt || self.is_shared(key)?) =>
             {
-                Sight::Settled
+                SyncState::Settled
             }
             // Without `adopt` the host refuses, and its refusal says whose the object is.
-            Standing::Foreign => Sight::Due { absent: false, adopt: wanted.owner.adopt },
-            Standing::Absent | Standing::Outdated => Sight::Due { absent: false, adopt: false },
+            Standing::Foreign => SyncState::NeedsApply { absent: false, adopt: wanted.owner.adopt },
+            Standing::Absent | Standing::Outdated => {
+                SyncState::NeedsApply { absent: false, adopt: false }
+            }
         })
     }
 

@@ -4,21 +4,21 @@
 //! [`order`], renders them into a [`catalog`], and works out what may be [installed](install) or
 //! [pruned](prune) now. Whatever has to wait is left to the pass that the awaited change starts.
 
-mod announce;
+mod app_status;
+mod apply_order;
 mod catalog;
-mod driver;
 mod finding;
 mod install;
 mod order;
 mod preset;
+mod preset_subject;
 mod prune;
 mod reconcile;
 mod render;
-mod row;
+mod report;
 mod source;
 mod spec;
 mod status;
-mod tier;
 mod values;
 
 use trimtab_sdk::ANY;
@@ -50,25 +50,25 @@ impl Plugin for Bundles {
             .writes(Grant::status(GROUP, KIND).resource("bundles"))
             .writes(Grant::any_kind().namespaces([ANY]).verbs(verbs))
             .crd(self.crd.clone());
-        self.presets.drivers().fold(manifest, |manifest, (_, driver)| {
-            match manifest.reconciles.contains(&driver.subjects()) {
+        self.presets.subjects().fold(manifest, |manifest, (_, preset_subject)| {
+            match manifest.reconciles.contains(&preset_subject.subjects()) {
                 true => manifest,
-                false => manifest.reconciles(driver.subjects()),
+                false => manifest.reconciles(preset_subject.subjects()),
             }
         })
     }
 
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         match subject.is(GROUP, KIND) {
-            true => reconcile::converge(&self.presets, subject, pass),
-            false => driver::drive(self.presets.drivers(), subject, pass),
+            true => reconcile::reconcile(&self.presets, subject, pass),
+            false => preset_subject::reconcile(self.presets.subjects(), subject, pass),
         }
     }
 
     fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
         match subject.is(GROUP, KIND) {
             true => reconcile::uninstall(&self.presets, subject, pass),
-            false => driver::finalize(self.presets.drivers(), subject, pass),
+            false => preset_subject::finalize(self.presets.subjects(), subject, pass),
         }
     }
 }

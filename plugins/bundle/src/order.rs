@@ -79,25 +79,25 @@ fn cycle<'a>(unranked: &BTreeMap<&'a str, BTreeSet<&'a str>>) -> Vec<&'a str> {
 
 /// Tells what holds an application back. Ask and record in the order of [`rank`].
 #[derive(Default)]
-pub struct Gate<'a> {
+pub struct Blockers<'a> {
     /// For each application so far, itself unless it is ready, and whatever it waits for.
-    holds: BTreeMap<&'a str, (&'a Application, BTreeSet<String>)>,
+    by_name: BTreeMap<&'a str, (&'a Application, BTreeSet<String>)>,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> Blockers<'a> {
     /// The applications that this one waits for, directly or through others.
     pub fn awaited_by(&self, application: &Application) -> BTreeSet<String> {
         let is_needed = |other: &Application| {
             application.depends_on.contains(&other.name)
                 || (other.enabled && other.wave < application.wave)
         };
-        let needed = self.holds.values().filter(|(other, _)| is_needed(other));
+        let needed = self.by_name.values().filter(|(other, _)| is_needed(other));
         needed.flat_map(|(_, names)| names).cloned().collect()
     }
 
     pub fn record(&mut self, application: &'a Application, ready: bool) {
         let name = &application.name;
-        let holds = match application.enabled {
+        let names = match application.enabled {
             true => self
                 .awaited_by(application)
                 .into_iter()
@@ -105,6 +105,6 @@ impl<'a> Gate<'a> {
                 .collect(),
             false => BTreeSet::from([format!("{name} (disabled)")]),
         };
-        self.holds.insert(name, (application, holds));
+        self.by_name.insert(name, (application, names));
     }
 }

@@ -6,8 +6,8 @@ use std::collections::btree_map::Entry;
 use serde::Deserialize;
 use trimtab_sdk::Value;
 
-use crate::driver::Driver;
 use crate::order::{self, Ranked};
+use crate::preset_subject::PresetSubject;
 use crate::spec::{self, Spec};
 
 #[derive(Deserialize)]
@@ -24,7 +24,7 @@ struct Preset {
     name: String,
     #[serde(default)]
     applications: Vec<Value>,
-    subject: Option<Driver>,
+    subject: Option<PresetSubject>,
 }
 
 pub struct Presets(BTreeMap<String, Preset>);
@@ -57,7 +57,7 @@ impl Presets {
     }
 
     /// Each preset that has a subject, by name.
-    pub fn drivers(&self) -> impl Iterator<Item = (&str, &Driver)> {
+    pub fn subjects(&self) -> impl Iterator<Item = (&str, &PresetSubject)> {
         self.0.values().filter_map(|preset| Some((preset.name.as_str(), preset.subject.as_ref()?)))
     }
 }
@@ -66,6 +66,6 @@ impl Preset {
     fn check(&self) -> Result<(), String> {
         let ranked = order::rank(spec::applications(&[], &self.applications, "applications")?)?;
         let names: Vec<_> = ranked.iter().map(|ranked| ranked.application.name.as_str()).collect();
-        self.subject.as_ref().map_or(Ok(()), |driver| driver.check(&names))
+        self.subject.as_ref().map_or(Ok(()), |preset_subject| preset_subject.check(&names))
     }
 }

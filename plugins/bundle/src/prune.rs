@@ -7,10 +7,10 @@ use trimtab_sdk::{
     Action, Cluster, Object, ObjectKey, ObjectRef, ReadError, Refusal, Standing, json,
 };
 
+use crate::apply_order::ApplyOrder;
 use crate::finding::Finding;
 use crate::spec::Protected;
-use crate::status::{Others, Record};
-use crate::tier::Tier;
+use crate::status::{OtherBundles, Record};
 
 /// An object of the inventory that no application wants.
 pub struct Leftover<'a> {
@@ -31,7 +31,7 @@ pub struct Removal {
 }
 
 pub struct Pruner<'a> {
-    pub others: &'a Others<'a>,
+    pub others: &'a OtherBundles<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
     /// What the Bundle still wants.
@@ -43,11 +43,11 @@ pub struct Pruner<'a> {
 struct Remaining<'a> {
     leftover: &'a Leftover<'a>,
     key: ObjectKey,
-    tier: Tier,
-    fate: Result<Fate, ReadError>,
+    order: ApplyOrder,
+    action: Result<PruneAction, ReadError>,
 }
 
-enum Fate {
+enum PruneAction {
     Release(ObjectRef),
     Delete(Object),
 }
@@ -61,21 +61,28 @@ impl Pruner<'_> {
             match self.find(leftover.target).transpose() {
                 None => self.confirm(leftover, &mut removal),
                 Some(live) => {
-                    let fate = live.and_then(|live| self.fate(live, leftover.record));
-                    remaining.push(Remaining { leftover, tier: Tier::of(&key), key, fate });
+                    let action = live.and_then(|live| self.choose_action(live, leftover.record));
+                    remaining.push(Remaining {
+                        leftover,
+                        order: ApplyOrder::of(&key),
+                        key,
+                        action,
+                    });
                 }
             }
         }
         for (object, awaited) in remaining.iter().zip(self.awaited(&remaining)) {
             let progress = |message| Finding::new(&object.key, State::Progressing, message);
-            let finding = match (&object.fate, awaited) {
+            let finding = match (&object.action, awaited) {
                 (Err(error), _) => Finding::unreadable(&object.key, error),
-                (Ok(Fate::Delete(live)), _) if live.is_deleting() => progress(terminating(live)),
+                (Ok(PruneAction::Delete(live)), _) if live.is_deleting() => {
+                    progress(terminating(live))
+                }
                 (_, Some(awaited)) => progress(format!("is removed after {awaited}")),
-                (Ok(fate), None) => {
-                    let (action, message) = match fate {
-                        Fate::Release(target) => (release(target.clone()), "being released"),
-                        Fate::Delete(live) => (delete(live.reference()), "being deleted"),
+                (Ok(chosen), None) => {
+                    let (action, message) = match chosen {
+                        PruneAction::Release(target) => (release(target.clone()), "being released"),
+                        PruneAction::Delete(live) => (delete(live.reference()), "being deleted"),
                     };
                     removal.actions.push(action);
                     Finding::refused(&object.key, self.refusals)
@@ -131,7 +138,7 @@ impl Pruner<'_> {
         }
     }
 
-    fn fate(&self, live: Object, record: &Record) -> Result<Fate, ReadError> {
+    fn choose_action(&self, live: Object, record: &Record) -> Result<PruneAction, ReadError> {
         let keep = match Protected::of(&live.key()) {
             _ if self.orphan => true,
             None => false,
@@ -139,27 +146,27 @@ impl Pruner<'_> {
             Some(_) => {
                 let others = self.others.inventory()?;
                 let mut users = others.iter().chain(self.wanted.iter().copied());
-                others.contains(&live.key()) || users.any(|user| holds(&live, user))
+                others.contains(&live.key()) || users.any(|user| contains(&live, user))
             }
         };
-        Ok(if keep { Fate::Release(live.reference()) } else { Fate::Delete(live) })
+        Ok(if keep { PruneAction::Release(live.reference()) } else { PruneAction::Delete(live) })
     }
 
     /// For each object, what has to happen before it may go.
     fn awaited(&self, remaining: &[Remaining]) -> Vec<Option<String>> {
-        let content_of = |object: &Remaining| match &object.fate {
-            Ok(Fate::Delete(live)) if object.tier == Tier::Foundation => {
-                remaining.iter().find(|other| holds(live, &other.key))
+        let content_of = |object: &Remaining| match &object.action {
+            Ok(PruneAction::Delete(live)) if object.order == ApplyOrder::Prerequisite => {
+                remaining.iter().find(|other| contains(live, &other.key))
             }
             _ => None,
         };
         // What waits for its contents holds nothing up, or the two could wait for each other.
-        let in_line = || remaining.iter().filter(|object| content_of(object).is_none());
-        let last = in_line().map(|object| object.leftover.record).max_by_key(|last| last.rank());
+        let unblocked = || remaining.iter().filter(|object| content_of(object).is_none());
+        let last = unblocked().map(|object| object.leftover.record).max_by_key(|last| last.rank());
         let mut first_to_go = BTreeMap::<&str, &Remaining>::new();
-        for object in in_line() {
+        for object in unblocked() {
             let first = first_to_go.entry(&object.leftover.record.name).or_insert(object);
-            if object.tier > first.tier {
+            if object.order > first.order {
                 *first = object;
             }
         }
@@ -173,7 +180,7 @@ impl Pruner<'_> {
                 Some(format!("the objects of `{}`", last.name))
             } else {
                 let first = first_to_go.get(record.name.as_str()).copied();
-                let earlier = first.filter(|first| first.tier > object.tier);
+                let earlier = first.filter(|first| first.order > object.order);
                 earlier.or_else(|| content_of(object)).map(|other| other.key.to_string())
             }
         };
@@ -193,7 +200,7 @@ impl Removal {
 }
 
 /// Whether deleting `container` would take the other object with it.
-fn holds(container: &Object, other: &ObjectKey) -> bool {
+fn contains(container: &Object, other: &ObjectKey) -> bool {
     match container.kind() {
         "Namespace" => other.namespace.as_deref() == Some(container.name()),
         "CustomResourceDefinition" => {

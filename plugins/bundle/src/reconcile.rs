@@ -10,19 +10,19 @@ use trimtab_health::State;
 use trimtab_sdk::conditions;
 use trimtab_sdk::prelude::*;
 
-use crate::announce;
+use crate::app_status::{AppStatus, Progress};
 use crate::catalog::Catalog;
 use crate::finding::{Fault, Finding};
 use crate::install::Installer;
-use crate::order::{Gate, Ranked};
+use crate::order::{Blockers, Ranked};
 use crate::preset::Presets;
 use crate::prune::{Leftover, Pruner, Removal};
-use crate::row::{Progress, Row};
-use crate::source::Problem;
+use crate::report;
+use crate::source::SourceError;
 use crate::spec::{DeletionPolicy, Spec};
-use crate::status::{self, Others, Record};
+use crate::status::{self, OtherBundles, Record};
 
-pub fn converge(presets: &Presets, bundle: &Object, pass: &mut Pass) -> Result<()> {
+pub fn reconcile(presets: &Presets, bundle: &Object, pass: &mut Pass) -> Result<()> {
     let before = status::records(bundle)?;
     let resolved = Spec::of(bundle).and_then(|spec| Ok((presets.resolve(&spec)?, spec.suspend)));
     match resolved {
@@ -77,7 +77,7 @@ fn reject(bundle: &Object, records: &[Record], cause: &str, pass: &mut Pass) -> 
         pass.warn("InvalidSpec", cause);
     }
     status::write(bundle, records, &Condition::new("Ready", false, "InvalidSpec", cause), pass)?;
-    announce::count_pass(bundle, true, pass);
+    report::count_pass(bundle, true, pass);
     pass.retry(cause);
     pass.report(Report::new(bundle.reference(), State::Degraded, cause))
 }
@@ -91,10 +91,10 @@ fn advance(
     pass: &mut Pass,
 ) -> Result<bool> {
     let (cluster, refusals) = (pass.cluster(), pass.refusals());
-    let others = &Others::new(bundle, cluster);
+    let others = &OtherBundles::new(bundle, cluster);
     let listed = applications.iter().map(|ranked| &ranked.application);
     let catalog = Catalog::render(bundle, listed, cluster);
-    let records = take_inventory(before, applications, &catalog);
+    let records = build_inventory(before, applications, &catalog);
 
     // An apply that was refused under an earlier spec says nothing about this one.
     let same_spec = bundle.at("/status/observedGeneration").as_i64() == bundle.generation();
@@ -107,21 +107,22 @@ fn advance(
     actions.append(&mut removal.actions);
 
     let gone = removal.gone();
-    let conclude = |mut record: Record| {
+    let summarise = |mut record: Record| {
         record.inventory.retain(|target| !gone.contains(&target.key()));
         let progress = progress.remove(record.name.as_str());
         let leftovers = removal.findings.remove(&record.name).unwrap_or_default();
-        Row::new(record, progress.unwrap_or(Progress::Unwanted { listed: false }), leftovers)
+        AppStatus::new(record, progress.unwrap_or(Progress::Unwanted { listed: false }), leftovers)
     };
-    let rows: Vec<_> = records.into_iter().map(conclude).collect();
+    let apps: Vec<_> = records.into_iter().map(summarise).collect();
     let after: Vec<_> =
-        rows.iter().filter(|row| row.listed).map(|row| row.record.clone()).collect();
-    let ready = announce::readiness(bundle, &after);
+        apps.iter().filter(|app| app.listed).map(|app| app.record.clone()).collect();
+    let ready = report::readiness(bundle, &after);
 
     // A back-off would slow the applications that can still move, so it starts when none does.
-    let broken = catalog.problems().any(|(_, problem)| matches!(problem, Problem::Broken(_)));
-    let mut findings = rows.iter().flat_map(|row| &row.findings);
-    if actions.is_empty() && (broken || findings.any(|f| f.fault == Some(Fault::Unreadable))) {
+    let invalid =
+        catalog.source_errors().any(|(_, error)| matches!(error, SourceError::Invalid(_)));
+    let mut findings = apps.iter().flat_map(|app| &app.findings);
+    if actions.is_empty() && (invalid || findings.any(|f| f.fault == Some(Fault::Unreadable))) {
         pass.retry(&ready.message);
     }
     removal.confirmations.into_iter().for_each(|action| pass.act(action));
@@ -129,13 +130,13 @@ fn advance(
     status::write(bundle, &after, &ready, pass)?;
     pass.then();
     actions.into_iter().for_each(|action| pass.act(action));
-    announce::announce(bundle, before, &rows, pass)?;
+    report::publish(bundle, before, &apps, pass)?;
     Ok(after.iter().all(|record| record.inventory.is_empty()))
 }
 
 /// A record for each application of the spec or the status, in the order of installation. Each
 /// object, old or wanted, is listed once: under the application that wants it, if any does.
-fn take_inventory(before: &[Record], applications: &[Ranked], catalog: &Catalog) -> Vec<Record> {
+fn build_inventory(before: &[Record], applications: &[Ranked], catalog: &Catalog) -> Vec<Record> {
     let mut records = BTreeMap::new();
     let mut objects = BTreeMap::new();
     for record in before {
@@ -172,13 +173,13 @@ fn install<'a>(
     applications: &'a [Ranked],
 ) -> (Vec<Action>, BTreeMap<&'a str, Progress>) {
     let (mut actions, mut all) = (Vec::new(), BTreeMap::new());
-    let mut gate = Gate::default();
+    let mut blockers = Blockers::default();
     for Ranked { application, .. } in applications {
         let progress = match installer.catalog.contents.get(application.name.as_str()) {
             None => Progress::Unwanted { listed: true },
-            Some(Err(problem)) => Progress::Unknown(problem.message().to_owned()),
+            Some(Err(error)) => Progress::Unknown(error.message().to_owned()),
             Some(Ok(keys)) => {
-                let awaited = gate.awaited_by(application);
+                let awaited = blockers.awaited_by(application);
                 let mut plan = installer.plan(application, keys, !awaited.is_empty());
                 actions.append(&mut plan.actions);
                 let (objects, landed, findings) = (keys.len(), plan.landed, plan.findings);
@@ -186,7 +187,7 @@ fn install<'a>(
             }
         };
         let ready = matches!(&progress, Progress::Wanted { findings, .. } if findings.is_empty());
-        gate.record(application, ready);
+        blockers.record(application, ready);
         all.insert(application.name.as_str(), progress);
     }
     (actions, all)
@@ -209,7 +210,7 @@ fn prune(
         leftovers.extend(unwanted.map(|target| Leftover { target, record, replaced }));
     }
     // Any object may have moved to the application whose sources cannot be read.
-    let Some((unknown, _)) = catalog.problems().next() else { return pruner.plan(&leftovers) };
+    let Some((unknown, _)) = catalog.source_errors().next() else { return pruner.plan(&leftovers) };
     let mut removal = Removal::default();
     for leftover in &leftovers {
         let message = format!("is kept until the sources of `{unknown}` can be read");

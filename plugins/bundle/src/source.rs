@@ -22,15 +22,15 @@ pub struct Document {
 }
 
 /// Why an application's objects are not known.
-pub enum Problem {
+pub enum SourceError {
     /// A ConfigMap that may yet come.
     Missing(String),
-    Broken(String),
+    Invalid(String),
 }
 
-impl Problem {
+impl SourceError {
     pub fn message(&self) -> &str {
-        let (Self::Missing(message) | Self::Broken(message)) = self;
+        let (Self::Missing(message) | Self::Invalid(message)) = self;
         message
     }
 }
@@ -52,7 +52,7 @@ impl<'a> Reader<'a> {
         Self { cluster, bytes_left: MAX_SOURCE_MIB << 20 }
     }
 
-    pub fn documents(&mut self, application: &Application) -> Result<Vec<Document>, Problem> {
+    pub fn documents(&mut self, application: &Application) -> Result<Vec<Document>, SourceError> {
         let inline = application.resources.iter().enumerate().map(|(index, value)| Document {
             origin: format!("resources[{index}]"),
             value: value.clone(),
@@ -66,20 +66,20 @@ impl<'a> Reader<'a> {
         Ok(documents)
     }
 
-    fn config_map(&mut self, name: &ObjectRef) -> Result<Vec<Document>, Problem> {
+    fn config_map(&mut self, name: &ObjectRef) -> Result<Vec<Document>, SourceError> {
         let config_map: ConfigMap = (self.cluster.get_as(name))
-            .map_err(|error| Problem::Broken(format!("{name}: {error}")))?
-            .ok_or_else(|| Problem::Missing(format!("{name} does not exist")))?;
+            .map_err(|error| SourceError::Invalid(format!("{name}: {error}")))?
+            .ok_or_else(|| SourceError::Missing(format!("{name} does not exist")))?;
         let mut documents = Vec::new();
         for (entries, binary) in [(config_map.data, false), (config_map.binary_data, true)] {
             for (key, content) in entries.into_iter().flatten() {
                 let place = format!("{name}, key {key}");
                 let bytes = (self.bytes(&key, &content, binary))
-                    .map_err(|cause| Problem::Broken(format!("{place}: {cause}")))?;
-                let broken = |error| Problem::Broken(format!("{place}, {error}"));
-                let text = trimtab_yaml::decode(&bytes).map_err(broken)?;
+                    .map_err(|cause| SourceError::Invalid(format!("{place}: {cause}")))?;
+                let invalid = |error| SourceError::Invalid(format!("{place}, {error}"));
+                let text = trimtab_yaml::decode(&bytes).map_err(invalid)?;
                 for document in trimtab_yaml::objects(&text) {
-                    let document = document.map_err(broken)?;
+                    let document = document.map_err(invalid)?;
                     let origin = format!("{place}, line {}", document.line);
                     documents.push(Document { origin, value: document.value });
                 }
@@ -87,7 +87,7 @@ impl<'a> Reader<'a> {
         }
         // This is what a failed `helm template` leaves, and it must not read as "prune it all".
         if documents.is_empty() {
-            return Err(Problem::Broken(format!("{name} holds no objects")));
+            return Err(SourceError::Invalid(format!("{name} holds no objects")));
         }
         Ok(documents)
     }

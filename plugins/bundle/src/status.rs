@@ -55,14 +55,14 @@ impl Record {
     pub fn set_state(&mut self, state: Phase, message: &str, findings: &[Finding]) {
         let refused = findings.iter().filter_map(|finding| match &finding.fault {
             Some(Fault::Refused(refusal)) => Some(Refusal {
-                message: clip(&refusal.message, MAX_MESSAGE_BYTES),
+                message: truncate(&refusal.message, MAX_MESSAGE_BYTES),
                 ..Refusal::clone(refusal)
             }),
             _ => None,
         });
         self.refusals = refused.take(MAX_REFUSALS).collect();
         self.state = state;
-        self.message = clip(message, MAX_MESSAGE_BYTES);
+        self.message = truncate(message, MAX_MESSAGE_BYTES);
     }
 }
 
@@ -85,7 +85,8 @@ pub fn write(
     pass: &mut Pass,
 ) -> Result<()> {
     let (applications, now) = (serde_json::to_value(records)?, pass.now());
-    let ready = Condition { message: clip(&ready.message, 8 * MAX_MESSAGE_BYTES), ..ready.clone() };
+    let ready =
+        Condition { message: truncate(&ready.message, 8 * MAX_MESSAGE_BYTES), ..ready.clone() };
     pass.edit(bundle, |bundle| {
         let generation = bundle.generation();
         bundle.set("/status/observedGeneration", generation);
@@ -98,13 +99,13 @@ pub fn write(
 
 /// What every other Bundle has installed or is about to. It is read only if it is asked for, since
 /// that makes each of their status changes start a pass here.
-pub struct Others<'a> {
+pub struct OtherBundles<'a> {
     bundle: &'a Object,
     cluster: Cluster<'a>,
     inventory: OnceCell<Result<BTreeSet<ObjectKey>, ReadError>>,
 }
 
-impl<'a> Others<'a> {
+impl<'a> OtherBundles<'a> {
     pub fn new(bundle: &'a Object, cluster: Cluster<'a>) -> Self {
         Self { bundle, cluster, inventory: OnceCell::new() }
     }
@@ -125,7 +126,7 @@ impl<'a> Others<'a> {
     }
 }
 
-fn clip(text: &str, max_bytes: usize) -> String {
+fn truncate(text: &str, max_bytes: usize) -> String {
     match text.len() <= max_bytes {
         true => text.to_owned(),
         false => format!("{}...", &text[..text.floor_char_boundary(max_bytes - 3)]),

@@ -41,13 +41,13 @@ impl Checker {
     }
 
     /// `usual`, with what the setting gives in its place.
-    pub fn fixed(self, setting: Setting, usual: Condition) -> Checked<Condition> {
+    pub fn fixed(self, setting: Setting, defaults: Condition) -> Checked<Condition> {
         if setting.message_expression.is_some() {
             return Err("messageExpression: only for a derived condition".into());
         }
-        let status = setting.status.map_or(usual.status, |status| status.0);
+        let status = setting.status.map_or(defaults.status, |status| status.0);
         within("status", self.dialect.check_status(&status))?;
-        let reason = setting.reason.unwrap_or(usual.reason);
+        let reason = setting.reason.unwrap_or(defaults.reason);
         let is_word = reason.starts_with(|c: char| c.is_ascii_alphabetic())
             && !reason.ends_with([',', ':'])
             && reason.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c));
@@ -57,7 +57,7 @@ impl Checker {
         if self.dialect.is_paralus() && setting.message.is_some() {
             return Err("message: a Paralus condition has only a `reason`".into());
         }
-        let message = setting.message.unwrap_or(usual.message);
-        Ok(Condition { type_: usual.type_, status, reason, message })
+        let message = setting.message.unwrap_or(defaults.message);
+        Ok(Condition { type_: defaults.type_, status, reason, message })
     }
 }

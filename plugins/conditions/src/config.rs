@@ -24,7 +24,7 @@ pub enum Preset {
 /// A preset's rule.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Base {
+pub enum PresetRule {
     ParalusCluster,
     ParalusNamespace,
 }
@@ -33,7 +33,7 @@ pub enum Base {
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct RuleConfig {
     pub name: Option<String>,
-    pub extends: Option<Base>,
+    pub extends: Option<PresetRule>,
     pub group: Option<String>,
     pub kind: Option<String>,
     pub version: Option<String>,

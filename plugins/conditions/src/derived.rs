@@ -70,8 +70,8 @@ impl Derived {
         let word = reason_for(&config.type_);
         let branch = |field: &str, setting: Option<Setting>, holds: Option<bool>, reason: &str| {
             let status = checker.dialect.status_for(holds);
-            let usual = Condition::with_status(&config.type_, status, reason, "");
-            within(field, Branch::new(setting.unwrap_or_default(), usual, checker))
+            let defaults = Condition::with_status(&config.type_, status, reason, "");
+            within(field, Branch::new(setting.unwrap_or_default(), defaults, checker))
         };
         Ok(Self {
             dialect: checker.dialect,
@@ -140,7 +140,7 @@ impl Derived {
 }
 
 impl Branch {
-    fn new(mut setting: Setting, usual: Condition, checker: Checker) -> Checked<Self> {
+    fn new(mut setting: Setting, defaults: Condition, checker: Checker) -> Checked<Self> {
         // In Paralus the reason is the free text, and so takes a message's place.
         let (field, text) = match checker.dialect.is_paralus() {
             true => ("reason", &setting.reason),
@@ -156,7 +156,7 @@ impl Branch {
                 return Err(format!("give `{field}` or `messageExpression`, not both"));
             }
         };
-        Ok(Self { condition: checker.fixed(setting, usual)?, message })
+        Ok(Self { condition: checker.fixed(setting, defaults)?, message })
     }
 }
 

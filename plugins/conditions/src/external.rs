@@ -7,14 +7,14 @@ use crate::config::ConditionConfig;
 use crate::timer::Timer;
 
 /// A condition that something else sets.
-pub struct Kept {
+pub struct ExternalCondition {
     pub type_: String,
     pub default: Option<Condition>,
     pub cool_down: Option<Timer>,
     pub stale: Option<Timer>,
 }
 
-impl Kept {
+impl ExternalCondition {
     pub fn new(config: ConditionConfig, checker: Checker) -> Checked<Self> {
         if config.when_true.or(config.when_false).or(config.when_unknown).is_some() {
             return Err("`whenTrue`, `whenFalse` and `whenUnknown` need `expression`, `allOf` or \

@@ -9,7 +9,7 @@ use trimtab_sdk::conditions::{Conditions, Dialect};
 use trimtab_sdk::prelude::*;
 
 use self::config::Config;
-use self::report::{Findings, tree};
+use self::report::{ConditionsReport, tree};
 use self::rule::Rule;
 
 mod check;
@@ -46,7 +46,7 @@ impl Plugin for ConditionsPlugin {
 
     fn manifest(&self) -> Manifest {
         let manifest = Manifest::new("conditions", env!("CARGO_PKG_VERSION"));
-        self.rules.iter().fold(manifest, |manifest, rule| rule.ask(manifest))
+        self.rules.iter().fold(manifest, |manifest, rule| rule.add_to_manifest(manifest))
     }
 
     fn reconcile(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
@@ -58,15 +58,19 @@ impl Plugin for ConditionsPlugin {
             let near = self.rules.iter().find_map(|rule| rule.target.near_miss(subject));
             let hint = near.map(|kind| format!("; one is for {kind}")).unwrap_or_default();
             let tree = tree(subject, &stored, format!("no rule covers it{hint}"), None);
-            return pass.report(Findings { tree, predicates: BTreeMap::new(), next_action: None });
+            return pass.report(ConditionsReport {
+                tree,
+                predicates: BTreeMap::new(),
+                next_action: None,
+            });
         };
 
         let mut conditions = rule.read(subject)?;
         let mut scope = scope::Scope::new(subject, rule.recheck_every.map(|_| pass.now()));
-        let (predicates, next_action) = predicates::answer(
+        let (predicates, next_action) = predicates::evaluate(
             &rule.predicates,
             &rule.actions,
-            &rule.kept,
+            &rule.external,
             &conditions,
             &mut scope,
             pass,
@@ -77,7 +81,7 @@ impl Plugin for ConditionsPlugin {
         }
         let message = next_action.map(|action| format!("next action: {action}"));
         let tree = tree(subject, &conditions, message.unwrap_or_default(), Some(rule));
-        pass.report(Findings { tree, predicates, next_action })
+        pass.report(ConditionsReport { tree, predicates, next_action })
     }
 }
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 use trimtab_sdk::conditions::Dialect;
 
 use crate::config::{
-    ActionConfig, Base, ConditionConfig, Getter, Interval, PredicateConfig, RuleConfig, Setting,
-    Status, TimerConfig,
+    ActionConfig, ConditionConfig, Getter, Interval, PredicateConfig, PresetRule, RuleConfig,
+    Setting, Status, TimerConfig,
 };
 
 const GROUP: &str = "infra.k8smgmt.io";
@@ -14,9 +14,9 @@ const COOL_DOWN: Duration = Duration::from_secs(60);
 const COOLS_DOWN: [&str; 2] = ["ClusterBootstrapAgent", "ClusterDelete"];
 
 /// Name, type and status.
-type Row = (&'static str, &'static str, &'static str);
+type PredicateDefinition = (&'static str, &'static str, &'static str);
 
-const CLUSTER_TESTS: &[Row] = &[
+const CLUSTER_TESTS: &[PredicateDefinition] = &[
     ("IsClusterBootstrapAgentPending", "ClusterBootstrapAgent", "Pending"),
     ("IsClusterBootstrapAgentRetry", "ClusterBootstrapAgent", "Retry"),
     ("IsClusterBootstrapAgentCreated", "ClusterBootstrapAgent", "Success"),
@@ -35,11 +35,11 @@ const CLUSTER_TESTS: &[Row] = &[
     ("IsClusterUnhealthy", "ClusterHealth", "Unhealthy"),
     ("IsClusterDisconnected", "ClusterHealth", "Disconnected"),
 ];
-const CLUSTER_COOL_DOWNS: &[Row] = &[
+const CLUSTER_COOL_DOWNS: &[PredicateDefinition] = &[
     ("IsClusterBootstrapAgentCooledDown", "ClusterBootstrapAgent", "Retry"),
     ("IsClusterDeleteCooledDown", "ClusterDelete", "Retry"),
 ];
-const NAMESPACE_TESTS: &[Row] = &[
+const NAMESPACE_TESTS: &[PredicateDefinition] = &[
     ("IsNamespaceAssigned", "ClusterNamespaceAssigned", "Success"),
     ("IsNamespaceConverged", "ClusterNamespaceConverged", "Success"),
     ("IsNamespaceConvergeFailed", "ClusterNamespaceConverged", "Failed"),
@@ -47,7 +47,7 @@ const NAMESPACE_TESTS: &[Row] = &[
     ("IsNamespaceReadyFailed", "ClusterNamespaceReady", "Failed"),
     ("IsNamespaceDeleted", "ClusterNamespaceDelete", "Success"),
 ];
-const NAMESPACE_REASONS: &[Row] = &[
+const NAMESPACE_REASONS: &[PredicateDefinition] = &[
     ("NamespaceConvergeFailedReason", "ClusterNamespaceConverged", "Failed"),
     ("NamespaceReadyFailedReason", "ClusterNamespaceReady", "Failed"),
 ];
@@ -62,11 +62,11 @@ const CLUSTER_ACTIONS: [(&str, &str); 2] = [
     ),
 ];
 
-pub fn rule(base: Base) -> RuleConfig {
+pub fn rule(base: PresetRule) -> RuleConfig {
     let common = RuleConfig { group: Some(GROUP.into()), ..RuleConfig::default() };
     let action = |(name, when): (&str, &str)| ActionConfig { name: name.into(), when: when.into() };
     match base {
-        Base::ParalusCluster => RuleConfig {
+        PresetRule::ParalusCluster => RuleConfig {
             kind: Some("Cluster".into()),
             dialect: Some(Dialect::ParalusCluster),
             summary: Some("ClusterReady".into()),
@@ -78,7 +78,7 @@ pub fn rule(base: Base) -> RuleConfig {
             actions: Some(CLUSTER_ACTIONS.map(action).into()),
             ..common
         },
-        Base::ParalusNamespace => RuleConfig {
+        PresetRule::ParalusNamespace => RuleConfig {
             kind: Some("ClusterNamespace".into()),
             dialect: Some(Dialect::ParalusNamespace),
             summary: Some("ClusterNamespaceReady".into()),
@@ -106,10 +106,10 @@ fn defaults(dialect: Dialect) -> impl Iterator<Item = ConditionConfig> {
 }
 
 fn predicates(
-    rows: &'static [Row],
+    definitions: &'static [PredicateDefinition],
     get: Option<Getter>,
 ) -> impl Iterator<Item = (String, PredicateConfig)> {
-    rows.iter().map(move |&(name, type_, status)| {
+    definitions.iter().map(move |&(name, type_, status)| {
         let (type_, status) = (Some(type_.into()), Some(Status(status.into())));
         (name.into(), PredicateConfig { type_, status, get, expression: None })
     })

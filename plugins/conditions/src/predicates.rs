@@ -9,9 +9,9 @@ use trimtab_sdk::prelude::*;
 
 use crate::check::{Checked, Checker, within};
 use crate::config::{ActionConfig, Getter, PredicateConfig};
-use crate::external::Kept;
+use crate::external::ExternalCondition;
 use crate::scope::Scope;
-use crate::timer::{Reading, Timer};
+use crate::timer::{Timer, TimerState};
 
 /// The variable in which an action finds their values.
 const PREDICATES: &str = "predicates";
@@ -32,7 +32,11 @@ pub struct NextAction {
 }
 
 impl Predicate {
-    pub fn new(config: PredicateConfig, kept: &[Kept], checker: Checker) -> Checked<Self> {
+    pub fn new(
+        config: PredicateConfig,
+        external: &[ExternalCondition],
+        checker: Checker,
+    ) -> Checked<Self> {
         match config {
             PredicateConfig { expression: Some(source), type_: None, status: None, get: None } => {
                 within("expression", checker.compile(&source, None)).map(Self::Expression)
@@ -41,7 +45,7 @@ impl Predicate {
                 let status = status.map(|status| status.0);
                 within("type", checker.dialect.check_type(&type_))?;
                 within("status", status.iter().try_for_each(|s| checker.dialect.check_status(s)))?;
-                if get == Some(Getter::CooledDown) && cool_down(kept, &type_).is_none() {
+                if get == Some(Getter::CooledDown) && cool_down(external, &type_).is_none() {
                     return Err(format!("get: condition {type_} has no `coolDown`"));
                 }
                 Ok(Self::Entry { type_, status, get })
@@ -71,15 +75,15 @@ impl NextAction {
 }
 
 /// Each predicate's value, and the first action whose test holds.
-pub fn answer<'a>(
+pub fn evaluate<'a>(
     predicates: &'a [(String, Predicate)],
     actions: &'a [NextAction],
-    kept: &[Kept],
+    external: &[ExternalCondition],
     stored: &Conditions,
     scope: &mut Scope,
     pass: &mut Pass,
 ) -> Result<(BTreeMap<&'a str, Value>, Option<&'a str>)> {
-    let mut answers = BTreeMap::new();
+    let mut values = BTreeMap::new();
     for (name, predicate) in predicates {
         let value = match predicate {
             Predicate::Expression(expression) => {
@@ -96,23 +100,23 @@ pub fn answer<'a>(
                     Some(Getter::Reason) => entry.map_or("", |e| &e.condition.reason).into(),
                     Some(Getter::Message) => entry.map_or("", |e| &e.condition.message).into(),
                     Some(Getter::CooledDown) => {
-                        let running = entry.zip(cool_down(kept, type_));
-                        let reading = running.map(|(e, t)| t.read(e, scope.object, pass.now()));
-                        (reading.transpose()? == Some(Reading::Over)).into()
+                        let running = entry.zip(cool_down(external, type_));
+                        let state = running.map(|(e, t)| t.read(e, scope.object, pass.now()));
+                        (state.transpose()? == Some(TimerState::Expired)).into()
                     }
                 }
             }
         };
-        answers.insert(name.as_str(), value);
+        values.insert(name.as_str(), value);
     }
 
     if !actions.is_empty() {
         let variables = scope.with(stored, |_| true);
-        variables.bind_json(PREDICATES, &json!(answers));
+        variables.bind_json(PREDICATES, &json!(values));
         for NextAction { name, when } in actions {
             match when.eval_bool(variables) {
                 Ok(false) => {}
-                Ok(true) => return Ok((answers, Some(name))),
+                Ok(true) => return Ok((values, Some(name))),
                 // A later action must not be chosen while an earlier one might be due.
                 Err(error) => {
                     pass.warn("EvaluationFailed", format!("action {name}: {error}"));
@@ -121,9 +125,9 @@ pub fn answer<'a>(
             }
         }
     }
-    Ok((answers, None))
+    Ok((values, None))
 }
 
-fn cool_down<'a>(kept: &'a [Kept], type_: &str) -> Option<&'a Timer> {
-    kept.iter().find(|kept| kept.type_ == type_)?.cool_down.as_ref()
+fn cool_down<'a>(external: &'a [ExternalCondition], type_: &str) -> Option<&'a Timer> {
+    external.iter().find(|condition| condition.type_ == type_)?.cool_down.as_ref()
 }

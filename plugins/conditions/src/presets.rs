@@ -1,13 +1,13 @@
 //! Adds the rules of presets to a configuration, and to the rules that extend them.
 
-use crate::config::{Base, Config, Preset, RuleConfig};
+use crate::config::{Config, Preset, PresetRule, RuleConfig};
 use crate::paralus;
 
 impl Config {
     /// The user's rules, then the presets'.
     pub(crate) fn into_rules(self) -> impl Iterator<Item = RuleConfig> {
         let paralus = self.presets.contains(&Preset::Paralus);
-        let presets = [Base::ParalusCluster, Base::ParalusNamespace].into_iter();
+        let presets = [PresetRule::ParalusCluster, PresetRule::ParalusNamespace].into_iter();
         let presets = presets.filter(move |_| paralus).map(paralus::rule);
         self.rules.into_iter().map(RuleConfig::extended).chain(presets)
     }

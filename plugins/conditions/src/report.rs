@@ -10,7 +10,7 @@ use crate::rule::Rule;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Findings<'a> {
+pub struct ConditionsReport<'a> {
     #[serde(flatten)]
     pub tree: Report,
     pub predicates: BTreeMap<&'a str, Value>,

@@ -10,7 +10,7 @@ use trimtab_sdk::prelude::*;
 use crate::check::{Checked, Checker, within};
 use crate::config::{ConditionConfig, RuleConfig};
 use crate::derived::Derived;
-use crate::external::Kept;
+use crate::external::ExternalCondition;
 use crate::predicates::{NextAction, Predicate};
 use crate::target::Target;
 
@@ -20,7 +20,7 @@ pub struct Rule {
     path: Option<String>,
     pub recheck_every: Option<Duration>,
     pub summary: String,
-    pub kept: Vec<Kept>,
+    pub external: Vec<ExternalCondition>,
     /// In the order of evaluation.
     pub derived: Vec<Derived>,
     pub predicates: Vec<(String, Predicate)>,
@@ -39,9 +39,9 @@ impl Rule {
         }
         within("summary", config.summary.as_ref().map_or(Ok(()), |t| dialect.check_type(t)))?;
 
-        let (kept, derived) = conditions(config.conditions, checker)?;
+        let (external, derived) = conditions(config.conditions, checker)?;
         let predicates = config.predicates.into_iter().map(|(name, predicate)| {
-            let predicate = Predicate::new(predicate, &kept, checker);
+            let predicate = Predicate::new(predicate, &external, checker);
             within(format!("predicate {name}"), predicate).map(|predicate| (name, predicate))
         });
         let predicates: Vec<_> = predicates.collect::<Checked<_>>()?;
@@ -57,18 +57,18 @@ impl Rule {
             summary: config.summary.unwrap_or_else(|| "Ready".into()),
             predicates,
             actions,
-            kept,
+            external,
             derived,
         })
     }
 
-    pub fn ask(&self, manifest: Manifest) -> Manifest {
+    pub fn add_to_manifest(&self, manifest: Manifest) -> Manifest {
         let paths = match &self.path {
-            _ if self.kept.is_empty() && self.derived.is_empty() => Vec::new(),
+            _ if self.external.is_empty() && self.derived.is_empty() => Vec::new(),
             Some(path) => vec![path.clone()],
             None => self.dialect.paths().iter().map(|&path| path.to_owned()).collect(),
         };
-        self.target.ask(manifest, paths)
+        self.target.add_to_manifest(manifest, paths)
     }
 
     pub fn read(&self, object: &Object) -> Result<Conditions> {
@@ -92,11 +92,11 @@ fn check_path(path: &str) -> Checked<()> {
 fn conditions(
     configs: Vec<ConditionConfig>,
     checker: Checker,
-) -> Checked<(Vec<Kept>, Vec<Derived>)> {
+) -> Checked<(Vec<ExternalCondition>, Vec<Derived>)> {
     let derived_types = configs.iter().filter(|config| config.is_derived());
     let mut not_yet_derived: BTreeSet<_> = derived_types.map(|c| c.type_.clone()).collect();
     let mut seen = BTreeSet::new();
-    let (mut kept, mut derived) = (Vec::new(), Vec::new());
+    let (mut external, mut derived) = (Vec::new(), Vec::new());
     for config in configs {
         let type_ = config.type_.clone();
         let place = format!("condition {type_}");
@@ -108,8 +108,8 @@ fn conditions(
             derived.push(within(place, Derived::new(config, &not_yet_derived, checker))?);
             not_yet_derived.remove(&type_);
         } else {
-            kept.push(within(place, Kept::new(config, checker))?);
+            external.push(within(place, ExternalCondition::new(config, checker))?);
         }
     }
-    Ok((kept, derived))
+    Ok((external, derived))
 }

@@ -54,7 +54,7 @@ impl Target {
     }
 
     /// Asks for the subjects, and to patch them within `paths`.
-    pub fn ask(&self, mut manifest: Manifest, paths: Vec<String>) -> Manifest {
+    pub fn add_to_manifest(&self, mut manifest: Manifest, paths: Vec<String>) -> Manifest {
         let Subjects { group, kind, namespaces, selector, .. } = &self.subjects;
         if !manifest.reconciles.contains(&self.subjects) {
             manifest.reconciles.push(self.subjects.clone());

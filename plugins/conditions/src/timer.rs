@@ -13,7 +13,7 @@ use crate::config::{Setting, TimerConfig};
 const TICK: Duration = Duration::from_millis(1);
 
 pub struct Timer {
-    purpose: Purpose,
+    kind: TimerKind,
     after: Duration,
     /// The statuses in which it runs. If empty, all but the one that it leads to.
     statuses: Vec<String>,
@@ -21,82 +21,82 @@ pub struct Timer {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Purpose {
+enum TimerKind {
     CoolDown,
     Staleness,
 }
 
 #[derive(PartialEq)]
-pub enum Reading {
+pub enum TimerState {
     Off,
-    Left(Duration),
-    Over,
+    Remaining(Duration),
+    Expired,
 }
 
 impl Timer {
     pub fn cool_down(type_: &str, config: TimerConfig, checker: Checker) -> Checked<Self> {
         let (failed, again) =
             if checker.dialect.is_paralus() { ("Retry", "Pending") } else { ("False", "Unknown") };
-        let usual = Condition::with_status(type_, again, "CooledDown", "");
-        Self::new(Purpose::CoolDown, config, Some(failed), usual, checker)
+        let defaults = Condition::with_status(type_, again, "CooledDown", "");
+        Self::new(TimerKind::CoolDown, config, Some(failed), defaults, checker)
     }
 
     pub fn stale(type_: &str, mut config: TimerConfig, checker: Checker) -> Checked<Self> {
         let status = if checker.dialect.is_paralus() { "Expired" } else { "Unknown" };
         let message = format!("not refreshed for {}", format_duration(config.after.0));
         config.then.get_or_insert_with(Setting::default);
-        let usual = Condition::with_status(type_, status, "Stale", message);
-        Self::new(Purpose::Staleness, config, None, usual, checker)
+        let defaults = Condition::with_status(type_, status, "Stale", message);
+        Self::new(TimerKind::Staleness, config, None, defaults, checker)
     }
 
     fn new(
-        purpose: Purpose,
+        kind: TimerKind,
         config: TimerConfig,
-        usual_status: Option<&str>,
-        usual_then: Condition,
+        default_status: Option<&str>,
+        default_then: Condition,
         checker: Checker,
     ) -> Checked<Self> {
         let mut statuses: Vec<_> = config.while_.into_iter().map(|status| status.0).collect();
         if statuses.is_empty() {
-            statuses.extend(usual_status.map(str::to_owned));
+            statuses.extend(default_status.map(str::to_owned));
         }
         within("while", statuses.iter().try_for_each(|name| checker.dialect.check_status(name)))?;
-        let then = config.then.map(|setting| checker.fixed(setting, usual_then));
+        let then = config.then.map(|setting| checker.fixed(setting, default_then));
         let then = within("then", then.transpose())?;
         if let Some(then) = then.as_ref().filter(|then| statuses.contains(&then.status)) {
             return Err(format!("then: the timer would go on running in {}", then.status));
         }
-        Ok(Self { purpose, after: config.after.0, statuses, then })
+        Ok(Self { kind, after: config.after.0, statuses, then })
     }
 
-    pub fn read(&self, entry: &Entry, object: &Object, now: Time) -> Result<Reading> {
+    pub fn read(&self, entry: &Entry, object: &Object, now: Time) -> Result<TimerState> {
         let status = &entry.condition.status;
         let runs = (self.statuses.is_empty() || self.statuses.contains(status))
             && self.then.as_ref().is_none_or(|then| then.status != *status);
         if !runs {
-            return Ok(Reading::Off);
+            return Ok(TimerState::Off);
         }
         // With no time of its own, a failure is retried at once, but a condition cannot be stale
         // for longer than its object has existed.
-        let (since, grace) = match self.purpose {
-            Purpose::CoolDown => (entry.updated()?, TICK),
-            Purpose::Staleness => (entry.updated()?.or_else(|| object.created()), Duration::ZERO),
+        let (since, grace) = match self.kind {
+            TimerKind::CoolDown => (entry.updated()?, TICK),
+            TimerKind::Staleness => (entry.updated()?.or_else(|| object.created()), Duration::ZERO),
         };
         let deadline = since.unwrap_or_default() + self.after;
         Ok(match now >= deadline + grace {
-            true => Reading::Over,
-            false => Reading::Left(deadline.since(now).max(TICK)),
+            true => TimerState::Expired,
+            false => TimerState::Remaining(deadline.since(now).max(TICK)),
         })
     }
 
     /// Tells the subject's readers that the timer has changed a condition.
-    pub fn announce(&self, then: &Condition, pass: &mut Pass) {
+    pub fn emit_event(&self, then: &Condition, pass: &mut Pass) {
         let (Condition { type_, status, .. }, after) = (then, format_duration(self.after));
-        match self.purpose {
-            Purpose::CoolDown => {
+        match self.kind {
+            TimerKind::CoolDown => {
                 pass.event("CooledDown", format!("{type_} is {status} after {after}"));
             }
-            Purpose::Staleness => {
+            TimerKind::Staleness => {
                 pass.warn("Stale", format!("{type_} is {status}: not refreshed for {after}"));
             }
         }

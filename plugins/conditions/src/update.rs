@@ -3,10 +3,10 @@
 use trimtab_sdk::conditions::Conditions;
 use trimtab_sdk::prelude::*;
 
-use crate::external::Kept;
+use crate::external::ExternalCondition;
 use crate::rule::Rule;
 use crate::scope::Scope;
-use crate::timer::{Reading, Timer};
+use crate::timer::{Timer, TimerState};
 
 pub fn update(
     rule: &Rule,
@@ -15,12 +15,12 @@ pub fn update(
     scope: &mut Scope,
     pass: &mut Pass,
 ) -> Result<()> {
-    for kept in &rule.kept {
-        conditions.drop_duplicates(&kept.type_);
-        if let (Some(default), None) = (&kept.default, conditions.get(&kept.type_)) {
+    for external in &rule.external {
+        conditions.drop_duplicates(&external.type_);
+        if let (Some(default), None) = (&external.default, conditions.get(&external.type_)) {
             conditions.set(default, pass.now())?;
         }
-        run_timers(kept, subject, conditions, pass)?;
+        run_timers(external, subject, conditions, pass)?;
     }
     conditions.observe(rule.target.generation(subject, pass.cluster())?);
     for derived in &rule.derived {
@@ -34,25 +34,26 @@ pub fn update(
 }
 
 fn run_timers(
-    kept: &Kept,
+    external: &ExternalCondition,
     subject: &Object,
     conditions: &mut Conditions,
     pass: &mut Pass,
 ) -> Result<()> {
     let now = pass.now();
-    let timers = || kept.cool_down.iter().chain(&kept.stale);
+    let timers = || external.cool_down.iter().chain(&external.stale);
     let read = |timer: &Timer, conditions: &Conditions| {
-        (conditions.get(&kept.type_)).map_or(Ok(Reading::Off), |e| timer.read(e, subject, now))
+        (conditions.get(&external.type_))
+            .map_or(Ok(TimerState::Off), |e| timer.read(e, subject, now))
     };
     for timer in timers() {
-        if let (Reading::Over, Some(then)) = (read(timer, conditions)?, &timer.then) {
+        if let (TimerState::Expired, Some(then)) = (read(timer, conditions)?, &timer.then) {
             conditions.set(then, now)?;
-            timer.announce(then, pass);
+            timer.emit_event(then, pass);
         }
     }
     // Read again, because a transition may have started the other timer.
     for timer in timers() {
-        if let Reading::Left(time) = read(timer, conditions)? {
+        if let TimerState::Remaining(time) = read(timer, conditions)? {
             pass.requeue_after(time);
         }
     }

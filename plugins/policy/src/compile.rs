@@ -20,7 +20,7 @@ pub struct Validation {
 }
 
 impl Program {
-    pub fn blame(&self, error: &EvalError) -> String {
+    pub fn error_message(&self, error: &EvalError) -> String {
         format!("expression '{}' resulted in error: {error}", self.source)
     }
 }
@@ -44,7 +44,7 @@ impl Compiler {
         Ok(())
     }
 
-    pub fn validation(&self, spec: spec::Validation) -> Result<Validation, String> {
+    pub fn validation(&self, spec: spec::ValidationSpec) -> Result<Validation, String> {
         let message = match spec.message.trim() {
             "" => format!("failed expression: {}", spec.expression.trim()),
             message => message.to_owned(),

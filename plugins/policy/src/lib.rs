@@ -5,7 +5,7 @@
 
 mod catalog;
 mod compile;
-mod judge;
+mod evaluate;
 mod load;
 mod matching;
 mod namespaces;
@@ -21,7 +21,7 @@ use trimtab_cel::{Arena, Readers, Shape};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, log};
 
-use judge::Hearing;
+use evaluate::Evaluation;
 use namespaces::Namespaces;
 use policy::Policy;
 use request::{Input, Inputs, Request};
@@ -94,11 +94,11 @@ impl Plugin for Policies {
         let arena = Arena::default();
         let namespace = self.namespaces.named(request.namespace_name(), review.cluster());
         let inputs = Inputs::new(&request, &namespace, &self.shapes, readers, &arena);
-        let mut hearing = Hearing::new(&inputs, review.cluster());
+        let mut evaluation = Evaluation::new(&inputs, review.cluster());
         for position in applicable {
-            hearing.hear(&self.policies[position])?;
+            evaluation.evaluate_policy(&self.policies[position])?;
         }
-        hearing.report(review);
+        evaluation.report(review);
         Ok(())
     }
 }

@@ -31,7 +31,7 @@ pub fn load(objects: &[Object]) -> Result<Loaded, String> {
     }
     for (name, object) in by_name(objects, BINDING)? {
         let within = |error| format!("{BINDING} `{name}`: {error}");
-        let spec: spec::Binding = read_spec(object).map_err(within)?;
+        let spec: spec::BindingSpec = read_spec(object).map_err(within)?;
         let wanted = spec.policy_name.clone();
         match policies.get_mut(&*wanted) {
             Some(policy) => policy

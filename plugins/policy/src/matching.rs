@@ -27,7 +27,7 @@ impl Matcher {
         let rules = |field, mut rules: Vec<Rule>| {
             for (at, rule) in rules.iter_mut().enumerate() {
                 rule.validate().map_err(|error| format!("{field}[{at}].{error}"))?;
-                if spec.match_policy == MatchPolicy::Equivalent && !rule.is_retired(catalog) {
+                if spec.match_policy == MatchPolicy::Equivalent && !rule.is_unserved(catalog) {
                     rule.api_versions = vec![ANY.to_owned()];
                 }
             }
@@ -132,7 +132,7 @@ impl Rule {
     }
 
     /// Whether it names only versions that are known not to be served, and so equal to none.
-    fn is_retired(&self, catalog: &Catalog) -> bool {
+    fn is_unserved(&self, catalog: &Catalog) -> bool {
         self.api_groups.iter().all(|group| {
             let mut kinds = catalog.kinds.iter().filter(|kind| kind.id.group == *group).peekable();
             kinds.peek().is_some()

@@ -11,12 +11,12 @@ use crate::catalog::Catalog;
 use crate::spec::{NotFoundAction, ParamKind, ParamRef};
 
 /// Why a binding could not be evaluated at all.
-pub enum Trouble {
-    Binding(&'static str),
+pub enum BindingError {
+    Misconfigured(&'static str),
     Read(ReadError),
 }
 
-impl From<ReadError> for Trouble {
+impl From<ReadError> for BindingError {
     fn from(error: ReadError) -> Self {
         Self::Read(error)
     }
@@ -109,7 +109,7 @@ impl Params {
         &self,
         request_namespace: &str,
         cluster: Cluster,
-    ) -> Result<Vec<Cow<'_, str>>, Trouble> {
+    ) -> Result<Vec<Cow<'_, str>>, BindingError> {
         let namespace = if self.namespace.is_empty() { request_namespace } else { &self.namespace };
         self.check_scope(self.namespaced, namespace)?;
         let mut found = self.configured_in(namespace);
@@ -117,19 +117,19 @@ impl Params {
             found = self.read(namespace, cluster)?;
         }
         if found.is_empty() && self.if_none == NotFoundAction::Deny {
-            return Err(Trouble::Binding(
+            return Err(BindingError::Misconfigured(
                 "no params found for policy binding with `Deny` parameterNotFoundAction",
             ));
         }
         Ok(found)
     }
 
-    fn check_scope(&self, namespaced: Option<bool>, namespace: &str) -> Result<(), Trouble> {
+    fn check_scope(&self, namespaced: Option<bool>, namespace: &str) -> Result<(), BindingError> {
         match namespaced {
-            Some(true) if namespace.is_empty() => Err(Trouble::Binding(
+            Some(true) if namespace.is_empty() => Err(BindingError::Misconfigured(
                 "cannot use namespaced paramRef in policy binding that matches cluster-scoped resources",
             )),
-            Some(false) if !self.namespace.is_empty() => Err(Trouble::Binding(
+            Some(false) if !self.namespace.is_empty() => Err(BindingError::Misconfigured(
                 "paramRef.namespace must not be provided for a cluster-scoped `paramKind`",
             )),
             _ => Ok(()),
@@ -147,7 +147,7 @@ impl Params {
         found.map(|object| Cow::from(&object.json)).collect()
     }
 
-    fn read(&self, namespace: &str, cluster: Cluster) -> Result<Vec<Cow<'_, str>>, Trouble> {
+    fn read(&self, namespace: &str, cluster: Cluster) -> Result<Vec<Cow<'_, str>>, BindingError> {
         let ParamKind { api_version, kind } = &self.kind;
         let (group, version) = split_api_version(api_version);
         let namespaced = match self.namespaced {

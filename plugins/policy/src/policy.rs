@@ -8,9 +8,9 @@ use crate::compile::{Compiler, Program, Validation};
 use crate::matching::{self, Matcher};
 use crate::params::Params;
 use crate::request::{Input, Request};
-use crate::spec::{self, Action, FailurePolicy, ParamKind};
+use crate::spec::{self, FailurePolicy, ParamKind, ValidationAction};
 
-const WITHHELD_OF_A_SECRET: [&[&str]; 4] = [
+const MASKED_SECRET_FIELDS: [&[&str]; 4] = [
     &["data"],
     &["stringData"],
     &["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"],
@@ -38,7 +38,7 @@ pub struct Binding {
 }
 
 impl Policy {
-    pub fn new(name: &str, spec: spec::Policy, catalog: &Catalog) -> Result<Self, String> {
+    pub fn new(name: &str, spec: spec::PolicySpec, catalog: &Catalog) -> Result<Self, String> {
         if spec.match_constraints.resource_rules.is_empty() {
             return Err("spec.matchConstraints.resourceRules: at least one is needed".into());
         }
@@ -114,7 +114,7 @@ impl Policy {
     /// The host empties a Secret under review unless the manifest asks to read Secrets.
     fn needs_secret_values(&self) -> bool {
         let reads_values = |input: Input| {
-            WITHHELD_OF_A_SECRET.iter().any(|path| self.shapes[input as usize].reaches(path))
+            MASKED_SECRET_FIELDS.iter().any(|path| self.shapes[input as usize].reaches(path))
         };
         (reads_values(Input::Object) || reads_values(Input::OldObject))
             && self.admits().any(|admits| matching::includes(&admits, "", "secrets"))
@@ -142,25 +142,26 @@ impl Policy {
 
 impl Binding {
     pub fn new(
-        spec: spec::Binding,
+        spec: spec::BindingSpec,
         param_kind: Option<&ParamKind>,
         catalog: &Catalog,
     ) -> Result<Self, String> {
-        let severities = match [Action::Deny, Action::Warn, Action::Audit]
-            .map(|it| spec.validation_actions.contains(&it))
-        {
-            [false, false, false] => {
-                return Err("spec.validationActions: at least one is needed".into());
-            }
-            [true, true, _] => {
-                return Err("spec.validationActions: Deny and Warn exclude each other".into());
-            }
-            // The audit log has a denial's message anyway.
-            [true, false, _] => vec![Severity::Deny],
-            [false, true, true] => vec![Severity::Warn, Severity::Audit],
-            [false, true, false] => vec![Severity::Warn],
-            [false, false, true] => vec![Severity::Audit],
-        };
+        let severities =
+            match [ValidationAction::Deny, ValidationAction::Warn, ValidationAction::Audit]
+                .map(|it| spec.validation_actions.contains(&it))
+            {
+                [false, false, false] => {
+                    return Err("spec.validationActions: at least one is needed".into());
+                }
+                [true, true, _] => {
+                    return Err("spec.validationActions: Deny and Warn exclude each other".into());
+                }
+                // The audit log has a denial's message anyway.
+                [true, false, _] => vec![Severity::Deny],
+                [false, true, true] => vec![Severity::Warn, Severity::Audit],
+                [false, true, false] => vec![Severity::Warn],
+                [false, false, true] => vec![Severity::Audit],
+            };
         let matcher = Matcher::new(spec.match_resources, catalog)
             .map_err(|error| format!("spec.matchResources.{error}"))?;
         let params =

@@ -7,17 +7,17 @@ pub const GROUP: &str = "admissionregistration.k8s.io";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Policy {
+pub struct PolicySpec {
     pub match_constraints: MatchResources,
     pub param_kind: Option<ParamKind>,
     #[serde(default)]
     pub failure_policy: FailurePolicy,
     #[serde(default)]
-    pub match_conditions: Vec<Named>,
+    pub match_conditions: Vec<NamedExpression>,
     #[serde(default)]
-    pub variables: Vec<Named>,
+    pub variables: Vec<NamedExpression>,
     #[serde(default)]
-    pub validations: Vec<Validation>,
+    pub validations: Vec<ValidationSpec>,
     #[serde(default)]
     pub audit_annotations: Vec<AuditAnnotation>,
 }
@@ -38,14 +38,14 @@ pub enum FailurePolicy {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Named {
+pub struct NamedExpression {
     pub name: String,
     pub expression: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Validation {
+pub struct ValidationSpec {
     pub expression: String,
     #[serde(default)]
     pub message: String,
@@ -73,16 +73,16 @@ pub struct AuditAnnotation {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Binding {
+pub struct BindingSpec {
     pub policy_name: String,
-    pub validation_actions: Vec<Action>,
+    pub validation_actions: Vec<ValidationAction>,
     pub param_ref: Option<ParamRef>,
     #[serde(default)]
     pub match_resources: MatchResources,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-pub enum Action {
+pub enum ValidationAction {
     Deny,
     Warn,
     Audit,

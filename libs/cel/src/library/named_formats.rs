@@ -22,11 +22,11 @@ with_formats! { arena;
     "qualifiedName" "labelValue" "uri" "uuid" "byte" "date" "datetime";
     Function "format.named"(Str(name)) => arena.optional(NAMES.contains(&name).then_some(Format(name)));
     Method "validate"(Format(name), Str(text)) => {
-        let complaint = || match name {
+        let message = || match name {
             "dns1123Label" if text.len() <= 63 => Str(NOT_A_LABEL),
             _ => arena.string(format!("must be a valid {name}")),
         };
-        arena.optional((!conforms(name, text)).then(|| arena.list([complaint()])))
+        arena.optional((!conforms(name, text)).then(|| arena.list([message()])))
     };
 }
 

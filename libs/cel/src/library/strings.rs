@@ -77,13 +77,13 @@ fn split<'a>(arena: &'a Arena, text: &'a str, separator: &str, most: usize) -> V
 }
 
 /// A result that grows as the product of its operands is measured before it is built.
-fn afford(copies: usize, text: &str, more: usize) -> Result<()> {
+fn check_size(copies: usize, text: &str, more: usize) -> Result<()> {
     let bytes = copies.saturating_mul(text.len()).saturating_add(more);
     if bytes > MAX_BYTES { fail(TOO_COSTLY) } else { Ok(()) }
 }
 
 fn replace(text: &str, old: &str, new: &str, most: usize) -> Result<String> {
-    afford(text.matches(old).take(most).count(), new, text.len())?;
+    check_size(text.matches(old).take(most).count(), new, text.len())?;
     Ok(text.replacen(old, new, most))
 }
 
@@ -93,7 +93,7 @@ fn join(items: &[Value], separator: &str) -> Result<String> {
     });
     let parts = parts.collect::<Result<Vec<_>>>()?;
     let bytes = parts.iter().map(|part| part.len()).fold(0, usize::saturating_add);
-    afford(parts.len(), separator, bytes)?;
+    check_size(parts.len(), separator, bytes)?;
     Ok(parts.join(separator))
 }
 

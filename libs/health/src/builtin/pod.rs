@@ -15,9 +15,9 @@ pub fn assess(pod: &Object) -> Health {
     match text(&pod["status"]["phase"]) {
         "Succeeded" => Healthy.because("completed"),
         "Failed" => {
-            let said = pod.text("/status/message").map(str::to_owned);
+            let message = pod.text("/status/message").map(str::to_owned);
             let exited = || containers(pod).find_map(|status| exit(status, "state"));
-            Degraded.because(said.or_else(exited).unwrap_or_else(|| "failed".into()))
+            Degraded.because(message.or_else(exited).unwrap_or_else(|| "failed".into()))
         }
         "Running" if !keeps_running => Progressing.because("waiting to complete"),
         "Running" if true_condition(pod, "Ready").is_some() => Healthy.because("running"),

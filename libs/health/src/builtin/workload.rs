@@ -7,7 +7,7 @@ use crate::verdict::Health;
 use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
 
 pub fn deployment(object: &Object) -> Health {
-    if let Some(health) = suspended_by(object, "paused").or_else(|| unseen(object)) {
+    if let Some(health) = suspended_by(object, "paused").or_else(|| awaiting_controller(object)) {
         return health;
     }
     let progress = condition(object, "Progressing");
@@ -18,15 +18,15 @@ pub fn deployment(object: &Object) -> Health {
     let old = count(object, "replicas").saturating_sub(updated);
     short_of(updated, replicas(object), "updated")
         .or_else(|| (old > 0).then(|| Progressing.because(format!("{old} old pods still to stop"))))
-        .unwrap_or_else(|| tally(count(object, "availableReplicas"), updated, "available"))
+        .unwrap_or_else(|| pod_count(count(object, "availableReplicas"), updated, "available"))
 }
 
 pub fn stateful_set(object: &Object) -> Health {
     let (wanted, ready) = (replicas(object), count(object, "readyReplicas"));
-    unseen(object)
+    awaiting_controller(object)
         .or_else(|| short_of(ready, wanted, "ready"))
         .or_else(|| stateful_rollout(object, wanted))
-        .unwrap_or_else(|| tally(ready, wanted, "ready"))
+        .unwrap_or_else(|| pod_count(ready, wanted, "ready"))
 }
 
 fn stateful_rollout(object: &Object, wanted: i64) -> Option<Health> {
@@ -46,15 +46,17 @@ fn stateful_rollout(object: &Object, wanted: i64) -> Option<Health> {
 pub fn daemon_set(object: &Object) -> Health {
     let wanted = count(object, "desiredNumberScheduled");
     let updated = count(object, "updatedNumberScheduled");
-    unseen(object)
+    awaiting_controller(object)
         .or_else(|| short_of(updated, wanted, "updated").filter(|_| !updates_on_delete(object)))
-        .unwrap_or_else(|| tally(count(object, "numberAvailable"), wanted, "available"))
+        .unwrap_or_else(|| pod_count(count(object, "numberAvailable"), wanted, "available"))
 }
 
 pub fn replica_set(object: &Object) -> Health {
-    unseen(object)
+    awaiting_controller(object)
         .or_else(|| true_condition(object, "ReplicaFailure").map(|failure| failure.means(Degraded)))
-        .unwrap_or_else(|| tally(count(object, "availableReplicas"), replicas(object), "available"))
+        .unwrap_or_else(|| {
+            pod_count(count(object, "availableReplicas"), replicas(object), "available")
+        })
 }
 
 pub fn job(object: &Object) -> Health {
@@ -79,7 +81,7 @@ pub fn cron_job(object: &Object) -> Health {
 }
 
 /// These controllers always write `observedGeneration`, so without it they have not looked yet.
-fn unseen(object: &Object) -> Option<Health> {
+fn awaiting_controller(object: &Object) -> Option<Health> {
     let status = &object["status"];
     if is_blank(status) || (object.generation().is_some() && status["observedGeneration"].is_null())
     {
@@ -97,10 +99,10 @@ fn updates_on_delete(object: &Object) -> bool {
 }
 
 fn short_of(have: i64, wanted: i64, what: &str) -> Option<Health> {
-    (have < wanted).then(|| tally(have, wanted, what))
+    (have < wanted).then(|| pod_count(have, wanted, what))
 }
 
-fn tally(have: i64, wanted: i64, what: &str) -> Health {
+fn pod_count(have: i64, wanted: i64, what: &str) -> Health {
     let state = if have < wanted { Progressing } else { Healthy };
     state.because(format!("{have}/{wanted} pods {what}"))
 }

@@ -8,13 +8,13 @@ use trimtab_contract::Object;
 use crate::status::{Condition, conditions_in, text, unobserved};
 use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::verdict::{Health, State, worst};
-use crate::words::{is_bare_denial, meaning};
+use crate::words::{is_plain_negation, meaning};
 
 /// Conditions that speak for the whole object, the most telling first.
 const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
 
 /// Conditions that are about the whole object too, but do not say that it works.
-const ESSENTIALS: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
+const PREREQUISITES: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
 
 /// Work that is waited for even beside a summary that holds. `Progressing` is not among them: on a
 /// Deployment, and on all that copy it, that stays true for good.
@@ -22,16 +22,16 @@ const CHANGES: [&str; 6] =
     ["Creating", "Deleting", "Reconciling", "Restarting", "Updating", "Upgrading"];
 
 /// Fields of a status that hold one list of conditions for each parent or port.
-const NESTS: [&str; 3] = ["parents", "ancestors", "listeners"];
+const NESTED_LISTS: [&str; 3] = ["parents", "ancestors", "listeners"];
 
 pub fn are_nested(status: &Value) -> bool {
-    NESTS.iter().any(|nest| status[nest].is_array())
+    NESTED_LISTS.iter().any(|field| status[field].is_array())
 }
 
 /// One for each list.
-pub fn witnesses(object: &Object) -> impl Iterator<Item = Health> {
+pub fn signals(object: &Object) -> impl Iterator<Item = Health> {
     let status = &object["status"];
-    let nested = NESTS.iter().filter_map(|nest| status[nest].as_array()).flatten();
+    let nested = NESTED_LISTS.iter().filter_map(|field| status[field].as_array()).flatten();
     let nested = nested.filter(|holder| holder["conditions"].is_array());
     // A controller may leave behind its entry for a parent that the spec no longer names.
     let is_stale =
@@ -58,8 +58,8 @@ fn by_list(object: &Object, list: &Value) -> Option<Health> {
         ready: summary.is_some_and(Condition::is_true),
         busy: all.iter().any(|c| c.is_true() && meaning(c.type_) == Some(Progressing)),
     };
-    let witness = |condition: &Condition| Some(condition.means(context.testimony(condition)?));
-    worst(summary.into_iter().chain(&all).filter_map(witness))
+    let signal = |condition: &Condition| Some(condition.means(context.state_of(condition)?));
+    worst(summary.into_iter().chain(&all).filter_map(signal))
 }
 
 /// Some operators append to the list and never rewrite it. The last entry of a type stands.
@@ -79,11 +79,11 @@ struct Context {
 }
 
 impl Context {
-    fn testimony(&self, condition: &Condition) -> Option<State> {
+    fn state_of(&self, condition: &Condition) -> Option<State> {
         let is_among =
             |types: &[&str]| types.iter().any(|t| t.eq_ignore_ascii_case(condition.type_));
-        let decisive = is_among(&SUMMARIES) || is_among(&ESSENTIALS);
-        let reason = meaning(condition.reason).filter(|_| !is_bare_denial(condition.reason));
+        let decisive = is_among(&SUMMARIES) || is_among(&PREREQUISITES);
+        let reason = meaning(condition.reason).filter(|_| !is_plain_negation(condition.reason));
         match (meaning(condition.type_), condition.holds) {
             (Some(state @ (Degraded | Suspended)), Some(true)) => Some(state),
             (Some(Degraded | Suspended), _) => None,
@@ -102,14 +102,14 @@ impl Context {
             (Some(Healthy), _) if self.ready && !decisive => None,
             (Some(Healthy), None) => Some(Progressing),
             (Some(Healthy), Some(false)) => {
-                let said =
-                    meaning(condition.message).filter(|_| !is_bare_denial(condition.message));
-                Some(match (reason, said) {
+                let in_message =
+                    meaning(condition.message).filter(|_| !is_plain_negation(condition.message));
+                Some(match (reason, in_message) {
                     (Some(Suspended), _) => Suspended,
                     _ if condition.message.to_ascii_lowercase().starts_with("error") => Degraded,
                     (Some(Progressing), _) | (_, Some(Progressing)) => Progressing,
                     _ if self.busy => Progressing,
-                    _ if decisive || said == Some(Degraded) => Degraded,
+                    _ if decisive || in_message == Some(Degraded) => Degraded,
                     _ => Progressing,
                 })
             }

@@ -28,26 +28,29 @@ pub fn by_status(object: &Object) -> Health {
     if is_blank(status) {
         return Health::never_reported();
     }
-    let mut witnesses: Vec<_> = (conditions::witnesses(object))
-        .chain(phases::of_the_whole(object))
+    let mut signals: Vec<_> = (conditions::signals(object))
+        .chain(phases::of_object(object))
         .chain(by_flags(status))
         .chain(by_replicas(object))
         .collect();
     // That a part works says little about a whole that has the means to speak for itself.
-    let speaks = ["conditions"].iter().chain(&phases::FIELDS).any(|field| !status[field].is_null());
-    let parts = phases::of_the_parts(object).into_iter();
-    witnesses.extend(parts.filter(|part| part.state != Healthy || !speaks));
-    worst(witnesses.into_iter()).unwrap_or_else(|| match speaks || conditions::are_nested(status) {
-        true => Health::undeclared(),
-        false => Health::never_reported(),
+    let has_own_state =
+        ["conditions"].iter().chain(&phases::FIELDS).any(|field| !status[field].is_null());
+    let parts = phases::of_parts(object).into_iter();
+    signals.extend(parts.filter(|part| part.state != Healthy || !has_own_state));
+    worst(signals.into_iter()).unwrap_or_else(|| {
+        match has_own_state || conditions::are_nested(status) {
+            true => Health::undeclared(),
+            false => Health::never_reported(),
+        }
     })
 }
 
 fn by_flags(status: &Value) -> impl Iterator<Item = Health> {
     let errors = ["error", "errMsg", "errorMessage", "failureMessage"].into_iter();
     let errors = errors.filter_map(|field| {
-        let said = status[field].as_str().or(status[field]["message"].as_str())?;
-        (!said.is_empty()).then(|| Degraded.because(said))
+        let message = status[field].as_str().or(status[field]["message"].as_str())?;
+        (!message.is_empty()).then(|| Degraded.because(message))
     });
     let flags = [("ready", Progressing), ("readyToUse", Progressing), ("healthy", Degraded)];
     errors.chain(flags.into_iter().filter_map(|(field, otherwise)| {

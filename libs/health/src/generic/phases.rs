@@ -17,12 +17,12 @@ const RUNS: [&str; 8] =
 
 /// A field with one of these words in its name is not about the present.
 #[rustfmt::skip]
-const ANOTHER_TIME: [&str; 12] = [
+const NOT_CURRENT: [&str; 12] = [
     "attempts", "desired", "events", "expected", "history", "last", "next", "prev", "previous",
     "recent", "target", "transitions",
 ];
 
-pub fn of_the_whole(object: &Object) -> impl Iterator<Item = Health> {
+pub fn of_object(object: &Object) -> impl Iterator<Item = Health> {
     let status = &object["status"];
     FIELDS.into_iter().filter_map(move |field| {
         let holder = if status[field].is_object() { &status[field] } else { status };
@@ -32,11 +32,10 @@ pub fn of_the_whole(object: &Object) -> impl Iterator<Item = Health> {
 }
 
 /// Other fields that hold a state, such as `backupStatus` or `members[0].phase`.
-pub fn of_the_parts(object: &Object) -> Vec<Health> {
+pub fn of_parts(object: &Object) -> Vec<Health> {
     let status = &object["status"];
     let mut parts = Vec::new();
-    for (field, value) in entries_of_the_present(status).filter(|(field, _)| *field != "conditions")
-    {
+    for (field, value) in current_entries(status).filter(|(field, _)| *field != "conditions") {
         match value {
             Value::String(_) if FIELDS.contains(&field) => {}
             Value::String(phase) => {
@@ -46,25 +45,25 @@ pub fn of_the_parts(object: &Object) -> Vec<Health> {
             }
             _ => {
                 let items = value.as_array().into_iter().flatten();
-                let inner = items.chain(entries_of_the_present(value).map(|(_, inner)| inner));
+                let inner = items.chain(current_entries(value).map(|(_, inner)| inner));
                 for holder in std::iter::once(value).chain(inner) {
                     parts.extend(words_in(holder).map(|phase| (field, phase, holder)));
                 }
             }
         }
     }
-    let witnesses = parts.into_iter().filter_map(|(field, phase, holder)| {
+    let signals = parts.into_iter().filter_map(|(field, phase, holder)| {
         // A part that is stopped, absent or unknown is often one that is not in use.
         let state = state_named(phase, object.kind())?;
         matches!(state, Healthy | Progressing | Degraded)
             .then(|| explain(state, field, phase, holder))
     });
-    witnesses.collect()
+    signals.collect()
 }
 
-fn entries_of_the_present(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
+fn current_entries(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
     let entries = map.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
-    entries.filter(|(key, _)| !split(key).iter().any(|word| ANOTHER_TIME.contains(&word.as_str())))
+    entries.filter(|(key, _)| !split(key).iter().any(|word| NOT_CURRENT.contains(&word.as_str())))
 }
 
 fn state_named(phase: &str, kind: &str) -> Option<State> {
@@ -82,9 +81,9 @@ fn words_in(holder: &Value) -> impl Iterator<Item = &str> {
 }
 
 fn explain(state: State, field: &str, phase: &str, holder: &Value) -> Health {
-    let said = [&holder["message"], &holder["reason"]].map(text);
-    state.because(match said.into_iter().find(|said| !said.is_empty()) {
-        Some(said) => format!("status.{field} is {phase}: {said}"),
+    let message = [&holder["message"], &holder["reason"]].map(text);
+    state.because(match message.into_iter().find(|message| !message.is_empty()) {
+        Some(message) => format!("status.{field} is {phase}: {message}"),
         None => format!("status.{field} is {phase}"),
     })
 }

@@ -7,7 +7,7 @@ use crate::status::{Condition, conditions, text, unobserved};
 use crate::verdict::{Health, State};
 
 /// The first check that holds decides. If none does, the generic rule reads the status.
-pub struct Rule {
+pub struct OperatorRule {
     /// `*.example.io` is that group and all below it.
     pub group: &'static str,
     /// Every kind of the group, if empty.
@@ -40,7 +40,7 @@ pub enum Test {
     Always,
 }
 
-impl Rule {
+impl OperatorRule {
     pub fn covers(&self, group: &str, kind: &str) -> bool {
         let in_group = match self.group.strip_prefix("*.") {
             Some(domain) => {

@@ -6,13 +6,13 @@
 use super::rule::Test::{
     All, Always, Any, Below, Differ, False, Fraction, Is, Last, Not, Reason, Set, True,
 };
-use super::rule::{Rule, Test};
+use super::rule::{OperatorRule, Test};
 use crate::verdict::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
 type Checks = &'static [(State, Test)];
 
-const fn rule(group: &'static str, kinds: &'static [&'static str], checks: Checks) -> Rule {
-    Rule { group, kinds, checks }
+const fn rule(group: &'static str, kinds: &'static [&'static str], checks: Checks) -> OperatorRule {
+    OperatorRule { group, kinds, checks }
 }
 
 const PHASE: &str = "status.phase";
@@ -24,7 +24,7 @@ const FINE: (State, Test) = (Healthy, Always);
 const READY_OR_FAILED: Checks = &[(Degraded, False("Ready")), (Healthy, True("Ready")), WAITING];
 
 #[rustfmt::skip]
-pub(super) static RULES: &[Rule] = &[
+pub(super) static RULES: &[OperatorRule] = &[
     rule("app.k8s.io", &["Application"], &[
         (Healthy, True("Ready")), (Unknown, True("Error")), (Progressing, False("Ready")),
     ]),

@@ -11,7 +11,7 @@ use crate::kappnav::{Kappnav, comma_list};
 
 const NAMESPACES: &str = "kappnav.component.namespaces";
 
-pub enum Member {
+pub enum Component {
     Leaf(Object, Health),
     /// An Application, by its index in the graph.
     Nested(usize),
@@ -20,36 +20,36 @@ pub enum Member {
 #[derive(Default)]
 pub struct Components {
     /// In the order of `spec.componentKinds`, then by namespace and name.
-    pub members: Vec<Member>,
+    pub members: Vec<Component>,
     pub findings: Vec<Finding>,
 }
 
 /// Something that the Application's author should know.
 #[derive(PartialEq)]
 pub struct Finding {
-    pub gravity: Gravity,
+    pub severity: Severity,
     pub reason: &'static str,
     pub message: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Gravity {
+pub enum Severity {
     Warning,
     /// The list of components may be incomplete.
     Error,
     /// An error that may pass unaided.
-    Outage,
+    Transient,
 }
 
-impl Gravity {
+impl Severity {
     fn finding(self, reason: &'static str, message: impl ToString) -> Finding {
-        Finding { gravity: self, reason, message: message.to_string() }
+        Finding { severity: self, reason, message: message.to_string() }
     }
 }
 
 impl Components {
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.gravity != Gravity::Warning)
+        self.findings.iter().filter(|finding| finding.severity != Severity::Warning)
     }
 
     fn note(&mut self, finding: Finding) {
@@ -100,9 +100,9 @@ impl Finder<'_> {
                 Ok(objects) => found.members.extend(objects.into_iter().filter_map(|object| {
                     if !object.is(GROUP, KIND) {
                         let health = self.rules.assess(&object);
-                        return Some(Member::Leaf(object, health));
+                        return Some(Component::Leaf(object, health));
                     }
-                    (object.key() != application.key()).then(|| Member::Nested(index_of(object)))
+                    (object.key() != application.key()).then(|| Component::Nested(index_of(object)))
                 })),
                 Err(finding) => found.note(finding),
             }
@@ -117,7 +117,7 @@ impl Finder<'_> {
             if namespaces.contains(&named) {
                 continue;
             }
-            let barred_by = if !self.config.allows_namespace(named) {
+            let excluded_by = if !self.config.allows_namespace(named) {
                 "the plugin's componentNamespaces"
             } else if self.kappnav.is_some_and(|kappnav| !kappnav.covers(Some(named))) {
                 "kAppNav's namespaces"
@@ -125,8 +125,9 @@ impl Finder<'_> {
                 namespaces.push(named);
                 continue;
             };
-            let message = format!("namespace {named} is not searched: it is not among {barred_by}");
-            found.note(Gravity::Warning.finding("NamespaceNotAllowed", message));
+            let message =
+                format!("namespace {named} is not searched: it is not among {excluded_by}");
+            found.note(Severity::Warning.finding("NamespaceNotAllowed", message));
         }
         namespaces.sort_unstable();
         namespaces
@@ -150,19 +151,20 @@ impl Finder<'_> {
         let groups: Vec<_> = served.into_iter().map(|info| info.group).collect();
         if !groups.contains(&query.group) {
             let missing = format!("group {:?} has no kind {}", query.group, query.kind);
-            let unknown = |message: String| Err(Gravity::Error.finding("UnknownKind", message));
+            let unknown = |message: String| Err(Severity::Error.finding("UnknownKind", message));
             let only = match &groups[..] {
                 [only] => only,
                 [] => return unknown(format!("{missing}, and nor has any other")),
                 _ => return unknown(format!("{missing}; name one of {groups:?}")),
             };
-            found
-                .note(Gravity::Warning.finding("WrongGroup", format!("{missing}; using {only:?}")));
+            found.note(
+                Severity::Warning.finding("WrongGroup", format!("{missing}; using {only:?}")),
+            );
             query.group.clone_from(only);
         }
         if !allowed(query) {
             let message = format!("{} is not among the plugin's componentKinds", query.kind);
-            return Err(Gravity::Error.finding("KindNotAllowed", message));
+            return Err(Severity::Error.finding("KindNotAllowed", message));
         }
         self.list(query, namespaces).map_err(|error| unreadable(query, &error))
     }
@@ -189,13 +191,13 @@ impl Finder<'_> {
 }
 
 fn read_spec(application: &Object) -> Result<(Selector, Vec<ListedKind<'_>>), Finding> {
-    let invalid = |message: String| Gravity::Error.finding("InvalidSpec", message);
+    let invalid = |message: String| Severity::Error.finding("InvalidSpec", message);
     let selector = Selector::from_label_selector(&application["spec"]["selector"])
         .map_err(|error| invalid(format!("spec.selector: {error}")))?;
     // To Kubernetes it would mean everything, which `addOwnerRef` would then adopt.
     if selector.is_empty() {
         let message = "spec.selector is missing or empty, so it selects nothing";
-        return Err(Gravity::Warning.finding("EmptySelector", message));
+        return Err(Severity::Warning.finding("EmptySelector", message));
     }
     let kinds: Option<_> =
         application.read("/spec/componentKinds").map_err(|error| invalid(error.to_string()))?;
@@ -203,9 +205,9 @@ fn read_spec(application: &Object) -> Result<(Selector, Vec<ListedKind<'_>>), Fi
 }
 
 fn unreadable(query: &Query, error: &ReadError) -> Finding {
-    let gravity = match error {
-        ReadError::Unavailable(_) => Gravity::Outage,
-        _ => Gravity::Error,
+    let severity = match error {
+        ReadError::Unavailable(_) => Severity::Transient,
+        _ => Severity::Error,
     };
-    gravity.finding("ListFailed", format!("cannot list {}: {error}", query.kind))
+    severity.finding("ListFailed", format!("cannot list {}: {error}", query.kind))
 }

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use trimtab_health::State;
 use trimtab_sdk::Object;
 
-use super::components::{Components, Finder, Gravity, Member};
-use crate::kappnav::{Kappnav, Strength};
+use super::components::{Component, Components, Finder, Severity};
+use crate::kappnav::{Kappnav, Priority};
 
 /// The index of the Application that the pass is for.
 pub const ROOT: usize = 0;
@@ -45,14 +45,14 @@ impl<'a> Graph<'a> {
         let mut parents = vec![Vec::new(); nodes.len()];
         for (parent, node) in nodes.iter().enumerate() {
             for member in &node.members {
-                if let Member::Nested(child) = member {
+                if let Component::Nested(child) = member {
                     parents[*child].push(parent);
                 }
             }
         }
         let mut graph = Self { applications, nodes, parents, empty: vec![], states: vec![] };
         let has_leaves = graph.greatest_reachable(|index| {
-            graph.nodes[index].members.iter().any(|member| matches!(member, Member::Leaf(..)))
+            graph.nodes[index].members.iter().any(|member| matches!(member, Component::Leaf(..)))
         });
         graph.empty = has_leaves.into_iter().map(|has_leaves| !has_leaves).collect();
         graph.states = graph.greatest_reachable(|index| graph.own_state(index));
@@ -76,16 +76,16 @@ impl<'a> Graph<'a> {
     }
 
     /// What a member counts as. One that never reports is not waited for.
-    pub fn state_of(&self, member: &Member) -> State {
+    pub fn state_of(&self, member: &Component) -> State {
         match member {
-            Member::Leaf(_, health) if health.is_settled() => State::Healthy,
-            Member::Leaf(_, health) => health.state,
-            Member::Nested(index) => self.states[*index],
+            Component::Leaf(_, health) if health.is_settled() => State::Healthy,
+            Component::Leaf(_, health) => health.state,
+            Component::Nested(index) => self.states[*index],
         }
     }
 
     /// How many of an Application's members are ready, and how many it has.
-    pub fn tally(&self, index: usize) -> (usize, usize) {
+    pub fn ready_count(&self, index: usize) -> (usize, usize) {
         let members = &self.nodes[index].members;
         let ready = members.iter().filter(|member| self.state_of(member) == State::Healthy);
         (ready.count(), members.len())
@@ -96,27 +96,27 @@ impl<'a> Graph<'a> {
         self.greatest_reachable(|index| index == target)
     }
 
-    pub fn outage(&self) -> Option<&str> {
+    pub fn transient_error(&self) -> Option<&str> {
         let mut findings = self.nodes.iter().flat_map(|node| &node.findings);
-        findings.find(|finding| finding.gravity == Gravity::Outage).map(|f| f.message.as_str())
+        findings.find(|finding| finding.severity == Severity::Transient).map(|f| f.message.as_str())
     }
 
     /// The root's kAppNav status. As in kAppNav, a kind that is not served does not count.
-    pub fn strongest(&self, kappnav: &Kappnav) -> Option<Strength> {
+    pub fn highest_priority(&self, kappnav: &Kappnav) -> Option<Priority> {
         let members = self.nodes.iter().flat_map(|node| &node.members);
         let leaves = members.filter_map(|member| match member {
-            Member::Leaf(component, health) => kappnav.strength(component, health),
-            Member::Nested(_) => None,
+            Component::Leaf(component, health) => kappnav.priority(component, health),
+            Component::Nested(_) => None,
         });
         let mut errors = self.nodes.iter().flat_map(Components::errors);
         let in_doubt =
             self.empty.contains(&true) || errors.any(|error| error.reason != "UnknownKind");
-        leaves.chain(kappnav.unknown_strength().filter(|_| in_doubt)).max()
+        leaves.chain(kappnav.unknown_priority().filter(|_| in_doubt)).max()
     }
 
     fn own_state(&self, index: usize) -> State {
         let node = &self.nodes[index];
-        let leaves = node.members.iter().filter(|member| matches!(member, Member::Leaf(..)));
+        let leaves = node.members.iter().filter(|member| matches!(member, Component::Leaf(..)));
         (leaves.map(|leaf| self.state_of(leaf)))
             .chain(node.errors().map(|_| State::Unknown))
             .chain(self.empty[index].then_some(State::Missing))

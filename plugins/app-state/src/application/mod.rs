@@ -11,7 +11,7 @@ pub use kind::{GROUP, KIND};
 use trimtab_health::Rules;
 use trimtab_sdk::prelude::*;
 
-use self::components::{Finder, Member};
+use self::components::{Component, Finder};
 use self::graph::{Graph, ROOT};
 use crate::config::Config;
 use crate::kappnav::Kappnav;
@@ -32,7 +32,7 @@ pub fn reconcile(
         status::write(edited, &graph, now);
         status::observe(edited, application, cluster);
         if let Some(kappnav) = kappnav {
-            kappnav.annotate_application(edited, graph.strongest(kappnav));
+            kappnav.annotate_application(edited, graph.highest_priority(kappnav));
         }
     });
     // A new component changes the status, and that write is guarded by the version that was read.
@@ -46,7 +46,7 @@ pub fn reconcile(
     for finding in &graph.node(ROOT).findings {
         pass.warn(finding.reason, &finding.message);
     }
-    if let Some(cause) = graph.outage() {
+    if let Some(cause) = graph.transient_error() {
         pass.retry(cause);
     }
     pass.report(tree::draw(&graph))
@@ -57,7 +57,7 @@ fn mark_components(graph: &Graph, adopts: bool, kappnav: Option<&Kappnav>, pass:
     let encloses_root = graph.reaching(ROOT);
     for member in &graph.node(ROOT).members {
         match member {
-            Member::Leaf(component, health) => {
+            Component::Leaf(component, health) => {
                 pass.edit(component, |component| {
                     if adopts {
                         owner::add(component, application);
@@ -68,11 +68,11 @@ fn mark_components(graph: &Graph, adopts: bool, kappnav: Option<&Kappnav>, pass:
                 });
             }
             // Applications that owned each other would take each other down.
-            Member::Nested(index) if adopts && !encloses_root[*index] => {
+            Component::Nested(index) if adopts && !encloses_root[*index] => {
                 pass.edit(graph.application(*index), |nested| owner::add(nested, application));
             }
             // Its own pass annotates it.
-            Member::Nested(_) => {}
+            Component::Nested(_) => {}
         }
     }
 }

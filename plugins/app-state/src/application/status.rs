@@ -7,12 +7,12 @@ use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, conditions, serde_json::Map};
 
-use super::components::Member;
+use super::components::Component;
 use super::graph::{Graph, ROOT};
 
 pub fn write(application: &mut Object, graph: &Graph, now: Time) {
     let node = graph.node(ROOT);
-    let (ready, total) = graph.tally(ROOT);
+    let (ready, total) = graph.ready_count(ROOT);
     application.set("/status/componentsReady", format!("{ready}/{total}"));
     if node.members.is_empty() {
         application.remove("/status/components");
@@ -51,10 +51,10 @@ pub fn observe(edited: &mut Object, original: &Object, cluster: Cluster) {
     edited.set("/status/observedGeneration", generation + i64::from(ahead));
 }
 
-fn entry(graph: &Graph, member: &Member) -> Value {
+fn entry(graph: &Graph, member: &Component) -> Value {
     let component = match member {
-        Member::Leaf(component, _) => component,
-        Member::Nested(index) => graph.application(*index),
+        Component::Leaf(component, _) => component,
+        Component::Nested(index) => graph.application(*index),
     };
     let status = match graph.state_of(member) {
         State::Healthy => "Ready",

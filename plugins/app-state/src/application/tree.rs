@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use trimtab_health::State;
 use trimtab_sdk::Report;
 
-use super::components::{Gravity, Member};
+use super::components::{Component, Severity};
 use super::graph::{Graph, ROOT};
 use crate::report::health_report;
 
@@ -27,16 +27,16 @@ fn branch(graph: &Graph, index: usize, depth: usize, opened: &mut BTreeSet<usize
     } else {
         let findings = node.findings.iter().map(|finding| {
             let state =
-                if finding.gravity == Gravity::Warning { "" } else { State::Unknown.as_str() };
+                if finding.severity == Severity::Warning { "" } else { State::Unknown.as_str() };
             Report::new(finding.reason, state, &finding.message)
         });
         let members = node.members.iter().map(|member| match member {
-            Member::Leaf(component, health) if health.never_reported => {
+            Component::Leaf(component, health) if health.never_reported => {
                 let message = format!("{}, so it is not waited for", health.message);
                 Report::new(component.key(), health.state, message)
             }
-            Member::Leaf(component, health) => health_report(component, health),
-            Member::Nested(nested) => branch(graph, *nested, depth + 1, opened),
+            Component::Leaf(component, health) => health_report(component, health),
+            Component::Nested(nested) => branch(graph, *nested, depth + 1, opened),
         });
         report.children = findings.chain(members).collect();
     }
@@ -44,7 +44,7 @@ fn branch(graph: &Graph, index: usize, depth: usize, opened: &mut BTreeSet<usize
 }
 
 fn summary(graph: &Graph, index: usize) -> String {
-    let (ready, total) = graph.tally(index);
+    let (ready, total) = graph.ready_count(index);
     let remark = if graph.application(index).is_deleting() {
         "; being deleted"
     } else if total > 0 && graph.is_empty(index) {

@@ -40,13 +40,13 @@ impl Kind {
 
 /// The parts of a source that matter. Skipping the rest keeps listing a namespace cheap.
 #[derive(Deserialize)]
-pub struct Slim {
+pub struct PartialSource {
     metadata: Value,
     #[serde(default)]
     data: Value,
 }
 
-impl Slim {
+impl PartialSource {
     pub fn into_object(self, kind: Kind) -> Object {
         let mut object = Object::from(json!({"apiVersion": kind.api_version, "kind": kind.name}));
         object.set("/metadata", self.metadata);
@@ -56,15 +56,15 @@ impl Slim {
 }
 
 /// One source's wish for one object.
-pub struct Claim<S> {
+pub struct Candidate<S> {
     pub name: String,
     /// Among claims to one name, the heaviest wins.
-    pub weight: usize,
+    pub priority: usize,
     pub spec: S,
 }
 
 /// A kind that is created, and the sources that it is created from.
-pub trait Family {
+pub trait Generator {
     const TARGET: Kind;
     /// The label, set to `true`, without which a target is never changed or deleted.
     const MARKER: &'static str;
@@ -77,12 +77,13 @@ pub trait Family {
     fn sources(&self) -> Vec<(Kind, Selector)>;
 
     /// What a source asks for. Whatever had to be ignored in it is added to `problems`.
-    fn claims(&self, source: &Object, problems: &mut Vec<String>) -> Vec<Claim<Self::Spec>>;
+    fn candidates(&self, source: &Object, problems: &mut Vec<String>)
+    -> Vec<Candidate<Self::Spec>>;
 
     /// Fills in a target that has its kind, name and namespace. The marker is added afterwards.
     fn fill(&self, target: &mut Object, spec: &Self::Spec, cluster: Cluster) -> Result<()>;
 
-    fn ask(&self, mut manifest: Manifest, namespaces: &[String]) -> Manifest {
+    fn add_to_manifest(&self, mut manifest: Manifest, namespaces: &[String]) -> Manifest {
         for (kind, selector) in self.sources() {
             manifest = manifest
                 .reconciles(kind.subjects().namespaces(namespaces).matching(selector.clone()))

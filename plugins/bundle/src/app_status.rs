@@ -24,7 +24,7 @@ pub enum Progress {
 }
 
 /// An application at the end of a pass.
-pub struct Row {
+pub struct AppStatus {
     pub record: Record,
     /// Whether it stays in the status.
     pub listed: bool,
@@ -33,7 +33,7 @@ pub struct Row {
     pub installing: bool,
 }
 
-impl Row {
+impl AppStatus {
     pub fn new(mut record: Record, progress: Progress, mut leftovers: Vec<Finding>) -> Self {
         let (mut listed, mut installing) = (true, false);
         let left = format!("{} to remove", count(leftovers.len()));
@@ -43,7 +43,7 @@ impl Row {
                 (Phase::Disabled, String::new(), Vec::new())
             }
             Progress::Unwanted { .. } => (Phase::Removing, left, Vec::new()),
-            Progress::Unknown(problem) => (Phase::Failed, problem, Vec::new()),
+            Progress::Unknown(error) => (Phase::Failed, error, Vec::new()),
             Progress::Wanted { objects, landed, awaited, findings } => {
                 installing = !landed;
                 let ready = format!("{}/{} ready", objects - findings.len(), count(objects));
@@ -63,7 +63,7 @@ impl Row {
             }
         };
         findings.append(&mut leftovers);
-        if let Some(worst) = findings.iter().min_by_key(|finding| urgency(finding)) {
+        if let Some(worst) = findings.iter().min_by_key(|finding| priority(finding)) {
             message = format!("{message}; {}: {}", worst.key, worst.describe());
             phase = if worst.fault.is_some() { Phase::Failed } else { phase };
         }
@@ -73,7 +73,7 @@ impl Row {
 }
 
 /// Causes come before the objects that only wait for them.
-fn urgency(finding: &Finding) -> (bool, bool, bool) {
+fn priority(finding: &Finding) -> (bool, bool, bool) {
     (finding.fault.is_none(), finding.state != State::Degraded, finding.state == State::Missing)
 }
 

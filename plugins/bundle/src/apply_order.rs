@@ -13,25 +13,25 @@ static BUILT_IN_GROUPS: LazyLock<BTreeSet<String>> =
 
 /// Removal goes from the last to the first, and waits for each to be gone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
+pub enum ApplyOrder {
     /// Namespaces and CRDs, which other objects cannot exist without.
-    Foundation,
-    Ordinary,
+    Prerequisite,
+    BuiltIn,
     /// Webhooks and APIServices, which break requests while their servers are not there.
-    Hook,
+    Webhook,
     /// Custom resources, whose finalizers need their operators.
-    Custom,
+    CustomResource,
 }
 
-impl Tier {
+impl ApplyOrder {
     pub fn of(key: &ObjectKey) -> Self {
         match (Protected::of(key), key.group.as_str()) {
             (Some(Protected::Namespace | Protected::CustomResourceDefinition), _) => {
-                Self::Foundation
+                Self::Prerequisite
             }
-            (_, "admissionregistration.k8s.io" | "apiregistration.k8s.io") => Self::Hook,
-            (_, group) if BUILT_IN_GROUPS.contains(group) => Self::Ordinary,
-            _ => Self::Custom,
+            (_, "admissionregistration.k8s.io" | "apiregistration.k8s.io") => Self::Webhook,
+            (_, group) if BUILT_IN_GROUPS.contains(group) => Self::BuiltIn,
+            _ => Self::CustomResource,
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::spec::{self, API_VERSION, GROUP, KIND};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Driver {
+pub struct PresetSubject {
     api_version: String,
     kind: String,
     /// The plural, where English rules get it wrong.
@@ -25,7 +25,7 @@ pub struct Driver {
     switches: BTreeMap<String, String>,
 }
 
-impl Driver {
+impl PresetSubject {
     pub fn check(&self, applications: &[&str]) -> Result<(), String> {
         if (split_api_version(&self.api_version).0, self.kind.as_str()) == (GROUP, KIND) {
             return Err("subject: a Bundle chooses a preset with spec.preset".to_owned());
@@ -81,18 +81,18 @@ impl Driver {
     }
 }
 
-pub fn drive<'a>(
-    presets: impl Iterator<Item = (&'a str, &'a Driver)>,
+pub fn reconcile<'a>(
+    presets: impl Iterator<Item = (&'a str, &'a PresetSubject)>,
     subject: &Object,
     pass: &mut Pass,
 ) -> Result<()> {
-    let mut driven = Vec::new();
-    for (preset, driver) in presets.filter(|(_, driver)| driver.is(subject)) {
-        let bundle = driver.bundle(preset, subject)?;
+    let mut bundles = Vec::new();
+    for (preset, config) in presets.filter(|(_, config)| config.is(subject)) {
+        let bundle = config.bundle(preset, subject)?;
         let name = bundle.reference();
         let refusal = pass.refusals().iter().find(|refusal| refusal.target.key() == name.key());
         let standing = pass.cluster().compare(&bundle)?;
-        driven.push(match (standing, pass.cluster().get(&name)?, refusal) {
+        bundles.push(match (standing, pass.cluster().get(&name)?, refusal) {
             (Standing::Current, Some(live), _) => {
                 let health = trimtab_health::assess(&live);
                 Report::new(name, health.state, health.message)
@@ -104,24 +104,24 @@ pub fn drive<'a>(
             pass.apply_as(Ownership::Tracked, bundle);
         }
     }
-    let unhealthy = driven.iter().find(|bundle| bundle.state != State::Healthy.to_string());
-    let Some(worst) = unhealthy.or(driven.first()) else { return Ok(()) };
-    let names: Vec<_> = driven.iter().map(|bundle| bundle.name.as_str()).collect();
+    let unhealthy = bundles.iter().find(|bundle| bundle.state != State::Healthy.to_string());
+    let Some(worst) = unhealthy.or(bundles.first()) else { return Ok(()) };
+    let names: Vec<_> = bundles.iter().map(|bundle| bundle.name.as_str()).collect();
     let message = format!("drives {}", names.join(", "));
     let report = Report::new(subject.reference(), &worst.state, message);
     pass.hold_finalizer();
-    pass.report(Report { children: driven, ..report })
+    pass.report(Report { children: bundles, ..report })
 }
 
 pub fn finalize<'a>(
-    presets: impl Iterator<Item = (&'a str, &'a Driver)>,
+    presets: impl Iterator<Item = (&'a str, &'a PresetSubject)>,
     subject: &Object,
     pass: &mut Pass,
 ) -> Result<()> {
     let owned = pass.cluster().owned(GROUP, KIND)?;
     // A Bundle that was applied a moment ago may not be among the owned ones yet.
-    let driven = presets.filter(|(_, driver)| driver.is(subject));
-    let mut names: BTreeSet<_> = driven.map(|(preset, _)| preset).collect();
+    let selected = presets.filter(|(_, config)| config.is(subject));
+    let mut names: BTreeSet<_> = selected.map(|(preset, _)| preset).collect();
     names.extend(owned.iter().map(Object::name));
     for bundle in names.into_iter().map(|name| ObjectRef::new(API_VERSION, KIND, name)) {
         match subject.is_deleting() {

@@ -7,7 +7,7 @@ use trimtab_cel::{Arena, EvalError, Readers, Value};
 use trimtab_sdk::{Cluster, ReadError, Result, Review, Severity, Violation};
 
 use crate::compile::{Program, Validation};
-use crate::params::Trouble;
+use crate::params::BindingError;
 use crate::policy::{Binding, Policy};
 use crate::request::{Input, Inputs};
 use crate::spec::{FailurePolicy, Reason};
@@ -16,28 +16,28 @@ const MAX_MESSAGE_BYTES: usize = 5 * 1024;
 const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
 
 /// Gathers what the policies say to one request.
-pub struct Hearing<'h, 'a> {
-    inputs: &'h Inputs<'a>,
-    cluster: Cluster<'h>,
+pub struct Evaluation<'e, 'a> {
+    inputs: &'e Inputs<'a>,
+    cluster: Cluster<'e>,
     violations: Vec<Violation>,
     /// Each key's distinct values.
     annotations: Vec<(String, Vec<String>)>,
 }
 
-impl<'h, 'a> Hearing<'h, 'a> {
-    pub fn new(inputs: &'h Inputs<'a>, cluster: Cluster<'h>) -> Self {
+impl<'e, 'a> Evaluation<'e, 'a> {
+    pub fn new(inputs: &'e Inputs<'a>, cluster: Cluster<'e>) -> Self {
         Self { inputs, cluster, violations: Vec::new(), annotations: Vec::new() }
     }
 
     /// For a policy whose own rules cover the request.
-    pub fn hear(&mut self, policy: &'a Policy) -> Result<()> {
+    pub fn evaluate_policy(&mut self, policy: &'a Policy) -> Result<()> {
         for binding in &policy.bindings {
-            let cause = match self.hear_binding(policy, binding) {
+            let cause = match self.evaluate_binding(policy, binding) {
                 Ok(()) => continue,
-                Err(Trouble::Binding(cause)) => cause.to_owned(),
-                Err(Trouble::Read(error @ ReadError::Unavailable(_))) => error.to_string(),
+                Err(BindingError::Misconfigured(cause)) => cause.to_owned(),
+                Err(BindingError::Read(error @ ReadError::Unavailable(_))) => error.to_string(),
                 // A missing grant is not the policy's failure, so `Ignore` must not hide it.
-                Err(Trouble::Read(error)) => return Err(error.into()),
+                Err(BindingError::Read(error)) => return Err(error.into()),
             };
             self.error(policy, &[Severity::Deny], &format!("failed to configure binding: {cause}"));
         }
@@ -51,7 +51,11 @@ impl<'h, 'a> Hearing<'h, 'a> {
         }
     }
 
-    fn hear_binding(&mut self, policy: &'a Policy, binding: &'a Binding) -> Result<(), Trouble> {
+    fn evaluate_binding(
+        &mut self,
+        policy: &'a Policy,
+        binding: &'a Binding,
+    ) -> Result<(), BindingError> {
         let inputs = self.inputs;
         let applies = binding.matcher.covers(inputs.request)
             && policy.matcher.selects_object(inputs)
@@ -66,58 +70,64 @@ impl<'h, 'a> Hearing<'h, 'a> {
             inputs.namespace_object()?;
         }
         match &binding.params {
-            None => self.evaluate(binding, &Scope::new(policy, inputs, None)),
+            None => self.validate(binding, &Activation::new(policy, inputs, None)),
             Some(params) => {
                 for json in params.find(inputs.request.namespace(), self.cluster)? {
                     let json = match json {
                         Cow::Borrowed(json) => json,
                         Cow::Owned(json) => inputs.arena.str(&json),
                     };
-                    self.evaluate(binding, &Scope::new(policy, inputs, Some(json)));
+                    self.validate(binding, &Activation::new(policy, inputs, Some(json)));
                 }
             }
         }
         Ok(())
     }
 
-    fn evaluate(&mut self, binding: &Binding, scope: &Scope<'_, 'a>) {
-        let policy = scope.policy;
-        match scope.conditions_hold() {
+    fn validate(&mut self, binding: &Binding, activation: &Activation<'_, 'a>) {
+        let policy = activation.policy;
+        match activation.conditions_hold() {
             Ok(true) => {}
             Ok(false) => return,
             Err(message) => return self.error(policy, &binding.severities, &message),
         }
         for validation in &policy.validations {
-            match scope.run(&validation.test) {
+            match activation.run(&validation.test) {
                 Ok(Value::Bool(true)) => {}
-                Ok(_) => self.violate(
+                Ok(_) => self.add_violation(
                     policy,
                     &binding.severities,
-                    scope.message(validation),
+                    activation.message(validation),
                     validation.reason,
                 ),
                 Err(error) => {
-                    self.error(policy, &binding.severities, &validation.test.blame(&error))
+                    self.error(policy, &binding.severities, &validation.test.error_message(&error))
                 }
             }
         }
         for (key, program) in &policy.annotations {
-            match scope.run(program).and_then(|value| {
+            match activation.run(program).and_then(|value| {
                 if matches!(value, Value::Null) { Ok("") } else { value.as_str() }
             }) {
                 Ok(value) => self.annotate(policy, key, value.trim()),
-                Err(error) => self.error(policy, &[Severity::Deny], &program.blame(&error)),
+                Err(error) => self.error(policy, &[Severity::Deny], &program.error_message(&error)),
             }
         }
     }
 
     fn error(&mut self, policy: &Policy, severities: &[Severity], message: &str) {
         if policy.failure_policy == FailurePolicy::Fail {
-            self.violate(policy, severities, message, Reason::Invalid);
+            self.add_violation(policy, severities, message, Reason::Invalid);
         }
     }
 
-    fn violate(&mut self, policy: &Policy, severities: &[Severity], message: &str, reason: Reason) {
+    fn add_violation(
+        &mut self,
+        policy: &Policy,
+        severities: &[Severity],
+        message: &str,
+        reason: Reason,
+    ) {
         for severity in severities {
             let mut violation = Violation::new(*severity, &policy.name, message);
             violation.reason = Some(format!("{reason:?}"));
@@ -145,7 +155,7 @@ impl<'h, 'a> Hearing<'h, 'a> {
 type Lazy<'a> = OnceCell<Result<Value<'a>, EvalError>>;
 
 /// The variables of one policy with one parameter object.
-struct Scope<'s, 'a> {
+struct Activation<'s, 'a> {
     policy: &'a Policy,
     inputs: &'s Inputs<'a>,
     params_json: Option<&'a str>,
@@ -153,7 +163,7 @@ struct Scope<'s, 'a> {
     variables: Vec<Lazy<'a>>,
 }
 
-impl<'s, 'a> Scope<'s, 'a> {
+impl<'s, 'a> Activation<'s, 'a> {
     fn new(policy: &'a Policy, inputs: &'s Inputs<'a>, params_json: Option<&'a str>) -> Self {
         Self {
             policy,
@@ -183,13 +193,13 @@ impl<'s, 'a> Scope<'s, 'a> {
             (Some(input), _) => self.inputs.get(*input),
             (None, _) => {
                 let (name, program) = &self.policy.variables[position - Input::COUNT];
-                let blame = |error| {
+                let explain = |error| {
                     EvalError::new(format!(
                         "composited variable \"{name}\" fails to evaluate: {error}"
                     ))
                 };
                 self.variables[position - Input::COUNT]
-                    .get_or_init(|| self.run(program).map_err(blame))
+                    .get_or_init(|| self.run(program).map_err(explain))
                     .clone()
             }
         }
@@ -210,9 +220,9 @@ impl<'s, 'a> Scope<'s, 'a> {
             match condition.expression.evaluate(self.arena(), &variable).and_then(Value::as_bool) {
                 Ok(true) => {}
                 Ok(false) => return Ok(false),
-                Err(error) => {
-                    errors.extend(Some(condition.blame(&error)).filter(|new| !errors.contains(new)))
-                }
+                Err(error) => errors.extend(
+                    Some(condition.error_message(&error)).filter(|new| !errors.contains(new)),
+                ),
             }
         }
         match &errors[..] {

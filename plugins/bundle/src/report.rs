@@ -3,12 +3,12 @@
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 
+use crate::app_status::AppStatus;
 use crate::finding::Finding;
-use crate::row::Row;
 use crate::status::{self, Phase, Record};
 
-impl Row {
-    fn announce_change(&self, before: Option<&Record>, pass: &mut Pass) {
+impl AppStatus {
+    fn emit_event(&self, before: Option<&Record>, pass: &mut Pass) {
         let Record { name, state, message, wave, .. } = &self.record;
         if before.is_some_and(|before| before.state == *state) {
             return;
@@ -80,29 +80,34 @@ fn summary<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
     format!("{} applications ready", status::ready_count(records))
 }
 
-pub fn announce(bundle: &Object, before: &[Record], rows: &[Row], pass: &mut Pass) -> Result<()> {
-    let shown = || rows.iter().filter(|row| row.record.state != Phase::Disabled);
+pub fn publish(
+    bundle: &Object,
+    before: &[Record],
+    apps: &[AppStatus],
+    pass: &mut Pass,
+) -> Result<()> {
+    let shown = || apps.iter().filter(|app| app.record.state != Phase::Disabled);
     // What has just ended is told before what that lets begin.
     for ended in [true, false] {
-        for row in rows.iter().filter(|row| ended == (health(row.record.state) == State::Healthy)) {
-            row.announce_change(before.iter().find(|old| old.name == row.record.name), pass);
+        for app in apps.iter().filter(|app| ended == (health(app.record.state) == State::Healthy)) {
+            app.emit_event(before.iter().find(|old| old.name == app.record.name), pass);
         }
     }
-    for Row { record, .. } in shown() {
+    for AppStatus { record, .. } in shown() {
         let result = result(record.state == Phase::Failed);
         let labels = [("bundle", bundle.name()), ("application", &record.name), ("result", result)];
         pass.count("bundle_application_passes", &labels);
     }
-    count_pass(bundle, shown().any(|row| row.record.state == Phase::Failed), pass);
+    count_pass(bundle, shown().any(|app| app.record.state == Phase::Failed), pass);
 
-    let any = |state| shown().any(|row| health(row.record.state) == state);
+    let any = |state| shown().any(|app| health(app.record.state) == state);
     let worst = [State::Degraded, State::Progressing].into_iter().find(|state| any(*state));
     let message = match bundle.is_deleting() {
         true => "being deleted".to_owned(),
-        false => summary(rows.iter().map(|row| &row.record)),
+        false => summary(apps.iter().map(|app| &app.record)),
     };
     let report = Report::new(bundle.reference(), worst.unwrap_or(State::Healthy), message);
-    pass.report(Report { children: shown().map(Row::report).collect(), ..report })
+    pass.report(Report { children: shown().map(AppStatus::report).collect(), ..report })
 }
 
 pub fn count_pass(bundle: &Object, failed: bool, pass: &mut Pass) {
