@@ -11,8 +11,8 @@ pub struct CompileError {
     pub message: String,
 }
 
-/// Why an expression has no value. Of an object, the text may quote a key, an index or a number,
-/// as the API server does, but no other string.
+/// Why an expression has no value. As on the API server, the text may quote a key, an index or a
+/// number from an object, but no other string.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct EvalError(String);

@@ -1,4 +1,4 @@
-//! Walks the tree.
+//! Evaluates the tree of a compiled expression.
 
 use std::cell::Cell;
 
@@ -80,7 +80,7 @@ impl<'a> Evaluator<'_, 'a> {
         }
     }
 
-    /// Kept out of `eval`, whose frame is on the stack at every level of the tree.
+    /// These cases are kept out of `eval`, whose frame is on the stack at every level of the tree.
     #[inline(never)]
     fn eval_rest(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Value<'a>> {
         let eval = |node| self.eval(node, locals);
@@ -127,7 +127,7 @@ impl<'a> Evaluator<'_, 'a> {
     }
 
     fn call(&self, op: &Op, operands: &'a [Node], locals: Locals<'_, 'a>) -> Result<Value<'a>> {
-        // No function takes more.
+        // No function takes more than four operands.
         let mut values = [Null; 4];
         for (value, operand) in values.iter_mut().zip(operands) {
             *value = self.eval(operand, locals)?;
@@ -236,7 +236,8 @@ impl<'a> Evaluator<'_, 'a> {
     }
 }
 
-/// What a macro's two variables are bound to in turn. A lone variable gets the second of each.
+/// Returns the pairs that a macro's two variables are bound to. A lone variable gets the second of
+/// each pair.
 fn entries_of(range: Value<'_>, pairs: bool) -> Result<impl Iterator<Item = Entry<'_>>> {
     let (items, entries): (&[Value], &[Entry]) = match range {
         List(items) => (items, &[]),

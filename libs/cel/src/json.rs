@@ -1,4 +1,4 @@
-//! JSON to values and back.
+//! Converts JSON to values and back.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! CEL with the Kubernetes libraries, over JSON.
+//! Evaluates CEL with the Kubernetes libraries over JSON, for policies, conditions and health
+//! rules. Start at [`Expression`].
 //!
 //! ```
 //! use trimtab_cel::{Expression, Variables};
@@ -15,9 +16,9 @@
 //! To share parsed JSON between expressions, or to compute variables on demand, use
 //! [`Expression::evaluate`] with a [`Shape`].
 //!
-//! The aim is the API server's answer, error texts included: `plugins/policy/tests/verdicts` holds
-//! its answers. The `cel` crate (0.13) departs from them in field selection, optionals and error
-//! absorption, and copies an object at every selection, hence this interpreter.
+//! This is an interpreter of its own, not the `cel` crate, for two reasons. It must give the API
+//! server's answers, error texts included, which `plugins/policy/tests/verdicts` records. And it
+//! parses only the parts of an object that an expression reads, which keeps admission fast.
 
 mod error;
 mod eval;
@@ -86,7 +87,7 @@ impl Variables {
 #[derive(Debug, Clone)]
 pub struct Expression {
     root: Node,
-    /// The variables that it mentions: position, name, and the parts that it can tell apart.
+    /// The position, name and shape of each variable that the expression mentions.
     inputs: Vec<(usize, String, Shape)>,
 }
 
@@ -125,7 +126,7 @@ impl Expression {
         eval::run(&self.root, arena, variable)
     }
 
-    /// The parts of a variable that it reads, if it mentions the variable.
+    /// Returns the parts of a variable that the expression reads, if it mentions the variable.
     pub fn reads(&self, variable: &str) -> Option<&Shape> {
         self.inputs.iter().find(|(_, name, _)| name == variable).map(|(_, _, shape)| shape)
     }
@@ -134,7 +135,7 @@ impl Expression {
     ///
     /// # Panics
     ///
-    /// If `variables` is shorter than the list that [`compile`](Self::compile) had.
+    /// Panics if `variables` is shorter than the list that [`compile`](Self::compile) had.
     pub fn demand(&self, result: Shape, variables: &mut [Shape]) {
         shape::demand(&self.root, result, variables);
     }

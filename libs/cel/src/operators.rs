@@ -6,7 +6,8 @@ use crate::error::{EvalError, Result, checked, fail, mismatch};
 use crate::value::Value::{self, *};
 use crate::value::{Arena, Entry, lookup, text_of};
 
-/// The longest label key. An error quotes no more of a key, which may have come from anywhere.
+/// This is the length of the longest label key. An error quotes no more of a key, which may have
+/// come from anywhere.
 const MAX_QUOTED_KEY: usize = 317;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -129,7 +130,8 @@ pub fn binary<'a>(
     };
     let is_opaque = matches!(left, Quantity(_) | Semver(_) | Url(_) | Ip(_) | Cidr(_));
     Ok(Bool(match operator {
-        // These refuse to be compared with, say, the string that they would be made from.
+        // An opaque type cannot be compared with another type, such as the string that it is made
+        // from.
         Binary::Equal
             if is_opaque && !matches!(right, Null) && left.type_name() != right.type_name() =>
         {
@@ -203,7 +205,7 @@ fn arithmetic<'a>(
     })
 }
 
-/// A result too wide even for this saturates, and so fails the caller's range check.
+/// A result too wide even for `i128` saturates, and so fails the caller's range check.
 fn integer(operator: Binary, a: i128, b: i128) -> Result<i128> {
     match operator {
         Binary::Add => Ok(a + b),

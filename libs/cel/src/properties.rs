@@ -1,4 +1,4 @@
-//! Every function of the library, on values at the edges of their types.
+//! Runs every function of the library on values at the edges of their types.
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};

@@ -1,4 +1,4 @@
-//! Which parts of a variable an expression can tell apart, so that the rest is never parsed.
+//! Finds the parts of a variable that an expression reads, so that the rest is never parsed.
 //!
 //! Demand flows from the result down to the variables. It may be too wide but never too narrow:
 //! an operation with no rule here needs the whole of its operands.
@@ -14,7 +14,7 @@ const MAX_PARTS: usize = 256;
 
 static UNREAD: Shape = Shape { read: 0, whole: 0, items: None, members: Vec::new() };
 
-/// Some of those who share a [`Shape`].
+/// A set of readers, such as policies, that share one [`Shape`].
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Readers(u64);
 
@@ -49,7 +49,7 @@ impl Shape {
         Self { whole: u64::MAX, ..Self::surface() }
     }
 
-    /// These parts of one member of a map.
+    /// Returns the shape of a map whose `member` has this shape.
     pub fn within(self, member: &str) -> Self {
         Self { members: vec![(member.to_owned(), self)], ..Self::surface() }
     }
@@ -58,13 +58,13 @@ impl Shape {
         self.read != 0
     }
 
-    /// Whether anything at this path of members can make a difference.
+    /// Returns whether anything at this path of members can affect the result.
     pub fn reaches(&self, path: &[&str]) -> bool {
         let Some((member, rest)) = path.split_first() else { return self.is_read() };
         self.whole != 0 || self.items.is_some() || self.of_member(member).reaches(rest)
     }
 
-    /// The members that are asked for by name.
+    /// Returns the members that are selected by name.
     pub fn member_names(&self) -> impl Iterator<Item = &str> {
         self.members.iter().map(|(name, _)| name.as_str())
     }
@@ -102,7 +102,7 @@ impl Shape {
         self.members.iter().find(|(known, _)| known == name).map_or(&UNREAD, |(_, member)| member)
     }
 
-    /// A scalar's value; of a list or map, only that it is one.
+    /// Returns the shape that reads a scalar's value, but only the type of a list or a map.
     fn surface() -> Self {
         Self { read: u64::MAX, ..Self::default() }
     }
@@ -112,7 +112,7 @@ impl Shape {
         Self { items: Some(Box::new(self)), ..Self::surface() }
     }
 
-    /// What is needed of each item of a list that has this shape.
+    /// Returns what is needed of each item of a list that has this shape.
     fn item(&self) -> Self {
         if self.whole == 0 { self.of_items().clone() } else { Self::whole() }
     }

@@ -1,4 +1,4 @@
-//! What the API server has no say in. Its answers are asserted in `plugins/policy`.
+//! Tests of behaviour that does not come from the API server. `plugins/policy` asserts its answers.
 
 use proptest::prelude::*;
 use serde_json::{Value as Json, json};
@@ -187,7 +187,7 @@ proptest! {
         prop_assert_eq!(holds("!isQuantity(s) || quantity(s).sub(quantity(s)) == quantity('0')"), Ok(true));
         prop_assert_eq!(holds("!isSemver(s, true) || semver(s, true).major() >= 0"), Ok(true));
         prop_assert_eq!(holds("!isIP(s) || ip(string(ip(s))) == ip(s)"), Ok(true));
-        // These may fail, but not panic.
+        // These calls may fail, but must not panic.
         let rest = "s.matches(s) || s.format([1.5]) == '' || duration(s) == null || url(s).getEscapedPath() == '' || true";
         prop_assert_eq!(holds(rest), Ok(true));
     }

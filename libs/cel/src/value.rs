@@ -1,5 +1,5 @@
-//! Values. They borrow from the expression, the JSON text and an arena, so they copy for free and
-//! evaluation writes to no memory that outlives it.
+//! CEL values. They borrow from the expression, the JSON text and an arena, so they copy for free
+//! and evaluation writes to no memory that outlives it.
 
 use std::cmp::Ordering;
 use std::net::IpAddr;
@@ -30,18 +30,18 @@ pub enum Value<'a> {
     Str(&'a str),
     Bytes(&'a [u8]),
     List(&'a [Value<'a>]),
-    /// Sorted by key, with no key twice.
+    /// The entries are sorted by key, and no key occurs twice.
     Map(&'a [Entry<'a>]),
     Optional(Option<&'a Value<'a>>),
     Type(&'static str),
-    /// In nanoseconds.
+    /// A duration in nanoseconds.
     Duration(i64),
     Timestamp(&'a Timestamp),
     Quantity(&'a Quantity),
     Url(&'a Url<'a>),
     Ip(&'a IpAddr),
     Cidr(&'a Cidr),
-    /// Known to parse.
+    /// The text of a version, which is known to parse.
     Semver(&'a str),
     /// The name of a known format.
     Format(&'a str),
@@ -58,7 +58,7 @@ impl Arena {
         self.0.allocated_bytes()
     }
 
-    /// A copy that lives as long as the arena.
+    /// Returns a copy that lives as long as the arena.
     pub fn str(&self, text: &str) -> &str {
         self.0.alloc_str(text)
     }
@@ -108,7 +108,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The member of a map that has this name.
+    /// Returns the member of a map that has this name.
     pub fn member(self, name: &str) -> Option<Value<'a>> {
         match self {
             Map(entries) => lookup(entries, Str(name)),
@@ -205,7 +205,7 @@ pub(crate) fn lookup<'a>(entries: &[Entry<'a>], key: Value) -> Option<Value<'a>>
     found.map(|position| entries[position].1)
 }
 
-/// Total on the types that can be keys: numbers, then the others by type.
+/// Orders any two keys: numbers come first, then the others by type.
 fn key_order(a: Value, b: Value) -> Ordering {
     let rank = |key: Value| {
         if key.as_double().is_some_and(|number| !number.is_nan()) { "" } else { key.type_name() }
@@ -213,7 +213,7 @@ fn key_order(a: Value, b: Value) -> Ordering {
     a.order(b).unwrap_or_else(|| rank(a).cmp(rank(b)))
 }
 
-/// What `string` gives, for the types that it takes.
+/// Returns what CEL's `string` gives, for the types that it takes.
 pub fn text_of(value: Value) -> Option<String> {
     Some(match value {
         Str(text) => text.to_owned(),
@@ -229,7 +229,7 @@ pub fn text_of(value: Value) -> Option<String> {
     })
 }
 
-/// Go's `%g`.
+/// Formats a number as Go's `%g` does.
 fn double_text(number: f64) -> String {
     if number.is_infinite() {
         return if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned();

@@ -5,7 +5,7 @@ use trimtab_contract::Object;
 use crate::verdict::Health;
 use crate::{builtin, generic, operators};
 
-/// Judges an object by the rule for its kind, or else by the conventions that most kinds follow.
+/// Assesses an object by the rule for its kind, or else by the conventions that most kinds follow.
 pub fn assess(object: &Object) -> Health {
     if object.is_deleting() {
         return Health::deleting();

@@ -104,7 +104,7 @@ impl Rules {
         self.find(group, kind).is_some()
     }
 
-    /// Like [`assess()`], with these rules first.
+    /// Assesses an object like [`assess()`], but tries these rules first.
     pub fn assess(&self, object: &Object) -> Health {
         match self.find(object.group(), object.kind()) {
             Some(rule) if !object.is_deleting() => {
@@ -132,7 +132,7 @@ impl CustomRule {
                 Ok(Some(health)) => return health,
                 Ok(None) => {}
                 Err(_) if is_blank(&object["status"]) => return Health::awaiting_status(),
-                // A later check might say Healthy of what this one was written to catch.
+                // A later check might call the very fault that this one looks for `Healthy`.
                 Err(error) => {
                     return State::Unknown
                         .because(format!("checks[{position}] of its health rule failed: {error}"));

@@ -10,7 +10,8 @@ use trimtab_contract::{Object, kinds};
 pub struct Essentials(pub Object);
 
 impl Essentials {
-    /// Whether that holds for this kind. The rule for a custom kind may look anywhere.
+    /// Returns whether the essentials are enough to assess this kind. The rule for a custom kind
+    /// may look anywhere.
     pub fn suffice_for(group: &str, kind: &str) -> bool {
         kinds::is_built_in(group, kind)
     }

@@ -1,4 +1,6 @@
-//! Whether a Kubernetes object is working.
+//! Tells whether a Kubernetes object is working. Start at [`assess()`], which tries the rules for
+//! built-in kinds (`builtin`), those for known operators (`operators`), and then the conventions
+//! that most kinds follow (`generic`).
 //!
 //! ```
 //! use serde_json::json;

@@ -9,7 +9,7 @@ use crate::verdict::{Health, State};
 #[derive(Clone, Copy)]
 pub struct Condition<'a> {
     pub type_: &'a str,
-    /// `None` for `Unknown`.
+    /// The condition's status, which is `None` for `Unknown`.
     pub holds: Option<bool>,
     pub reason: &'a str,
     pub message: &'a str,
@@ -41,18 +41,18 @@ impl<'a> Condition<'a> {
         self.holds == Some(false)
     }
 
-    /// Zero means that the field is not kept.
+    /// Returns the observed generation. Zero means that the controller does not keep the field.
     pub fn observed_generation(&self) -> Option<i64> {
         self.entry["observedGeneration"].as_i64().filter(|seen| *seen > 0)
     }
 
-    /// Whether it was written for an earlier spec.
+    /// Returns whether the condition was written for an earlier spec.
     pub fn is_stale(&self, object: &Object) -> bool {
         let generations = self.observed_generation().zip(object.generation());
         generations.is_some_and(|(seen, wanted)| seen < wanted)
     }
 
-    /// The verdict that this condition is the evidence for.
+    /// Returns `state`, with this condition as the reason.
     pub fn means(&self, state: State) -> Health {
         if !self.message.is_empty() {
             return state.because(self.message);
@@ -75,7 +75,7 @@ pub fn is_blank(status: &Value) -> bool {
     status.is_null() || status.as_object().is_some_and(|status| status.is_empty())
 }
 
-/// The entries of a list of conditions, or of a map of them.
+/// Returns the entries of a list of conditions, or of a map of them.
 pub fn conditions_in(list: &Value) -> impl Iterator<Item = Condition<'_>> {
     let mapped = list.as_object().into_iter().flat_map(|map| map.values());
     let entries = list.as_array().into_iter().flatten().chain(mapped);
@@ -94,12 +94,12 @@ pub fn true_condition<'a>(object: &'a Object, type_: &str) -> Option<Condition<'
     condition(object, type_).filter(Condition::is_true)
 }
 
-/// A number under `status`. Kubernetes leaves zeros out.
+/// Returns a number under `status`. Kubernetes leaves zeros out.
 pub fn count(object: &Object, field: &str) -> i64 {
     object["status"][field].as_i64().unwrap_or(0)
 }
 
-/// `Progressing` if the status says that it describes an earlier spec.
+/// Returns `Progressing` if the status says that it describes an earlier spec.
 pub fn stale(object: &Object) -> Option<Health> {
     let observed = &object["status"]["observedGeneration"];
     let observed = observed.as_i64().or_else(|| observed.as_str()?.parse().ok())?;

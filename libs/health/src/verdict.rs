@@ -1,20 +1,21 @@
-//! The answer: a state, and the reason for it.
+//! The result of an assessment: a state, and the reason for it.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Ordered from best to worst, so the state of a whole is the `max` of its parts.
+/// How well an object works. States are ordered from best to worst, so the state of a whole is the
+/// `max` of its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum State {
     Healthy,
-    /// Paused on purpose.
+    /// The object is paused on purpose.
     Suspended,
-    /// Not working yet, but it may get there unaided.
+    /// The object does not work yet, but may get there unaided.
     Progressing,
     Missing,
     Unknown,
-    /// Failed, or needs help.
+    /// The object has failed, or needs help.
     Degraded,
 }
 
@@ -30,7 +31,7 @@ impl State {
         }
     }
 
-    /// This state, for a reason.
+    /// Returns this state with a message that gives the reason.
     pub fn because(self, message: impl Into<String>) -> Health {
         Health { state: self, message: message.into(), never_reported: false }
     }
@@ -45,15 +46,15 @@ impl fmt::Display for State {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Health {
     pub state: State,
-    /// May be empty for a healthy object.
+    /// The reason for the state. It may be empty for a healthy object.
     pub message: String,
-    /// The object says nothing about its health, and its kind is not known to. It is
-    /// `Progressing`, perhaps for ever: a ServiceMonitor never gets a status.
+    /// Whether the object says nothing about its health, and its kind is not known to report any.
+    /// It is then `Progressing`, perhaps for ever: a ServiceMonitor never gets a status.
     pub never_reported: bool,
 }
 
 impl Health {
-    /// Whether there is nothing to wait for.
+    /// Returns whether there is nothing to wait for.
     pub fn is_settled(&self) -> bool {
         self.state == State::Healthy || self.never_reported
     }
@@ -79,7 +80,8 @@ impl Health {
     }
 }
 
-/// The first among equals. A pause explains why an object makes no progress, so it outranks that.
+/// Returns the worst signal, and the first of equally bad ones. A pause explains why an object
+/// makes no progress, so `Suspended` outranks `Progressing`.
 pub(crate) fn worst(signals: impl Iterator<Item = Health>) -> Option<Health> {
     signals.min_by_key(|health| match health.state {
         State::Degraded => 0,

@@ -1,4 +1,4 @@
-//! What the words in a phase, a reason or a condition's type say.
+//! Maps the words in a phase, a reason or a condition's type to a state.
 
 use crate::verdict::State::{self, Degraded, Healthy, Progressing, Suspended, Unknown};
 
@@ -40,7 +40,7 @@ const SUCCESS: &[&str] = &[
 /// Words in `-ing` that do not describe a change under way.
 const LASTING: &[&str] = &["binding", "mapping", "monitoring", "routing", "setting", "warning"];
 
-/// In words.
+/// A phrase of more words than this is a sentence, not the name of a state.
 const LONGEST_NAME: usize = 6;
 
 /// Splits `ReconcileError`, `CREATE_FAILED` or `not ready` into lower-case words.
@@ -63,8 +63,8 @@ pub fn split(text: &str) -> Vec<String> {
     words
 }
 
-/// Whether a reason only repeats the verdict, as `PodsNotReady` does. Waiting for a dependency
-/// is more than that.
+/// Returns whether a reason only repeats the verdict, as `PodsNotReady` does. A reason that names a
+/// dependency says more than that.
 pub fn is_plain_negation(text: &str) -> bool {
     let words = split(text);
     let telling =
@@ -74,7 +74,7 @@ pub fn is_plain_negation(text: &str) -> bool {
         && !words.iter().any(telling)
 }
 
-/// The state that a phrase names. A fault outweighs everything else in it.
+/// Returns the state that a phrase names. A fault outweighs everything else in it.
 pub fn meaning(text: &str) -> Option<State> {
     let words = split(text);
     let has = |list: &[&str]| words.iter().any(|word| list.contains(&word.as_str()));

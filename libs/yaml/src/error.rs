@@ -1,4 +1,4 @@
-//! The error of every function that reads.
+//! The error that decoding and reading return.
 
 /// Why a file cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -8,7 +8,8 @@ use crate::split::is_json_comment;
 /// YAML allows 1024 characters before a colon; a longer key needs a `?`.
 const MAX_SIMPLE_KEY: usize = 1000;
 
-/// Returns one document that kubectl reads back as `value`. It has no `---`, and ends in a line break.
+/// Returns one document that kubectl reads back as `value`. It has no `---`, and ends in a line
+/// break.
 pub fn to_string(value: &Value) -> String {
     let mut out = String::new();
     write_value(&mut out, value, 0);
@@ -98,7 +99,7 @@ fn fits_plain(text: &str) -> bool {
         [b'-', b'-', next, ..] | [b'-' | b'.', next, ..] if next.is_ascii_alphabetic() => true,
         _ => text.starts_with(|first: char| first.is_alphanumeric() || "/_$(".contains(first)),
     };
-    // kubectl reads these as strings, but other readers of YAML 1.1 see dates and base-60 numbers.
+    // kubectl reads these as strings, but other YAML 1.1 readers see dates and base-60 numbers.
     let is_time = text.starts_with(|first: char| first.is_ascii_digit())
         && text.contains(['-', ':'])
         && text.chars().all(|character| "0123456789-+:._ TtZ".contains(character));
@@ -112,7 +113,8 @@ fn fits_plain(text: &str) -> bool {
         && matches!(Scalar::plain(text.into()), Scalar::Text(_))
 }
 
-/// Rejects what YAML forbids or takes for a line break, and what steers a terminal or reorders text.
+/// Rejects what YAML forbids or takes for a line break, and what steers a terminal or reorders
+/// text.
 fn is_visible(character: char) -> bool {
     !character.is_control()
         && !matches!(

@@ -1,4 +1,4 @@
-//! Applications, from the labels and annotations of Deployments and StatefulSets.
+//! Generates Applications from the labels and annotations of Deployments and StatefulSets.
 
 use trimtab_sdk::Cluster;
 use trimtab_sdk::prelude::*;
@@ -26,7 +26,7 @@ pub struct ApplicationSpec {
     /// The label that selects components, and the values that it may have.
     label: String,
     values: Vec<String>,
-    /// The defaults if empty.
+    /// The component kinds. An empty list stands for the defaults.
     kinds: Vec<ComponentKind>,
 }
 
@@ -72,7 +72,8 @@ impl Generator for Applications {
             let label = label_key(annotation("label").unwrap_or("app"));
             candidates.push(Candidate {
                 name,
-                // Asking by name outweighs any part-of claim, which weighs at most 2.
+                // A candidate that is asked for by name beats any from part-of, whose priority is
+                // at most 2.
                 priority: 3 + given(&["version", "kinds", "label", "labels-values"]),
                 spec: ApplicationSpec {
                     version: version.clone(),
@@ -134,7 +135,7 @@ fn kinds(list: &str, problems: &mut Vec<String>) -> Vec<ComponentKind> {
     }))
 }
 
-/// Keeps the order.
+/// Drops repeated items, and keeps the order of the rest.
 fn unique<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {

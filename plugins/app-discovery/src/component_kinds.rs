@@ -53,7 +53,7 @@ pub fn grant(kappnav_namespace: &str) -> Grant {
     KAPPNAV.grant().namespaces([kappnav_namespace]).names([KAPPNAV_NAME])
 }
 
-/// Those of the Kappnav object, or else the built-in five.
+/// Returns the kinds that the Kappnav object lists, or else [`DEFAULTS`].
 pub fn defaults(cluster: Cluster, kappnav_namespace: &str) -> Result<Vec<ComponentKind>> {
     let kappnav = match cluster.get(&KAPPNAV.named(KAPPNAV_NAME).in_namespace(kappnav_namespace)) {
         Err(ReadError::UnknownKind) => None,

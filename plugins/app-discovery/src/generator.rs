@@ -1,4 +1,5 @@
-//! What Applications and KindActionMappings have in common: sources that claim a name.
+//! What Applications and KindActionMappings have in common: each is generated from the sources that
+//! ask for its name.
 
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
@@ -55,10 +56,10 @@ impl PartialSource {
     }
 }
 
-/// One source's wish for one object.
+/// An object as one source asks for it.
 pub struct Candidate<S> {
     pub name: String,
-    /// Among claims to one name, the heaviest wins.
+    /// Among the candidates for one name, the highest priority wins.
     pub priority: usize,
     pub spec: S,
 }
@@ -73,10 +74,11 @@ pub trait Generator {
 
     type Spec: PartialEq;
 
-    /// Every source matches one of these.
+    /// Returns the kinds and selectors of the sources. Every source matches one of them.
     fn sources(&self) -> Vec<(Kind, Selector)>;
 
-    /// What a source asks for. Whatever had to be ignored in it is added to `problems`.
+    /// Returns the objects that a source asks for. Whatever had to be ignored in it is added to
+    /// `problems`.
     fn candidates(&self, source: &Object, problems: &mut Vec<String>)
     -> Vec<Candidate<Self::Spec>>;
 

@@ -1,4 +1,5 @@
-//! Derives Applications and KindActionMappings from labelled objects.
+//! Derives Applications and KindActionMappings from labelled objects. Start at `passes::reconcile`,
+//! which runs a `Generator`: there is one in `applications` and one in `mappings`.
 //!
 //! A source only ever creates what it asks for. The created object is a subject too: it lists its
 //! sources, and updates or deletes itself. So nothing is remembered between passes, no finalizer is
@@ -25,7 +26,7 @@ pub struct Config {
     kind_action_mappings: bool,
     part_of_without_opt_in: bool,
     kappnav_namespace: String,
-    /// All if empty.
+    /// The namespaces in which the plugin works. An empty list means all.
     namespaces: Vec<String>,
 }
 

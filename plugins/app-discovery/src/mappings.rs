@@ -1,4 +1,4 @@
-//! KindActionMappings, from the JSON that ConfigMaps hold.
+//! Generates KindActionMappings from the JSON that ConfigMaps hold.
 
 use trimtab_sdk::Cluster;
 use trimtab_sdk::prelude::*;
@@ -10,7 +10,8 @@ const KEY: &str = "kam-defs";
 
 pub struct Mappings;
 
-/// All that is taken from a definition, so that a ConfigMap cannot set owners or finalizers.
+/// Only these parts are taken from a definition, so that a ConfigMap cannot set owners or
+/// finalizers.
 #[derive(PartialEq)]
 pub struct Definition {
     annotations: Value,

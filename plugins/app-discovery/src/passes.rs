@@ -8,7 +8,7 @@ use trimtab_sdk::{Cluster, ObjectKey, ReadError, log};
 
 use crate::generator::{Candidate, Generator, PartialSource};
 
-/// A claim, and the source that makes it.
+/// A candidate, and the source that asks for it.
 type SourcedCandidate<G> = (ObjectKey, Candidate<<G as Generator>::Spec>);
 
 pub fn reconcile<G: Generator>(generator: &G, subject: &Object, pass: &mut Pass) -> Result<()> {
@@ -85,8 +85,8 @@ fn update_or_delete<G: Generator>(generator: &G, target: &Object, pass: &mut Pas
     pass.report(report)
 }
 
-/// Every claim to a name in the subject's namespace, the winner first. Any failed read fails it,
-/// so an empty answer really means that there is no source.
+/// Returns every candidate for a name in the subject's namespace, the winner first. A failed read
+/// is an error, so an empty list really means that there is no source.
 fn candidates_for<G: Generator>(
     generator: &G,
     name: &str,

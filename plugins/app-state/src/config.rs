@@ -7,7 +7,7 @@ use trimtab_sdk::{ANY, Failure, Result};
 #[derive(Debug, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
-    /// The kinds that Applications may list. Any, if absent.
+    /// The kinds that Applications may list. If absent, any kind is allowed.
     pub(crate) component_kinds: Option<Vec<ComponentKind>>,
     /// The namespaces that an Application may name, beside its own.
     pub(crate) component_namespaces: Vec<String>,
@@ -36,12 +36,13 @@ pub(crate) struct KappnavConfig {
     pub precedence: Option<Precedence>,
     pub unknown: Option<String>,
     pub namespaces: Option<Vec<String>>,
-    /// Judge the kinds that kAppNav has no mapping for by their health, not by their existence.
+    /// Whether the kinds that kAppNav has no mapping for count by their health, not by their
+    /// existence.
     #[serde(default)]
     pub use_health: bool,
 }
 
-/// Status values, the strongest first. Never empty.
+/// kAppNav's status values, from the highest priority to the lowest. The list is never empty.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub(crate) struct Precedence(pub Vec<String>);
@@ -100,7 +101,7 @@ pub(crate) fn fits(pattern: &str, name: &str) -> bool {
     pattern == ANY || pattern == name
 }
 
-/// The group in `apps`, `apps/v1`, `core`, `core/v1` or `v1`.
+/// Returns the API group in a spelling such as `apps`, `apps/v1`, `core`, `core/v1` or `v1`.
 pub(crate) fn bare_group(spelling: &str) -> String {
     let group = spelling.split('/').next().unwrap_or_default().trim().to_ascii_lowercase();
     let is_version = matches!(group.as_bytes(), [b'v', b'0'..=b'9', ..]) && !group.contains('.');

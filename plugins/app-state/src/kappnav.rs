@@ -17,14 +17,14 @@ pub const AUTO_CREATE_KINDS: [&str; 2] = ["Deployment", "StatefulSet"];
 const DEFAULT_PRECEDENCE: [&str; 8] =
     ["Failed", "Problem", "Warning", "Pending", "In Progress", "Unknown", "Normal", "Completed"];
 
-/// A value's place in the precedence: the greater is the stronger.
+/// A value's place in the precedence. An earlier place compares as greater.
 pub type Priority = std::cmp::Reverse<usize>;
 
 /// The settings in force for one pass.
 pub struct Kappnav {
     precedence: Precedence,
     unknown: String,
-    /// All, if empty.
+    /// The namespaces that are annotated. An empty list means all.
     namespaces: Vec<String>,
     use_health: bool,
 }
@@ -34,7 +34,7 @@ pub fn config_map(config: &Config) -> ObjectRef {
     ObjectRef::new("v1", "ConfigMap", "kappnav-config").in_namespace(namespace.unwrap_or("kappnav"))
 }
 
-/// Whether an object is annotated even if it belongs to no Application.
+/// Returns whether an object is annotated even if it belongs to no Application.
 pub fn asks_for_status(object: &Object) -> bool {
     object.label(AUTO_CREATE).is_some()
         && AUTO_CREATE_KINDS.iter().any(|kind| object.is("apps", kind))
@@ -45,7 +45,7 @@ pub fn comma_list(text: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Kappnav {
-    /// `None` if annotations are off, or cannot be trusted because the ConfigMap is faulty.
+    /// Returns `None` if annotations are off, or cannot be trusted because the ConfigMap is faulty.
     pub fn load(config: &Config, pass: &mut Pass) -> Result<Option<Self>> {
         let Some(given) = config.kappnav() else { return Ok(None) };
         let source = config_map(config);
@@ -76,7 +76,7 @@ impl Kappnav {
             || namespace.is_none_or(|name| self.namespaces.iter().any(|listed| fits(listed, name)))
     }
 
-    /// `None` if the component's value is not in the precedence, and so does not count.
+    /// Returns `None` if the component's value is not in the precedence, and so does not count.
     pub fn priority(&self, component: &Object, health: &Health) -> Option<Priority> {
         self.priority_of(self.status(component, health).0)
     }
@@ -115,7 +115,7 @@ impl Kappnav {
         self.precedence.0.iter().position(|listed| listed == value).map(std::cmp::Reverse)
     }
 
-    /// The value and the flyover.
+    /// Returns a component's status value and its flyover text.
     fn status(&self, component: &Object, health: &Health) -> (&str, String) {
         match (component.group(), component.kind()) {
             ("apps" | "extensions", "Deployment") | ("apps.openshift.io", "DeploymentConfig") => {

@@ -1,4 +1,6 @@
-//! Rolls the health of components up into their Application.
+//! Rolls the health of components up into their Application, and keeps the state of Rancher's
+//! MultiClusterApps. Start at `application::reconcile`, or at `multi_cluster::reconcile` for the
+//! latter. `kappnav` adds kAppNav's status annotations.
 
 mod application;
 mod config;

@@ -1,4 +1,4 @@
-//! What the plugin asks for. RBAC is derived from it, so each grant follows from a setting.
+//! Builds the plugin's manifest. RBAC is derived from it, so each grant follows from a setting.
 
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{ANY, Operator, Requirement, patch, serde_json};
@@ -10,7 +10,7 @@ pub fn for_config(config: &Config) -> Manifest {
     let crd: Value = serde_json::from_str(include_str!("application/crd.json"))
         .expect("the embedded definition is JSON");
     let (group, kind) = (application::GROUP, application::KIND);
-    // A rollup reads its components and never a status of its own making, so the echo is idle.
+    // A pass never depends on the status that it wrote, so that write need not start another pass.
     let mut manifest = Manifest::new("app-state", env!("CARGO_PKG_VERSION"))
         .crd(crd)
         .reconciles(Subjects::new(group, kind).resource("applications").skip_status_echo())

@@ -11,7 +11,7 @@ pub const KIND: &str = "MultiClusterApp";
 const INSTALLED: &str = "Installed";
 const DEPLOYED: &str = "Deployed";
 
-/// In the order in which a target goes through them.
+/// The stages of a target, in the order in which it goes through them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Stage {
     Installing,
@@ -35,9 +35,9 @@ struct Target {
 }
 
 enum TargetError {
-    /// It has no App yet, or no longer.
+    /// The target has no App yet, or no longer has one.
     Absent(String),
-    /// It does not name an App of this parent.
+    /// The target does not name an App of this MultiClusterApp.
     Invalid(String),
     Failed(String),
 }
@@ -47,7 +47,7 @@ pub fn reconcile(parent: &Object, pass: &mut Pass) -> Result<()> {
     let targets = entries.iter().map(|entry| inspect(parent, entry, pass.cluster()));
     let targets = targets.collect::<Result<Vec<_>>>()?;
     let overall = targets.iter().map(|target| target.stage).min().unwrap_or(Stage::Active);
-    // Rancher's rollout controller sets and clears this.
+    // Rancher's rollout controller sets and clears the `upgrading` message.
     let upgrading = conditions::find(parent, INSTALLED)
         .is_some_and(|entry| entry["status"] == "Unknown" && entry["message"] == "upgrading");
 

@@ -1,4 +1,4 @@
-//! An application's state and message, from what a pass found.
+//! Derives an application's state and message from what a pass found.
 
 use std::collections::BTreeSet;
 
@@ -9,11 +9,11 @@ use crate::status::{Phase, Record};
 
 /// What a pass made of an application, before pruning.
 pub enum Progress {
-    /// It is disabled, or no longer listed.
+    /// The application is disabled, or no longer listed.
     Unwanted {
         listed: bool,
     },
-    /// Its objects are not known.
+    /// The application's sources cannot be read, so its objects are not known.
     Unknown(String),
     Wanted {
         objects: usize,
@@ -23,10 +23,10 @@ pub enum Progress {
     },
 }
 
-/// An application at the end of a pass.
+/// An application's status at the end of a pass.
 pub struct AppStatus {
     pub record: Record,
-    /// Whether it stays in the status.
+    /// Whether the application stays in the Bundle's status.
     pub listed: bool,
     pub findings: Vec<Finding>,
     /// Whether some of its objects have yet to land.

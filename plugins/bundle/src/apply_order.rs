@@ -11,7 +11,8 @@ use crate::spec::Protected;
 static BUILT_IN_GROUPS: LazyLock<BTreeSet<String>> =
     LazyLock::new(|| kinds::built_in().map(|kind| kind.id.group).collect());
 
-/// Removal goes from the last to the first, and waits for each to be gone.
+/// The class that decides when an object is applied and removed. Removal goes from the last class
+/// to the first, and waits for each to be gone.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ApplyOrder {
     /// Namespaces and CRDs, which other objects cannot exist without.

@@ -10,7 +10,7 @@ use crate::spec::{Application, Protected};
 
 pub struct DesiredObject<'a> {
     pub rendered: Rendered,
-    /// The first application that lists it. Later ones only wait for it.
+    /// The first application that lists the object. Later ones only wait for it.
     pub owner: &'a Application,
     origin: String,
 }
@@ -18,7 +18,7 @@ pub struct DesiredObject<'a> {
 #[derive(Default)]
 pub struct Catalog<'a> {
     pub objects: BTreeMap<ObjectKey, DesiredObject<'a>>,
-    /// For each enabled application, its objects or why they are not known.
+    /// The objects of each enabled application, or the reason why they are not known.
     pub contents: BTreeMap<&'a str, Result<Vec<ObjectKey>, SourceError>>,
 }
 
@@ -70,7 +70,7 @@ impl<'a> Catalog<'a> {
         Ok(keys)
     }
 
-    /// The application that wants an object of the inventory.
+    /// Returns the application that wants an object of the inventory.
     pub fn owner_of(&self, key: &ObjectKey) -> Option<&'a Application> {
         let of_unknown_scope = || {
             self.objects.iter().find_map(|(other, wanted)| {
@@ -83,7 +83,7 @@ impl<'a> Catalog<'a> {
         self.objects.get(key).or_else(of_unknown_scope).map(|wanted| wanted.owner)
     }
 
-    /// The applications whose objects are not known.
+    /// Returns the applications whose objects are not known.
     pub fn source_errors(&self) -> impl Iterator<Item = (&'a str, &SourceError)> {
         self.contents.iter().filter_map(|(name, keys)| Some((*name, keys.as_ref().err()?)))
     }

@@ -10,7 +10,7 @@ pub struct Finding {
     pub fault: Option<Fault>,
 }
 
-/// A failure of ours, as opposed to an object's ill health.
+/// A failed read or write, as opposed to an unhealthy object.
 #[derive(PartialEq)]
 pub enum Fault {
     Refused(Box<Refusal>),
@@ -26,7 +26,7 @@ impl Finding {
         Self { fault: Some(Fault::Unreadable), ..Self::new(key, State::Unknown, error) }
     }
 
-    /// The refusal of the last write to this object, if there was one.
+    /// Returns the refusal of the last write to this object, if there was one.
     pub fn refused(key: &ObjectKey, refusals: &[Refusal]) -> Option<Self> {
         let refusal = refusals.iter().find(|refusal| refusal.target.key() == *key)?;
         let fault = Some(Fault::Refused(refusal.clone().into()));

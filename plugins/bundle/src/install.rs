@@ -1,4 +1,4 @@
-//! What may be applied for one application now.
+//! Plans what may be applied for one application now.
 
 use trimtab_health::State;
 use trimtab_sdk::{Action, Cluster, ObjectKey, Ownership, ReadError, Refusal, Standing};
@@ -13,7 +13,7 @@ use crate::status::OtherBundles;
 #[derive(Default)]
 pub struct Installation {
     pub actions: Vec<Action>,
-    /// One for each object that is not yet healthy at the wanted version.
+    /// There is one finding for each object that is not yet healthy at the wanted version.
     pub findings: Vec<Finding>,
     /// Whether the wanted version of every object is in the store.
     pub landed: bool,
@@ -28,9 +28,9 @@ pub struct Installer<'a> {
 
 enum SyncState {
     Settled,
-    /// Landed, and not healthy.
+    /// The wanted version has landed, and is not healthy.
     Unhealthy(Finding),
-    /// Not landed, and applying it would not help.
+    /// The wanted version has not landed, and applying it would not help.
     Blocked(Finding),
     NeedsApply {
         absent: bool,
@@ -45,7 +45,7 @@ impl SyncState {
 }
 
 impl Installer<'_> {
-    /// While `held`, the objects are only looked at.
+    /// Plans an application's writes. While it is `held`, its objects are read but not applied.
     pub fn plan(&self, application: &Application, keys: &[ObjectKey], held: bool) -> Installation {
         let mut states: Vec<_> =
             keys.iter().map(|key| (ApplyOrder::of(key), key, self.observe(key))).collect();
@@ -115,7 +115,8 @@ impl Installer<'_> {
 
     fn compare(&self, key: &ObjectKey, wanted: &DesiredObject) -> Result<SyncState, ReadError> {
         let object = &wanted.rendered.object;
-        // In this order, the health that is read is never older than the version that landed.
+        // Comparing comes first, so the health that is read is never older than the version that
+        // landed.
         let standing = self.cluster.compare(object)?;
         let live = self.cluster.get(&object.reference())?;
         let Some(live) = live.filter(|_| standing != Standing::Absent) else {
@@ -152,7 +153,7 @@ impl Installer<'_> {
         Ok(self.others.inventory()?.contains(key))
     }
 
-    /// The object's Namespace, if another application is still to make it.
+    /// Returns the object's Namespace, if another application has yet to create it.
     fn awaited_namespace(&self, key: &ObjectKey) -> Option<String> {
         let namespace = ObjectKey {
             group: String::new(),

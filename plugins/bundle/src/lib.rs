@@ -1,4 +1,4 @@
-//! Installs applications in waves, and prunes them.
+//! Installs a Bundle's applications in waves, and prunes them. Start at `reconcile::reconcile`.
 //!
 //! A pass keeps nothing but the Bundle's status. It reads the [`spec`], puts the applications in
 //! [`order`], renders them into a [`catalog`], and works out what may be [installed](install) or

@@ -1,4 +1,4 @@
-//! The order that waves and dependencies give.
+//! Orders applications by their waves and dependencies.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,7 +62,7 @@ fn dependencies_in_wave<'a>(
     Ok(in_wave)
 }
 
-/// Each application here needs another that is here, so any walk comes round.
+/// Returns a cycle. Each unranked application depends on another, so any walk finds one.
 fn cycle<'a>(unranked: &BTreeMap<&'a str, BTreeSet<&'a str>>) -> Vec<&'a str> {
     let mut walk: Vec<&str> = Vec::new();
     let mut next = unranked.keys().next();
@@ -77,15 +77,17 @@ fn cycle<'a>(unranked: &BTreeMap<&'a str, BTreeSet<&'a str>>) -> Vec<&'a str> {
     walk
 }
 
-/// Tells what holds an application back. Ask and record in the order of [`rank`].
+/// Tracks what blocks each application. Applications must be queried and recorded in the order of
+/// [`rank`].
 #[derive(Default)]
 pub struct Blockers<'a> {
-    /// For each application so far, itself unless it is ready, and whatever it waits for.
+    /// Each application so far, with the names that block its dependents: its own unless it is
+    /// ready, and those that it waits for.
     by_name: BTreeMap<&'a str, (&'a Application, BTreeSet<String>)>,
 }
 
 impl<'a> Blockers<'a> {
-    /// The applications that this one waits for, directly or through others.
+    /// Returns the applications that this one waits for, directly or through others.
     pub fn awaited_by(&self, application: &Application) -> BTreeSet<String> {
         let is_needed = |other: &Application| {
             application.depends_on.contains(&other.name)

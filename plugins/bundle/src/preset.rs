@@ -13,7 +13,7 @@ use crate::spec::{self, Spec};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// A list, so that `configFiles` can fill it from a folder.
+    /// This is a list, so that `configFiles` can fill it from a folder.
     #[serde(default)]
     presets: Vec<Preset>,
 }
@@ -44,7 +44,7 @@ impl Presets {
         Ok(Self(presets))
     }
 
-    /// A Bundle's applications, its preset's included, in the order of installation.
+    /// Returns a Bundle's applications, its preset's included, in the order of installation.
     pub fn resolve(&self, spec: &Spec) -> Result<Vec<Ranked>, String> {
         let base: &[Value] = match &spec.preset {
             None => &[],
@@ -56,7 +56,7 @@ impl Presets {
         order::rank(spec::applications(base, &spec.applications, "spec.applications")?)
     }
 
-    /// Each preset that has a subject, by name.
+    /// Returns the name and subject of each preset that has one.
     pub fn subjects(&self) -> impl Iterator<Item = (&str, &PresetSubject)> {
         self.0.values().filter_map(|preset| Some((preset.name.as_str(), preset.subject.as_ref()?)))
     }

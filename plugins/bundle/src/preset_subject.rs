@@ -17,11 +17,11 @@ use crate::spec::{self, API_VERSION, GROUP, KIND};
 pub struct PresetSubject {
     api_version: String,
     kind: String,
-    /// The plural, where English rules get it wrong.
+    /// The kind's plural, for when English rules get it wrong.
     resource: Option<String>,
     namespace: Option<String>,
     name: String,
-    /// For an application, the JSON pointer to its switch.
+    /// The JSON pointer to each application's switch.
     switches: BTreeMap<String, String>,
 }
 
@@ -55,8 +55,8 @@ impl PresetSubject {
         subjects
     }
 
-    /// The namespace must match even if the preset names none: a Bundle can install anything, so
-    /// a namesake in some tenant's namespace must not drive it.
+    /// The namespace must match even if the preset names none. A Bundle can install anything, so an
+    /// object of the same name in a tenant's namespace must not control it.
     fn is(&self, object: &Object) -> bool {
         object.is(split_api_version(&self.api_version).0, &self.kind)
             && (object.namespace(), object.name()) == (self.namespace.as_deref(), &self.name)

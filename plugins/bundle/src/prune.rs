@@ -1,4 +1,4 @@
-//! What may be removed now, of the inventory's objects that are no longer wanted.
+//! Plans which of the inventory's unwanted objects may be removed now.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,11 +22,11 @@ pub struct Leftover<'a> {
 
 #[derive(Default)]
 pub struct Removal {
-    /// For objects that seem gone, to be written before the inventory forgets them. They do
-    /// nothing, unless the read was stale.
+    /// Writes for objects that seem gone, which are sent before the inventory forgets them. They do
+    /// nothing unless the read was stale.
     pub confirmations: Vec<Action>,
     pub actions: Vec<Action>,
-    /// By application, one for each object that is still there.
+    /// A finding for each object that still exists, grouped by application.
     pub findings: BTreeMap<String, Vec<Finding>>,
 }
 
@@ -36,7 +36,7 @@ pub struct Pruner<'a> {
     pub refusals: &'a [Refusal],
     /// What the Bundle still wants.
     pub wanted: Vec<&'a ObjectKey>,
-    /// Release everything, and delete nothing.
+    /// Whether every object is released rather than deleted.
     pub orphan: bool,
 }
 
@@ -94,7 +94,7 @@ impl Pruner<'_> {
         removal
     }
 
-    /// The object if it exists and is ours, at whichever version is served by now.
+    /// Returns the object if it exists and is ours, at whichever version is served by now.
     fn find(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         match self.find_at(target) {
             // Its kind is namespaced by now, so an object with no namespace cannot exist.
@@ -129,7 +129,8 @@ impl Pruner<'_> {
         let keep = self.orphan || Protected::of(&key).is_some();
         let action = if keep { release(target) } else { delete(target) };
         match Finding::refused(&key, self.refusals) {
-            // Among the confirmations, it would hold up the status and every other application.
+            // A refused write among the confirmations would hold up the status and every other
+            // application.
             Some(finding) => {
                 removal.actions.push(action);
                 removal.note(leftover, finding);
@@ -152,7 +153,7 @@ impl Pruner<'_> {
         Ok(if keep { PruneAction::Release(live.reference()) } else { PruneAction::Delete(live) })
     }
 
-    /// For each object, what has to happen before it may go.
+    /// Returns, for each object, what has to happen before it may be removed.
     fn awaited(&self, remaining: &[Remaining]) -> Vec<Option<String>> {
         let content_of = |object: &Remaining| match &object.action {
             Ok(PruneAction::Delete(live)) if object.order == ApplyOrder::Prerequisite => {
@@ -189,7 +190,7 @@ impl Pruner<'_> {
 }
 
 impl Removal {
-    /// The objects that the inventory may forget once the confirmations are written.
+    /// Returns the objects that the inventory may forget once the confirmations are written.
     pub fn gone(&self) -> BTreeSet<ObjectKey> {
         self.confirmations.iter().map(|action| action.target().key()).collect()
     }
@@ -199,7 +200,7 @@ impl Removal {
     }
 }
 
-/// Whether deleting `container` would take the other object with it.
+/// Returns whether deleting `container` would take the other object with it.
 fn contains(container: &Object, other: &ObjectKey) -> bool {
     match container.kind() {
         "Namespace" => other.namespace.as_deref() == Some(container.name()),

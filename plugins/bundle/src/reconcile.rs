@@ -134,8 +134,8 @@ fn advance(
     Ok(after.iter().all(|record| record.inventory.is_empty()))
 }
 
-/// A record for each application of the spec or the status, in the order of installation. Each
-/// object, old or wanted, is listed once: under the application that wants it, if any does.
+/// Returns a record for each application of the spec or the status, in the order of installation.
+/// Each object, old or wanted, is listed once: under the application that wants it, if any does.
 fn build_inventory(before: &[Record], applications: &[Ranked], catalog: &Catalog) -> Vec<Record> {
     let mut records = BTreeMap::new();
     let mut objects = BTreeMap::new();

@@ -8,13 +8,14 @@ use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment,
 use crate::spec::{Application, GROUP, KIND, Protected};
 use crate::values;
 
-/// On protected objects, which outlive their application. It lets the same Bundle take them back.
+/// This annotation lets a Bundle take back the protected objects that outlived their application.
 /// It names the object too, so a copy on another object is void.
 pub const INSTALLED_BY: &str = "bundle.trimtab.dev/installed-by";
 
 pub struct Rendered {
     pub object: Object,
-    /// If not, the kind's scope is unknown, and the object may have a namespace too many.
+    /// Whether the kind is served. If not, its scope is unknown, and the object may have been given
+    /// a namespace that it should not have.
     pub served: bool,
 }
 

@@ -1,4 +1,4 @@
-//! Tells people how a pass went: the `Ready` condition, Events, counters and the report.
+//! Reports the result of a pass in the `Ready` condition, Events, counters and the report tree.
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
@@ -52,7 +52,7 @@ fn health(phase: Phase) -> State {
     }
 }
 
-/// The `Ready` condition, which names every application in the worst state.
+/// Returns the `Ready` condition, which names every application in the worst state.
 pub fn readiness(bundle: &Object, records: &[Record]) -> Condition {
     let moving = if bundle.is_deleting() { "Deleting" } else { "Progressing" };
     let causes: [(&str, &[Phase]); 4] = [
@@ -87,7 +87,7 @@ pub fn publish(
     pass: &mut Pass,
 ) -> Result<()> {
     let shown = || apps.iter().filter(|app| app.record.state != Phase::Disabled);
-    // What has just ended is told before what that lets begin.
+    // An application that has just finished gets its Event before those that it unblocks.
     for ended in [true, false] {
         for app in apps.iter().filter(|app| ended == (health(app.record.state) == State::Healthy)) {
             app.emit_event(before.iter().find(|old| old.name == app.record.name), pass);

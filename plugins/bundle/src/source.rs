@@ -12,18 +12,18 @@ use trimtab_sdk::{Cluster, ObjectRef, Value};
 
 use crate::spec::Application;
 
-/// For all the ConfigMaps of a Bundle together, after decompression.
+/// The most that all the ConfigMaps of a Bundle may hold together, after decompression.
 const MAX_SOURCE_MIB: usize = 32;
 
 pub struct Document {
-    /// Where it was written, for errors.
+    /// The place where the document was written, which errors name.
     pub origin: String,
     pub value: Value,
 }
 
 /// Why an application's objects are not known.
 pub enum SourceError {
-    /// A ConfigMap that may yet come.
+    /// A ConfigMap does not exist, but may yet be created.
     Missing(String),
     Invalid(String),
 }
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        // This is what a failed `helm template` leaves, and it must not read as "prune it all".
+        // A failed `helm template` leaves an empty source, which must not prune everything.
         if documents.is_empty() {
             return Err(SourceError::Invalid(format!("{name} holds no objects")));
         }

@@ -11,7 +11,7 @@ pub const GROUP: &str = "trimtab.dev";
 pub const KIND: &str = "Bundle";
 pub const API_VERSION: &str = "trimtab.dev/v1alpha1";
 
-/// Without these an object could not be named.
+/// These fields name an object, so they cannot be ignored.
 const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadata/namespace"];
 
 #[derive(Default, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Spec {
     pub preset: Option<String>,
     pub deletion_policy: DeletionPolicy,
     pub suspend: bool,
-    /// Untyped, because an entry may be only the difference from a preset's.
+    /// The entries are untyped, because one may hold only its differences from a preset's.
     pub applications: Vec<Value>,
 }
 
@@ -132,8 +132,8 @@ impl Spec {
     }
 }
 
-/// The applications of `base`, each overridden by the entry of its name, and the other entries.
-/// `path` is where the entries stand, for errors.
+/// Returns the applications of `base`, each overridden by the entry of its name, and the other
+/// entries. `path` is where the entries stand, for errors.
 pub fn applications(
     base: &[Value],
     entries: &[Value],
@@ -180,7 +180,7 @@ impl Application {
     }
 }
 
-/// The error for a name that is none of the `known` ones.
+/// Returns the error for a name that is none of the `known` ones.
 pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let known = Vec::from_iter(known.collect::<BTreeSet<_>>());
     let hint = did_you_mean(name, known.iter().copied())

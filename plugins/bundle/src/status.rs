@@ -10,7 +10,8 @@ use trimtab_sdk::{Cluster, ObjectKey, ReadError, Refusal};
 use crate::finding::{Fault, Finding};
 use crate::spec::{GROUP, KIND, Protected};
 
-/// These keep a Bundle in trouble far below the size at which its inventory could not be stored.
+/// These limits keep a failing Bundle far below the size at which its inventory could not be
+/// stored.
 const MAX_REFUSALS: usize = 10;
 const MAX_MESSAGE_BYTES: usize = 1000;
 
@@ -70,7 +71,7 @@ pub fn records(bundle: &Object) -> Result<Vec<Record>> {
     Ok(bundle.read::<Option<_>>("/status/applications")?.unwrap_or_default())
 }
 
-/// How many of the enabled applications are ready, as `2/3`.
+/// Returns how many of the enabled applications are ready, in the form `2/3`.
 pub fn ready_count<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
     let states = records.into_iter().map(|record| record.state);
     let counted: Vec<_> = states.filter(|state| *state != Phase::Disabled).collect();

@@ -1,4 +1,5 @@
-//! `${values.x}`, filled in after parsing so that no value can change an object's structure.
+//! Fills in `${values.x}`. This happens after parsing, so that no value can change an object's
+//! structure.
 
 use serde_json::{Map, Value};
 
@@ -45,7 +46,7 @@ fn is_name_char(c: char) -> bool {
     c.is_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
-/// A key with dots in it, or else a path through maps.
+/// Looks `name` up as a key with dots in it, or else as a path through maps.
 fn look_up<'a>(name: &str, values: &'a Map<String, Value>) -> Option<&'a Value> {
     let nested = || {
         let mut keys = name.split('.');

@@ -1,4 +1,4 @@
-//! What the parts of a rule are checked with.
+//! Helpers that check the parts of a rule.
 
 use std::fmt::Display;
 
@@ -40,7 +40,7 @@ impl Checker {
         }
     }
 
-    /// `usual`, with what the setting gives in its place.
+    /// Returns `defaults`, with each field that the setting gives replaced.
     pub fn fixed(self, setting: Setting, defaults: Condition) -> Checked<Condition> {
         if setting.message_expression.is_some() {
             return Err("messageExpression: only for a derived condition".into());

@@ -48,7 +48,7 @@ pub struct RuleConfig {
     pub conditions: Vec<ConditionConfig>,
     pub predicates: BTreeMap<String, PredicateConfig>,
     pub actions: Option<Vec<ActionConfig>>,
-    /// For a preset's kind that has no settled group.
+    /// Whether objects of any group get a report, for a preset's kind that has no settled group.
     #[serde(skip)]
     pub reports_on_any_group: bool,
 }
@@ -116,7 +116,7 @@ pub struct ActionConfig {
     pub when: String,
 }
 
-/// YAML reads an unquoted `True` as a boolean, so that is taken too.
+/// The name of a status. YAML reads an unquoted `True` as a boolean, so a boolean is accepted too.
 pub struct Status(pub String);
 
 impl<'de> Deserialize<'de> for Status {
@@ -129,7 +129,8 @@ impl<'de> Deserialize<'de> for Status {
     }
 }
 
-/// At least a second: timestamps hold no less, so a shorter timer could fire without end.
+/// A duration of at least a second. Timestamps are no finer, so a shorter timer could fire without
+/// end.
 #[derive(Clone, Copy)]
 pub struct Interval(pub Duration);
 

@@ -13,7 +13,8 @@ use crate::scope::Scope;
 pub struct Derived {
     dialect: Dialect,
     test: Test,
-    /// Itself and those derived after it. Not seeing them is what makes one pass enough.
+    /// The types of this condition and of those derived after it. Hiding them makes one pass
+    /// enough.
     hidden: BTreeSet<String>,
     when_true: Branch,
     when_false: Branch,
@@ -32,7 +33,7 @@ struct Branch {
 }
 
 enum Message {
-    /// Why the test came out as it did.
+    /// The message explains why the test came out as it did.
     Explanation,
     Fixed,
     Expression(Expression),
@@ -160,7 +161,7 @@ impl Branch {
     }
 }
 
-/// A type as a valid reason: `acme.example/backed-up` gives `BackedUp`.
+/// Turns a type into a valid reason: `acme.example/backed-up` gives `BackedUp`.
 fn reason_for(type_: &str) -> String {
     let name = type_.rsplit('/').next().unwrap_or(type_);
     let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());

@@ -1,7 +1,7 @@
-//! Keeps default conditions and derives others with CEL.
+//! Keeps default conditions and derives others with CEL. Start at [`ConditionsPlugin`].
 //!
-//! `config` is what users write, and `rule` is that, checked and compiled. A pass answers the
-//! rule's `predicates` about the object as stored, then runs `update` and writes the difference.
+//! `config` is what users write, and `rule` is that, checked and compiled. A pass evaluates the
+//! rule's `predicates` on the object as stored, then runs `update` and writes the difference.
 
 use std::collections::BTreeMap;
 
@@ -27,7 +27,7 @@ mod timer;
 mod update;
 
 pub struct ConditionsPlugin {
-    /// The first that covers an object is its rule.
+    /// An object follows the first rule that covers it.
     rules: Vec<Rule>,
 }
 

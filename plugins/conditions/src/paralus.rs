@@ -13,7 +13,7 @@ const GROUP: &str = "infra.k8smgmt.io";
 const COOL_DOWN: Duration = Duration::from_secs(60);
 const COOLS_DOWN: [&str; 2] = ["ClusterBootstrapAgent", "ClusterDelete"];
 
-/// Name, type and status.
+/// A predicate's name, and the type and status that it tests.
 type PredicateDefinition = (&'static str, &'static str, &'static str);
 
 const CLUSTER_TESTS: &[PredicateDefinition] = &[

@@ -13,11 +13,11 @@ use crate::external::ExternalCondition;
 use crate::scope::Scope;
 use crate::timer::{Timer, TimerState};
 
-/// The variable in which an action finds their values.
+/// The variable in which an action finds the predicates' values.
 const PREDICATES: &str = "predicates";
 
 pub enum Predicate {
-    /// About the entry of a type, if it has the status.
+    /// A question about the entry of a type, if that entry has the status.
     Entry {
         type_: String,
         status: Option<String>,
@@ -74,7 +74,7 @@ impl NextAction {
     }
 }
 
-/// Each predicate's value, and the first action whose test holds.
+/// Returns each predicate's value, and the first action whose test holds.
 pub fn evaluate<'a>(
     predicates: &'a [(String, Predicate)],
     actions: &'a [NextAction],

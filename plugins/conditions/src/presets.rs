@@ -4,7 +4,7 @@ use crate::config::{Config, Preset, PresetRule, RuleConfig};
 use crate::paralus;
 
 impl Config {
-    /// The user's rules, then the presets'.
+    /// Returns the user's rules, then the presets'.
     pub(crate) fn into_rules(self) -> impl Iterator<Item = RuleConfig> {
         let paralus = self.presets.contains(&Preset::Paralus);
         let presets = [PresetRule::ParalusCluster, PresetRule::ParalusNamespace].into_iter();

@@ -1,4 +1,4 @@
-//! What a pass tells whoever asked.
+//! The report of a pass.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,8 @@ pub struct ConditionsReport<'a> {
     pub next_action: Option<&'a str>,
 }
 
-/// The object, with a child for each condition. Its state is that of its summary condition.
+/// Returns the object's tree, with a child for each condition. Its state is that of its summary
+/// condition.
 pub fn tree(
     subject: &Object,
     conditions: &Conditions,

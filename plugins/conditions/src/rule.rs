@@ -21,7 +21,7 @@ pub struct Rule {
     pub recheck_every: Option<Duration>,
     pub summary: String,
     pub external: Vec<ExternalCondition>,
-    /// In the order of evaluation.
+    /// The derived conditions, in the order of evaluation.
     pub derived: Vec<Derived>,
     pub predicates: Vec<(String, Predicate)>,
     pub actions: Vec<NextAction>,

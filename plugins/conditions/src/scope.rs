@@ -1,4 +1,4 @@
-//! What expressions see.
+//! The variables that expressions see.
 
 use serde_json::Map;
 use trimtab_cel::Variables;
@@ -8,7 +8,8 @@ use trimtab_sdk::prelude::*;
 pub struct Scope<'a> {
     pub object: &'a Object,
     clock: Option<Time>,
-    /// Made on first use, so that a rule with no expression never converts the object.
+    /// The variables are made on first use, so that a rule with no expression never converts the
+    /// object.
     variables: Option<Variables>,
 }
 
@@ -18,7 +19,7 @@ impl<'a> Scope<'a> {
         Self { object, clock, variables: None }
     }
 
-    /// The variables, with `conditions` as a map from each visible type to its first entry.
+    /// Returns the variables, with `conditions` as a map from each visible type to its first entry.
     pub fn with(
         &mut self,
         conditions: &Conditions,

@@ -45,7 +45,7 @@ impl Target {
         self.reports_on_any_group && object.kind() == self.subjects.kind
     }
 
-    /// Its kind, if that is not the object's but could be a misspelling of it.
+    /// Returns the rule's kind, if that is not the object's but could be a misspelling of it.
     pub fn near_miss(&self, object: &Object) -> Option<GroupKind> {
         let Subjects { group, kind, .. } = &self.subjects;
         let is_near = |written, real| did_you_mean(written, [real]).is_some();
@@ -67,8 +67,8 @@ impl Target {
         manifest
     }
 
-    /// The generation to record. There is none without a status subresource, because recording it
-    /// would raise it.
+    /// Returns the generation to record. There is none without a status subresource, because
+    /// recording it would raise it.
     pub fn generation(&self, object: &Object, cluster: Cluster) -> Result<Option<i64>> {
         let recorded = self.records_generation && cluster.has_status_subresource(object)?;
         Ok(object.generation().filter(|_| recorded))

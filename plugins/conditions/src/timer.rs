@@ -15,7 +15,7 @@ const TICK: Duration = Duration::from_millis(1);
 pub struct Timer {
     kind: TimerKind,
     after: Duration,
-    /// The statuses in which it runs. If empty, all but the one that it leads to.
+    /// The statuses in which the timer runs. An empty list means all but the one that it leads to.
     statuses: Vec<String>,
     pub then: Option<Condition>,
 }
@@ -89,7 +89,7 @@ impl Timer {
         })
     }
 
-    /// Tells the subject's readers that the timer has changed a condition.
+    /// Emits an Event to say that the timer has changed a condition.
     pub fn emit_event(&self, then: &Condition, pass: &mut Pass) {
         let (Condition { type_, status, .. }, after) = (then, format_duration(self.after));
         match self.kind {

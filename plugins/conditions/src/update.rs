@@ -1,4 +1,4 @@
-//! Brings a list up to date: defaults, then timers, then what is derived.
+//! Brings a list of conditions up to date: it adds defaults, runs timers, and then derives.
 
 use trimtab_sdk::conditions::Conditions;
 use trimtab_sdk::prelude::*;
@@ -51,7 +51,7 @@ fn run_timers(
             timer.emit_event(then, pass);
         }
     }
-    // Read again, because a transition may have started the other timer.
+    // The timers are read again, because a transition may have started the other one.
     for timer in timers() {
         if let TimerState::Remaining(time) = read(timer, conditions)? {
             pass.requeue_after(time);

@@ -20,7 +20,7 @@ pub struct Evaluation<'e, 'a> {
     inputs: &'e Inputs<'a>,
     cluster: Cluster<'e>,
     violations: Vec<Violation>,
-    /// Each key's distinct values.
+    /// The distinct values of each audit annotation.
     annotations: Vec<(String, Vec<String>)>,
 }
 
@@ -29,7 +29,7 @@ impl<'e, 'a> Evaluation<'e, 'a> {
         Self { inputs, cluster, violations: Vec::new(), annotations: Vec::new() }
     }
 
-    /// For a policy whose own rules cover the request.
+    /// Evaluates each binding of a policy. The policy's own rules must cover the request.
     pub fn evaluate_policy(&mut self, policy: &'a Policy) -> Result<()> {
         for binding in &policy.bindings {
             let cause = match self.evaluate_binding(policy, binding) {
@@ -205,7 +205,7 @@ impl<'s, 'a> Activation<'s, 'a> {
         }
     }
 
-    /// One that is false wins over errors in the others.
+    /// Returns whether the match conditions hold. One that is false wins over errors in the others.
     fn conditions_hold(&self) -> Result<bool, String> {
         // The API server gives match conditions no Namespace.
         let variable = |position| {
@@ -232,7 +232,8 @@ impl<'s, 'a> Activation<'s, 'a> {
         }
     }
 
-    /// A computed message that fails, or is blank, too long or not one line, gives way to the fixed one.
+    /// A computed message that fails, or is blank, too long or not one line, gives way to the fixed
+    /// one.
     fn message(&self, validation: &'a Validation) -> &'a str {
         let computed = validation
             .message_expression

@@ -1,7 +1,8 @@
 //! Evaluates ValidatingAdmissionPolicies as the API server does. See `docs/plugins/policy.md`.
 //!
-//! Loading does all that it can ahead of time: `spec` → `compile` → `policy` → [`Policies`].
-//! A request then goes `request` → `matching` → `judge`.
+//! Start at [`Policies`]. Loading does all that it can ahead of time: `load` reads each `spec` and
+//! has `compile` turn it into a `policy`. A request then goes through `request`, `matching` and
+//! `evaluate`.
 
 mod catalog;
 mod compile;
@@ -29,12 +30,13 @@ use request::{Input, Inputs, Request};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Policies, bindings, parameter objects and Namespaces. Anything else is ignored.
+    /// The policies, bindings, parameter objects, Namespaces and CRDs. Any other object is ignored.
     policies: Vec<Object>,
 }
 
 pub struct Policies {
-    /// Those that have a binding, by name. A policy's position is its number as a reader of `shapes`.
+    /// The policies that have a binding, sorted by name. A policy's position is its number as a
+    /// reader of `shapes`.
     policies: Vec<Policy>,
     /// The positions of the policies that may apply to each resource. `*` is for all others.
     by_resource: BTreeMap<String, Vec<usize>>,

@@ -56,7 +56,8 @@ pub fn load(objects: &[Object]) -> Result<Loaded, String> {
     Ok(Loaded { policies, warnings })
 }
 
-/// Whoever wrote these expects them to be enforced, so they cannot pass as unrelated objects.
+/// Refuses admission kinds that cannot be evaluated. Their author expects them to be enforced, so
+/// they must not pass as unrelated objects.
 fn refuse_unsupported(object: &Object) -> Result<(), String> {
     let (kind, name) = (object.kind(), object.name());
     let is_ours = kind == POLICY || kind == BINDING;

@@ -1,4 +1,4 @@
-//! Which requests a policy or binding is for.
+//! Decides which requests a policy or a binding applies to.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::request::{Input, Inputs, Request};
 use crate::spec::{MatchPolicy, MatchResources, Rule, Scope};
 
 pub struct Matcher {
-    /// A binding with none is for all that its policy is for.
+    /// A binding with no rules matches all that its policy matches.
     rules: Vec<Rule>,
     excluded: Vec<Rule>,
     objects: Selector,
@@ -41,7 +41,7 @@ impl Matcher {
         })
     }
 
-    /// The resources that its rules name, without subresources.
+    /// Returns the resources that the rules name, without subresources.
     pub fn resources(&self) -> impl Iterator<Item = &str> {
         self.rules.iter().flat_map(|rule| &rule.resources).map(|pattern| split(pattern).0)
     }
@@ -50,18 +50,19 @@ impl Matcher {
         !self.objects.is_empty() || !self.namespaces.is_empty()
     }
 
-    /// The commonest selector is on the namespace's name, which the request tells.
+    /// Returns whether the Namespace must be read. A selector on its name alone needs only the
+    /// request.
     pub fn reads_namespace(&self) -> bool {
         self.namespaces.requirements().iter().any(|requirement| requirement.key != NAME_LABEL)
     }
 
-    /// Whether its rules match.
+    /// Returns whether the resource rules match the request.
     pub fn covers(&self, request: &Request) -> bool {
         let any = |rules: &[Rule]| rules.iter().any(|rule| rule.covers(request));
         (self.rules.is_empty() || any(&self.rules)) && !any(&self.excluded)
     }
 
-    /// Whether the object matches, before or after the change.
+    /// Returns whether the object selector matches, before or after the change.
     pub fn selects_object(&self, inputs: &Inputs) -> bool {
         let matches = |input| match inputs.get(input) {
             Ok(Value::Null) => false,
@@ -87,7 +88,7 @@ impl Matcher {
         }))
     }
 
-    /// What both a policy's matcher and this one of its binding may match.
+    /// Returns the requests that both this policy's matcher and its binding's may match.
     pub fn admits(&self, binding: &Matcher) -> Vec<Admits> {
         // The two selectors are tried apart, so on an update one may match the old object and the
         // other the new. Only one of them can be asked of the host.
@@ -131,7 +132,8 @@ impl Rule {
         }
     }
 
-    /// Whether it names only versions that are known not to be served, and so equal to none.
+    /// Returns whether the rule names only versions that are known not to be served, and so are
+    /// equivalent to none.
     fn is_unserved(&self, catalog: &Catalog) -> bool {
         self.api_groups.iter().all(|group| {
             let mut kinds = catalog.kinds.iter().filter(|kind| kind.id.group == *group).peekable();
@@ -158,7 +160,8 @@ impl Rule {
     }
 }
 
-/// One entry for each group, set of operations and selector, less what a wider entry has.
+/// Merges entries into one for each group, set of operations and selector, and drops the resources
+/// that a wildcard covers.
 pub fn merge(entries: impl Iterator<Item = Admits>) -> Vec<Admits> {
     let mut merged = BTreeMap::<_, BTreeSet<String>>::new();
     for entry in entries {
@@ -180,7 +183,7 @@ pub fn merge(entries: impl Iterator<Item = Admits>) -> Vec<Admits> {
     entries.collect()
 }
 
-/// Whether an entry of the manifest takes in a resource, or any of its subresources.
+/// Returns whether an entry of the manifest covers a resource, or any of its subresources.
 pub fn includes(admits: &Admits, group: &str, resource: &str) -> bool {
     fits(&admits.group, group)
         && admits.resources.iter().any(|pattern| fits(split(pattern).0, resource))

@@ -55,7 +55,7 @@ impl Namespace<'_> {
     }
 }
 
-/// A Namespace from a file has not been through the API server.
+/// Adds the name label, which a Namespace from a file lacks.
 fn labelled(mut namespace: Object) -> String {
     let name = namespace.name().to_owned();
     namespace.set_label(NAME_LABEL, name);

@@ -24,22 +24,22 @@ impl From<ReadError> for BindingError {
 
 pub struct Params {
     kind: ParamKind,
-    /// Known if the kind is built in or its CRD is configured.
+    /// The plural and the scope are known if the kind is built in or its CRD is configured.
     plural: Option<String>,
     namespaced: Option<bool>,
-    /// If empty, the selector chooses.
+    /// If the name is empty, the selector chooses the objects.
     name: String,
     selector: Selector,
-    /// If empty, the request's.
+    /// If the namespace is empty, the request's is used.
     namespace: String,
     if_none: NotFoundAction,
-    /// The configured objects that have the name or match the selector, by name as a cluster
+    /// The configured objects that have the name or match the selector, sorted by name as a cluster
     /// lists them.
     configured: Vec<Configured>,
 }
 
 struct Configured {
-    /// One with none stands for every namespace, as a file does until it is applied.
+    /// An object with no namespace stands for every namespace, as a file does until it is applied.
     namespace: Option<String>,
     name: String,
     json: String,
@@ -90,7 +90,7 @@ impl Params {
         })
     }
 
-    /// What it may read, unless the configuration answers for every request.
+    /// Returns the grant to read parameters, unless the configuration answers for every request.
     pub fn grant(&self) -> Option<Grant> {
         if !self.configured_in(&self.namespace).is_empty() {
             return None;
@@ -104,7 +104,7 @@ impl Params {
         Some(grant)
     }
 
-    /// Each as JSON. The policy is evaluated once for each.
+    /// Returns each parameter object as JSON. The policy is evaluated once for each.
     pub fn find(
         &self,
         request_namespace: &str,

@@ -49,7 +49,7 @@ impl Policy {
             .map_err(|error| format!("spec.matchConstraints.{error}"))?;
         let mut compiler = Compiler::new(spec.param_kind.is_some());
 
-        // These come first, since they may not use the policy's variables.
+        // Match conditions are compiled first, since they may not use the policy's variables.
         let conditions = each("matchConditions", spec.match_conditions, |it| {
             compiler.compile("expression", it.expression)
         })?;
@@ -88,7 +88,7 @@ impl Policy {
         self.bindings.push(binding);
     }
 
-    /// Whether it applies, selectors aside.
+    /// Returns whether the policy applies to the request, selectors aside.
     pub fn covers(&self, request: &Request) -> bool {
         self.matcher.covers(request)
             && self.bindings.iter().any(|binding| binding.matcher.covers(request))

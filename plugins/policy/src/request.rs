@@ -88,7 +88,7 @@ impl<'a> Request<'a> {
         self.sub_resource.as_deref().unwrap_or_default()
     }
 
-    /// Such a request may have a namespace, though a Namespace is cluster-scoped.
+    /// A request for a Namespace may have a namespace, though the kind is cluster-scoped.
     pub fn is_for_namespace(&self) -> bool {
         self.resource.group.is_empty() && self.resource.resource == "namespaces"
     }
@@ -97,12 +97,13 @@ impl<'a> Request<'a> {
         !self.namespace().is_empty() && !self.is_for_namespace()
     }
 
-    /// The name of the Namespace that the object is, or is in.
+    /// Returns the name of the Namespace that the object is, or is in.
     pub fn namespace_name(&self) -> &str {
         if self.is_for_namespace() { self.name() } else { self.namespace() }
     }
 
-    /// The API server keeps these from all policies, so that a bad policy can be mended.
+    /// The API server exempts these resources from all policies, so that a bad policy can be
+    /// mended.
     pub fn is_exempt(&self) -> bool {
         let resource = &*self.resource.resource;
         match &*self.resource.group {
@@ -162,12 +163,13 @@ impl<'a> Inputs<'a> {
         parsed.clone()
     }
 
-    /// The JSON of `namespaceObject`, unless the request is for something cluster-scoped.
+    /// Returns the JSON of `namespaceObject`, unless the request is for something cluster-scoped.
     pub fn namespace_object(&self) -> Result<Option<&'a str>, ReadError> {
         self.request.is_namespaced().then(|| self.namespace.json()).transpose()
     }
 
-    /// The Namespace whose labels a selector sees. One that is being written is seen as it will be.
+    /// Returns the Namespace whose labels a selector sees. One that is being written is seen as it
+    /// will be.
     pub fn namespace_for_labels(&self) -> Result<Value<'a>, ReadError> {
         let request = self.request;
         let parsed = match (

@@ -10,9 +10,9 @@ use sha2::{Digest, Sha256};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::serde_json;
 
-/// Outside the Pod template, so writing it rolls nothing.
+/// This annotation is outside the Pod template, so writing it starts no rollout.
 const DIGESTS: &str = "/metadata/annotations/example.com~1config-digests";
-/// A count, since two changes within a second would get the same time.
+/// This annotation is a count, since two changes within a second would get the same time.
 const RESTARTS: &str = "/spec/template/metadata/annotations/example.com~1restarts";
 
 struct ConfigReloader {
@@ -49,7 +49,8 @@ impl Plugin for ConfigReloader {
             digests.insert(name, now);
         }
 
-        // One write, so that no crash can record a change without its restart, or restart twice.
+        // Both go in one write, so that no crash can record a change without its restart, or
+        // restart twice.
         pass.edit(deployment, |deployment| {
             deployment.set(DIGESTS, json!(digests).to_string());
             if !changed.is_empty() {

@@ -10,7 +10,7 @@ const CONTAINER_LISTS: [&str; 2] = ["/spec/initContainers", "/spec/containers"];
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ImageMirror {
-    /// From the start of an image's name, such as a registry, to what takes its place.
+    /// A map from the start of an image's name, such as a registry, to what takes its place.
     mirrors: BTreeMap<String, String>,
 }
 

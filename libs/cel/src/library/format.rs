@@ -1,4 +1,4 @@
-//! `'%s'.format([…])`, at the version of the strings library that Kubernetes pins.
+//! The `format` method, at the version of the strings library that Kubernetes pins.
 
 use super::convert::utf8;
 use super::strings::quote;
@@ -94,7 +94,7 @@ fn with_commas(number: &str) -> String {
     text
 }
 
-/// The API server typesets it, and ignores the precision.
+/// The API server writes the exponent in superscript, and ignores the precision.
 fn scientific(number: f64) -> String {
     const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
     let text = format!("{number:.6e}");

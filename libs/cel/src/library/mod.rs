@@ -53,7 +53,7 @@ pub fn has(name: &str) -> bool {
     names().any(|known| known == name)
 }
 
-/// The overloads that a call may mean: at least one.
+/// The overloads that a call may mean. There is at least one.
 #[derive(Clone, Debug)]
 pub struct Call(Box<[&'static Overload]>);
 

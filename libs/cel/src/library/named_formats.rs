@@ -1,4 +1,4 @@
-//! `format.dns1123Label().validate(text)` and its like.
+//! Named formats, as in `format.dns1123Label().validate(text)`.
 
 use crate::types::{time, url};
 use crate::value::Value::*;
@@ -32,7 +32,7 @@ with_formats! { arena;
 
 fn conforms(format: &str, text: &str) -> bool {
     if let Some(format) = format.strip_suffix("Prefix") {
-        // A generated suffix will follow, so a dash may end it.
+        // A generated suffix will follow a prefix, so the prefix may end in a dash.
         return match text.strip_suffix('-').filter(|stem| !stem.is_empty()) {
             Some(stem) => conforms(format, &format!("{stem}a")),
             None => conforms(format, text),
@@ -74,7 +74,7 @@ fn is_word(text: &str, is_letter: fn(char) -> bool, inner: &str) -> bool {
         && text.chars().all(|c| is_letter(c) || inner.contains(c))
 }
 
-/// Each dash is optional.
+/// Kubernetes accepts a UUID with any of its dashes left out.
 fn is_uuid(text: &str) -> bool {
     let rest = [8, 4, 4, 4, 12].into_iter().try_fold(text, |rest, length| {
         let rest = rest.strip_prefix('-').filter(|_| length != 8).unwrap_or(rest);

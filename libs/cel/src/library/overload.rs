@@ -34,7 +34,7 @@ pub struct Overload {
     pub apply: for<'a> fn(&'a Arena, &[Value<'a>]) -> Result<Option<Value<'a>>>,
 }
 
-/// A negative limit is none.
+/// Converts a count to a limit. A negative count means no limit.
 pub fn limit(count: i64) -> usize {
     usize::try_from(count).unwrap_or(usize::MAX)
 }

@@ -110,7 +110,7 @@ fn starts_count(text: &str) -> bool {
     })
 }
 
-/// What follows a backslash. A class comes back in brackets.
+/// Translates what follows a backslash. A class comes back in brackets.
 fn escape(rest: &mut &str) -> String {
     let Some(letter) = take(rest) else { return "\\".into() };
     let negation = if letter.is_ascii_uppercase() { "^" } else { "" };

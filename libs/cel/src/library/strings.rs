@@ -1,4 +1,4 @@
-//! Strings. Positions count code points.
+//! The functions on strings. Positions count code points.
 
 use super::overload::limit;
 use crate::error::{EvalError, Result, fail};
@@ -45,7 +45,7 @@ overloads! { arena;
     Function "strings.quote"(Str(text)) => arena.string(quote(text));
 }
 
-/// Where a code point starts. The end of the text counts as one.
+/// Returns the byte offset of a code point. The end of the text counts as one.
 fn offset(text: &str, position: i64) -> Result<usize> {
     let mut starts = text.char_indices().map(|(start, _)| start).chain([text.len()]);
     starts

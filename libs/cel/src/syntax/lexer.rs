@@ -1,11 +1,11 @@
-//! Source text to tokens.
+//! Splits source text into tokens.
 
 use super::tree::Literal;
 
 /// A byte offset in the source, and what is wrong there.
 pub type Parsed<T> = Result<T, (usize, String)>;
 
-/// Longer ones come first.
+/// Longer symbols come first, so that `<=` is not read as `<`.
 const SYMBOLS: [&str; 24] = [
     "==", "!=", "<=", ">=", "&&", "||", ".", ",", "(", ")", "[", "]", "{", "}", "?", ":", "!", "<",
     ">", "+", "-", "*", "/", "%",
@@ -15,13 +15,13 @@ const SYMBOLS: [&str; 24] = [
 pub enum Token<'s> {
     Name(&'s str),
     Symbol(&'static str),
-    /// Unsigned, since the least int is in range only once its sign is known.
+    /// The token is unsigned, since the least int is in range only once its sign is known.
     Integer(u64),
     Literal(Literal),
     End,
 }
 
-/// Each token with its byte offset. The last is [`Token::End`].
+/// Returns each token with its byte offset. The last is [`Token::End`].
 pub fn tokens(source: &str) -> Parsed<Vec<(Token<'_>, usize)>> {
     let mut tokens = Vec::new();
     let mut rest = source;

@@ -1,4 +1,4 @@
-//! Source text to a tree in which every name is resolved.
+//! Parses source text into a tree in which every name is resolved.
 
 mod lexer;
 mod names;

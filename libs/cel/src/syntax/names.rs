@@ -1,4 +1,4 @@
-//! What the names of types, macros and functions stand for.
+//! Resolves the names of types, macros and functions.
 
 use std::ops::RangeInclusive;
 
@@ -51,7 +51,7 @@ pub fn macro_named(name: &str) -> Option<Macro> {
     Some(Macro { fold, variables, may_filter })
 }
 
-/// The operation of a call. A method's receiver is its first operand.
+/// Returns the operation of a call. A method's receiver is its first operand.
 pub fn call(name: &str, style: Style, operands: &[Node]) -> Result<Op, String> {
     let search = match (name, style, operands.len()) {
         ("or" | "orValue", Style::Method, 2) => {

@@ -1,4 +1,4 @@
-//! Tokens to a tree, by recursive descent.
+//! Parses tokens into a tree, by recursive descent.
 
 use super::lexer::{Parsed, Token};
 use super::names::{self, Macro, TYPES};
@@ -22,7 +22,7 @@ pub fn parse<'s>(tokens: Vec<(Token<'s>, usize)>, variables: &'s [&'s str]) -> P
 
 struct Parser<'s> {
     tokens: Vec<(Token<'s>, usize)>,
-    /// Never past the last token.
+    /// The position is never past the last token.
     position: usize,
     variables: &'s [&'s str],
     locals: Vec<&'s str>,
@@ -46,7 +46,7 @@ impl<'s> Parser<'s> {
         Ok(node)
     }
 
-    /// A chain of `||` if `decisive`, else of `&&`.
+    /// Parses a chain of `||` if `decisive`, and otherwise of `&&`.
     fn logic(&mut self, decisive: bool) -> Parsed<Node> {
         let operand =
             |parser: &mut Self| if decisive { parser.logic(false) } else { parser.binary(0) };
@@ -178,7 +178,7 @@ impl<'s> Parser<'s> {
         self.node(op, operands)
     }
 
-    /// A variable, type or function, any of which may have dots in its name.
+    /// Parses a variable, type or function, any of which may have dots in its name.
     fn named(&mut self) -> Parsed<Node> {
         let offset = self.offset();
         let first = self.name()?;

@@ -9,14 +9,14 @@ use crate::value::Value;
 pub struct Node {
     pub op: Op,
     pub operands: Box<[Node]>,
-    /// Bounded by the parser, so that walking the tree cannot overflow the stack.
+    /// The parser bounds the height, so that walking the tree cannot overflow the stack.
     pub(super) height: usize,
 }
 
 #[derive(Clone, Debug)]
 pub enum Op {
     Literal(Literal),
-    /// By its position among the declared names.
+    /// A variable, identified by its position among the declared names.
     Variable(usize),
     /// A macro's variable. The innermost is 0.
     Local(usize),
@@ -41,7 +41,7 @@ pub enum Op {
     Map,
     /// A `?` item of a list or map, which is left out when it is empty.
     Unwrap,
-    /// `or`, or `orValue` if it `unwraps`.
+    /// The method `or`, or `orValue` if it `unwraps`.
     OrElse {
         unwraps: bool,
     },

@@ -7,7 +7,7 @@ use crate::error::{EvalError, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cidr {
-    /// As written: it may have bits set after the prefix.
+    /// The address is kept as written, so it may have bits set after the prefix.
     pub address: IpAddr,
     pub length: u8,
 }

@@ -10,13 +10,14 @@ use crate::error::{EvalError, Result, fail};
 
 pub const SECOND: i64 = 1_000_000_000;
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
-/// The years 1 to 9999.
+/// CEL allows timestamps in the years 1 to 9999.
 const UNIX_SECONDS: RangeInclusive<i128> = -62_135_596_800..=253_402_300_799;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timestamp {
     since_epoch: SignedDuration,
-    /// Seconds east of UTC, as it was written. Only its text shows this.
+    /// The offset that was written, in seconds east of UTC. It affects only how the timestamp
+    /// prints.
     offset: i64,
 }
 
@@ -41,7 +42,7 @@ impl Timestamp {
         Ok(Self { since_epoch: SignedDuration::from_nanos_i128(nanos), ..self })
     }
 
-    /// RFC 3339.
+    /// Parses a timestamp in the form of RFC 3339.
     pub fn parse(text: &str) -> Option<Self> {
         const FORM: &str = "0000-00-00T00:00:00";
         let (head, rest) = text.split_at_checked(FORM.len())?;
@@ -89,7 +90,7 @@ impl fmt::Display for Timestamp {
     }
 }
 
-/// Seconds east of UTC.
+/// Returns a zone's offset in seconds east of UTC.
 pub fn zone_offset(zone: &str) -> Result<i64> {
     let offset = if matches!(zone, "UTC" | "") { Some(0) } else { numeric_offset(zone) };
     offset.ok_or_else(|| {
@@ -107,7 +108,7 @@ fn numeric_offset(zone: &str) -> Option<i64> {
     Some(if zone.starts_with('-') { -seconds } else { seconds })
 }
 
-/// Go's spelling, such as `1h30m` and `-1.5s`, to nanoseconds.
+/// Parses Go's spelling of a duration, such as `1h30m` or `-1.5s`, into nanoseconds.
 pub fn duration(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     let mut total = 0i64;

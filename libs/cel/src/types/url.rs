@@ -4,14 +4,15 @@
 pub struct Url<'a> {
     pub scheme: &'a str,
     user: &'a str,
-    /// With its port.
+    /// The host, with its port.
     pub host: &'a str,
     pub path: &'a str,
     pub query: &'a str,
     fragment: &'a str,
 }
 
-/// An absolute URL or path, as in a request line. There, `#` starts no fragment.
+/// Returns whether `text` is an absolute URL or path, as in a request line. There, `#` starts no
+/// fragment.
 pub fn is_valid(text: &str) -> bool {
     let before_query = text.split('?').next().unwrap_or(text);
     let is_absolute = |url: Url| !url.scheme.is_empty() || text.starts_with('/') || text == "*";
@@ -26,7 +27,7 @@ impl<'a> Url<'a> {
         Some(Self { query, fragment, ..Self::parse_reference(text)? })
     }
 
-    /// What comes before the query.
+    /// Parses the part of a URL that comes before the query.
     fn parse_reference(text: &'a str) -> Option<Self> {
         let is_scheme = |word: &str| {
             word.starts_with(|c: char| c.is_ascii_alphabetic()) && made_of(word, "+-.")

@@ -1,4 +1,4 @@
-//! Kubernetes' own kinds. Where Argo CD has a verdict for one, this gives the same.
+//! The rules for Kubernetes' own kinds. Where Argo CD has a verdict for one, these give the same.
 
 mod pod;
 mod workload;
@@ -10,7 +10,7 @@ use crate::status::{condition, conditions_in, count, is_blank, stale, text, true
 use crate::verdict::State::{Degraded, Healthy, Progressing};
 use crate::verdict::{Health, State};
 
-/// `None` for a custom kind.
+/// Returns `None` for a custom kind.
 pub fn assess(object: &Object) -> Option<Health> {
     Some(match (object.group(), object.kind()) {
         ("", "ConfigMap" | "Secret") => Health::healthy(),
@@ -30,7 +30,8 @@ pub fn assess(object: &Object) -> Option<Health> {
         ("", "Node") => by_condition(object, "Ready", Degraded),
         ("apiregistration.k8s.io", "APIService") => by_condition(object, "Available", Progressing),
         ("apiextensions.k8s.io", "CustomResourceDefinition") => definition(object),
-        // A server gives these a status at once. In a file they have none, and hold nothing up.
+        // A server gives these kinds a status at once. In a file they have none, and hold nothing
+        // up.
         ("autoscaling", "HorizontalPodAutoscaler") | ("policy", "PodDisruptionBudget")
             if is_blank(&object["status"]) =>
         {
@@ -39,7 +40,7 @@ pub fn assess(object: &Object) -> Option<Health> {
         ("autoscaling", "HorizontalPodAutoscaler") => autoscaler(object),
         ("policy", "PodDisruptionBudget") => disruption_budget(object),
         ("certificates.k8s.io", "CertificateSigningRequest") => signing_request(object),
-        // The rest work by existing.
+        // Any other built-in kind works as soon as it exists.
         (group, kind) if kinds::is_built_in(group, kind) => Health::healthy(),
         _ => return None,
     })

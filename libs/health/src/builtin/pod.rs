@@ -1,4 +1,4 @@
-//! Pods. One that is meant to end is not healthy until it has.
+//! The rule for Pods. A Pod that is meant to end is not healthy until it has.
 
 use serde_json::Value;
 use trimtab_contract::Object;

@@ -1,4 +1,4 @@
-//! The kinds that run Pods.
+//! The rules for the kinds that run Pods.
 
 use trimtab_contract::{Object, Time};
 

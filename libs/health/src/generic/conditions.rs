@@ -1,4 +1,4 @@
-//! What lists of conditions say.
+//! Reads health from lists of conditions.
 
 use std::collections::BTreeSet;
 
@@ -13,11 +13,11 @@ use crate::words::{is_plain_negation, meaning};
 /// Conditions that speak for the whole object, the most telling first.
 const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
 
-/// Conditions that are about the whole object too, but do not say that it works.
+/// Conditions that the whole object needs, but that do not say that it works.
 const PREREQUISITES: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
 
-/// Work that is waited for even beside a summary that holds. `Progressing` is not among them: on a
-/// Deployment, and on all that copy it, that stays true for good.
+/// Conditions that are waited for even when the summary is true. `Progressing` is not among them,
+/// because it stays true for good on a Deployment and on the kinds that copy it.
 const CHANGES: [&str; 6] =
     ["Creating", "Deleting", "Reconciling", "Restarting", "Updating", "Upgrading"];
 
@@ -28,7 +28,7 @@ pub fn are_nested(status: &Value) -> bool {
     NESTED_LISTS.iter().any(|field| status[field].is_array())
 }
 
-/// One for each list.
+/// Returns one signal for each list of conditions.
 pub fn signals(object: &Object) -> impl Iterator<Item = Health> {
     let status = &object["status"];
     let nested = NESTED_LISTS.iter().filter_map(|field| status[field].as_array()).flatten();
@@ -98,7 +98,8 @@ impl Context {
             }
             (_, Some(true)) => None,
             (_, Some(false)) if reason == Some(Degraded) => Some(Degraded),
-            // Beside a summary that holds, this is as likely to be a feature that is off.
+            // When the summary is true, another false condition is as likely to be a feature that
+            // is off.
             (Some(Healthy), _) if self.ready && !decisive => None,
             (Some(Healthy), None) => Some(Progressing),
             (Some(Healthy), Some(false)) => {

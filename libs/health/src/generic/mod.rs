@@ -1,7 +1,7 @@
 //! The rule for kinds that have none of their own: read the conventions that most operators follow.
 //!
-//! Each part of the status is a witness, and the worst one decides. So one sign of trouble is
-//! enough to withhold `Healthy`, which always needs a witness of its own.
+//! Each part of the status gives a signal, and the worst one decides. So one sign of trouble is
+//! enough to withhold `Healthy`, which always needs a signal of its own.
 
 mod conditions;
 mod phases;
@@ -33,7 +33,7 @@ pub fn by_status(object: &Object) -> Health {
         .chain(by_flags(status))
         .chain(by_replicas(object))
         .collect();
-    // That a part works says little about a whole that has the means to speak for itself.
+    // A healthy part says little about an object that has conditions or a phase of its own.
     let has_own_state =
         ["conditions"].iter().chain(&phases::FIELDS).any(|field| !status[field].is_null());
     let parts = phases::of_parts(object).into_iter();

@@ -1,4 +1,4 @@
-//! What fields such as `phase` and `state` say.
+//! Reads health from fields such as `phase` and `state`.
 
 use serde_json::Value;
 use trimtab_contract::Object;
@@ -11,7 +11,7 @@ use crate::words::{meaning, split};
 /// Fields that hold a word for the state of whatever they are in.
 pub const FIELDS: [&str; 6] = ["phase", "Phase", "state", "status", "health", "currentState"];
 
-/// A kind whose name ends so is meant to finish, and `Running` is not its goal.
+/// A kind whose name ends in one of these is meant to finish, so `Running` is not its goal.
 const RUNS: [&str; 8] =
     ["Backup", "Build", "Job", "Migration", "Restore", "Run", "Task", "Workflow"];
 
@@ -31,7 +31,8 @@ pub fn of_object(object: &Object) -> impl Iterator<Item = Health> {
     })
 }
 
-/// Other fields that hold a state, such as `backupStatus` or `members[0].phase`.
+/// Returns the signals of other fields that hold a state, such as `backupStatus` or
+/// `members[0].phase`.
 pub fn of_parts(object: &Object) -> Vec<Health> {
     let status = &object["status"];
     let mut parts = Vec::new();

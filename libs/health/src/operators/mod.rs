@@ -10,7 +10,7 @@ use crate::generic;
 use crate::status::{is_blank, stale};
 use crate::verdict::{Health, State};
 
-/// `None` for a kind that has no rule.
+/// Returns `None` for a kind that has no rule.
 pub fn assess(object: &Object) -> Option<Health> {
     let (group, kind) = (object.group(), object.kind());
     let rule = table::RULES.iter().find(|rule| rule.covers(group, kind))?;

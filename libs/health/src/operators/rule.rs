@@ -10,16 +10,17 @@ use crate::verdict::{Health, State};
 pub struct OperatorRule {
     /// `*.example.io` is that group and all below it.
     pub group: &'static str,
-    /// Every kind of the group, if empty.
+    /// An empty list covers every kind of the group.
     pub kinds: &'static [&'static str],
     pub checks: &'static [(State, Test)],
 }
 
-/// In a condition's type or reason and in a value, `a|b` is either. In a path, `*` is any entry.
+/// A test on an object. In a condition's type or reason and in a value, `a|b` matches either. In a
+/// path, `*` matches any entry.
 pub enum Test {
     True(&'static str),
     False(&'static str),
-    /// The last condition has this type and is true: for a list that is a history.
+    /// The last condition has this type and is true. This suits a list that is a history.
     Last(&'static str),
     /// A condition of this type has this reason.
     Reason(&'static str, &'static str),
@@ -53,7 +54,7 @@ impl OperatorRule {
 }
 
 impl Test {
-    /// `state`, with the evidence for it, if the test holds. Paths start at `scope`.
+    /// Returns `state` with its reason, if the test holds. Paths start at `scope`.
     pub fn verdict(&self, state: State, object: &Object, scope: &Value) -> Option<Health> {
         let by_condition = |types: &str, holds: &dyn Fn(&Condition) -> bool| {
             let found = conditions(object).find(|c| is_among(c.type_, types) && holds(c))?;
@@ -128,7 +129,7 @@ fn is_set(value: &Value) -> bool {
     }
 }
 
-/// The first value at a dotted path that passes a test. An annotation's key may have dots.
+/// Returns the first value at a dotted path that passes a test. An annotation's key may have dots.
 fn find<'a>(value: &'a Value, path: &str, holds: &dyn Fn(&Value) -> bool) -> Option<&'a Value> {
     let (key, rest) = match path.split_once('.') {
         _ if path.is_empty() => return (!value.is_null() && holds(value)).then_some(value),

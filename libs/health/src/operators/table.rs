@@ -1,4 +1,5 @@
-//! The rules. The first that covers a kind is used, so a group's own rule comes after its kinds'.
+//! The rules for operators' kinds. The first that covers a kind is used, so a group's own rule
+//! comes after its kinds'.
 //!
 //! Suspension in the spec and a stale `status.observedGeneration` are tested before any of them.
 //! A rule with no checks says only that the kind does report, and so is to be waited for.
@@ -20,7 +21,7 @@ const STATE: &str = "status.state";
 const WAITING: (State, Test) = (Progressing, Always);
 const FINE: (State, Test) = (Healthy, Always);
 
-/// For controllers that set `Ready` to `False` only when they have failed.
+/// These checks suit controllers that set `Ready` to `False` only when they have failed.
 const READY_OR_FAILED: Checks = &[(Degraded, False("Ready")), (Healthy, True("Ready")), WAITING];
 
 #[rustfmt::skip]
@@ -175,8 +176,8 @@ pub(super) static RULES: &[OperatorRule] = &[
     ]),
     rule("promoter.argoproj.io", &[], &[(Degraded, False("Ready"))]),
 
-    // Gloo Edge, which writes a state as a word or a number, for itself or for each namespace.
-    // Argo CD shows what Gloo has not yet taken up as suspended, and so does this.
+    // Gloo Edge writes a state as a word or a number, for itself or for each namespace. Argo CD
+    // shows what Gloo has not yet taken up as suspended, and so do these rules.
     rule("gateway.solo.io", &[], GLOO),
     rule("gloo.solo.io", &[], GLOO),
 
@@ -227,7 +228,7 @@ pub(super) static RULES: &[OperatorRule] = &[
         (Progressing, Not(&Is(PHASE, "Failed|Paused|Unknown"))),
     ]),
 
-    // MinIO, whose state is a sentence
+    // MinIO's state is a sentence.
     rule("minio.min.io", &["Tenant"], &[
         (Degraded, Is("status.healthStatus", "red")), (Healthy, Is("status.currentState", "Initialized")),
     ]),

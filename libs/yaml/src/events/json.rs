@@ -1,5 +1,5 @@
-//! Events from JSON that serde_json has already found well-formed. serde_json itself can neither
-//! pause between a list's items nor tell their lines.
+//! Produces events from JSON that serde_json has already found well-formed. serde_json itself can
+//! neither pause between a list's items nor tell their lines.
 
 use std::borrow::Cow;
 

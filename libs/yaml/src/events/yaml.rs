@@ -1,4 +1,4 @@
-//! Events from YAML. An alias replays the events of its anchor.
+//! Produces events from YAML. An alias replays the events of its anchor.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -20,7 +20,7 @@ pub(super) struct Nodes<'a> {
     source: Source<'a>,
     pub line: usize,
     depth: usize,
-    /// Every event inside an anchor, once, however the anchors nest.
+    /// This holds each event that is inside an anchor once, however the anchors nest.
     recorded: Vec<Event<'a>>,
     recorded_bytes: usize,
     /// The anchors being recorded, innermost last.

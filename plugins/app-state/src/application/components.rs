@@ -19,7 +19,7 @@ pub enum Component {
 
 #[derive(Default)]
 pub struct Components {
-    /// In the order of `spec.componentKinds`, then by namespace and name.
+    /// The components, in the order of `spec.componentKinds`, then by namespace and name.
     pub members: Vec<Component>,
     pub findings: Vec<Finding>,
 }
@@ -37,7 +37,7 @@ pub enum Severity {
     Warning,
     /// The list of components may be incomplete.
     Error,
-    /// An error that may pass unaided.
+    /// The list may be incomplete, but a retry may mend that.
     Transient,
 }
 
@@ -74,7 +74,8 @@ pub struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// `index_of` takes each component that is an Application itself.
+    /// Returns an Application's components. `index_of` gives the index in the graph of each one
+    /// that is an Application itself.
     pub fn find(
         &self,
         application: &Object,
@@ -110,7 +111,7 @@ impl Finder<'_> {
         found
     }
 
-    /// Sorted, and never empty.
+    /// Returns the namespaces to search. The list is sorted and never empty.
     fn namespaces<'a>(&self, application: &'a Object, found: &mut Components) -> Vec<&'a str> {
         let mut namespaces = vec![application.namespace().unwrap_or("default")];
         for named in comma_list(application.annotation(NAMESPACES).unwrap_or_default()) {
@@ -194,7 +195,7 @@ fn read_spec(application: &Object) -> Result<(Selector, Vec<ListedKind<'_>>), Fi
     let invalid = |message: String| Severity::Error.finding("InvalidSpec", message);
     let selector = Selector::from_label_selector(&application["spec"]["selector"])
         .map_err(|error| invalid(format!("spec.selector: {error}")))?;
-    // To Kubernetes it would mean everything, which `addOwnerRef` would then adopt.
+    // To Kubernetes an empty selector means everything, which `addOwnerRef` would then adopt.
     if selector.is_empty() {
         let message = "spec.selector is missing or empty, so it selects nothing";
         return Err(Severity::Warning.finding("EmptySelector", message));

@@ -20,7 +20,7 @@ pub struct Graph<'a> {
     applications: Vec<Cow<'a, Object>>,
     nodes: Vec<Components>,
     parents: Vec<Vec<usize>>,
-    /// Whether it reaches nothing but Applications.
+    /// Whether each Application reaches nothing but Applications.
     empty: Vec<bool>,
     states: Vec<State>,
 }
@@ -75,7 +75,7 @@ impl<'a> Graph<'a> {
         self.empty[index]
     }
 
-    /// What a member counts as. One that never reports is not waited for.
+    /// Returns the state that a component counts as. One that never reports is not waited for.
     pub fn state_of(&self, member: &Component) -> State {
         match member {
             Component::Leaf(_, health) if health.is_settled() => State::Healthy,
@@ -84,14 +84,14 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// How many of an Application's members are ready, and how many it has.
+    /// Returns how many of an Application's components are ready, and how many it has.
     pub fn ready_count(&self, index: usize) -> (usize, usize) {
         let members = &self.nodes[index].members;
         let ready = members.iter().filter(|member| self.state_of(member) == State::Healthy);
         (ready.count(), members.len())
     }
 
-    /// For each Application, whether it is `target` or reaches it.
+    /// Returns, for each Application, whether it is `target` or reaches it.
     pub fn reaching(&self, target: usize) -> Vec<bool> {
         self.greatest_reachable(|index| index == target)
     }
@@ -101,7 +101,8 @@ impl<'a> Graph<'a> {
         findings.find(|finding| finding.severity == Severity::Transient).map(|f| f.message.as_str())
     }
 
-    /// The root's kAppNav status. As in kAppNav, a kind that is not served does not count.
+    /// Returns the priority of the root's kAppNav status. As in kAppNav, a kind that is not served
+    /// does not count.
     pub fn highest_priority(&self, kappnav: &Kappnav) -> Option<Priority> {
         let members = self.nodes.iter().flat_map(|node| &node.members);
         let leaves = members.filter_map(|member| match member {
@@ -124,7 +125,8 @@ impl<'a> Graph<'a> {
             .fold(State::Healthy, State::max)
     }
 
-    /// For each Application, the greatest `own` value among itself and all that it reaches.
+    /// Returns, for each Application, the greatest `own` value among itself and all that it
+    /// reaches.
     fn greatest_reachable<T: Copy + Ord>(&self, own: impl Fn(usize) -> T) -> Vec<T> {
         let mut values: Vec<T> = (0..self.nodes.len()).map(own).collect();
         let mut raised: Vec<usize> = (0..values.len()).collect();

@@ -1,4 +1,4 @@
-//! One pass over an `app.k8s.io` Application. It never creates or deletes anything.
+//! Reconciles an `app.k8s.io` Application. It never creates or deletes anything.
 
 mod components;
 mod graph;
@@ -71,7 +71,7 @@ fn mark_components(graph: &Graph, adopts: bool, kappnav: Option<&Kappnav>, pass:
             Component::Nested(index) if adopts && !encloses_root[*index] => {
                 pass.edit(graph.application(*index), |nested| owner::add(nested, application));
             }
-            // Its own pass annotates it.
+            // A nested Application is annotated by its own pass.
             Component::Nested(_) => {}
         }
     }

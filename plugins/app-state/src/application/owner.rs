@@ -1,4 +1,5 @@
-//! `spec.addOwnerRef`: components go when their Application is deleted.
+//! Adds the owner references that `spec.addOwnerRef` asks for, so that components are deleted with
+//! their Application.
 
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::split_api_version;
@@ -41,7 +42,8 @@ pub fn add(component: &mut Object, application: &Object) {
     });
     match position {
         Some(position) => owners[position] = reference,
-        // Sorted among its like, so the list does not depend on which Application came first.
+        // References to Applications are sorted by name, so the list does not depend on which came
+        // first.
         None => {
             let follows = |owner: &Value| {
                 is_application(owner) && owner["name"].as_str() > Some(application.name())
