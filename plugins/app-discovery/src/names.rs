@@ -48,7 +48,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn k19_text_becomes_a_name_or_a_label() {
+    fn text_becomes_a_name_or_a_label() {
         assert_eq!(object_name("_My  Café!"), "0.my.caf.0");
         assert_eq!(label_value("_My  Café!"), "0_My..Caf...0");
         assert_eq!(label_key("Acme  Inc/My App"), "acme.inc/My.App");

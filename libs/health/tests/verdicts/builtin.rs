@@ -5,7 +5,7 @@ fn seen(status: Value) -> Value {
 }
 
 #[test]
-fn aq5_a_deployment_is_healthy_once_its_rollout_is_over() {
+fn a_deployment_is_healthy_once_its_rollout_is_over() {
     let pods = |all, updated, available| {
         seen(json!({"replicas": all, "updatedReplicas": updated, "availableReplicas": available}))
     };
@@ -88,7 +88,7 @@ fn daemon_sets_and_replica_sets_count_their_pods() {
 }
 
 #[test]
-fn aq5_jobs_are_judged_by_their_outcome() {
+fn jobs_are_judged_by_their_outcome() {
     expect_all(
         "batch/Job",
         json!({}),
@@ -146,7 +146,7 @@ fn a_pod_that_is_meant_to_end_is_not_healthy_until_it_has() {
 }
 
 #[test]
-fn aq5_a_load_balancer_needs_an_address_of_either_sort() {
+fn a_load_balancer_needs_an_address_of_either_sort() {
     let named = json!({"loadBalancer": {"ingress": [{"hostname": "lb.example"}]}});
     for kind in ["Service", "networking.k8s.io/Ingress"] {
         expect_all(

@@ -25,7 +25,7 @@ fn kinds(bench: &Bench, name: &str) -> String {
 }
 
 #[test]
-fn k16_labels_decide_which_applications_are_made() {
+fn labels_decide_which_applications_are_made() {
     let made = |without_opt_in: bool, labels: Value, annotations: &[(&str, &str)]| {
         let source = workload("StatefulSet", "db", labels, annotations);
         names(&settled(json!({"partOfWithoutOptIn": without_opt_in}), [source]), APP).join(" ")
@@ -41,7 +41,7 @@ fn k16_labels_decide_which_applications_are_made() {
 }
 
 #[test]
-fn k17_the_named_form_has_defaults_that_annotations_replace() {
+fn the_named_form_has_defaults_that_annotations_replace() {
     let annotations = [
         ("name", "My Shop"),
         ("version", "2.1+7"),
@@ -68,7 +68,7 @@ fn k17_the_named_form_has_defaults_that_annotations_replace() {
 }
 
 #[test]
-fn k18_kq8_the_part_of_form_selects_the_original_value_and_has_no_owner() {
+fn the_part_of_form_selects_the_original_value_and_has_no_owner() {
     let source =
         |name, annotations| workload("Deployment", name, json!({PART_OF: "My_Shop"}), annotations);
     let bench = settled(
@@ -83,7 +83,7 @@ fn k18_kq8_the_part_of_form_selects_the_original_value_and_has_no_owner() {
 }
 
 #[test]
-fn kq8_kinds_may_have_groups_and_unknown_ones_are_reported() {
+fn kinds_may_have_groups_and_unknown_ones_are_reported() {
     let list = "\nJob\r, acme.example/Widget, core/Pod, Widget, Job, Ser vice";
     let bench = settled(json!({}), [opted_in("web", &[("kinds", list)])]);
     assert_eq!(kinds(&bench, "web"), "batch/Job acme.example/Widget /Pod");
@@ -107,7 +107,7 @@ fn default_kinds_follow_the_kappnav_object_and_wait_while_it_cannot_be_read() {
 }
 
 #[test]
-fn k20_an_update_replaces_labels_kinds_and_selector_and_nothing_else() {
+fn an_update_replaces_labels_kinds_and_selector_and_nothing_else() {
     let old = application("web", json!({MARKER: "true", "old": "label"}));
     let bench = settled(json!({}), [old, opted_in("web", &[])]);
     let application = bench.object(APP, "web");
@@ -117,7 +117,7 @@ fn k20_an_update_replaces_labels_kinds_and_selector_and_nothing_else() {
 }
 
 #[test]
-fn k20_kq4_an_application_without_the_marker_is_never_touched() {
+fn an_application_without_the_marker_is_never_touched() {
     let mut bench = settled(json!({}), [application("web", json!({MARKER: "false"}))]);
     let before = bench.object(APP, "web").clone();
     bench.put(opted_in("web", &[]));
@@ -130,7 +130,7 @@ fn k20_kq4_an_application_without_the_marker_is_never_touched() {
 }
 
 #[test]
-fn k20_the_most_specific_source_wins_and_the_overruled_are_named() {
+fn the_most_specific_source_wins_and_the_overruled_are_named() {
     let sources = [
         workload("Deployment", "a", json!({PART_OF: "shop"}), &[]),
         opted_in("b", &[("name", "shop")]),
@@ -150,7 +150,7 @@ fn k20_the_most_specific_source_wins_and_the_overruled_are_named() {
 }
 
 #[test]
-fn k21_kq8_an_application_goes_with_its_last_source_of_any_kind() {
+fn an_application_goes_with_its_last_source_of_any_kind() {
     let set = workload("StatefulSet", "web", json!({OPT_IN: "true"}), &[]);
     let mut bench = settled(json!({}), [opted_in("web", &[]), set]);
     bench.delete("Deployment", "web");
@@ -167,7 +167,7 @@ fn k21_kq8_an_application_goes_with_its_last_source_of_any_kind() {
 }
 
 #[test]
-fn k22_kq2_an_orphan_goes_whoever_made_it_and_other_namespaces_do_not_count() {
+fn an_orphan_goes_whoever_made_it_and_other_namespaces_do_not_count() {
     let mut elsewhere = opted_in("web", &[]);
     elsewhere.set("/metadata/namespace", "other");
     let bench = settled(json!({}), [application("web", json!({MARKER: "true"})), elsewhere]);
@@ -175,7 +175,7 @@ fn k22_kq2_an_orphan_goes_whoever_made_it_and_other_namespaces_do_not_count() {
 }
 
 #[test]
-fn kq1_nothing_is_deleted_while_a_listing_is_incomplete() {
+fn nothing_is_deleted_while_a_listing_is_incomplete() {
     for kind in ["Deployment", "StatefulSet"] {
         let mut bench = settled(json!({}), []);
         bench.put(application("web", json!({MARKER: "true"})));

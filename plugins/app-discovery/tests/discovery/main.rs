@@ -1,5 +1,4 @@
-//! The plugin, run natively in the SDK's harness. Tests are named for the rules (K) and quirks (KQ)
-//! in docs/plugins/app-discovery.md.
+//! The plugin, run natively in the SDK's harness.
 
 use trimtab_app_discovery::AppDiscovery;
 use trimtab_sdk::prelude::*;

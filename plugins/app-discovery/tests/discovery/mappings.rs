@@ -11,7 +11,7 @@ fn mapping(name: &str, labels: Value) -> Object {
 }
 
 #[test]
-fn k23_only_a_labelled_config_map_with_one_valid_mapping_is_a_source() {
+fn only_a_labelled_config_map_with_one_valid_mapping_is_a_source() {
     let made = |path: &str, value: &str| {
         let mut source = config_map("source", "m", 1);
         source.set(path, value);
@@ -34,7 +34,7 @@ fn k23_only_a_labelled_config_map_with_one_valid_mapping_is_a_source() {
 }
 
 #[test]
-fn k24_a_mapping_lives_beside_its_config_map_with_only_the_marker() {
+fn a_mapping_lives_beside_its_config_map_with_only_the_marker() {
     let bench = settled(json!({}), [config_map("source", "m", 2)]);
     let mapping = bench.object(KAM, "shop/m");
     assert_eq!(mapping["metadata"]["labels"], json!({MARKER: "true"}));
@@ -42,7 +42,7 @@ fn k24_a_mapping_lives_beside_its_config_map_with_only_the_marker() {
 }
 
 #[test]
-fn k25_an_update_keeps_the_metadata_and_a_new_name_replaces_the_mapping() {
+fn an_update_keeps_the_metadata_and_a_new_name_replaces_the_mapping() {
     let old = mapping("m", json!({MARKER: "true", "team": "web"}));
     let mut bench = settled(json!({}), [old, config_map("source", "m", 2)]);
     let updated = bench.object(KAM, "m");
@@ -53,7 +53,7 @@ fn k25_an_update_keeps_the_metadata_and_a_new_name_replaces_the_mapping() {
 }
 
 #[test]
-fn k25_k26_kq4_only_marked_mappings_are_changed_or_swept() {
+fn only_marked_mappings_are_changed_or_swept() {
     let objects = [
         mapping("mine", json!({})),
         mapping("orphan", json!({MARKER: "true"})),
@@ -68,7 +68,7 @@ fn k25_k26_kq4_only_marked_mappings_are_changed_or_swept() {
 }
 
 #[test]
-fn kq1_kq9_a_mapping_stays_until_no_config_map_asks_for_it() {
+fn a_mapping_stays_until_no_config_map_asks_for_it() {
     let mut bench = settled(json!({}), [config_map("a", "m", 1), config_map("b", "m", 2)]);
     assert_eq!(bench.object(KAM, "m")["spec"]["precedence"], 1);
     bench.delete("ConfigMap", "a");
@@ -85,7 +85,7 @@ fn kq1_kq9_a_mapping_stays_until_no_config_map_asks_for_it() {
 }
 
 #[test]
-fn kq2_a_source_waits_for_the_crd_and_says_so() {
+fn a_source_waits_for_the_crd_and_says_so() {
     let mut bench = Bench::new(json!({})).unwrap();
     bench.put(config_map("source", "m", 1));
     bench.settle().unwrap();

@@ -13,7 +13,7 @@ fn web(parts: impl IntoIterator<Item = Object>) -> World {
 }
 
 #[test]
-fn k11_the_status_lists_components_in_the_order_of_their_kinds() {
+fn the_status_lists_components_in_the_order_of_their_kinds() {
     let linked = with(config_map("a", "web"), "/metadata/selfLink", "/a");
     let world = web([linked, deployment("z", "web", 1), config_map("other", "db")]);
     let expected = json!({
@@ -34,7 +34,7 @@ fn k11_the_status_lists_components_in_the_order_of_their_kinds() {
 }
 
 #[test]
-fn aq1_aq2_an_ordinary_application_costs_one_write_and_no_events() {
+fn an_ordinary_application_costs_one_write_and_no_events() {
     let mut world = World::new(json!({})).unwrap();
     world.put(application("web", &[]));
     world.put(config_map("a", "web"));
@@ -81,7 +81,7 @@ fn conditions_of_other_writers_are_kept() {
 }
 
 #[test]
-fn aq4_an_empty_set_is_not_ready() {
+fn an_empty_set_is_not_ready() {
     let mut world = web([config_map("a", "web")]);
     world.delete("ConfigMap", "a");
     world.settle().unwrap();
@@ -90,7 +90,7 @@ fn aq4_an_empty_set_is_not_ready() {
 }
 
 #[test]
-fn aq3_a_missing_or_empty_selector_selects_nothing() {
+fn a_missing_or_empty_selector_selects_nothing() {
     for selector in [json!(null), json!({}), json!({"matchLabels": {}, "matchExpressions": []})] {
         let app = with(application("web", &[]), "/spec/selector", selector);
         let world =
@@ -102,7 +102,7 @@ fn aq3_a_missing_or_empty_selector_selects_nothing() {
 }
 
 #[test]
-fn k13_kq6_selectors_mean_what_they_mean_to_kubernetes() {
+fn selectors_mean_what_they_mean_to_kubernetes() {
     let tier = |name, tier| with(config_map(name, "web"), "/metadata/labels/tier", tier);
     let count = |selector| {
         let app = with(application_of("web", &[("", "ConfigMap")]), "/spec/selector", selector);
@@ -119,7 +119,7 @@ fn k13_kq6_selectors_mean_what_they_mean_to_kubernetes() {
 }
 
 #[test]
-fn aq2_a_malformed_spec_is_named_in_the_error_condition() {
+fn a_malformed_spec_is_named_in_the_error_condition() {
     let app = with(application("web", &[]), "/spec/componentKinds/1/kind", 7);
     let world = settled(json!({}), [app]);
     let message = condition(&world, "web", "Error")["message"].as_str().unwrap();
@@ -127,7 +127,7 @@ fn aq2_a_malformed_spec_is_named_in_the_error_condition() {
 }
 
 #[test]
-fn aq4_every_spelling_of_a_group_finds_each_component_once() {
+fn every_spelling_of_a_group_finds_each_component_once() {
     let core = ["", "core", "v1", "V1", "core/v1", "/v1"].map(|group| (group, "ConfigMap"));
     let apps = ["apps", "apps/v1", "apps/v1beta2"].map(|group| (group, "Deployment"));
     let check = |kinds: &[(&str, &str)]| {
@@ -142,7 +142,7 @@ fn aq4_every_spelling_of_a_group_finds_each_component_once() {
 }
 
 #[test]
-fn k12_a_wrong_group_falls_back_to_the_only_one_with_that_kind() {
+fn a_wrong_group_falls_back_to_the_only_one_with_that_kind() {
     let app = application_of("web", &[("deployments", "Deployment"), ("apps", "Deployment")]);
     let world = settled(json!({}), [app, deployment("a", "web", 2)]);
     assert_eq!(readiness(&world, "web"), "1/1 True");
@@ -196,7 +196,7 @@ fn a_component_that_never_reports_is_not_waited_for() {
 }
 
 #[test]
-fn k11_other_namespaces_are_searched_only_where_the_operator_allows() {
+fn other_namespaces_are_searched_only_where_the_operator_allows() {
     let mut app = application_of("web", &[("", "ConfigMap"), ("storage.k8s.io", "StorageClass")]);
     app.set_annotation("kappnav.component.namespaces", " a, b ,shop,");
     let elsewhere =

@@ -38,7 +38,7 @@ fn nothing_is_annotated_unless_asked_for() {
 }
 
 #[test]
-fn k6_k7_components_get_three_annotations_and_applications_one() {
+fn components_get_three_annotations_and_applications_one() {
     let world = settled(on(), troubled());
     let annotations = |kind, name| &world.object(kind, name)["metadata"]["annotations"];
     assert_eq!(*annotations("Application", "web"), json!({VALUE: "Problem"}));
@@ -51,7 +51,7 @@ fn k6_k7_components_get_three_annotations_and_applications_one() {
 }
 
 #[test]
-fn kq7_a_flyover_follows_the_spec_even_if_the_value_stays() {
+fn a_flyover_follows_the_spec_even_if_the_value_stays() {
     let mut world = settled(on(), troubled());
     world.edit("Deployment", "a", |deployment| deployment.set("/spec/replicas", 5));
     world.settle().unwrap();
@@ -103,7 +103,7 @@ fn unmapped_kinds_can_be_judged_by_their_health() {
 }
 
 #[test]
-fn k8_k9_precedence_comes_from_the_configuration_or_else_from_the_config_map() {
+fn precedence_comes_from_the_configuration_or_else_from_the_config_map() {
     let stored = || [settings(json!({"app-status-precedence": r#"["Warning", "Problem"]"#}))];
     assert_eq!(verdict(on(), stored()), "Warning");
     let given = json!({"kappnav": {"enabled": true, "precedence": ["Problem", "Warning"]}});
@@ -115,7 +115,7 @@ fn k8_k9_precedence_comes_from_the_configuration_or_else_from_the_config_map() {
 }
 
 #[test]
-fn k10_values_outside_the_precedence_do_not_count() {
+fn values_outside_the_precedence_do_not_count() {
     let data = json!({"app-status-precedence": r#"["Normal"]"#, "status-unknown": "Grey"});
     assert_eq!(verdict(on(), [settings(data.clone())]), "Grey");
     assert_eq!(verdict(on(), [settings(data), config_map("c", "web")]), "Normal");
@@ -133,7 +133,7 @@ fn a_faulty_config_map_stops_the_annotations_but_not_the_status() {
 }
 
 #[test]
-fn k8_app_namespaces_limits_what_is_annotated_and_searched() {
+fn app_namespaces_limits_what_is_annotated_and_searched() {
     assert_eq!(verdict(on(), [settings(json!({"app-namespaces": "a, b"}))]), "none");
     let mut app = application("web", &[]);
     app.set_annotation("kappnav.component.namespaces", "a,b");
@@ -149,7 +149,7 @@ fn k8_app_namespaces_limits_what_is_annotated_and_searched() {
 }
 
 #[test]
-fn k7_a_source_of_an_automatic_application_is_annotated_by_itself() {
+fn a_source_of_an_automatic_application_is_annotated_by_itself() {
     let mut source = deployment("a", "nothing", 0);
     source.set_label("kappnav.app.auto-create", "false");
     let world = settled(on(), [source, deployment("b", "nothing", 0)]);
@@ -157,7 +157,7 @@ fn k7_a_source_of_an_automatic_application_is_annotated_by_itself() {
 }
 
 #[test]
-fn kq5_only_a_truly_empty_application_taints_its_parent() {
+fn only_a_truly_empty_application_taints_its_parent() {
     let diamond = [
         application("top", &[]),
         application("left", &["top"]),
@@ -184,7 +184,7 @@ fn a_kind_that_is_not_served_is_dropped_but_one_that_is_unavailable_is_unknown()
 }
 
 #[test]
-fn k15_relabelling_a_leaf_recomputes_its_old_and_new_ancestors() {
+fn relabelling_a_leaf_recomputes_its_old_and_new_ancestors() {
     let apps = [application("top", &[]), application("old", &["top"]), application("new", &[])];
     let leaves = [config_map("a", "old"), deployment("b", "old", 0)];
     let mut world = settled(on(), apps.into_iter().chain(leaves));

@@ -1,5 +1,4 @@
-//! The plugin, run natively through the SDK's harness. `k6`, `rq2` or `a1` in a name is a rule or
-//! a quirk of kAppNav, of Rancher or of the Application controller.
+//! The plugin, run natively through the SDK's harness.
 
 mod application;
 mod configuration;

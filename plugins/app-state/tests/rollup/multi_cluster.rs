@@ -43,7 +43,7 @@ fn outcome_of(objects: impl IntoIterator<Item = Object>) -> (String, Outcome) {
 }
 
 #[test]
-fn r1_r5_r6_r7_r9_the_least_advanced_target_sets_the_conditions() {
+fn the_least_advanced_target_sets_the_conditions() {
     for (one, other, expected) in [
         (ACTIVE, ACTIVE, "active active Deployed=True Installed=True"),
         (DEPLOYING, ACTIVE, "deploying active Deployed=Unknown"),
@@ -57,12 +57,12 @@ fn r1_r5_r6_r7_r9_the_least_advanced_target_sets_the_conditions() {
 }
 
 #[test]
-fn rq6_no_targets_is_active() {
+fn no_targets_is_active() {
     assert_eq!(outcome_of([parent(&[], "")]).0, "Deployed=True Installed=True");
 }
 
 #[test]
-fn r10_r11_rq5_conditions_move_as_ranchers_ui_expects() {
+fn conditions_move_as_ranchers_ui_expects() {
     let both = "Installed=Unknown Deployed=Unknown";
     for (before, target, after) in [
         ("Deployed=Unknown", INSTALLING, "installing Deployed=True Installed=Unknown"),
@@ -76,7 +76,7 @@ fn r10_r11_rq5_conditions_move_as_ranchers_ui_expects() {
 }
 
 #[test]
-fn r12_rq6_only_a_change_of_status_is_stamped_and_messages_stay() {
+fn only_a_change_of_status_is_stamped_and_messages_stay() {
     let old = with(parent(&["a"], "Installed=Unknown"), "/status/conditions/0/message", "old");
     let world = settled(json!({}), [old, app("a", DEPLOYING)]);
     let expected = [
@@ -87,7 +87,7 @@ fn r12_rq6_only_a_change_of_status_is_stamped_and_messages_stay() {
 }
 
 #[test]
-fn r8_rq1_an_upgrade_holds_the_conditions_but_not_the_targets() {
+fn an_upgrade_holds_the_conditions_but_not_the_targets() {
     let held =
         with(parent(&["a", "b"], "Installed=Unknown"), "/status/conditions/0/message", "upgrading");
     let apps = || [app("a", ACTIVE), app("b", ACTIVE)];
@@ -102,7 +102,7 @@ fn r8_rq1_an_upgrade_holds_the_conditions_but_not_the_targets() {
 }
 
 #[test]
-fn r3_rq2_a_target_whose_app_has_gone_is_installing_again() {
+fn a_target_whose_app_has_gone_is_installing_again() {
     let mut world = settled(json!({}), [parent(&["a"], ""), app("a", ACTIVE)]);
     world.delete("App", "app");
     world.settle().unwrap();
@@ -110,7 +110,7 @@ fn r3_rq2_a_target_whose_app_has_gone_is_installing_again() {
 }
 
 #[test]
-fn r2_r4_rq3_a_bad_target_is_reported_and_the_others_are_still_written() {
+fn a_bad_target_is_reported_and_the_others_are_still_written() {
     let parent = with(parent(&["a", "b", "c"], ""), "/spec/targets/0/projectName", "no-colon");
     let parent = with(parent, "/spec/targets/1/state", "active");
     let foreign = with(app("b", ACTIVE), "/metadata/labels/mcapp", "other");
@@ -120,7 +120,7 @@ fn r2_r4_rq3_a_bad_target_is_reported_and_the_others_are_still_written() {
 }
 
 #[test]
-fn rq4_a_failed_app_shows_in_an_event_and_the_report() {
+fn a_failed_app_shows_in_an_event_and_the_report() {
     let failed = with(app("a", "Installed=False"), "/status/conditions/0/message", "no such chart");
     let (summary, outcome) = outcome_of([parent(&["a"], ""), failed]);
     assert_eq!(summary, "installing Installed=Unknown");

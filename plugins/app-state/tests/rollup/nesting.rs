@@ -27,7 +27,7 @@ fn a_parent_does_not_wait_for_its_childs_status() {
 }
 
 #[test]
-fn kq6_an_application_is_not_its_own_component_but_its_namesake_is() {
+fn an_application_is_not_its_own_component_but_its_namesake_is() {
     let mut app = application("web", &["web"]);
     app.set_annotation("kappnav.component.namespaces", "far");
     let far = |object| with(object, "/metadata/namespace", "far");
@@ -38,7 +38,7 @@ fn kq6_an_application_is_not_its_own_component_but_its_namesake_is() {
 }
 
 #[test]
-fn k14_a_cycle_fails_and_recovers_with_its_leaves() {
+fn a_cycle_fails_and_recovers_with_its_leaves() {
     let objects = [application("a", &["b"]), application("b", &["a"]), deployment("x", "a", 0)];
     let mut world = settled(json!({}), objects);
     assert_eq!([readiness(&world, "a"), readiness(&world, "b")], ["0/2 False", "0/1 False"]);
@@ -54,7 +54,7 @@ fn a_cycle_of_nothing_but_applications_is_not_ready() {
 }
 
 #[test]
-fn kq5_a_stack_of_diamonds_is_judged_to_the_bottom_and_drawn_once() {
+fn a_stack_of_diamonds_is_judged_to_the_bottom_and_drawn_once() {
     const LEVELS: usize = 40;
     let mut world = World::new(json!({})).unwrap();
     world.put(application("left0", &[]));

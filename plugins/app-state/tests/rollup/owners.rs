@@ -17,7 +17,7 @@ fn reference(name: &str, uid: &str) -> Value {
 }
 
 #[test]
-fn a1_a_component_gains_the_reference_and_loses_nothing() {
+fn a_component_gains_the_reference_and_loses_nothing() {
     let theirs = json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "name": "web", "uid": "x"});
     let part = with(with(config_map("a", "web"), OWNERS, json!([theirs])), "/data/key", "value");
     let world = settled(json!({}), [adopting("web", &[]), part]);
@@ -28,14 +28,14 @@ fn a1_a_component_gains_the_reference_and_loses_nothing() {
 }
 
 #[test]
-fn a2_a_reference_to_an_earlier_application_of_that_name_is_replaced() {
+fn a_reference_to_an_earlier_application_of_that_name_is_replaced() {
     let part = with(config_map("a", "web"), OWNERS, json!([reference("web", "old")]));
     let world = settled(json!({}), [adopting("web", &[]), part]);
     assert_eq!(world.object("ConfigMap", "a").items(OWNERS), [reference("web", "uid-web")]);
 }
 
 #[test]
-fn a3_references_are_never_removed() {
+fn references_are_never_removed() {
     let mut world =
         settled(json!({}), [adopting("web", &[]), config_map("a", "web"), config_map("b", "web")]);
     world.edit("ConfigMap", "a", |part| part.set_label("web", "no longer"));
@@ -45,7 +45,7 @@ fn a3_references_are_never_removed() {
 }
 
 #[test]
-fn aq3_only_living_components_in_the_same_namespace_are_adopted() {
+fn only_living_components_in_the_same_namespace_are_adopted() {
     let mut app = adopting("web", &[]);
     app.set_annotation("kappnav.component.namespaces", "far");
     app.set("/spec/componentKinds/0", json!({"kind": "PersistentVolume"}));

@@ -52,7 +52,7 @@ fn the_toolset_example_installs_ten_applications_in_two_waves() {
 }
 
 #[test]
-fn bq3_prometheus_has_its_own_switch_and_needs_its_operator() {
+fn prometheus_has_its_own_switch_and_needs_its_operator() {
     for (section, operator) in [("metricsPersisting", true), ("metricCollection", false)] {
         let mut world = toolset();
         world.edit("Toolset", "caos", |toolset| toolset["spec"][section]["deploy"] = false.into());

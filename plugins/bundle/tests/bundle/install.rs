@@ -11,7 +11,7 @@ fn db_then_web(image: &str) -> Value {
 }
 
 #[test]
-fn b3_a_wave_waits_until_the_one_before_is_healthy() {
+fn a_wave_waits_until_the_one_before_is_healthy() {
     let mut world = World::new();
     assert_eq!(events(&world.want(db_then_web("v1"))), ["installing db (wave 1)"]);
     assert_eq!(world.names("Deployment"), ["db"]);
@@ -60,7 +60,7 @@ fn a_suspended_object_holds_later_waves() {
 }
 
 #[test]
-fn b4_bq1_a_bad_spec_is_reported_and_touches_nothing() {
+fn a_bad_spec_is_reported_and_touches_nothing() {
     let cases = [
         (json!([{"name": "a"}, {"name": "a"}]), "[1]: the name `a` is used twice"),
         (json!([{"name": "a", "dependsOn": ["a"]}]), "cycle: a -> a"),
@@ -99,7 +99,7 @@ fn b4_bq1_a_bad_spec_is_reported_and_touches_nothing() {
 }
 
 #[test]
-fn bq1_an_empty_bundle_is_ready_and_other_kinds_are_ignored() {
+fn an_empty_bundle_is_ready_and_other_kinds_are_ignored() {
     let mut world = World::new();
     world.put(object("trimtab.dev/v1alpha1", "Bundle", "platform"));
     world.put(config_map("default/other"));
@@ -111,7 +111,7 @@ fn bq1_an_empty_bundle_is_ready_and_other_kinds_are_ignored() {
 }
 
 #[test]
-fn b8_the_finalizer_and_the_inventory_are_written_before_the_objects() {
+fn the_finalizer_and_the_inventory_are_written_before_the_objects() {
     let mut world = World::new();
     world.set_spec("platform", json!({"applications": db_then_web("v1")}));
     let outcome = world.call("Bundle", "platform").unwrap();
@@ -154,7 +154,7 @@ fn an_object_waits_for_a_kind_or_a_namespace_from_elsewhere() {
 }
 
 #[test]
-fn b6_b7_objects_are_applied_as_written_with_a_default_namespace() {
+fn objects_are_applied_as_written_with_a_default_namespace() {
     let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "stray/role");
     let resources = json!([config_map("a"), config_map("own/b"), role]);
     let mut world = World::new();
@@ -170,7 +170,7 @@ fn b6_b7_objects_are_applied_as_written_with_a_default_namespace() {
 }
 
 #[test]
-fn b1_b4_bq2_bq4_refusals_are_all_reported_and_hold_only_later_waves() {
+fn refusals_are_all_reported_and_hold_only_later_waves() {
     let mut world = World::new();
     world.put(config_map("default/theirs-1"));
     world.put(config_map("default/theirs-2"));

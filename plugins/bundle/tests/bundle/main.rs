@@ -1,5 +1,4 @@
-//! The plugin's behaviour, natively. `b4` or `bq5` in a name is the BOOM rule or quirk that
-//! docs/plugins/bundle.md lists under that number.
+//! The plugin, run natively in the SDK's harness.
 
 mod examples;
 mod install;

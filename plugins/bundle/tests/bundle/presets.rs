@@ -68,7 +68,7 @@ fn a_bad_preset_is_refused_at_start_up() {
 }
 
 #[test]
-fn b5_a_subject_switches_applications_and_a_missing_switch_is_off() {
+fn a_subject_switches_applications_and_a_missing_switch_is_off() {
     let mut world = World::configured(config());
     world.put(panel("ops/main", both_on()));
     world.run();
@@ -87,7 +87,7 @@ fn b5_a_subject_switches_applications_and_a_missing_switch_is_off() {
 }
 
 #[test]
-fn bq6_only_the_named_object_drives_a_preset() {
+fn only_the_named_object_drives_a_preset() {
     let mut world = World::configured(config());
     for name in ["ops/other", "tenant/main"] {
         world.put(panel(name, both_on()));

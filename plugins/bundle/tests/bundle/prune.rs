@@ -27,7 +27,7 @@ fn set_finalizers(world: &mut World, name: &str, finalizers: Value) {
 }
 
 #[test]
-fn b5_b12_bq5_bq6_disabled_dropped_and_deleted_applications_go_in_reverse_order() {
+fn disabled_dropped_and_deleted_applications_go_in_reverse_order() {
     let disabled = ["a", "b", "c"].map(|name| {
         json!({"name": name, "enabled": false, "resourcesFrom": [{"configMap": {"name": "gone"}}]})
     });
@@ -61,7 +61,7 @@ fn removal_waits_until_an_object_is_really_gone() {
 }
 
 #[test]
-fn b11_old_objects_are_pruned_only_once_the_new_ones_have_landed() {
+fn old_objects_are_pruned_only_once_the_new_ones_have_landed() {
     let mut world = World::with(json!([{"name": "a", "resources": [config_map("old")]}]));
     world.put(config_map("default/new"));
     world.want(json!([{"name": "a", "resources": [config_map("new")]}]));
@@ -72,7 +72,7 @@ fn b11_old_objects_are_pruned_only_once_the_new_ones_have_landed() {
 }
 
 #[test]
-fn b10_an_object_that_moves_is_not_deleted_even_if_its_new_application_waits() {
+fn an_object_that_moves_is_not_deleted_even_if_its_new_application_waits() {
     let mut world = World::with(json!([{"name": "a", "resources": [config_map("moved")]}]));
     let uid = world.object("ConfigMap", "moved").uid().to_owned();
     world.want(json!([
@@ -86,7 +86,7 @@ fn b10_an_object_that_moves_is_not_deleted_even_if_its_new_application_waits() {
 }
 
 #[test]
-fn b11_bq7_identity_has_the_group_but_not_the_version_or_an_ignored_namespace() {
+fn identity_has_the_group_but_not_the_version_or_an_ignored_namespace() {
     let scaler = |version| object(version, "HorizontalPodAutoscaler", "web");
     let role = object("rbac.authorization.k8s.io/v1", "ClusterRole", "role");
     let application = |namespace: &str, version: &'static str, event: &str| {
@@ -112,7 +112,7 @@ fn an_object_is_pruned_after_its_version_has_stopped_being_served() {
 }
 
 #[test]
-fn b9_bq7_what_is_absent_or_no_longer_ours_counts_as_removed() {
+fn what_is_absent_or_no_longer_ours_counts_as_removed() {
     let mut world = World::with(three_in_a_row());
     world.delete("ConfigMap", "a");
     world.delete("ConfigMap", "b");
@@ -131,7 +131,7 @@ fn what_seems_gone_is_deleted_once_more_before_the_inventory_forgets_it() {
 }
 
 #[test]
-fn bq7_a_kind_that_cannot_be_read_is_reported_and_stays_in_the_inventory() {
+fn a_kind_that_cannot_be_read_is_reported_and_stays_in_the_inventory() {
     let mut world = World::with(json!([
         {"name": "a", "resources": [config_map("c")]},
         {"name": "sibling", "resources": [object("v1", "Secret", "s")]},

@@ -50,7 +50,7 @@ fn every_key_is_read_whatever_its_format() {
 }
 
 #[test]
-fn b2_a_missing_empty_or_broken_source_is_named_and_prunes_nothing() {
+fn a_missing_empty_or_broken_source_is_named_and_prunes_nothing() {
     let text = |content: String| Some(source("data", json!({"k": content})));
     let packed = |bytes: &[u8]| Some(source("binaryData", json!({"k.gz": STANDARD.encode(bytes)})));
     let whole = gzip(yaml("new").as_bytes());

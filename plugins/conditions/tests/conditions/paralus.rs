@@ -1,4 +1,4 @@
-//! Tests are named for the rules (P) and quirks (PQ) in docs/plugins/conditions.md.
+//! The `paralus` preset: its defaults, predicates, cool-downs and next actions.
 
 use std::time::Duration;
 
@@ -43,7 +43,7 @@ fn holding(bench: &Bench, kind: &str) -> String {
 }
 
 #[test]
-fn p2_pq2_defaults_are_types_1_to_10_stamped_with_the_time_of_the_pass() {
+fn defaults_are_types_1_to_10_stamped_with_the_time_of_the_pass() {
     let mut bench = bench("Cluster", REST, json!([]));
     bench.advance(Duration::from_secs(7));
     bench.settle().unwrap();
@@ -57,7 +57,7 @@ fn p2_pq2_defaults_are_types_1_to_10_stamped_with_the_time_of_the_pass() {
 }
 
 #[test]
-fn p4_pq3_with_no_spec_every_predicate_is_false_until_the_defaults_are_stored() {
+fn with_no_spec_every_predicate_is_false_until_the_defaults_are_stored() {
     let mut bench = bench("Cluster", "/spec", Value::Null);
     assert_eq!(report(&bench, "Cluster")["predicates"].as_object().unwrap().len(), 19);
     assert_eq!(holding(&bench, "Cluster"), "");
@@ -66,7 +66,7 @@ fn p4_pq3_with_no_spec_every_predicate_is_false_until_the_defaults_are_stored() 
 }
 
 #[test]
-fn p5_each_cluster_predicate_tests_its_own_type_and_status() {
+fn each_cluster_predicate_tests_its_own_type_and_status() {
     let cases = "Register Success Registerd, Approve Success Approved, CheckIn Success CheckedIn, \
         NodeSync Success NodeSynced, NamespaceSync Success NamespaceSynced, Ready Success Ready, \
         BootstrapAgent Success BootstrapAgentCreated, Delete Success Deleted, \
@@ -82,7 +82,7 @@ fn p5_each_cluster_predicate_tests_its_own_type_and_status() {
 }
 
 #[test]
-fn p6_namespaces_have_their_predicates_and_reasons() {
+fn namespaces_have_their_predicates_and_reasons() {
     let all = |status: &str| {
         let entries =
             (0..4).map(|n| json!({"type": n, "status": status, "reason": format!("r{n}")}));
@@ -98,7 +98,7 @@ fn p6_namespaces_have_their_predicates_and_reasons() {
 }
 
 #[test]
-fn p7_p8_pq5_a_retry_cools_down_strictly_after_60s_and_is_requeued_until_then() {
+fn a_retry_cools_down_strictly_after_60s_and_is_requeued_until_then() {
     for type_ in ["ClusterBootstrapAgent", "ClusterDelete"] {
         let state = |entry: Value| {
             let outcome = bench("Cluster", REST, json!([entry])).call("Cluster", "orders").unwrap();
@@ -115,7 +115,7 @@ fn p7_p8_pq5_a_retry_cools_down_strictly_after_60s_and_is_requeued_until_then() 
 }
 
 #[test]
-fn p9_pq6_deleting_comes_first_and_blocks_creating_while_it_lasts() {
+fn deleting_comes_first_and_blocks_creating_while_it_lasts() {
     let action = |agent: (&str, u64), delete: (&str, u64)| {
         let agent = entry("ClusterBootstrapAgent", agent.0, agent.1);
         let bench =
@@ -135,7 +135,7 @@ fn p9_pq6_deleting_comes_first_and_blocks_creating_while_it_lasts() {
 }
 
 #[test]
-fn pq4_the_first_entry_of_a_type_is_read_and_kept() {
+fn the_first_entry_of_a_type_is_read_and_kept() {
     let entries = json!([entry("ClusterReady", "Failed", 5), entry("ClusterReady", "Success", 9)]);
     assert_eq!(holding(&bench("Cluster", REST, entries.clone()), "Cluster"), "");
     let list = settled("Cluster", REST, entries.clone());
@@ -143,7 +143,7 @@ fn pq4_the_first_entry_of_a_type_is_read_and_kept() {
 }
 
 #[test]
-fn pq8_each_spelling_is_kept_and_an_unknown_name_is_refused() {
+fn each_spelling_is_kept_and_an_unknown_name_is_refused() {
     let list = settled("Cluster", PROTOBUF, json!([{"type": "ClusterApprove"}]));
     assert_eq!(
         list[1],
