@@ -1,31 +1,41 @@
-//! What an admission call returns.
+//! The result of an admission call.
 
 use serde::{Deserialize, Serialize};
 
+/// The operations that an admission request can have, as Kubernetes spells them.
 pub const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
 
+/// A plugin's answer to an admission request. The default allows the request unchanged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
+    /// The rules that the request breaks, at any severity.
     pub violations: Vec<Violation>,
+    /// Keys and values for the request's entry in the API server's audit log.
     pub audit_annotations: Vec<(String, String)>,
-    /// Against the object under review.
+    /// A JSON patch to the object under review. It needs the `mutate` verb.
     pub patch: Option<json_patch::Patch>,
 }
 
 impl Verdict {
+    /// Returns whether no violation has the severity [`Severity::Deny`].
     pub fn is_allowed(&self) -> bool {
         self.violations.iter().all(|violation| violation.severity != Severity::Deny)
     }
 }
 
+/// One rule that a request breaks. It displays as `rule: field: message`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Violation {
+    /// The name by which a user can look the rule up.
     pub rule: String,
+    /// The effect that the violation has on the request.
     pub severity: Severity,
+    /// An explanation for whoever made the request.
     pub message: String,
     /// A Kubernetes status reason, such as `Forbidden`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The path of the field at fault, such as `spec.replicas`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
 }
@@ -39,15 +49,20 @@ impl std::fmt::Display for Violation {
 }
 
 impl Violation {
+    /// Creates a violation with no `reason` and no `field`.
     pub fn new(severity: Severity, rule: impl Into<String>, message: impl Into<String>) -> Self {
         Self { rule: rule.into(), severity, message: message.into(), reason: None, field: None }
     }
 }
 
+/// The effect of a violation, as in a ValidatingAdmissionPolicyBinding's `validationActions`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Severity {
+    /// The request is rejected.
     Deny,
+    /// The client gets a warning, and the request may go on.
     Warn,
+    /// The violation goes to the audit log, and the request may go on.
     Audit,
 }

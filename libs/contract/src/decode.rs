@@ -1,16 +1,17 @@
-//! Typed reads of JSON, with errors that say where and what.
+//! Typed reads of JSON, with errors that name the field at fault.
 
 use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Why a value does not have the expected shape.
+/// The reason that a value does not have the expected shape.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DecodeError {
-    /// Such as `spec.applications[2].wave`. Empty at the root.
+    /// The field at fault, such as `spec.applications[2].wave`. It is empty for the root.
     pub path: String,
+    /// A description of what is wrong with that field.
     pub message: String,
 }
 
@@ -48,7 +49,7 @@ pub fn decode<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, DecodeError
     })
 }
 
-/// The known word that `word` is most likely a misspelling of.
+/// Returns the known word that `word` most likely misspells, if any is close. Case is ignored.
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     known
@@ -59,7 +60,7 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// serde quotes the unknown name and then the known ones, each in backticks.
+/// Adds a suggestion to serde's message, which quotes the unknown name and then the known ones.
 fn with_suggestion(message: String) -> String {
     let Some(what) = ["unknown field", "unknown variant"].iter().find(|w| message.starts_with(*w))
     else {

@@ -1,23 +1,27 @@
-//! What is known about kinds with no cluster to ask.
+//! Discovery without a cluster: the built-in kinds, and those that CRDs or objects imply.
 
 use serde_json::Value;
 
 use crate::cluster::KindInfo;
 use crate::{GroupKind, Object, split_api_version};
 
-/// How a kind is served.
+/// A kind with the versions, plural and scope under which it is served.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Kind {
+    /// The group and the name of the kind.
     pub id: GroupKind,
-    /// The served versions, the preferred one first. Never empty.
+    /// The served versions, with the preferred one first. There is always at least one.
     pub versions: Vec<String>,
+    /// The resource name that URLs and RBAC use, such as `deployments`.
     pub plural: String,
+    /// Whether objects of this kind live in a namespace.
     pub namespaced: bool,
     /// The versions at which `status` is written through a subresource.
     pub status_versions: Vec<String>,
 }
 
-/// Group and versions, then each kind. `^` marks it cluster-scoped and `+` a status subresource.
+/// Each row has a group, its versions and its kinds. `^` marks a cluster-scoped kind, and `+` one
+/// with a status subresource.
 const BUILT_IN: &[(&str, &str, &str)] = &[
     (
         "",
@@ -56,13 +60,13 @@ const BUILT_IN: &[(&str, &str, &str)] = &[
     ),
 ];
 
-/// Whether [`built_in`] has this kind. It allocates nothing.
+/// Returns whether [`built_in`] has this kind, without allocating.
 pub fn is_built_in(group: &str, kind: &str) -> bool {
     let of_group = BUILT_IN.iter().filter(|entry| entry.0 == group);
     of_group.flat_map(|entry| entry.2.split(' ')).any(|name| name.trim_matches(['^', '+']) == kind)
 }
 
-/// The stored kinds that Kubernetes 1.34 serves by default.
+/// Returns the stored kinds that Kubernetes 1.34 serves by default.
 pub fn built_in() -> impl Iterator<Item = Kind> {
     BUILT_IN.iter().flat_map(|(group, versions, kinds)| {
         kinds.split_whitespace().map(move |marked| {
@@ -79,7 +83,7 @@ pub fn built_in() -> impl Iterator<Item = Kind> {
     })
 }
 
-/// The plural by English rules. It is right for every built-in kind and for most others.
+/// Returns the lower-case plural by English rules, which are right for every built-in kind.
 pub fn guess_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {
@@ -91,7 +95,7 @@ pub fn guess_plural(kind: &str) -> String {
 }
 
 impl Kind {
-    /// The kind that a CustomResourceDefinition (`v1` or `v1beta1`) serves, if it serves any.
+    /// Returns the kind that a `v1` or `v1beta1` CustomResourceDefinition serves, if it serves any.
     pub fn from_crd(crd: &Object) -> Option<Self> {
         let spec = crd.at("/spec");
         let listed = crd.items("/spec/versions");
@@ -117,7 +121,7 @@ impl Kind {
         })
     }
 
-    /// A guess for a kind that is known only by one of its objects.
+    /// Guesses a kind from one of its objects. It has that one version and no status subresource.
     pub fn inferred(object: &Object, namespaced: bool) -> Self {
         let (group, version) = split_api_version(object.api_version());
         Self {
@@ -129,14 +133,17 @@ impl Kind {
         }
     }
 
+    /// Returns whether the kind is served at a bare version, such as `v1`.
     pub fn serves(&self, version: &str) -> bool {
         self.versions.iter().any(|served| served == version)
     }
 
+    /// Returns whether `status` is written through a subresource at this version.
     pub fn has_status_subresource(&self, version: &str) -> bool {
         self.status_versions.iter().any(|served| served == version)
     }
 
+    /// Returns the `apiVersion` of an object at this version, such as `apps/v1`.
     pub fn api_version(&self, version: &str) -> String {
         match self.id.group.as_str() {
             "" => version.to_owned(),
@@ -144,6 +151,7 @@ impl Kind {
         }
     }
 
+    /// Returns the kind as a plugin's `describe` read sees it.
     pub fn info(&self) -> KindInfo {
         KindInfo {
             group: self.id.group.clone(),

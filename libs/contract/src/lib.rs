@@ -1,7 +1,21 @@
-//! What the host and its plugins agree on, as plain data with no I/O.
+//! The types that trimtab's host and its plugins share, as plain data with no I/O.
 //!
-//! [`cluster`], [`outcome`] and [`admission`] mirror the interfaces in `wit/plugin.wit`, whose
-//! comments are the reference.
+//! Both sides compile this crate, so they agree on what a selector matches and on which manifests
+//! are valid. Plugin authors get its types through `trimtab-sdk`.
+//!
+//! Start with [`Object`], a Kubernetes object as JSON. Then follow the life of a plugin:
+//!
+//! | Module | What it holds |
+//! |---|---|
+//! | [`manifest`] | What the plugin is called for, and what it asks to read and write |
+//! | [`cluster`] | The reads that it makes during a call |
+//! | [`outcome`] | The writes that a reconcile call asks for |
+//! | [`admission`] | The verdict of an admission call |
+//!
+//! The last three mirror the interfaces in `wit/plugin.wit`. [`kinds`] and [`patch`] are helpers
+//! that both sides use.
+
+#![deny(missing_docs)]
 
 pub mod admission;
 pub mod cluster;

@@ -13,8 +13,9 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-/// The one rule that the names of all kinds share. Even encoded, any other name would lead
-/// somewhere else in a request's path.
+/// Returns whether `name` can be one segment of a request's path, as the names of all kinds must.
+///
+/// Any other name would address something else, even if it were percent-encoded.
 pub fn is_path_segment(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '%'])
 }
@@ -22,15 +23,19 @@ pub fn is_path_segment(name: &str) -> bool {
 /// A kind, whatever its version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct GroupKind {
+    /// The API group, which is empty for the core group.
     pub group: String,
+    /// The kind as objects spell it, such as `Deployment`.
     pub kind: String,
 }
 
 impl GroupKind {
+    /// Pairs a group with a kind, and checks neither.
     pub fn new(group: impl Into<String>, kind: impl Into<String>) -> Self {
         Self { group: group.into(), kind: kind.into() }
     }
 
+    /// Returns whether this is the given kind. Case matters.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group == group
     }
@@ -48,15 +53,20 @@ impl fmt::Display for GroupKind {
 /// An object's identity. It has no version and no UID, so it outlives upgrades and restores.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ObjectKey {
+    /// The API group, which is empty for the core group.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub group: String,
+    /// The kind as objects spell it, such as `Deployment`.
     pub kind: String,
+    /// The object's namespace, which is `None` for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    /// The object's `metadata.name`.
     pub name: String,
 }
 
 impl ObjectKey {
+    /// Returns the object's kind together with its group.
     pub fn group_kind(&self) -> GroupKind {
         GroupKind::new(&self.group, &self.kind)
     }
@@ -68,19 +78,23 @@ impl fmt::Display for ObjectKey {
     }
 }
 
-/// An object at one version of its kind: the target of a read or an action.
+/// A reference to an object at one version of its kind, as the target of a read or an action.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectRef {
+    /// The group and version, such as `apps/v1`, or `v1` for the core group.
     pub api_version: String,
+    /// The kind as objects spell it, such as `Deployment`.
     pub kind: String,
+    /// The object's namespace. `None` means the subject's, and a cluster-scoped kind ignores it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespace: Option<String>,
+    /// The object's `metadata.name`.
     pub name: String,
 }
 
 impl ObjectRef {
-    /// A cluster-scoped object, or one in the subject's namespace.
+    /// Refers to a cluster-scoped object, or to one in the subject's namespace.
     pub fn new(
         api_version: impl Into<String>,
         kind: impl Into<String>,
@@ -94,20 +108,24 @@ impl ObjectRef {
         }
     }
 
+    /// Refers to the object in this namespace instead of the subject's.
     #[must_use]
     pub fn in_namespace(mut self, namespace: impl Into<String>) -> Self {
         self.namespace = Some(namespace.into());
         self
     }
 
+    /// Returns the group in `api_version`, which is empty for the core group.
     pub fn group(&self) -> &str {
         split_api_version(&self.api_version).0
     }
 
+    /// Returns the version in `api_version`, such as `v1`.
     pub fn version(&self) -> &str {
         split_api_version(&self.api_version).1
     }
 
+    /// Returns the identity without the version, for comparing references across versions.
     pub fn key(&self) -> ObjectKey {
         ObjectKey {
             group: self.group().to_owned(),
@@ -139,74 +157,99 @@ fn write_identity(
 /// A Kubernetes object as JSON. Accessors never fail: what is missing reads as empty.
 ///
 /// It dereferences to [`Value`], so `object["spec"]["replicas"]` works too.
+///
+/// ```
+/// use trimtab_contract::Object;
+///
+/// let mut web = Object::from(serde_json::json!({"metadata": {"name": "web"}}));
+/// web.set("/spec/replicas", 3);
+/// assert_eq!((web.name(), web.namespace()), ("web", None));
+/// assert_eq!(web.read::<u32>("/spec/replicas"), Ok(3));
+/// assert_eq!(web.read::<bool>("/spec/replicas").unwrap_err().path, "spec.replicas");
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Object(Value);
 
 impl Object {
+    /// Returns the JSON without copying it.
     pub fn into_value(self) -> Value {
         self.0
     }
 
+    /// Returns `apiVersion`, such as `apps/v1`.
     pub fn api_version(&self) -> &str {
         self.0["apiVersion"].as_str().unwrap_or_default()
     }
 
+    /// Returns the group in `apiVersion`, which is empty for the core group.
     pub fn group(&self) -> &str {
         split_api_version(self.api_version()).0
     }
 
+    /// Returns `kind`. Two groups may have a kind of one name, so prefer [`is`](Self::is) to test
+    /// it.
     pub fn kind(&self) -> &str {
         self.0["kind"].as_str().unwrap_or_default()
     }
 
+    /// Returns whether the object is of this group and kind, at any version.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind() == kind && self.group() == group
     }
 
+    /// Returns `metadata.name`. Under admission it may be empty, if `generateName` is set.
     pub fn name(&self) -> &str {
         self.meta("name").as_str().unwrap_or_default()
     }
 
+    /// Returns `metadata.namespace`, or `None` if it is missing or empty.
     pub fn namespace(&self) -> Option<&str> {
         self.meta("namespace").as_str().filter(|namespace| !namespace.is_empty())
     }
 
+    /// Returns `metadata.uid`, which is empty until the object is stored.
     pub fn uid(&self) -> &str {
         self.meta("uid").as_str().unwrap_or_default()
     }
 
+    /// Returns `metadata.generation`, which some kinds, such as ConfigMap, do not have.
     pub fn generation(&self) -> Option<i64> {
         self.meta("generation").as_i64()
     }
 
-    /// An object that has not been stored has none.
+    /// Returns `metadata.creationTimestamp`, or `None` if the object has not been stored.
     pub fn created(&self) -> Option<Time> {
         self.meta("creationTimestamp").as_str()?.parse().ok()
     }
 
-    /// Whether deletion has begun and only finalizers keep the object.
+    /// Returns whether deletion has begun, which `metadata.deletionTimestamp` shows.
     pub fn is_deleting(&self) -> bool {
         !self.meta("deletionTimestamp").is_null()
     }
 
+    /// Returns a label's value. The key is not a JSON pointer, so its `/` needs no escape.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.meta("labels")[key].as_str()
     }
 
+    /// Returns each label's key and value, and skips any value that is not a string.
     pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
         let labels = self.meta("labels").as_object().into_iter().flatten();
         labels.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
     }
 
+    /// Returns an annotation's value. The key is not a JSON pointer, so its `/` needs no escape.
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self.meta("annotations")[key].as_str()
     }
 
+    /// Returns the names in `metadata.finalizers`, whoever holds them.
     pub fn finalizers(&self) -> impl Iterator<Item = &str> {
         self.items("/metadata/finalizers").iter().filter_map(Value::as_str)
     }
 
+    /// Returns a reference at the object's own version, as the target of a read or an action.
     pub fn reference(&self) -> ObjectRef {
         ObjectRef {
             api_version: self.api_version().to_owned(),
@@ -216,6 +259,7 @@ impl Object {
         }
     }
 
+    /// Returns the object's identity, which is the same at every version.
     pub fn key(&self) -> ObjectKey {
         ObjectKey {
             group: self.group().to_owned(),
@@ -225,9 +269,9 @@ impl Object {
         }
     }
 
-    /// The value at a JSON pointer, or null.
+    /// Returns the value at a JSON pointer such as `/spec/replicas`, or null if there is none.
     pub fn at(&self, pointer: &str) -> &Value {
-        // `Value::pointer` allocates twice for each segment, which shows in a rollup's profile.
+        // `Value::pointer` allocates twice for each segment, which is slow over many objects.
         if pointer.contains('~') || !pointer.starts_with('/') {
             return self.0.pointer(pointer).unwrap_or(&Value::Null);
         }
@@ -237,17 +281,19 @@ impl Object {
         })
     }
 
-    /// The string at a JSON pointer.
+    /// Returns the string at a JSON pointer, or `None` if the value is missing or not a string.
     pub fn text(&self, pointer: &str) -> Option<&str> {
         self.at(pointer).as_str()
     }
 
-    /// The list at a JSON pointer, or an empty one.
+    /// Returns the list at a JSON pointer, or an empty one if the value is missing or not a list.
     pub fn items(&self, pointer: &str) -> &[Value] {
         self.at(pointer).as_array().map_or(&[], Vec::as_slice)
     }
 
-    /// The value at a JSON pointer as a `T`. An error names the field from the object's root.
+    /// Reads the value at a JSON pointer as a `T`. An error names the field from the object's root.
+    ///
+    /// A missing value reads as null, so use an `Option` for an optional field.
     pub fn read<'a, T: Deserialize<'a>>(&'a self, pointer: &str) -> Result<T, DecodeError> {
         decode(self.at(pointer)).map_err(|error| error.within(pointer))
     }
@@ -266,10 +312,12 @@ impl Object {
         self.0.pointer_mut(parent)?.as_object_mut()?.remove(key.as_ref())
     }
 
+    /// Sets a label, and creates `metadata.labels` if it is missing.
     pub fn set_label(&mut self, key: &str, value: impl Into<String>) {
         self.set_meta_entry("labels", key, value.into());
     }
 
+    /// Sets an annotation, and creates `metadata.annotations` if it is missing.
     pub fn set_annotation(&mut self, key: &str, value: impl Into<String>) {
         self.set_meta_entry("annotations", key, value.into());
     }

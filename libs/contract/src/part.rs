@@ -1,4 +1,4 @@
-//! Parses a part of a JSON document, and only skips over the rest.
+//! Partial parsing of JSON, which skips the fields that are not needed.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,14 +7,26 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-/// What to keep of a value. Use it through [`DeserializeSeed`].
+/// The fields to keep while parsing a value. Use it through [`DeserializeSeed`].
+///
+/// ```
+/// use serde::de::DeserializeSeed;
+/// use trimtab_contract::Part;
+///
+/// let mut json = serde_json::Deserializer::from_str(r#"{"kind": "Pod", "spec": {}}"#);
+/// let kept = Part::Only(&[("kind", Part::All)]).deserialize(&mut json)?;
+/// assert_eq!(kept, serde_json::json!({"kind": "Pod"}));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub enum Part {
+    /// Keeps the whole value.
     All,
+    /// Skips the value. A skipped field is left out of its map.
     Nothing,
-    /// Of a map, these fields and no others.
+    /// Keeps the listed fields of a map, each as its part says, and skips the others.
     Only(&'static [(&'static str, Part)]),
-    /// Of a map, these fields as given, and all of the others.
+    /// Keeps the listed fields of a map, each as its part says, and the others whole.
     AllBut(&'static [(&'static str, Part)]),
 }
 
@@ -54,7 +66,7 @@ impl<'de> Visitor<'de> for Part {
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
         let mut kept = Map::new();
-        while let Some(Key(key)) = entries.next_key()? {
+        while let Some(FieldName(key)) = entries.next_key()? {
             match self.of_field(&key) {
                 Self::Nothing => _ = entries.next_value::<IgnoredAny>()?,
                 part => _ = kept.insert(key.into(), entries.next_value_seed(part)?),
@@ -64,6 +76,6 @@ impl<'de> Visitor<'de> for Part {
     }
 }
 
-/// Borrowed unless it has escapes.
+/// A map's key, which is borrowed from the input unless it has escapes.
 #[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+struct FieldName<'a>(#[serde(borrow)] Cow<'a, str>);

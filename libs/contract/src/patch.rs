@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-/// The unescaped segments of a JSON pointer.
+/// Returns the unescaped segments of a JSON pointer.
 pub fn segments(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
     pointer.split('/').skip(1).map(|segment| match segment.contains('~') {
         true => Cow::Owned(segment.replace("~1", "/").replace("~0", "~")),
@@ -12,12 +12,12 @@ pub fn segments(pointer: &str) -> impl Iterator<Item = Cow<'_, str>> {
     })
 }
 
-/// A key as one segment of a JSON pointer.
+/// Escapes a key, such as `example.com/tier`, for use as one segment of a JSON pointer.
 pub fn escape(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
 }
 
-/// The RFC 7386 patch that turns `before` into `after`, if they differ.
+/// Returns the RFC 7386 patch that turns `before` into `after`, if they differ.
 pub fn merge_diff(before: &Value, after: &Value) -> Option<Value> {
     let (Value::Object(old), Value::Object(new)) = (before, after) else {
         return (before != after).then(|| after.clone());
@@ -28,7 +28,7 @@ pub fn merge_diff(before: &Value, after: &Value) -> Option<Value> {
     (!changes.is_empty()).then_some(Value::Object(changes))
 }
 
-/// A JSON pointer to each value that differs.
+/// Returns a JSON pointer to each value that differs.
 ///
 /// A map that comes or goes counts as its entries, so adding the first annotation changes only that
 /// annotation. A list whose length changes counts as a whole.
@@ -71,7 +71,7 @@ fn keys_of_either<'a>(
     old.into_iter().flat_map(Map::keys).chain(new.into_iter().flat_map(Map::keys).filter(added))
 }
 
-/// Whether `path` is `prefix` or lies below it. A `*` in `prefix` stands for any one segment.
+/// Returns whether `path` is `prefix` or lies below it. A `*` in `prefix` is any one segment.
 pub fn is_within(path: &str, prefix: &str) -> bool {
     let mut path = path.split('/');
     prefix.split('/').all(|wanted| path.next().is_some_and(|at| wanted == "*" || wanted == at))

@@ -9,38 +9,59 @@ use serde_json::Value;
 
 use crate::{Object, decode};
 
-/// All of its requirements must hold, so an empty selector matches everything.
+/// A label selector. All of its requirements must hold, so an empty one matches everything.
 ///
-/// It parses from, and displays as, kubectl's spelling: `tier=web,env in (a,b),!canary`.
+/// It parses from, and displays as, kubectl's spelling.
+///
+/// ```
+/// use trimtab_contract::{Object, Selector};
+///
+/// let pod = Object::from(serde_json::json!({"metadata": {"labels": {"tier": "web"}}}));
+/// let selector: Selector = "tier in (web,db),!canary".parse()?;
+/// assert!(selector.matches(&pod));
+/// assert!(Selector::label("tier", "web")?.implies(&"tier".parse()?));
+/// # Ok::<(), trimtab_contract::SelectorError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Selector {
-    /// Sorted and unique, so that equal selectors compare equal.
+    /// The requirements are sorted and unique, so that equal selectors compare equal.
     requirements: Vec<Requirement>,
 }
 
+/// A test of one label, like an entry of `matchExpressions`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Requirement {
+    /// The key of the label to test.
     pub key: String,
+    /// The test to make.
     pub operator: Operator,
+    /// The values to compare with. `In` and `NotIn` need some, and the other operators take none.
     #[serde(default, deserialize_with = "null_as_default")]
     pub values: BTreeSet<String>,
 }
 
+/// The test that a [`Requirement`] makes of a label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
 pub enum Operator {
+    /// The label has one of the values.
     In,
-    /// Also holds when the label is absent.
+    /// The label is absent, or has none of the values.
     NotIn,
+    /// The label is present, with any value.
     Exists,
+    /// The label is absent.
     DoesNotExist,
 }
 
+/// The reason that a selector is malformed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid label selector: {0}")]
 pub struct SelectorError(String);
 
 impl Selector {
+    /// Combines requirements. It fails if a key or value is malformed, or does not suit its
+    /// operator.
     pub fn new(requirements: impl IntoIterator<Item = Requirement>) -> Result<Self, SelectorError> {
         let mut requirements: Vec<_> = requirements.into_iter().collect();
         requirements.iter().try_for_each(Requirement::validate)?;
@@ -49,7 +70,8 @@ impl Selector {
         Ok(Self { requirements })
     }
 
-    /// `key=value`.
+    /// Creates the selector `key=value`. Unlike text that is parsed, a value cannot add a
+    /// requirement.
     pub fn label(key: &str, value: &str) -> Result<Self, SelectorError> {
         Self::new([Requirement::new(key, Operator::In, [value])])
     }
@@ -71,29 +93,35 @@ impl Selector {
         Self::new(equalities.chain(parsed.match_expressions.into_iter().flatten()))
     }
 
+    /// Returns the requirements, sorted by key and without duplicates.
     pub fn requirements(&self) -> &[Requirement] {
         &self.requirements
     }
 
+    /// Returns whether there are no requirements, so that every object matches.
     pub fn is_empty(&self) -> bool {
         self.requirements.is_empty()
     }
 
+    /// Returns whether the object's `metadata.labels` meet every requirement.
     pub fn matches(&self, object: &Object) -> bool {
         self.matches_labels(|key| object.label(key))
     }
 
+    /// Tests labels that are not an object's own, such as a template's. `label` looks up a key.
     pub fn matches_labels<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|requirement| requirement.holds(label(&requirement.key)))
     }
 
-    /// Whether everything that this matches is sure to match `wider` too.
+    /// Returns whether everything that this matches is sure to match `wider` too.
+    ///
+    /// It compares requirements one by one, so it may miss what only several together imply.
     pub fn implies(&self, wider: &Selector) -> bool {
         let implied = |wide| self.requirements.iter().any(|narrow| narrow.implies(wide));
         wider.requirements.iter().all(implied)
     }
 
-    /// Matches what both match.
+    /// Returns a selector for the objects that match both selectors.
     #[must_use]
     pub fn and(&self, other: &Selector) -> Selector {
         let both: BTreeSet<_> = self.requirements.iter().chain(&other.requirements).collect();
@@ -102,6 +130,7 @@ impl Selector {
 }
 
 impl Requirement {
+    /// Creates a requirement, which [`Selector::new`] validates.
     pub fn new<'a>(
         key: &str,
         operator: Operator,

@@ -1,10 +1,10 @@
-//! Catches a `group` or a `kind` that would match nothing, as far as that shows with no cluster.
+//! A check for a misspelt group or kind, which needs no cluster.
 
 use crate::kinds::{self, Kind};
 use crate::manifest::ANY;
 use crate::{GroupKind, did_you_mean};
 
-/// Refuses what cannot be served, and returns a warning for what is unlikely to be.
+/// Returns an error for a kind that cannot be served, and a warning for one that is unlikely to be.
 pub fn check_spelling(id: &GroupKind) -> Result<Option<String>, String> {
     let GroupKind { group, kind } = id;
     if group == ANY || kind == ANY || group.contains('/') {

@@ -1,4 +1,4 @@
-//! Time as the contract passes it.
+//! Instants and durations. A plugin has no clock, so the host passes it the time of each call.
 
 use std::fmt;
 use std::ops::Add;
@@ -12,25 +12,30 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(u64);
 
+/// An error that holds text which is not a time or a duration.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TimeError {
+    /// The text is not an RFC 3339 time.
     #[error("`{0}` is not an RFC 3339 time such as 2030-01-31T12:00:00Z")]
     Instant(String),
+    /// The text is not a duration, or is a negative one.
     #[error("`{0}` is not a duration such as 500ms, 90s, 1h30m or 7d")]
     Duration(String),
 }
 
 impl Time {
+    /// Creates the instant that is this many milliseconds after 1970-01-01T00:00:00Z.
     pub const fn from_unix_ms(ms: u64) -> Self {
         Self(ms)
     }
 
+    /// Returns the milliseconds since 1970-01-01T00:00:00Z.
     pub const fn unix_ms(self) -> u64 {
         self.0
     }
 
-    /// Zero if `earlier` is not earlier.
+    /// Returns the time that has passed since `earlier`, or zero if that is in the future.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
@@ -78,7 +83,7 @@ impl<'de> Deserialize<'de> for Time {
     }
 }
 
-/// Reads `500ms`, `90s`, `1h30m` or `7d`. A day is 24 hours.
+/// Parses a duration such as `500ms`, `90s`, `1h30m` or `7d`. A day is 24 hours.
 pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
     text.parse::<Span>()
         .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()))

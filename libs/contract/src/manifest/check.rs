@@ -5,16 +5,17 @@ use crate::Object;
 use crate::admission::OPERATIONS;
 use crate::kinds::Kind;
 
-/// Why the host refuses a manifest.
+/// The reason that the host refuses a manifest.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{path}: {message}")]
 pub struct ManifestError {
-    /// Such as `writes[2]`.
+    /// The entry at fault, such as `writes[2]`.
     path: String,
     message: String,
 }
 
 impl Manifest {
+    /// Checks the rules that the host enforces on loading, and returns the first that is broken.
     pub fn check(&self) -> Result<(), ManifestError> {
         if !is_plugin_name(&self.name) {
             let message = format!("`{}` is not lower-case letters, digits and hyphens", self.name);
@@ -27,13 +28,13 @@ impl Manifest {
     }
 }
 
-/// Whether this can be a plugin's name: a DNS label, since it ends up in a finalizer.
+/// Returns whether `name` is a DNS label, which a plugin's name must be to fit in a finalizer.
 pub fn is_plugin_name(name: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     (1..=63).contains(&name.len()) && name.chars().all(allowed) && name.trim_matches('-') == name
 }
 
-/// For the lists that a plugin asks for, and for those that an operator approves.
+/// Checks lists of grants, whether a plugin asks for them or an operator approves them.
 pub fn check_grants(reads: &[Grant], writes: &[Grant]) -> Result<(), ManifestError> {
     check_each("reads", reads, |grant| check_grant(grant, false))?;
     check_each("writes", writes, |grant| check_grant(grant, true))
@@ -71,7 +72,7 @@ fn check_crd(crd: &Object) -> Result<(), String> {
     require(Kind::from_crd(crd).is_some(), "it serves no kind")
 }
 
-/// An `apiVersion` in a group's place would match nothing, and say nothing.
+/// Refuses an `apiVersion` in a group's place, since it would silently match nothing.
 fn check_group(group: &str) -> Result<(), String> {
     match group.contains('/') || group == "v1" {
         true => Err(format!("`{group}` is not a group: leave out the version")),
