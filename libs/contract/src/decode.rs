@@ -78,7 +78,7 @@ fn with_suggestion(message: String) -> String {
 mod tests {
     use serde_json::json;
 
-    use crate::Object;
+    use super::decode;
 
     #[derive(Debug, serde::Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -87,8 +87,8 @@ mod tests {
     }
 
     fn read(spec: serde_json::Value) -> Result<Vec<u32>, String> {
-        let object = Object::from(json!({"spec": spec}));
-        object.read::<Spec>("/spec").map(|spec| spec.replicas).map_err(|error| error.to_string())
+        let spec = decode::<Spec>(&spec).map_err(|error| error.within("/spec").to_string())?;
+        Ok(spec.replicas)
     }
 
     #[test]

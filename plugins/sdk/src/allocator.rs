@@ -18,11 +18,11 @@ const CHUNK: Layout = match Layout::from_size_align(32 << 10, STEP) {
 
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
 #[global_allocator]
-static ALLOCATOR: SmallBlocks = SmallBlocks::new();
+static ALLOCATOR: FreeListAllocator = FreeListAllocator::new();
 
 // SAFETY: without the atomics feature, a WebAssembly instance has one thread.
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
-unsafe impl Sync for SmallBlocks {}
+unsafe impl Sync for FreeListAllocator {}
 
 /// Leaves the holes that `configure` made unused. A call then writes to a few pages side by side,
 /// and each page that it writes to must be restored for the next.
@@ -32,7 +32,7 @@ pub(super) fn forget_free_blocks() {
     ALLOCATOR.free.iter().for_each(|list| list.set(null_mut()));
 }
 
-struct SmallBlocks {
+struct FreeListAllocator {
     /// By size in steps, less one. A free block starts with the address of the next.
     free: [Cell<*mut u8>; CLASSES],
     /// The part of the newest chunk that has never been handed out.
@@ -40,7 +40,7 @@ struct SmallBlocks {
     fresh_bytes: Cell<usize>,
 }
 
-impl SmallBlocks {
+impl FreeListAllocator {
     const fn new() -> Self {
         Self {
             free: [const { Cell::new(null_mut()) }; CLASSES],
@@ -65,7 +65,7 @@ fn class_of(size: usize, align: usize) -> Option<usize> {
 
 // SAFETY: a block of a class is `STEP`-aligned, as large as any size in that class, and either handed
 // out or on that class's list. A layout always maps to the same class, or always to `System`.
-unsafe impl GlobalAlloc for SmallBlocks {
+unsafe impl GlobalAlloc for FreeListAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(class) = class_of(layout.size(), layout.align()) else {
@@ -127,7 +127,7 @@ mod tests {
         fn blocks_are_aligned_and_keep_their_contents(
             requests in prop::collection::vec((0..24_usize, 1..1200_usize, 0..7_u32, any::<bool>()), 0..400),
         ) {
-            let (allocator, mut slots) = (SmallBlocks::new(), [None::<(*mut u8, Layout)>; 24]);
+            let (allocator, mut slots) = (FreeListAllocator::new(), [None::<(*mut u8, Layout)>; 24]);
             for (slot, size, shift, resize) in requests {
                 // SAFETY: each block is used with the layout that it was made with, until it is freed.
                 unsafe {

@@ -77,7 +77,7 @@ impl<'a> Cluster<'a> {
     pub fn has_status_subresource(self, object: &Object) -> Result<bool, ReadError> {
         let (group, version) = crate::split_api_version(object.api_version());
         let kind = self.describe(group, object.kind())?;
-        Ok(kind.is_some_and(|kind| kind.status_versions.iter().any(|apart| apart == version)))
+        Ok(kind.is_some_and(|kind| kind.status_versions.iter().any(|served| served == version)))
     }
 }
 

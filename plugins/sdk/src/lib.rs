@@ -55,6 +55,7 @@ pub mod guest;
 mod memcmp;
 mod pass;
 mod plugin;
+mod result;
 mod review;
 
 pub use cluster::Cluster;
@@ -62,7 +63,8 @@ pub use crd::Crd;
 pub use json_patch;
 pub use pass::Pass;
 use plugin::admit;
-pub use plugin::{NoConfig, Plugin, Result};
+pub use plugin::{NoConfig, Plugin};
+pub use result::Result;
 pub use review::{AdmissionRequest, Review};
 pub use serde_json::{self, Value, json};
 pub use trimtab_contract::admission::{Severity, Verdict, Violation};

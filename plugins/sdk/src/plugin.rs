@@ -4,10 +4,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Cluster, Failure, Manifest, Object, Outcome, Pass, Request, Review, Source, Time, Verdict,
+    Cluster, Failure, Manifest, Object, Outcome, Pass, Request, Result, Review, Source, Time,
+    Verdict,
 };
-
-pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
 /// Every call starts from the value that [`new`](Plugin::new) returned, so do costly set-up there.
 pub trait Plugin: Sized + 'static {

@@ -1,6 +1,6 @@
 //! The rules of a manifest that its shape does not express. The host and the SDK share them.
 
-use super::{ANY, Admits, Grant, Manifest, Subjects, Verb};
+use super::types::{ANY, Admits, Grant, Manifest, Subjects, Verb};
 use crate::Object;
 use crate::admission::OPERATIONS;
 use crate::kinds::Kind;

@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 
-use super::{ConditionError, STATUS_CONDITIONS, paralus};
-use crate::did_you_mean;
+use super::condition::standard_status;
+use super::error::{ConditionError, number_of};
+use super::paralus;
+use super::standard::STATUS_CONDITIONS;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -41,9 +43,7 @@ impl Dialect {
     /// The status that says yes, no, or (for `None`) neither.
     pub fn status_for(self, holds: Option<bool>) -> &'static str {
         match (self.is_paralus(), holds) {
-            (false, Some(true)) => "True",
-            (false, Some(false)) => "False",
-            (false, None) => "Unknown",
+            (false, _) => standard_status(holds),
             (true, Some(true)) => "Success",
             (true, Some(false)) => "Failed",
             (true, None) => "NotSet",
@@ -77,13 +77,4 @@ impl Dialect {
     pub fn is_paralus(self) -> bool {
         matches!(self, Self::ParalusCluster | Self::ParalusNamespace)
     }
-}
-
-pub(super) fn number_of(what: &str, name: &str, known: &[&str]) -> Result<usize, ConditionError> {
-    known.iter().position(|candidate| *candidate == name).ok_or_else(|| {
-        ConditionError(match did_you_mean(name, known.iter().copied()) {
-            Some(near) => format!("unknown {what} `{name}`; did you mean `{near}`?"),
-            None => format!("unknown {what} `{name}`; expected one of {}", known.join(", ")),
-        })
-    })
 }

@@ -1,7 +1,10 @@
 //! One object's list of conditions, at any path and in any dialect.
 
-use super::paralus::{self, Spelling};
-use super::{Condition, ConditionError, Dialect, standard};
+use super::condition::Condition;
+use super::dialect::Dialect;
+use super::error::ConditionError;
+use super::paralus::{self, Encoding};
+use super::standard;
 use crate::{Object, Time, Value, patch};
 
 /// A copy of a list, to read, change and [`write`](Self::write) back. Entries keep their order and
@@ -10,7 +13,7 @@ use crate::{Object, Time, Value, patch};
 pub struct Conditions {
     dialect: Dialect,
     path: String,
-    spelling: Spelling,
+    encoding: Encoding,
     generation: Option<i64>,
     entries: Vec<Entry>,
 }
@@ -67,7 +70,7 @@ impl Conditions {
         Ok(Self {
             dialect,
             path: path.to_owned(),
-            spelling: Spelling::of(dialect, path, stored.iter()),
+            encoding: Encoding::detect(dialect == Dialect::ParalusNamespace, path, stored.iter()),
             generation: None,
             entries: entries.collect::<Result<_, _>>()?,
         })
@@ -107,12 +110,12 @@ impl Conditions {
 
     /// Like [`set`](Self::set), but always stamps the time: for a heartbeat or a new attempt.
     pub fn refresh(&mut self, condition: &Condition, now: Time) -> Result<(), ConditionError> {
-        let (dialect, spelling) = (self.dialect, self.spelling);
+        let (dialect, encoding) = (self.dialect, self.encoding);
         let stored = &mut self.store(condition, now)?.stored;
         match dialect {
             Dialect::Kubernetes => standard::stamp(stored, "lastHeartbeatTime", now),
             Dialect::Rancher => standard::stamp(stored, "lastUpdateTime", now),
-            Dialect::ParalusCluster | Dialect::ParalusNamespace => spelling.stamp(stored, now),
+            Dialect::ParalusCluster | Dialect::ParalusNamespace => encoding.stamp(stored, now),
         }
         Ok(())
     }
@@ -139,7 +142,7 @@ impl Conditions {
         let found = self.entries.iter().position(|old| old.condition.type_ == condition.type_);
         let mut stored = found.map_or(Value::Null, |index| self.entries[index].stored.clone());
         match (self.dialect, self.dialect.types()) {
-            (_, Some(types)) => self.spelling.set(&mut stored, condition, types, now)?,
+            (_, Some(types)) => self.encoding.set(&mut stored, condition, types, now)?,
             (Dialect::Rancher, _) => standard::set_rancher(&mut stored, condition, now),
             _ => standard::set_kubernetes(&mut stored, condition, self.generation, now),
         }

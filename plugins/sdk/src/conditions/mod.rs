@@ -17,55 +17,22 @@
 //! # Ok::<(), trimtab_sdk::conditions::ConditionError>(())
 //! ```
 
-use std::fmt;
-
+pub use self::condition::Condition;
 pub use self::dialect::Dialect;
+pub use self::error::ConditionError;
 pub use self::list::{Conditions, Entry};
-use crate::{Failure, Object, Time, Value};
+use self::standard::STATUS_CONDITIONS;
+use crate::{Object, Time, Value};
 
+mod condition;
 mod dialect;
+mod error;
+mod fields;
 mod list;
 mod paralus;
 mod standard;
 
-const STATUS_CONDITIONS: &str = "/status/conditions";
-
-/// What a condition says, apart from its timestamps.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Condition {
-    pub type_: String,
-    /// `True`, `False` or `Unknown`, unless the dialect has statuses of its own.
-    pub status: String,
-    /// One CamelCase word.
-    pub reason: String,
-    pub message: String,
-}
-
 impl Condition {
-    /// `holds` is a `bool`, or `None` for `Unknown`.
-    pub fn new(
-        type_: &str,
-        holds: impl Into<Option<bool>>,
-        reason: &str,
-        message: impl Into<String>,
-    ) -> Self {
-        Self::with_status(type_, Dialect::Kubernetes.status_for(holds.into()), reason, message)
-    }
-
-    pub fn with_status(
-        type_: &str,
-        status: &str,
-        reason: &str,
-        message: impl Into<String>,
-    ) -> Self {
-        Self {
-            type_: type_.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: message.into(),
-        }
-    }
-
     /// Sets it in `status.conditions`. `lastTransitionTime` moves only when the status does.
     ///
     /// The entry gets an `observedGeneration` only if `status.observedGeneration` is up to date, so
@@ -105,39 +72,4 @@ pub fn find<'a>(object: &'a Object, type_: &str) -> Option<&'a Value> {
 
 pub fn is_true(object: &Object, type_: &str) -> bool {
     find(object, type_).is_some_and(|entry| entry["status"] == "True")
-}
-
-/// A list, type, status or time that the dialect does not allow.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConditionError(String);
-
-impl fmt::Display for ConditionError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for ConditionError {}
-
-impl From<ConditionError> for Failure {
-    fn from(error: ConditionError) -> Self {
-        Self::invalid(error)
-    }
-}
-
-/// Empty if the field is missing.
-fn text<'a>(entry: &'a Value, field: &str) -> &'a str {
-    entry[field].as_str().unwrap_or_default()
-}
-
-fn set_or_remove(entry: &mut Value, field: &str, value: Option<impl Into<Value>>) {
-    match (value, entry) {
-        (Some(value), entry) => entry[field] = value.into(),
-        (None, Value::Object(fields)) => _ = fields.remove(field),
-        (None, _) => {}
-    }
-}
-
-fn non_empty(text: &str) -> Option<&str> {
-    Some(text).filter(|text| !text.is_empty())
 }

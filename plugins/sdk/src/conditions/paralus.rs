@@ -1,7 +1,8 @@
 //! Entries as Paralus spells them: in the JSON of its REST API, or in protobuf JSON.
 
-use super::dialect::number_of;
-use super::{Condition, ConditionError, Dialect, non_empty, set_or_remove, text};
+use super::condition::Condition;
+use super::error::{ConditionError, number_of};
+use super::fields::{non_empty, set_or_remove, text};
 use crate::{Time, Value, json};
 
 pub(super) const REST_PATH: &str = "/spec/clusterData/cluster_status/conditions";
@@ -86,17 +87,17 @@ pub(super) fn updated(entry: &Value) -> Result<Option<Time>, ConditionError> {
 
 /// How a list spells its entries.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Spelling {
+pub(super) struct Encoding {
     numbered_types: bool,
     numbered_statuses: bool,
     omits_zero: bool,
     text_times: bool,
 }
 
-impl Spelling {
+impl Encoding {
     /// What the entries show. Where they show nothing, what the path suggests, or else REST.
-    pub fn of<'a>(
-        dialect: Dialect,
+    pub fn detect<'a>(
+        is_namespace: bool,
         path: &str,
         entries: impl Iterator<Item = &'a Value> + Clone,
     ) -> Self {
@@ -105,7 +106,6 @@ impl Spelling {
             let values = entries.clone().map(|entry| &entry[field]);
             values.filter(|value| !value.is_null()).map(test).reduce(|a, b| a || b)
         };
-        let is_namespace = dialect == Dialect::ParalusNamespace;
         let (numbers, text_times) =
             (shown("type", Value::is_number), shown("lastUpdated", Value::is_string));
         Self {
@@ -126,14 +126,14 @@ impl Spelling {
         now: Time,
     ) -> Result<(), ConditionError> {
         if entry.is_null() {
-            let type_ = self.spell("type", &condition.type_, types, self.numbered_types)?;
+            let type_ = self.encode("type", &condition.type_, types, self.numbered_types)?;
             set_or_remove(entry, "type", type_);
         } else if read(entry, types)
             .is_ok_and(|old| old.status == condition.status && old.reason == condition.reason)
         {
             return Ok(());
         }
-        let status = self.spell("status", &condition.status, STATUSES, self.numbered_statuses)?;
+        let status = self.encode("status", &condition.status, STATUSES, self.numbered_statuses)?;
         set_or_remove(entry, "status", status);
         set_or_remove(entry, "reason", non_empty(&condition.reason));
         self.stamp(entry, now);
@@ -149,7 +149,7 @@ impl Spelling {
         };
     }
 
-    fn spell(
+    fn encode(
         self,
         what: &str,
         name: &str,

@@ -1,7 +1,11 @@
 //! Entries as Kubernetes and Rancher spell them.
 
-use super::{Condition, ConditionError, non_empty, set_or_remove, text};
+use super::condition::Condition;
+use super::error::ConditionError;
+use super::fields::{non_empty, set_or_remove, text};
 use crate::{Time, Value};
+
+pub(super) const STATUS_CONDITIONS: &str = "/status/conditions";
 
 /// The API server refuses a longer message.
 const MAX_MESSAGE_BYTES: usize = 32_768;

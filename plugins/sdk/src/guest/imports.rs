@@ -4,9 +4,9 @@ use super::bindings::trimtab::plugin::cluster as wit;
 use super::convert::to_json;
 use crate::{KindInfo, Object, ObjectRef, Query, ReadError, Source, Standing};
 
-pub(super) struct Host;
+pub(super) struct HostSource;
 
-impl Source for Host {
+impl Source for HostSource {
     fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
         Ok(wit::get(&target.clone().into())?)
     }

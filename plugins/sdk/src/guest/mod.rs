@@ -6,21 +6,13 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 
 use self::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
-use self::imports::Host;
+use self::bindings::trimtab::plugin::log;
+use self::imports::HostSource;
 use crate::{Plugin, Time, decode};
 
+pub mod bindings;
 mod convert;
 mod imports;
-
-#[allow(unsafe_code, clippy::undocumented_unsafe_blocks, reason = "generated")]
-pub mod bindings {
-    wit_bindgen::generate!({
-        path: "../../wit",
-        world: "plugin",
-        pub_export_macro: true,
-        export_macro_name: "export_plugin",
-    });
-}
 
 thread_local! {
     static PLUGIN: OnceCell<&'static dyn Any> = const { OnceCell::new() };
@@ -55,13 +47,13 @@ impl<P: Plugin> reconciler::Guest for Export<P> {
     fn reconcile(request: reconciler::Request) -> Result<reconciler::Outcome, reconciler::Failure> {
         // The instance ends with the call, so taking the subject apart would be wasted.
         let request = ManuallyDrop::new(convert::request(request)?);
-        Ok(crate::reconcile(Self::plugin(), &request, &Host)?.into())
+        Ok(crate::reconcile(Self::plugin(), &request, &HostSource)?.into())
     }
 }
 
 impl<P: Plugin> admission::Guest for Export<P> {
     fn admit(request: String, now_unix_ms: u64) -> Result<admission::Verdict, String> {
-        crate::admit(Self::plugin(), &request, Time::from_unix_ms(now_unix_ms), &Host)
+        crate::admit(Self::plugin(), &request, Time::from_unix_ms(now_unix_ms), &HostSource)
             .map(Into::into)
             .map_err(|error| error.to_string())
     }
@@ -70,5 +62,6 @@ impl<P: Plugin> admission::Guest for Export<P> {
 /// The host reports the last error line as the cause of the trap that follows.
 fn log_panic(panic: &std::panic::PanicHookInfo) {
     let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
-    crate::log::error(format!("panicked{place}: {}", panic.payload_as_str().unwrap_or_default()));
+    let message = panic.payload_as_str().unwrap_or_default();
+    log::write(log::Level::Error, &format!("panicked{place}: {message}"));
 }

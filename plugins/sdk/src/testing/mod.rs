@@ -6,13 +6,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use self::world::{View, World};
+use self::store::{FakeStore, StoreSource};
 use crate::{
     Action, Failure, Finalizer, GroupKind, Manifest, Object, ObjectKey, Outcome, Plugin, Refusal,
     Request, Result, Time, Value, Verdict, decode,
 };
 
-mod world;
+mod store;
 
 /// 2030-01-01T00:00:00Z.
 const START: Time = Time::from_unix_ms(1_893_456_000_000);
@@ -21,7 +21,7 @@ const MAX_ROUNDS: usize = 50;
 pub struct Harness<P> {
     plugin: P,
     manifest: Manifest,
-    world: World,
+    store: FakeStore,
     refusals: BTreeMap<ObjectKey, Vec<Refusal>>,
 }
 
@@ -32,8 +32,8 @@ impl<P: Plugin> Harness<P> {
         let manifest = plugin.manifest();
         (manifest.check())
             .map_err(|why| Failure::invalid(format!("its manifest is invalid: {why}")))?;
-        let world = World::new(&manifest.crds, START);
-        Ok(Self { plugin, manifest, world, refusals: BTreeMap::new() })
+        let store = FakeStore::new(&manifest.crds, START);
+        Ok(Self { plugin, manifest, store, refusals: BTreeMap::new() })
     }
 
     pub fn manifest(&self) -> &Manifest {
@@ -41,16 +41,16 @@ impl<P: Plugin> Harness<P> {
     }
 
     pub fn now(&self) -> Time {
-        self.world.now
+        self.store.now
     }
 
     pub fn advance(&mut self, by: Duration) {
-        self.world.now = self.world.now + by;
+        self.store.now = self.store.now + by;
     }
 
     /// Adds or replaces an object. Its kind becomes known, as namespaced if it has a namespace.
     pub fn put(&mut self, object: impl Into<Object>) {
-        self.world.put(object.into());
+        self.store.put(object.into());
     }
 
     /// Changes an object, as another controller would.
@@ -58,27 +58,27 @@ impl<P: Plugin> Harness<P> {
     pub fn edit(&mut self, kind: &str, name: &str, edit: impl FnOnce(&mut Object)) {
         let mut object = self.object(kind, name).clone();
         edit(&mut object);
-        self.world.put(object);
+        self.store.put(object);
     }
 
     /// Deletes an object, as a user would. Finalizers keep it, marked as being deleted.
     #[track_caller]
     pub fn delete(&mut self, kind: &str, name: &str) {
         let key = self.object(kind, name).key();
-        self.world.delete(&key);
+        self.store.delete(&key);
     }
 
     /// Makes reads and writes of a kind fail as `unavailable`, or work again.
     pub fn set_unavailable(&mut self, group: &str, kind: &str, unavailable: bool) {
         let kind = GroupKind::new(group, kind);
         match unavailable {
-            true => self.world.unavailable.insert(kind),
-            false => self.world.unavailable.remove(&kind),
+            true => self.store.unavailable.insert(kind),
+            false => self.store.unavailable.remove(&kind),
         };
     }
 
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.world.objects.values()
+        self.store.objects.values()
     }
 
     /// `name` may be `namespace/name`.
@@ -112,14 +112,14 @@ impl<P: Plugin> Harness<P> {
     pub fn settle(&mut self) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
         for _ in 0..MAX_ROUNDS {
-            let before = (self.world.objects.clone(), self.refusals.clone());
+            let before = (self.store.objects.clone(), self.refusals.clone());
             for key in before.0.keys() {
-                let due = |object: &&Object| self.is_subject(object) || self.is_held(object);
-                if let Some(subject) = self.world.objects.get(key).filter(due).cloned() {
+                let due = |object: &&Object| self.is_subject(object) || self.has_finalizer(object);
+                if let Some(subject) = self.store.objects.get(key).filter(due).cloned() {
                     outcomes.push(self.pass(&subject)?);
                 }
             }
-            if (&before.0, &before.1) == (&self.world.objects, &self.refusals) {
+            if (&before.0, &before.1) == (&self.store.objects, &self.refusals) {
                 return Ok(outcomes);
             }
         }
@@ -128,36 +128,37 @@ impl<P: Plugin> Harness<P> {
 
     /// Judges the `request` member of an AdmissionReview.
     pub fn admit(&self, request: &Value) -> Result<Verdict> {
-        let view = View { world: &self.world, subject: &Object::default() };
-        crate::admit(&self.plugin, &request.to_string(), self.now(), &view)
+        let source = StoreSource { store: &self.store, subject: &Object::default() };
+        crate::admit(&self.plugin, &request.to_string(), self.now(), &source)
     }
 
     fn call_for(&self, subject: &Object) -> Result<Outcome> {
         let request = Request {
             subject: subject.clone(),
-            leaving: subject.is_deleting() || (self.is_held(subject) && !self.is_subject(subject)),
+            leaving: subject.is_deleting()
+                || (self.has_finalizer(subject) && !self.is_subject(subject)),
             now: self.now(),
             refusals: self.refusals.get(&subject.key()).cloned().unwrap_or_default(),
         };
-        crate::reconcile(&self.plugin, &request, &View { world: &self.world, subject })
+        crate::reconcile(&self.plugin, &request, &StoreSource { store: &self.store, subject })
     }
 
     fn pass(&mut self, subject: &Object) -> Result<Outcome> {
         let outcome = self.call_for(subject)?;
         let finalizer = self.finalizer();
         if outcome.finalizer == Finalizer::Hold {
-            self.world.set_finalizer(&subject.key(), &finalizer, true);
+            self.store.set_finalizer(&subject.key(), &finalizer, true);
         }
         let mut refusals = Vec::new();
         for step in &outcome.steps {
-            let refused = |action: &Action| self.world.carry_out(subject, action).err();
+            let refused = |action: &Action| self.store.execute(subject, action).err();
             refusals.extend(step.iter().filter_map(refused));
             if !refusals.is_empty() {
                 break;
             }
         }
         if outcome.finalizer == Finalizer::Release && refusals.is_empty() {
-            self.world.set_finalizer(&subject.key(), &finalizer, false);
+            self.store.set_finalizer(&subject.key(), &finalizer, false);
         }
         self.refusals.insert(subject.key(), refusals);
         Ok(outcome)
@@ -171,7 +172,7 @@ impl<P: Plugin> Harness<P> {
             })
     }
 
-    fn is_held(&self, object: &Object) -> bool {
+    fn has_finalizer(&self, object: &Object) -> bool {
         object.finalizers().any(|finalizer| finalizer == self.finalizer())
     }
 

@@ -12,22 +12,22 @@ use crate::{
 /// What the harness writes in place of secret random text.
 const RANDOM_TEXT: &str = "cmFuZG9t";
 
-pub(super) struct World {
+pub(super) struct FakeStore {
     pub now: Time,
     pub objects: BTreeMap<ObjectKey, Object>,
     pub unavailable: BTreeSet<GroupKind>,
     kinds: BTreeMap<GroupKind, Kind>,
-    claims: BTreeMap<ObjectKey, Claim>,
+    owners: BTreeMap<ObjectKey, Owner>,
     uids: u64,
 }
 
-struct Claim {
+struct Owner {
     subject: ObjectKey,
     ownership: Ownership,
     applied: Object,
 }
 
-impl World {
+impl FakeStore {
     pub fn new(crds: &[Object], now: Time) -> Self {
         let kinds = kinds::built_in().chain(crds.iter().filter_map(Kind::from_crd));
         Self {
@@ -35,7 +35,7 @@ impl World {
             objects: BTreeMap::new(),
             unavailable: BTreeSet::new(),
             kinds: kinds.map(|kind| (kind.id.clone(), kind)).collect(),
-            claims: BTreeMap::new(),
+            owners: BTreeMap::new(),
             uids: 0,
         }
     }
@@ -59,11 +59,11 @@ impl World {
             object.set("/metadata/creationTimestamp", created.to_string());
         }
         // As on a cluster, `status` counts too unless it is written through a subresource.
-        let status_apart = (self.kinds.get(&key.group_kind()))
+        let has_subresource = (self.kinds.get(&key.group_kind()))
             .is_some_and(|kind| kind.has_status_subresource(object.reference().version()));
         let counts = |path: &String| {
             !(patch::is_within(path, "/metadata")
-                || status_apart && patch::is_within(path, "/status"))
+                || has_subresource && patch::is_within(path, "/status"))
         };
         let generation = match old {
             Some(old) => {
@@ -85,9 +85,9 @@ impl World {
             return;
         }
         self.objects.remove(key);
-        self.claims.remove(key);
-        let dependents: Vec<_> = (self.claims.iter())
-            .filter(|(_, claim)| claim.ownership == Ownership::Dependent && claim.subject == *key)
+        self.owners.remove(key);
+        let dependents: Vec<_> = (self.owners.iter())
+            .filter(|(_, owner)| owner.ownership == Ownership::Dependent && owner.subject == *key)
             .map(|(dependent, _)| dependent.clone())
             .collect();
         dependents.iter().for_each(|dependent| self.delete(dependent));
@@ -107,7 +107,7 @@ impl World {
     }
 
     #[expect(clippy::result_large_err, reason = "a refusal is kept, not passed up a stack")]
-    pub fn carry_out(&mut self, subject: &Object, action: &Action) -> Result<(), Refusal> {
+    pub fn execute(&mut self, subject: &Object, action: &Action) -> Result<(), Refusal> {
         let mut target = action.target();
         let located = self.locate(subject, &target);
         if let Ok(key) = &located {
@@ -130,7 +130,7 @@ impl World {
         };
         let live = self.objects.get(&key).cloned();
         let missing = || refuse("NotFound", format!("{key} does not exist"));
-        let ours = self.claim(subject, &key).is_some();
+        let ours = self.owner(subject, &key).is_some();
         match action {
             Action::MergePatch { body, .. } => {
                 let mut object = live.ok_or_else(missing)?;
@@ -144,9 +144,9 @@ impl World {
                 self.put(object);
             }
             Action::Apply { object, ownership, adopt, .. } => {
-                let claimed_by_a_live_subject = (self.claims.get(&key))
-                    .is_some_and(|claim| self.objects.contains_key(&claim.subject));
-                if live.is_some() && !ours && (!adopt || claimed_by_a_live_subject) {
+                let has_live_owner = (self.owners.get(&key))
+                    .is_some_and(|owner| self.objects.contains_key(&owner.subject));
+                if live.is_some() && !ours && (!adopt || has_live_owner) {
                     return Err(refuse("NotOwned", format!("{key} exists and is not ours")));
                 }
                 self.apply(subject, key, object, Some(*ownership));
@@ -157,7 +157,7 @@ impl World {
                 self.apply(subject, key, &object, *ownership);
             }
             Action::Delete { .. } if ours || key == subject.key() => self.delete(&key),
-            Action::Release { .. } if ours => _ = self.claims.remove(&key),
+            Action::Release { .. } if ours => _ = self.owners.remove(&key),
             Action::Create { .. } | Action::Delete { .. } | Action::Release { .. } => {}
         }
         Ok(())
@@ -165,21 +165,21 @@ impl World {
 
     fn apply(&mut self, subject: &Object, key: ObjectKey, new: &Object, owned: Option<Ownership>) {
         let mut object = self.objects.get(&key).cloned().unwrap_or_default();
-        let previous = self.claims.get(&key).map(|claim| &claim.applied);
+        let previous = self.owners.get(&key).map(|owner| &owner.applied);
         if let Some(dropped) = previous.and_then(|old| patch::merge_diff(old, new)) {
             json_patch::merge(&mut object, &dropped);
         }
-        json_patch::merge(&mut object, &placed(new, &key));
+        json_patch::merge(&mut object, &in_namespace_of(new, &key));
         self.put(object);
         if let Some(ownership) = owned {
-            let claim = Claim { subject: subject.key(), ownership, applied: new.clone() };
-            self.claims.insert(key, claim);
+            let owner = Owner { subject: subject.key(), ownership, applied: new.clone() };
+            self.owners.insert(key, owner);
         }
     }
 
-    fn claim(&self, subject: &Object, key: &ObjectKey) -> Option<&Claim> {
-        let claim = self.claims.get(key)?;
-        (claim.ownership == Ownership::Shared || claim.subject == subject.key()).then_some(claim)
+    fn owner(&self, subject: &Object, key: &ObjectKey) -> Option<&Owner> {
+        let owner = self.owners.get(key)?;
+        (owner.ownership == Ownership::Shared || owner.subject == subject.key()).then_some(owner)
     }
 
     fn kind(&self, group: &str, kind: &str, version: Option<&str>) -> Result<&Kind, ReadError> {
@@ -203,7 +203,7 @@ impl World {
 }
 
 /// The object in the namespace where it really lives.
-fn placed(object: &Object, key: &ObjectKey) -> Object {
+fn in_namespace_of(object: &Object, key: &ObjectKey) -> Object {
     let mut object = object.clone();
     match &key.namespace {
         Some(namespace) => object.set("/metadata/namespace", namespace.as_str()),
@@ -212,22 +212,22 @@ fn placed(object: &Object, key: &ObjectKey) -> Object {
     object
 }
 
-/// The world as one call sees it.
-pub(super) struct View<'a> {
-    pub world: &'a World,
+/// The store as one call sees it.
+pub(super) struct StoreSource<'a> {
+    pub store: &'a FakeStore,
     pub subject: &'a Object,
 }
 
-impl Source for View<'_> {
+impl Source for StoreSource<'_> {
     fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
-        let key = self.world.locate(self.subject, target)?;
-        Ok(self.world.objects.get(&key).map(|object| object.to_string()))
+        let key = self.store.locate(self.subject, target)?;
+        Ok(self.store.objects.get(&key).map(|object| object.to_string()))
     }
 
     fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
-        let kind = self.world.kind(&query.group, &query.kind, query.version.as_deref())?;
+        let kind = self.store.kind(&query.group, &query.kind, query.version.as_deref())?;
         let namespace = query.namespace.as_deref().filter(|_| kind.namespaced);
-        let matching = self.world.objects.values().filter(|object| {
+        let matching = self.store.objects.values().filter(|object| {
             object.is(&query.group, &query.kind)
                 && (namespace.is_none() || object.namespace() == namespace)
                 && query.selector.matches(object)
@@ -236,31 +236,32 @@ impl Source for View<'_> {
     }
 
     fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
-        self.world.kind(group, kind, None)?;
-        let owned = self.world.objects.iter().filter(|(key, object)| {
-            let claim = self.world.claim(self.subject, key);
-            object.is(group, kind) && claim.is_some_and(|c| c.ownership != Ownership::Shared)
+        self.store.kind(group, kind, None)?;
+        let owned = self.store.objects.iter().filter(|(key, object)| {
+            let owner = self.store.owner(self.subject, key);
+            object.is(group, kind)
+                && owner.is_some_and(|owner| owner.ownership != Ownership::Shared)
         });
         Ok(owned.map(|(_, object)| object.to_string()).collect())
     }
 
     fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
-        let key = self.world.locate(self.subject, &wanted.reference())?;
-        let Some(live) = self.world.objects.get(&key) else { return Ok(Standing::Absent) };
-        let Some(claim) = self.world.claim(self.subject, &key) else {
+        let key = self.store.locate(self.subject, &wanted.reference())?;
+        let Some(live) = self.store.objects.get(&key) else { return Ok(Standing::Absent) };
+        let Some(owner) = self.store.owner(self.subject, &key) else {
             return Ok(Standing::Foreign);
         };
         let mut reapplied = live.clone();
-        json_patch::merge(&mut reapplied, &placed(wanted, &key));
-        let current = claim.applied == *wanted && reapplied == *live;
+        json_patch::merge(&mut reapplied, &in_namespace_of(wanted, &key));
+        let current = owner.applied == *wanted && reapplied == *live;
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
     fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
-        Ok(self.world.kind(group, kind, None)?.info())
+        Ok(self.store.kind(group, kind, None)?.info())
     }
 
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        Ok(self.world.kinds.values().filter(|k| k.id.kind == kind).map(Kind::info).collect())
+        Ok(self.store.kinds.values().filter(|k| k.id.kind == kind).map(Kind::info).collect())
     }
 }
