@@ -44,14 +44,14 @@ pub mod log;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 
-#[cfg(any(target_arch = "wasm32", test))]
+#[cfg(all(feature = "allocator", any(target_arch = "wasm32", test)))]
 mod allocator;
 mod cluster;
 mod crd;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod guest;
-#[cfg(any(all(target_arch = "wasm32", target_os = "unknown"), test))]
+#[cfg(all(feature = "allocator", any(all(target_arch = "wasm32", target_os = "unknown"), test)))]
 mod memcmp;
 mod pass;
 mod plugin;

@@ -38,6 +38,7 @@ impl<P: Plugin> lifecycle::Guest for Export<P> {
     fn configure(config: String) -> Result<String, String> {
         std::panic::set_hook(Box::new(log_panic));
         let manifest = Self::set_up(config).map_err(|error| error.to_string());
+        #[cfg(feature = "allocator")]
         crate::allocator::forget_free_blocks();
         manifest
     }
