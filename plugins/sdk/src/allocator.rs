@@ -1,7 +1,7 @@
-//! A guest's allocator: a free list for each small size, in front of the standard one.
+//! A global allocator with a free list for each small size, in front of the standard one.
 //!
-//! Handling JSON is mostly making and dropping small strings and nodes, and the standard allocator
-//! for WebAssembly took a quarter of a call to do it. Small blocks are reused, but never merged.
+//! Handling JSON is mostly making and dropping small strings and nodes, on which the standard
+//! allocator for WebAssembly spends a quarter of a call. Small blocks are reused, but never merged.
 
 #![allow(unsafe_code, reason = "it is an allocator")]
 
@@ -24,8 +24,8 @@ static ALLOCATOR: FreeListAllocator = FreeListAllocator::new();
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
 unsafe impl Sync for FreeListAllocator {}
 
-/// Leaves the holes that `configure` made unused. A call then writes to a few pages side by side,
-/// and each page that it writes to must be restored for the next.
+/// Abandons the blocks that `configure` freed, so that a call writes to a few adjacent pages. Each
+/// page that a call writes to must be restored for the next one.
 #[cfg(target_arch = "wasm32")]
 pub(super) fn forget_free_blocks() {
     #[cfg(not(target_feature = "atomics"))]
@@ -33,7 +33,7 @@ pub(super) fn forget_free_blocks() {
 }
 
 struct FreeListAllocator {
-    /// By size in steps, less one. A free block starts with the address of the next.
+    /// The head of each size class's free list. A free block starts with the address of the next.
     free: [Cell<*mut u8>; CLASSES],
     /// The part of the newest chunk that has never been handed out.
     fresh: Cell<*mut u8>,
@@ -69,12 +69,12 @@ unsafe impl GlobalAlloc for FreeListAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(class) = class_of(layout.size(), layout.align()) else {
-            // SAFETY: the caller's promise is passed on.
+            // SAFETY: the caller guarantees that the layout's size is not zero.
             return unsafe { System.alloc(layout) };
         };
         let reused = self.free[class].get();
         if !reused.is_null() {
-            // SAFETY: `dealloc` wrote the link there.
+            // SAFETY: `dealloc` wrote the address of the next free block into this one.
             self.free[class].set(unsafe { reused.cast::<*mut u8>().read() });
             return reused;
         }
@@ -89,18 +89,18 @@ unsafe impl GlobalAlloc for FreeListAllocator {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match class_of(layout.size(), layout.align()) {
-            // SAFETY: the block is ours again, and large and aligned enough for a pointer.
+            // SAFETY: the block is no longer in use, and is large and aligned enough for a pointer.
             Some(class) => unsafe {
                 block.cast::<*mut u8>().write(self.free[class].replace(block))
             },
-            // SAFETY: `System` made it, with this layout.
+            // SAFETY: `System` allocated the block with this layout.
             None => unsafe { System.dealloc(block, layout) },
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         match [layout.size(), size].map(|size| class_of(size, layout.align())) {
-            // SAFETY: `System` made it, with this layout.
+            // SAFETY: `System` allocated the block with this layout.
             [None, None] => unsafe { System.realloc(block, layout, size) },
             [old, new] if old == new => block,
             // SAFETY: the caller promises that the new layout is valid, and the blocks are distinct.

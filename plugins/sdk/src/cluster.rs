@@ -4,17 +4,59 @@ use serde::de::DeserializeOwned;
 
 use crate::{KindInfo, Object, ObjectRef, Query, ReadError, Standing};
 
-/// Answers reads with JSON text: the host in a component, the harness in a test.
+/// The provider of JSON text behind a [`Cluster`]: the host in a component, the harness in a test.
 pub trait Source {
+    /// Returns one object, if it exists.
     fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError>;
+    /// Returns the matching objects, sorted by namespace and name.
     fn find(&self, query: &Query) -> Result<Vec<String>, ReadError>;
+    /// Returns the objects of one kind that the subject owns.
     fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError>;
+    /// Compares a wanted object with the live one.
     fn compare(&self, wanted: &Object) -> Result<Standing, ReadError>;
+    /// Returns how one kind is served.
     fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError>;
+    /// Returns each group that serves a kind of this name.
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError>;
 }
 
-/// A read-only view of the store. The host calls again when anything read through it changes.
+/// A read-only view of the cluster's objects.
+///
+/// A plugin declares no watches. The host remembers what a reconcile call read, empty answers
+/// included, and calls again when any of it changes. A read that the manifest does not cover fails
+/// with [`ReadError::Denied`].
+///
+/// ```
+/// # use trimtab_sdk::{prelude::*, testing::Harness};
+/// # struct Teams;
+/// # impl Plugin for Teams {
+/// #     type Config = NoConfig;
+/// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+/// #     fn manifest(&self) -> Manifest {
+/// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+/// #             .reads(Grant::new("", "Pod"))
+/// #             .writes(Grant::status("acme.example", "Team"))
+/// #     }
+/// fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+///     let selector = Selector::label("team", team.name())?;
+///     let query = Query::new("", "Pod").in_namespace(team.namespace()).matching(selector);
+///     let pods = pass.cluster().find(&query)?;
+///     pass.edit(team, |team| team.set("/status/pods", pods.len()));
+///     Ok(())
+/// }
+/// # }
+/// # let mut harness = Harness::<Teams>::new(json!({}))?;
+/// # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+/// #     "metadata": {"namespace": "shop", "name": "web"}}));
+///
+/// harness.put(json!({
+///     "apiVersion": "v1", "kind": "Pod",
+///     "metadata": {"namespace": "shop", "name": "web-1", "labels": {"team": "web"}},
+/// }));
+/// harness.settle()?;
+/// assert_eq!(harness.object("Team", "web")["status"]["pods"], 1);
+/// # Ok::<(), Failure>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Cluster<'a>(&'a dyn Source);
 
@@ -23,35 +65,75 @@ impl<'a> Cluster<'a> {
         Self(source)
     }
 
+    /// Returns one object, or `None` if it does not exist.
+    ///
+    /// Objects come without `metadata.managedFields`. A Secret comes without its data unless the
+    /// manifest's `reads` name the kind Secret.
     pub fn get(self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         self.get_as(target)
     }
 
-    /// Parses only the fields that `T` has, which is faster on large objects.
+    /// Reads one object as a `T`. Parsing only the fields that `T` has is faster on large objects.
+    ///
+    /// An object that does not fit `T` gives [`ReadError::InvalidQuery`].
     pub fn get_as<T: DeserializeOwned>(self, target: &ObjectRef) -> Result<Option<T>, ReadError> {
         self.0.get(target)?.map(|json| parse(&target.kind, &json)).transpose()
     }
 
-    /// Complete, and sorted by namespace and name.
+    /// Returns every matching object, sorted by namespace and name.
+    ///
+    /// The answer is never partial. If the host cannot be sure of it, the read fails with
+    /// [`ReadError::Unavailable`].
     pub fn find(self, query: &Query) -> Result<Vec<Object>, ReadError> {
         self.find_as(query)
     }
 
+    /// Reads every matching object as a `T`. One object that does not fit fails the whole read.
     pub fn find_as<T: DeserializeOwned>(self, query: &Query) -> Result<Vec<T>, ReadError> {
         self.0.find(query)?.into_iter().map(|json| parse(&query.kind, &json)).collect()
     }
 
-    /// The objects of one kind that this plugin applied or created for this subject.
+    /// Returns the objects of one kind that this plugin applied or created for this subject.
     pub fn owned(self, group: &str, kind: &str) -> Result<Vec<Object>, ReadError> {
         self.0.owned(group, kind)?.into_iter().map(|json| parse(kind, &json)).collect()
     }
 
-    /// Whether an object that the plugin wants has landed.
+    /// Compares the object that the plugin wants with the live one.
     pub fn compare(self, wanted: &Object) -> Result<Standing, ReadError> {
         self.0.compare(wanted)
     }
 
-    /// The live object, if it is ours and is as wanted. Until then its status is of something else.
+    /// Returns the live object if the plugin owns it and it is as wanted.
+    ///
+    /// Use it before judging health, since until then the live status describes an older spec.
+    ///
+    /// ```
+    /// # use trimtab_sdk::{prelude::*, testing::Harness};
+    /// # struct Teams;
+    /// # impl Plugin for Teams {
+    /// #     type Config = NoConfig;
+    /// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+    /// #     fn manifest(&self) -> Manifest {
+    /// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+    /// #             .writes(Grant::new("apps", "Deployment").verbs([Verb::Apply]))
+    /// #     }
+    /// fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+    ///     let wanted = Object::from(json!({
+    ///         "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": team.name()},
+    ///     }));
+    ///     let landed = pass.cluster().landed(&wanted)?.is_some();
+    ///     pass.apply(wanted);
+    ///     pass.report(landed)
+    /// }
+    /// # }
+    /// # let mut harness = Harness::<Teams>::new(json!({}))?;
+    /// # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+    /// #     "metadata": {"namespace": "shop", "name": "web"}}));
+    ///
+    /// assert_eq!(harness.reconcile("Team", "web")?.report, Some(json!(false)));
+    /// assert_eq!(harness.reconcile("Team", "web")?.report, Some(json!(true)));
+    /// # Ok::<(), Failure>(())
+    /// ```
     pub fn landed(self, wanted: &Object) -> Result<Option<Object>, ReadError> {
         match self.compare(wanted)? {
             Standing::Current => self.get(&wanted.reference()),
@@ -59,7 +141,7 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// How a kind is served, if it is.
+    /// Returns how a kind is served, or `None` if it is not, as when an optional CRD is missing.
     pub fn describe(self, group: &str, kind: &str) -> Result<Option<KindInfo>, ReadError> {
         match self.0.describe(group, kind) {
             Err(ReadError::UnknownKind) => Ok(None),
@@ -67,13 +149,17 @@ impl<'a> Cluster<'a> {
         }
     }
 
-    /// The groups that serve a kind of this name. For a known group, use [`Self::describe`], which
-    /// no other group's outage can fail.
+    /// Returns the groups that serve a kind of this name.
+    ///
+    /// For a known group, use [`Self::describe`], which no other group's outage can fail.
     pub fn served(self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
         self.0.served(kind)
     }
 
-    /// If not, each write to the object's `status` raises its generation.
+    /// Returns whether the object's kind has a status subresource at the object's version.
+    ///
+    /// Without one, each write to `status` raises the generation, so a plugin that records the
+    /// generation there never settles.
     pub fn has_status_subresource(self, object: &Object) -> Result<bool, ReadError> {
         let (group, version) = crate::split_api_version(object.api_version());
         let kind = self.describe(group, object.kind())?;

@@ -1,4 +1,4 @@
-//! A CustomResourceDefinition without the boilerplate.
+//! A builder for the most common shape of CustomResourceDefinition.
 
 use trimtab_contract::kinds::guess_plural;
 
@@ -7,16 +7,32 @@ use crate::{Object, Value, json};
 const VERSION: &str = "/spec/versions/0";
 const FIELDS: &str = "/spec/versions/0/schema/openAPIV3Schema/properties";
 
-/// A namespaced kind at one version, for [`Manifest::crd`](crate::Manifest::crd). Its `status` is a
-/// subresource with `conditions` and `observedGeneration`, and `kubectl get` shows `Ready`.
+/// The definition of a namespaced kind at one version, for [`Manifest::crd`](crate::Manifest::crd).
 ///
-/// For anything else, turn it into an [`Object`] and edit that.
+/// Its `status` is a subresource with `conditions` and `observedGeneration`, and `kubectl get`
+/// shows `Ready`. For anything else, turn it into an [`Object`] and edit that.
+///
+/// ```
+/// use trimtab_sdk::prelude::*;
+///
+/// let spec = json!({"type": "object", "properties": {"lead": {"type": "string"}}});
+/// let crd = Crd::new("acme.example", "v1", "Team", spec)
+///     .status("pods", json!({"type": "integer"}))
+///     .column("Lead", ".spec.lead");
+///
+/// let mut crd = Object::from(crd);
+/// crd.set("/spec/scope", "Cluster");
+/// assert_eq!(crd.name(), "teams.acme.example");
+/// assert_eq!(crd.text("/spec/versions/0/additionalPrinterColumns/1/name"), Some("Lead"));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Crd(Object);
 
 impl Crd {
-    /// `spec` is the OpenAPI schema of the object's `spec`, which is required.
+    /// Defines a kind whose objects must have a `spec` that fits this OpenAPI schema.
+    ///
+    /// The plural is made from `kind` by English rules.
     pub fn new(group: &str, version: &str, kind: &str, spec: Value) -> Self {
         let (plural, text) = (guess_plural(kind), json!({"type": "string"}));
         let generation = json!({"type": "integer", "format": "int64"});

@@ -37,7 +37,20 @@
 //! # assert_eq!(harness.object("ConfigMap", "web")["data"]["lead"], "on-call");
 //! ```
 //!
+//! Start with [`Plugin`]. Its [`Manifest`] says what it is called for and what it may do. A
+//! reconcile call collects its writes in a [`Pass`], an admission call collects its verdict in a
+//! [`Review`], and both read other objects through [`Cluster`]. [`conditions`] and [`Crd`] help
+//! with kinds of your own.
+//!
 //! Plugins also compile natively, where [`testing::Harness`] runs them with no host.
+//!
+//! # Features
+//!
+//! `allocator` is on by default. On WebAssembly it sets a global allocator and a `memcmp` that are
+//! faster than the standard ones at handling JSON. Turn it off to declare your own
+//! `#[global_allocator]`.
+
+#![deny(missing_docs)]
 
 pub mod conditions;
 pub mod log;
@@ -79,11 +92,11 @@ pub use trimtab_contract::{
     parse_duration, patch, split_api_version,
 };
 
-// For the benchmark's native baseline, and no part of the API.
+// The benchmark calls plugins natively through these. They are hidden but released, so they stay.
 #[doc(hidden)]
 pub use {cluster::Source, pass::Request, plugin::reconcile};
 
-/// What most plugins need.
+/// The items that most plugins need, for `use trimtab_sdk::prelude::*`.
 pub mod prelude {
     pub use crate::conditions::Condition;
     pub use crate::{
@@ -92,7 +105,9 @@ pub mod prelude {
     };
 }
 
-/// Makes a [`Plugin`] the component's export. In a native build it only checks the type.
+/// Makes a [`Plugin`] the component's export. Use it once, in a `cdylib` crate.
+///
+/// In a native build it only checks the type, so the same crate runs under `cargo test`.
 #[macro_export]
 macro_rules! export {
     ($plugin:ty) => {

@@ -1,7 +1,7 @@
-//! The comparison behind every string and map look-up in a guest.
+//! A faster `memcmp`, which is behind every string comparison and map look-up in a plugin.
 //!
 //! The standard one for WebAssembly takes a byte at a time, and the time limit is checked at each
-//! turn of a loop. That was an eighth of a guest's time.
+//! turn of a loop. That costs an eighth of a call.
 
 #![allow(unsafe_code, reason = "it replaces a C function")]
 
@@ -29,7 +29,7 @@ unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, length: usize) -> i32 {
         while at + 4 < length && four(at) == 0 {
             at += 4;
         }
-        // The last four may overlap bytes that are known to be equal.
+        // The last four bytes may overlap bytes that are known to be equal.
         at = at.min(length - 4);
         byte(at + (four(at).to_le().trailing_zeros() as usize / 8).min(3))
     }

@@ -1,4 +1,4 @@
-//! One reconcile call: what it was given, and the outcome that it builds.
+//! The input of one reconcile call, and the builder of its outcome.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -13,13 +13,55 @@ use crate::{
 /// The input of a reconcile call.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
+    /// The object to reconcile.
     pub subject: Object,
+    /// Whether to call `finalize` in place of `reconcile`.
     pub leaving: bool,
+    /// The time of the call.
     pub now: Time,
+    /// The writes that were rejected in the previous pass over this subject.
     pub refusals: Vec<Refusal>,
 }
 
-/// Collects what a plugin wants done. Nothing is written unless the call returns `Ok`.
+/// One reconcile call, which collects the writes that the plugin wants.
+///
+/// The host makes the writes after the call returns `Ok`, so a read never sees a write of the same
+/// pass. If any write is beyond the manifest's grants, none is made.
+///
+/// ```
+/// # use trimtab_sdk::{prelude::*, testing::Harness};
+/// # struct Teams;
+/// # impl Plugin for Teams {
+/// #     type Config = NoConfig;
+/// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+/// #     fn manifest(&self) -> Manifest {
+/// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+/// #             .writes(Grant::new("", "ConfigMap").verbs([Verb::Apply]))
+/// #             .writes(Grant::status("acme.example", "Team"))
+/// #     }
+/// fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+///     pass.apply(json!({
+///         "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": team.name()},
+///     }));
+///     // The status is written only if the ConfigMap was.
+///     pass.then();
+///     pass.edit(team, |team| team.set("/status/configMap", team.name().to_owned()));
+///     Ok(())
+/// }
+/// # }
+/// # let mut harness = Harness::<Teams>::new(json!({}))?;
+/// # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+/// #     "metadata": {"namespace": "shop", "name": "web"}}));
+///
+/// harness.set_unavailable("", "ConfigMap", true);
+/// harness.reconcile("Team", "web")?;
+/// assert!(harness.object("Team", "web")["status"].is_null());
+///
+/// harness.set_unavailable("", "ConfigMap", false);
+/// harness.reconcile("Team", "web")?;
+/// assert_eq!(harness.object("Team", "web")["status"]["configMap"], "web");
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Pass<'a> {
     request: &'a Request,
     cluster: Cluster<'a>,
@@ -41,33 +83,40 @@ impl<'a> Pass<'a> {
         }
     }
 
+    /// Returns the time of the call, which stands still. A plugin has no other clock.
     pub fn now(&self) -> Time {
         self.request.now
     }
 
-    /// What the store refused in the previous pass over this subject.
+    /// Returns the writes that were rejected in the previous pass over this subject.
+    ///
+    /// Writes happen after a call returns, so this is where a plugin learns that one failed.
     pub fn refusals(&self) -> &'a [Refusal] {
         &self.request.refusals
     }
 
+    /// Returns the reader of other objects. It does not borrow the pass, so keep it while you
+    /// write.
     pub fn cluster(&self) -> Cluster<'a> {
         self.cluster
     }
 
-    /// Adds any action to the current step.
+    /// Adds an action to the current step, for options that the other methods do not offer.
     pub fn act(&mut self, action: Action) {
         self.step.push(action);
     }
 
-    /// Ends the current step. What follows is written only if all before it succeeded.
+    /// Ends the current step. What follows is written only if every earlier write succeeded.
     pub fn then(&mut self) {
         if !self.step.is_empty() {
             self.outcome.steps.push(std::mem::take(&mut self.step));
         }
     }
 
-    /// Edits a copy of `object` and patches in the difference, if there is one. Returns the copy,
-    /// for a later step to edit further.
+    /// Edits a copy of `object`, and sends the difference, if any, as a merge patch.
+    ///
+    /// It needs [`Verb::Patch`](crate::Verb::Patch). It returns the copy, for a later step to edit
+    /// further.
     pub fn edit(&mut self, object: &Object, edit: impl FnOnce(&mut Object)) -> Object {
         let mut edited = object.clone();
         edit(&mut edited);
@@ -77,17 +126,27 @@ impl<'a> Pass<'a> {
         edited
     }
 
-    /// Keeps an object as given, repairs its drift, and lets it go with the subject.
+    /// Applies an object that is garbage-collected with the subject, and repairs any drift.
+    ///
+    /// Give only the fields that you care about. With no namespace, the object goes in the
+    /// subject's. An object that a later pass leaves out stays, unless you [`prune`](Self::prune)
+    /// its kind.
     pub fn apply(&mut self, object: impl Into<Object>) {
         self.apply_as(Ownership::Dependent, object);
     }
 
+    /// Applies an object like [`apply`](Self::apply), with a choice of who owns it.
+    ///
+    /// An object outside the subject's namespace needs [`Ownership::Tracked`] or
+    /// [`Ownership::Shared`].
     pub fn apply_as(&mut self, ownership: Ownership, object: impl Into<Object>) {
         self.act(Action::Apply { object: object.into(), ownership, adopt: false, force: true });
     }
 
-    /// Creates a dependent object once, and never changes it. The host fills each of the JSON
-    /// pointers in `random_fields` with secret random text.
+    /// Creates a dependent object once, and never changes it.
+    ///
+    /// The host fills each JSON pointer in `random_fields`, such as `/data/password`, with secret
+    /// random text. Make passwords this way, since a plugin's own randomness is predictable.
     pub fn create(&mut self, object: impl Into<Object>, random_fields: &[&str]) {
         self.act(Action::Create {
             object: object.into(),
@@ -96,18 +155,54 @@ impl<'a> Pass<'a> {
         });
     }
 
-    /// Deletes the subject, or an object that this plugin owns.
+    /// Deletes the subject, or an object that this plugin owns. An absent object is no error.
+    ///
+    /// Any other object is left alone, unless [`Verb::DeleteUnowned`](crate::Verb::DeleteUnowned)
+    /// is granted.
     pub fn delete(&mut self, target: ObjectRef) {
         self.act(Action::Delete { target, foreground: false });
     }
 
-    /// Gives up ownership and leaves the object in place.
+    /// Gives up ownership of an object and leaves it in place, so that it outlives the subject.
     pub fn release(&mut self, target: ObjectRef) {
         self.act(Action::Release { target });
     }
 
-    /// As the last step, deletes the subject's objects of this kind that this pass has not
-    /// applied, created, released or [kept](Self::keep).
+    /// Deletes the subject's objects of this kind that this pass has not applied, created, released
+    /// or [kept](Self::keep).
+    ///
+    /// The deletions are the last step, wherever this is called. So returning `Ok` early after this
+    /// call deletes whatever had not been applied yet.
+    ///
+    /// ```
+    /// # use trimtab_sdk::{prelude::*, testing::Harness};
+    /// # struct Teams;
+    /// # impl Plugin for Teams {
+    /// #     type Config = NoConfig;
+    /// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+    /// #     fn manifest(&self) -> Manifest {
+    /// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+    /// #             .writes(Grant::new("", "ConfigMap").verbs([Verb::Apply, Verb::Delete]))
+    /// #     }
+    /// fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+    ///     for name in team.items("/spec/maps") {
+    ///         pass.apply(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}}));
+    ///     }
+    ///     pass.prune("", "ConfigMap");
+    ///     Ok(())
+    /// }
+    /// # }
+    /// # let mut harness = Harness::<Teams>::new(json!({}))?;
+    /// # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+    /// #     "metadata": {"namespace": "shop", "name": "web"}}));
+    ///
+    /// for maps in [json!(["a", "b"]), json!(["b"])] {
+    ///     harness.edit("Team", "web", |team| team.set("/spec/maps", maps));
+    ///     harness.settle()?;
+    /// }
+    /// assert!(harness.find("ConfigMap", "a").is_none() && harness.find("ConfigMap", "b").is_some());
+    /// # Ok::<(), Failure>(())
+    /// ```
     pub fn prune(&mut self, group: &str, kind: &str) {
         self.pruned.insert(GroupKind::new(group, kind));
     }
@@ -118,11 +213,14 @@ impl<'a> Pass<'a> {
     }
 
     /// Asks for [`finalize`](crate::Plugin::finalize) to be called before the subject goes.
+    ///
+    /// The finalizer is added before the first step. It needs
+    /// [`Subjects::with_finalizer`](crate::Subjects::with_finalizer) in the manifest.
     pub fn hold_finalizer(&mut self) {
         self.outcome.finalizer = Finalizer::Hold;
     }
 
-    /// Lets the subject go once every step has succeeded.
+    /// Removes the plugin's finalizer once every step has succeeded, which lets the subject go.
     pub fn release_finalizer(&mut self) {
         self.outcome.finalizer = Finalizer::Release;
     }
@@ -136,7 +234,36 @@ impl<'a> Pass<'a> {
         };
     }
 
-    /// Whether `time` has come. If it has not, asks to be called again when it does.
+    /// Returns whether `time` has come. If it has not, asks to be called again when it does.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use trimtab_sdk::{prelude::*, testing::Harness};
+    /// # struct Teams;
+    /// # impl Plugin for Teams {
+    /// #     type Config = NoConfig;
+    /// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+    /// #     fn manifest(&self) -> Manifest {
+    /// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+    /// #             .writes(Grant::new("acme.example", "Team").verbs([Verb::Delete]))
+    /// #     }
+    /// fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+    ///     let created = team.created().unwrap_or(pass.now());
+    ///     if pass.has_reached(created + Duration::from_secs(60)) {
+    ///         pass.delete(team.reference());
+    ///     }
+    ///     Ok(())
+    /// }
+    /// # }
+    /// # let mut harness = Harness::<Teams>::new(json!({}))?;
+    /// # harness.put(json!({"apiVersion": "acme.example/v1", "kind": "Team",
+    /// #     "metadata": {"namespace": "shop", "name": "web"}}));
+    ///
+    /// harness.advance(Duration::from_secs(45));
+    /// let outcome = harness.reconcile("Team", "web")?;
+    /// assert_eq!(outcome.next, trimtab_sdk::Next::After(Duration::from_secs(15)));
+    /// # Ok::<(), Failure>(())
+    /// ```
     pub fn has_reached(&mut self, time: Time) -> bool {
         let reached = self.now() >= time;
         if !reached {
@@ -145,32 +272,37 @@ impl<'a> Pass<'a> {
         reached
     }
 
-    /// Writes the steps, but counts the pass as a failure and calls again with back-off.
+    /// Counts the pass as a failure and asks for a retry with back-off.
+    ///
+    /// Unlike returning an error, this still makes the writes, so a status can say what is wrong.
     pub fn retry(&mut self, why: impl ToString) {
         self.outcome.next = Next::Retry(why.to_string());
     }
 
-    /// A Normal Event on the subject. `reason` is one CamelCase word.
+    /// Records a Normal Event on the subject. `reason` is one CamelCase word.
     pub fn event(&mut self, reason: &str, message: impl ToString) {
         self.push_event(false, reason, message.to_string());
     }
 
-    /// A Warning Event on the subject.
+    /// Records a Warning Event on the subject. The pass still counts as a success.
     pub fn warn(&mut self, reason: &str, message: impl ToString) {
         self.push_event(true, reason, message.to_string());
     }
 
-    /// Adds one to a counter.
+    /// Adds one to the counter that the host exports as `trimtab_custom_NAME_total`.
     pub fn count(&mut self, name: &str, labels: &[(&str, &str)]) {
         self.measure(name, labels, Measure::Add(1.0));
     }
 
+    /// Adds to a counter or sets a gauge. The host keeps up to 1,000 series for each plugin.
     pub fn measure(&mut self, name: &str, labels: &[(&str, &str)], value: Measure) {
         let labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
         self.outcome.metrics.push(Metric { name: name.to_owned(), labels, value });
     }
 
-    /// Findings for whoever asked, such as a [`Report`](crate::Report). Never stored.
+    /// Sets the findings that `trimtab call` shows, in place of any earlier ones.
+    ///
+    /// They are never written to the cluster. A [`Report`](crate::Report) is drawn as a tree.
     pub fn report(&mut self, report: impl Serialize) -> Result<()> {
         self.outcome.report = Some(serde_json::to_value(report)?);
         Ok(())

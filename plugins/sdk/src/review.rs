@@ -1,4 +1,4 @@
-//! One admission call: the request, and the verdict that it builds.
+//! The request of one admission call, and the builder of its verdict.
 
 use serde::Deserialize;
 
@@ -9,19 +9,50 @@ use crate::{Cluster, Object, Result, Severity, Time, Value, Verdict, Violation};
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AdmissionRequest {
-    /// `CREATE`, `UPDATE`, `DELETE` or `CONNECT`.
+    /// The operation, which is `CREATE`, `UPDATE`, `DELETE` or `CONNECT`.
     pub operation: String,
+    /// The namespace of the request, which the object itself may leave out.
     pub namespace: Option<String>,
+    /// The subresource that the request is for, such as `status` or `exec`.
     pub sub_resource: Option<String>,
-    /// Null on `DELETE`.
+    /// The object as it would be stored. It is null on `DELETE`.
     pub object: Object,
-    /// Null on `CREATE`.
+    /// The object as it is stored now. It is null on `CREATE` and `CONNECT`.
     pub old_object: Object,
+    /// The `username`, `uid`, `groups` and `extra` of whoever made the request.
     pub user_info: Value,
+    /// Whether the API server will discard the result.
     pub dry_run: Option<bool>,
 }
 
-/// Collects a plugin's verdict. The request is allowed unless it is denied.
+/// One admission call, which collects the plugin's verdict.
+///
+/// The request is allowed unless the plugin denies it.
+///
+/// ```
+/// # use trimtab_sdk::{prelude::*, testing::Harness};
+/// # struct Pods;
+/// # impl Plugin for Pods {
+/// #     type Config = NoConfig;
+/// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+/// #     fn manifest(&self) -> Manifest {
+/// #         Manifest::new("pods", "1.0.0")
+/// #             .admits(Admits::new("", ["pods"], ["CREATE"]))
+/// #     }
+/// fn admit(&self, review: &mut Review) -> Result<()> {
+///     if review.request()?.object["spec"]["hostNetwork"] == true {
+///         review.deny("no-host-network", "use a Service instead");
+///     }
+///     Ok(())
+/// }
+/// # }
+/// # let harness = Harness::<Pods>::new(json!({}))?;
+///
+/// let verdict = harness.admit(&json!({"object": {"spec": {"hostNetwork": true}}}))?;
+/// assert!(!verdict.is_allowed());
+/// assert_eq!(verdict.violations[0].to_string(), "no-host-network: use a Service instead");
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Review<'a> {
     request: &'a str,
     now: Time,
@@ -34,46 +65,81 @@ impl<'a> Review<'a> {
         Self { request, now, cluster, verdict: Verdict::default() }
     }
 
+    /// Parses the commonly used members of the request. Each call parses again, so keep the result.
     pub fn request(&self) -> Result<AdmissionRequest> {
         self.request_as()
     }
 
-    /// Parses only the members that `T` has.
+    /// Parses only the members that `T` has, which is faster and reaches those that
+    /// [`AdmissionRequest`] lacks.
     pub fn request_as<T: Deserialize<'a>>(&self) -> Result<T> {
         Ok(serde_json::from_str(self.request)?)
     }
 
-    /// The request as the host sent it.
+    /// Returns the `request` member of the AdmissionReview, as the host sent it.
     pub fn request_json(&self) -> &'a str {
         self.request
     }
 
+    /// Returns the time of the call, which stands still. A plugin has no other clock.
     pub fn now(&self) -> Time {
         self.now
     }
 
+    /// Returns the reader of other objects, which the manifest's grants must cover.
     pub fn cluster(&self) -> Cluster<'a> {
         self.cluster
     }
 
+    /// Rejects the request. The call goes on, so one verdict can name every broken rule.
     pub fn deny(&mut self, rule: &str, message: impl Into<String>) {
         self.violation(Violation::new(Severity::Deny, rule, message));
     }
 
+    /// Sends the client a warning, without rejecting the request.
     pub fn warn(&mut self, rule: &str, message: impl Into<String>) {
         self.violation(Violation::new(Severity::Warn, rule, message));
     }
 
+    /// Adds a violation that needs a `field`, a `reason` or the severity [`Severity::Audit`].
     pub fn violation(&mut self, violation: Violation) {
         self.verdict.violations.push(violation);
     }
 
+    /// Adds a key and a value to the request's entry in the API server's audit log.
     pub fn audit_annotation(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.verdict.audit_annotations.push((key.into(), value.into()));
     }
 
-    /// Edits a copy of the object under review, and mutates it by the difference. Returns the
-    /// copy, which any further edit must start from.
+    /// Edits a copy of the object under review, and adds the difference to the verdict's patch.
+    ///
+    /// It returns the copy, which any further edit must start from. The manifest needs
+    /// [`Admits::mutating`](crate::Admits::mutating) and [`Verb::Mutate`](crate::Verb::Mutate).
+    ///
+    /// ```
+    /// # use trimtab_sdk::{prelude::*, testing::Harness};
+    /// # struct Pods;
+    /// # impl Plugin for Pods {
+    /// #     type Config = NoConfig;
+    /// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+    /// #     fn manifest(&self) -> Manifest {
+    /// #         Manifest::new("pods", "1.0.0")
+    /// #             .admits(Admits::new("", ["pods"], ["CREATE"]).mutating())
+    /// #             .writes(Grant::new("", "Pod").verbs([Verb::Mutate]))
+    /// #     }
+    /// fn admit(&self, review: &mut Review) -> Result<()> {
+    ///     let pod = review.request()?.object;
+    ///     review.edit(&pod, |pod| pod.set("/spec/priorityClassName", "low"));
+    ///     Ok(())
+    /// }
+    /// # }
+    /// # let harness = Harness::<Pods>::new(json!({}))?;
+    ///
+    /// let verdict = harness.admit(&json!({"object": {"spec": {}}}))?;
+    /// let added = json!([{"op": "add", "path": "/spec/priorityClassName", "value": "low"}]);
+    /// assert_eq!(json!(verdict.patch), added);
+    /// # Ok::<(), Failure>(())
+    /// ```
     pub fn edit(&mut self, object: &Object, edit: impl FnOnce(&mut Object)) -> Object {
         let mut edited = object.clone();
         edit(&mut edited);

@@ -1,18 +1,20 @@
 //! A condition, apart from how it is stored.
 
-/// What a condition says, apart from its timestamps.
+/// A condition's type, status, reason and message. Its timestamps are added when it is set.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Condition {
+    /// The aspect of the object that the condition describes, such as `Ready`.
     pub type_: String,
-    /// `True`, `False` or `Unknown`, unless the dialect has statuses of its own.
+    /// The status, which is `True`, `False` or `Unknown` unless the dialect has its own.
     pub status: String,
-    /// One CamelCase word.
+    /// The cause as one CamelCase word, for programs to match on.
     pub reason: String,
+    /// An explanation for people. A Kubernetes condition keeps the first 32 KiB of it.
     pub message: String,
 }
 
 impl Condition {
-    /// `holds` is a `bool`, or `None` for `Unknown`.
+    /// Creates a standard condition. `holds` is a `bool`, or `None` for `Unknown`.
     pub fn new(
         type_: &str,
         holds: impl Into<Option<bool>>,
@@ -22,6 +24,7 @@ impl Condition {
         Self::with_status(type_, standard_status(holds.into()), reason, message)
     }
 
+    /// Creates a condition with a status of another dialect, such as Paralus's `InProgress`.
     pub fn with_status(
         type_: &str,
         status: &str,

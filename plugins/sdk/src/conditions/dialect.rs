@@ -7,23 +7,34 @@ use super::error::{ConditionError, number_of};
 use super::paralus;
 use super::standard::STATUS_CONDITIONS;
 
+/// A system's convention for where conditions are kept and how they are written.
+///
+/// ```
+/// use trimtab_sdk::conditions::Dialect;
+///
+/// assert_eq!(Dialect::Rancher.status_for(Some(true)), "True");
+/// assert_eq!(Dialect::ParalusCluster.status_for(Some(true)), "Success");
+/// assert!(Dialect::ParalusCluster.check_type("Ready").is_err());
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Dialect {
-    /// `lastTransitionTime` moves with the status.
+    /// The standard `metav1.Condition`, whose `lastTransitionTime` moves with the status.
     #[default]
     Kubernetes,
-    /// `lastUpdateTime` moves with the status, and empty fields are left out.
+    /// Rancher's conditions, whose `lastUpdateTime` moves with the status. Empty fields are left
+    /// out.
     Rancher,
-    /// A Paralus Cluster, as its REST API or as protobuf JSON spells it.
+    /// The conditions of a Paralus Cluster, under `spec.clusterData`, as its REST API or protobuf
+    /// JSON spells them. `lastUpdated` moves with the status or the reason.
     ParalusCluster,
-    /// A Paralus ClusterNamespace, in either spelling.
+    /// The conditions of a Paralus ClusterNamespace, in `status.conditions`, in either spelling.
     ParalusNamespace,
 }
 
 impl Dialect {
-    /// JSON pointers to where the dialect keeps its list, one for each spelling.
+    /// Returns the JSON pointers at which the dialect keeps its list, one for each spelling.
     pub fn paths(self) -> &'static [&'static str] {
         match self {
             Self::ParalusCluster => &[paralus::REST_PATH, paralus::PROTOBUF_PATH],
@@ -31,7 +42,8 @@ impl Dialect {
         }
     }
 
-    /// The types in the order of their numbers, if the dialect allows only some.
+    /// Returns the allowed types in the order of their protobuf numbers, or `None` if any is
+    /// allowed.
     pub fn types(self) -> Option<&'static [&'static str]> {
         match self {
             Self::Kubernetes | Self::Rancher => None,
@@ -40,7 +52,7 @@ impl Dialect {
         }
     }
 
-    /// The status that says yes, no, or (for `None`) neither.
+    /// Returns the dialect's status for true, for false, or, given `None`, for unknown.
     pub fn status_for(self, holds: Option<bool>) -> &'static str {
         match (self.is_paralus(), holds) {
             (false, _) => standard_status(holds),
@@ -50,7 +62,7 @@ impl Dialect {
         }
     }
 
-    /// Whether a status says yes, no or neither.
+    /// Returns whether a status means true or false, or `None` if it means neither, like `Pending`.
     pub fn holds(self, status: &str) -> Option<bool> {
         match (self.is_paralus(), status) {
             (false, "True") | (true, "Success" | "Healthy") => Some(true),
@@ -59,6 +71,7 @@ impl Dialect {
         }
     }
 
+    /// Checks that the dialect allows a type. Kubernetes and Rancher allow any that is not empty.
     pub fn check_type(self, type_: &str) -> Result<(), ConditionError> {
         match self.types() {
             Some(known) => number_of("type", type_, known).map(drop),
@@ -67,13 +80,14 @@ impl Dialect {
         }
     }
 
+    /// Checks that the dialect allows a status. The error suggests one that it does.
     pub fn check_status(self, status: &str) -> Result<(), ConditionError> {
         let known =
             if self.is_paralus() { paralus::STATUSES } else { &["True", "False", "Unknown"] };
         number_of("status", status, known).map(drop)
     }
 
-    /// Paralus has a free-text `reason` and no `message`.
+    /// Returns whether this is a Paralus dialect, which has a free-text `reason` and no `message`.
     pub fn is_paralus(self) -> bool {
         matches!(self, Self::ParalusCluster | Self::ParalusNamespace)
     }

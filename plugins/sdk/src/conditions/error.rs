@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::{Failure, did_you_mean};
 
-/// A list, type, status or time that the dialect does not allow.
+/// An error for a list, type, status or time that the dialect does not allow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ConditionError(pub(super) String);
 
@@ -22,6 +22,7 @@ impl From<ConditionError> for Failure {
     }
 }
 
+/// Returns the position of `name` in `known`, or an error that suggests a known name.
 pub(super) fn number_of(what: &str, name: &str, known: &[&str]) -> Result<usize, ConditionError> {
     known.iter().position(|candidate| *candidate == name).ok_or_else(|| {
         ConditionError(match did_you_mean(name, known.iter().copied()) {

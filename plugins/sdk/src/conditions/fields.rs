@@ -2,7 +2,7 @@
 
 use crate::Value;
 
-/// Empty if the field is missing.
+/// Returns a field's text, which is empty if the field is missing.
 pub(super) fn text<'a>(entry: &'a Value, field: &str) -> &'a str {
     entry[field].as_str().unwrap_or_default()
 }

@@ -7,8 +7,25 @@ use super::paralus::{self, Encoding};
 use super::standard;
 use crate::{Object, Time, Value, patch};
 
-/// A copy of a list, to read, change and [`write`](Self::write) back. Entries keep their order and
-/// their spelling, and those that are not set stay exactly as they were.
+/// A copy of an object's conditions, to read, change and [`write`](Self::write) back.
+///
+/// Entries keep their order and their spelling, and those that are not set stay exactly as they
+/// were.
+///
+/// ```
+/// use trimtab_sdk::conditions::{Conditions, Dialect};
+/// use trimtab_sdk::prelude::*;
+///
+/// let mut cluster = Object::default();
+/// let mut conditions = Conditions::read(&cluster, Dialect::Rancher)?;
+/// conditions.set_status("Provisioned", "True", "2030-01-01T00:00:00Z".parse()?)?;
+/// conditions.write(&mut cluster);
+/// assert_eq!(
+///     cluster["status"]["conditions"],
+///     json!([{"type": "Provisioned", "status": "True", "lastUpdateTime": "2030-01-01T00:00:00Z"}]),
+/// );
+/// # Ok::<(), Failure>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Conditions {
     dialect: Dialect,
@@ -18,18 +35,18 @@ pub struct Conditions {
     entries: Vec<Entry>,
 }
 
-/// A stored condition.
+/// One condition of a list, together with its timestamps.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Entry {
-    /// With names, however the entry spells them.
+    /// The condition, whose type and status are names even if the entry stores numbers.
     pub condition: Condition,
     dialect: Dialect,
     stored: Value,
 }
 
 impl Entry {
-    /// The latest of the entry's timestamps.
+    /// Returns the latest of the entry's timestamps, if it has any. A malformed one is an error.
     pub fn updated(&self) -> Result<Option<Time>, ConditionError> {
         let time = match self.dialect.is_paralus() {
             true => paralus::updated(&self.stored),
@@ -49,7 +66,7 @@ impl Entry {
 }
 
 impl Conditions {
-    /// Reads from whichever of the dialect's [paths](Dialect::paths) the object uses.
+    /// Reads the list from whichever of the dialect's [paths](Dialect::paths) the object uses.
     pub fn read(object: &Object, dialect: Dialect) -> Result<Self, ConditionError> {
         let paths = || dialect.paths().iter().copied();
         let has_parent = |path: &&str| {
@@ -60,7 +77,7 @@ impl Conditions {
         Self::read_at(object, dialect, path)
     }
 
-    /// Reads from a JSON pointer. A missing list is an empty one.
+    /// Reads the list at a JSON pointer. A missing list is an empty one.
     pub fn read_at(object: &Object, dialect: Dialect, path: &str) -> Result<Self, ConditionError> {
         let stored = list_at(object, path)?;
         let entries = stored.iter().enumerate().map(|(index, entry)| {
@@ -82,21 +99,23 @@ impl Conditions {
         self.generation = generation;
     }
 
-    /// The first entry of this type.
+    /// Returns the first entry of this type.
     pub fn get(&self, type_: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.condition.type_ == type_)
     }
 
+    /// Returns the entries in their stored order, duplicates included.
     pub fn iter(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter()
     }
 
-    /// Replaces the entries of this type with one, or appends it. If it is unchanged, so is its time.
+    /// Replaces the entries of this type with one, or appends it. An unchanged entry keeps its
+    /// time.
     pub fn set(&mut self, condition: &Condition, now: Time) -> Result<(), ConditionError> {
         self.store(condition, now).map(drop)
     }
 
-    /// Like [`set`](Self::set), but keeps the reason and the message, as Rancher does.
+    /// Sets only the status, and keeps the reason and the message, as Rancher does.
     pub fn set_status(
         &mut self,
         type_: &str,
@@ -108,7 +127,9 @@ impl Conditions {
         self.set(&Condition::with_status(type_, status, reason, message), now)
     }
 
-    /// Like [`set`](Self::set), but always stamps the time: for a heartbeat or a new attempt.
+    /// Sets a condition and stamps the time even if it is unchanged, as a heartbeat needs.
+    ///
+    /// The stamp changes the object and so causes another pass. Do not refresh on every pass.
     pub fn refresh(&mut self, condition: &Condition, now: Time) -> Result<(), ConditionError> {
         let (dialect, encoding) = (self.dialect, self.encoding);
         let stored = &mut self.store(condition, now)?.stored;
@@ -127,7 +148,7 @@ impl Conditions {
             .retain(|entry| entry.condition.type_ != type_ || !std::mem::replace(&mut seen, true));
     }
 
-    /// Puts the list back where it was read.
+    /// Puts the list back at the path that it was read from. An empty list is not written.
     pub fn write(&self, object: &mut Object) {
         if !self.entries.is_empty() {
             let stored: Value = self.entries.iter().map(|entry| entry.stored.clone()).collect();
@@ -156,7 +177,7 @@ impl Conditions {
     }
 }
 
-/// Refuses whatever writing the list back would overwrite.
+/// Returns the list at `path`, and refuses any other value that writing it back would overwrite.
 fn list_at<'a>(object: &'a Object, path: &str) -> Result<&'a [Value], ConditionError> {
     if !path.starts_with('/') {
         return Err(ConditionError(format!("`{path}` is not a JSON pointer")));

@@ -33,11 +33,22 @@ mod paralus;
 mod standard;
 
 impl Condition {
-    /// Sets it in `status.conditions`. `lastTransitionTime` moves only when the status does.
+    /// Sets the condition in `status.conditions`. `lastTransitionTime` moves only with the status.
     ///
     /// The entry gets an `observedGeneration` only if `status.observedGeneration` is up to date, so
     /// set that first. Do so only for a kind with a status subresource: on any other, each status
     /// write raises the generation, and recording it would never end.
+    ///
+    /// ```
+    /// use trimtab_sdk::{conditions, prelude::*};
+    ///
+    /// let (mut team, ready) = (Object::default(), Condition::new("Ready", true, "Synced", ""));
+    /// ready.set(&mut team, "2030-01-01T00:00:00Z".parse()?);
+    /// ready.set(&mut team, "2030-06-01T00:00:00Z".parse()?);
+    /// assert!(conditions::is_true(&team, "Ready"));
+    /// assert_eq!(team.at("/status/conditions/0/lastTransitionTime"), "2030-01-01T00:00:00Z");
+    /// # Ok::<(), Failure>(())
+    /// ```
     pub fn set(&self, object: &mut Object, now: Time) {
         let observed = object.at("/status/observedGeneration").as_i64();
         let generation = object.generation().filter(|generation| observed == Some(*generation));
@@ -51,7 +62,10 @@ impl Condition {
         object.set(STATUS_CONDITIONS, entries);
     }
 
-    /// Sets it where the dialect keeps its conditions, in the spelling that the object uses.
+    /// Sets the condition where the dialect keeps its list, in the spelling that the object uses.
+    ///
+    /// It fails, and changes nothing, if the list is malformed or the dialect does not allow the
+    /// type or the status.
     pub fn set_in(
         &self,
         dialect: Dialect,
@@ -65,11 +79,14 @@ impl Condition {
     }
 }
 
-/// The first entry of this type in `status.conditions`.
+/// Returns the first entry of this type in `status.conditions`.
 pub fn find<'a>(object: &'a Object, type_: &str) -> Option<&'a Value> {
     object.items(STATUS_CONDITIONS).iter().find(|entry| entry["type"] == type_)
 }
 
+/// Returns whether the condition of this type has the status `True`.
+///
+/// It does not look at `observedGeneration`, so the answer may describe an older spec.
 pub fn is_true(object: &Object, type_: &str) -> bool {
     find(object, type_).is_some_and(|entry| entry["status"] == "True")
 }

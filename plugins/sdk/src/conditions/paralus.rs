@@ -8,7 +8,7 @@ use crate::{Time, Value, json};
 pub(super) const REST_PATH: &str = "/spec/clusterData/cluster_status/conditions";
 pub(super) const PROTOBUF_PATH: &str = "/spec/clusterData/clusterStatus/conditions";
 
-// A name's position is its protobuf number.
+// In these three lists, a name's position is its protobuf number.
 pub(super) const CLUSTER_TYPES: &[&str] = &[
     "ClusterBlueprintSync",
     "ClusterApprove",
@@ -85,7 +85,7 @@ pub(super) fn updated(entry: &Value) -> Result<Option<Time>, ConditionError> {
     })
 }
 
-/// How a list spells its entries.
+/// The way in which a list encodes its types, statuses and times.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Encoding {
     numbered_types: bool,
@@ -95,13 +95,13 @@ pub(super) struct Encoding {
 }
 
 impl Encoding {
-    /// What the entries show. Where they show nothing, what the path suggests, or else REST.
+    /// Infers the encoding from the entries, then from the path, and otherwise assumes REST's.
     pub fn detect<'a>(
         is_namespace: bool,
         path: &str,
         entries: impl Iterator<Item = &'a Value> + Clone,
     ) -> Self {
-        // Asking whether any entry does it keeps the answer the same in any order.
+        // One entry with an encoding is enough, so the order of the entries does not matter.
         let shown = |field: &str, test: fn(&Value) -> bool| {
             let values = entries.clone().map(|entry| &entry[field]);
             values.filter(|value| !value.is_null()).map(test).reduce(|a, b| a || b)
@@ -117,7 +117,7 @@ impl Encoding {
         }
     }
 
-    /// Leaves an entry that already says this untouched.
+    /// Updates an entry. One that already has this status and reason keeps its time.
     pub fn set(
         self,
         entry: &mut Value,

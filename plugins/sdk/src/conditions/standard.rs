@@ -9,7 +9,7 @@ pub(super) const STATUS_CONDITIONS: &str = "/status/conditions";
 
 /// The API server refuses a longer message.
 const MAX_MESSAGE_BYTES: usize = 32_768;
-/// The fields in which a writer shows that it is still there.
+/// The fields that a controller stamps to show that it is still running.
 const HEARTBEATS: [&str; 3] = ["lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
 
 pub(super) fn read(entry: &Value) -> Result<Condition, ConditionError> {
@@ -32,7 +32,7 @@ pub(super) fn updated(entry: &Value) -> Result<Option<Time>, ConditionError> {
     Ok(latest)
 }
 
-/// Fields that a [`Condition`] does not have, such as a heartbeat, stay as they are.
+/// Updates an entry. Fields that a [`Condition`] lacks, such as a heartbeat, stay as they are.
 pub(super) fn set_kubernetes(
     entry: &mut Value,
     condition: &Condition,

@@ -1,4 +1,4 @@
-//! Between the SDK's types and the generated ones.
+//! Conversions between the SDK's types and the generated ones.
 
 use super::bindings::exports::trimtab::plugin::{admission, reconciler as wit};
 use crate::{

@@ -1,4 +1,4 @@
-//! Reads, answered by the host.
+//! The `Source` that passes reads on to the host.
 
 use super::bindings::trimtab::plugin::cluster as wit;
 use super::convert::to_json;

@@ -18,6 +18,7 @@ thread_local! {
     static PLUGIN: OnceCell<&'static dyn Any> = const { OnceCell::new() };
 }
 
+/// The adapter that implements the component's exports for the plugin `P`.
 pub struct Export<P>(PhantomData<P>);
 
 impl<P: Plugin> Export<P> {
@@ -46,7 +47,7 @@ impl<P: Plugin> lifecycle::Guest for Export<P> {
 
 impl<P: Plugin> reconciler::Guest for Export<P> {
     fn reconcile(request: reconciler::Request) -> Result<reconciler::Outcome, reconciler::Failure> {
-        // The instance ends with the call, so taking the subject apart would be wasted.
+        // The instance ends with the call, so freeing the request would be wasted work.
         let request = ManuallyDrop::new(convert::request(request)?);
         Ok(crate::reconcile(Self::plugin(), &request, &HostSource)?.into())
     }
@@ -60,7 +61,7 @@ impl<P: Plugin> admission::Guest for Export<P> {
     }
 }
 
-/// The host reports the last error line as the cause of the trap that follows.
+/// Logs a panic, since the host reports the last error line as the cause of the trap that follows.
 fn log_panic(panic: &std::panic::PanicHookInfo) {
     let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
     let message = panic.payload_as_str().unwrap_or_default();

@@ -14,10 +14,50 @@ use crate::{
 
 mod store;
 
-/// 2030-01-01T00:00:00Z.
+/// Every harness's clock starts at 2030-01-01T00:00:00Z.
 const START: Time = Time::from_unix_ms(1_893_456_000_000);
 const MAX_ROUNDS: usize = 50;
 
+/// A plugin with a fake cluster and a fake clock, for `cargo test`.
+///
+/// It enforces no grants and no limits, and has no field managers, so keep a `trimtab test` case
+/// too. Methods take an object's name as `name` or `namespace/name`, and all but
+/// [`find`](Self::find) panic if there is no such object.
+///
+/// ```
+/// # use trimtab_sdk::{prelude::*, testing::Harness};
+/// # struct Teams;
+/// # impl Plugin for Teams {
+/// #     type Config = NoConfig;
+/// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+/// #     fn manifest(&self) -> Manifest {
+/// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+/// #             .writes(Grant::new("", "ConfigMap").verbs([Verb::Apply]))
+/// #     }
+/// #     fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+/// #         pass.apply(json!({"apiVersion": "v1", "kind": "ConfigMap",
+/// #             "metadata": {"name": team.name()}, "data": team["spec"]}));
+/// #         Ok(())
+/// #     }
+/// # }
+/// // `Teams` copies each Team's spec into a ConfigMap.
+/// let mut harness = Harness::<Teams>::new(json!({}))?;
+/// harness.put(json!({
+///     "apiVersion": "acme.example/v1", "kind": "Team",
+///     "metadata": {"namespace": "shop", "name": "web"}, "spec": {"lead": "ada"},
+/// }));
+/// harness.settle()?;
+///
+/// // Drift is repaired.
+/// harness.edit("ConfigMap", "web", |map| map.set("/data/lead", "nobody"));
+/// harness.settle()?;
+/// assert_eq!(harness.object("ConfigMap", "shop/web")["data"]["lead"], "ada");
+///
+/// // The ConfigMap is garbage-collected with its Team.
+/// harness.delete("Team", "web");
+/// assert_eq!(harness.objects().count(), 0);
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Harness<P> {
     plugin: P,
     manifest: Manifest,
@@ -26,7 +66,9 @@ pub struct Harness<P> {
 }
 
 impl<P: Plugin> Harness<P> {
-    /// Configures the plugin, and checks its manifest as the host does. The clock starts at 2030-01-01T00:00:00Z.
+    /// Configures the plugin, and checks its manifest as the host does.
+    ///
+    /// The cluster starts with no objects, and serves the built-in kinds and the manifest's CRDs.
     pub fn new(config: Value) -> Result<Self> {
         let plugin = P::new(decode(&config)?)?;
         let manifest = plugin.manifest();
@@ -36,14 +78,17 @@ impl<P: Plugin> Harness<P> {
         Ok(Self { plugin, manifest, store, refusals: BTreeMap::new() })
     }
 
+    /// Returns the manifest that the plugin gave for this configuration.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
+    /// Returns the time that calls get. It starts at 2030-01-01T00:00:00Z.
     pub fn now(&self) -> Time {
         self.store.now
     }
 
+    /// Moves the clock forward. No timer fires, so call [`settle`](Self::settle) afterwards.
     pub fn advance(&mut self, by: Duration) {
         self.store.now = self.store.now + by;
     }
@@ -77,11 +122,12 @@ impl<P: Plugin> Harness<P> {
         };
     }
 
+    /// Returns every object, sorted by group, kind, namespace and name.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
         self.store.objects.values()
     }
 
-    /// `name` may be `namespace/name`.
+    /// Returns the first object of this kind and name. `name` may be `namespace/name`.
     pub fn find(&self, kind: &str, name: &str) -> Option<&Object> {
         let (namespace, name) = name.split_once('/').map_or((None, name), |(a, b)| (Some(a), b));
         self.objects().find(|object| {
@@ -90,7 +136,7 @@ impl<P: Plugin> Harness<P> {
         })
     }
 
-    /// Like [`find`](Self::find), but panics if there is none.
+    /// Returns an object like [`find`](Self::find), but panics if there is none.
     #[track_caller]
     pub fn object(&self, kind: &str, name: &str) -> &Object {
         self.find(kind, name).unwrap_or_else(|| panic!("there is no {kind} {name}"))
@@ -102,13 +148,18 @@ impl<P: Plugin> Harness<P> {
         self.call_for(self.object(kind, name))
     }
 
-    /// Calls the plugin for one object, and carries out the outcome.
+    /// Calls the plugin once for one object, and makes its writes.
+    ///
+    /// A rejected write is no error. As on a cluster, the next call sees it in
+    /// [`Pass::refusals`](crate::Pass::refusals).
     #[track_caller]
     pub fn reconcile(&mut self, kind: &str, name: &str) -> Result<Outcome> {
         self.pass(&self.object(kind, name).clone())
     }
 
-    /// Reconciles every subject until a round changes nothing. Returns the outcomes in order.
+    /// Reconciles every subject until a round changes nothing, and returns the outcomes in order.
+    ///
+    /// It fails if a call does, or if objects are still changing after 50 rounds.
     pub fn settle(&mut self) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
         for _ in 0..MAX_ROUNDS {
@@ -126,7 +177,9 @@ impl<P: Plugin> Harness<P> {
         Err(Failure::invalid(format!("still changing after {MAX_ROUNDS} rounds")))
     }
 
-    /// Judges the `request` member of an AdmissionReview.
+    /// Calls the plugin with the `request` member of an AdmissionReview, and stores nothing.
+    ///
+    /// The plugin is called whether or not its manifest's `admits` match the request.
     pub fn admit(&self, request: &Value) -> Result<Verdict> {
         let source = StoreSource { store: &self.store, subject: &Object::default() };
         crate::admit(&self.plugin, &request.to_string(), self.now(), &source)

@@ -1,4 +1,4 @@
-//! The harness's objects: how they are read, and what actions do to them.
+//! The harness's stand-in for an API server, which answers reads and executes actions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,7 +9,7 @@ use crate::{
     Refusal, Source, Standing, Time, Value, json, patch,
 };
 
-/// What the harness writes in place of secret random text.
+/// The text that the harness writes in place of a secret random value.
 const RANDOM_TEXT: &str = "cmFuZG9t";
 
 pub(super) struct FakeStore {
@@ -21,6 +21,7 @@ pub(super) struct FakeStore {
     uids: u64,
 }
 
+/// The subject that made an object, and the content that it last applied.
 struct Owner {
     subject: ObjectKey,
     ownership: Ownership,
@@ -202,7 +203,7 @@ impl FakeStore {
     }
 }
 
-/// The object in the namespace where it really lives.
+/// Returns a copy of the object with the key's namespace, or with none if the key has none.
 fn in_namespace_of(object: &Object, key: &ObjectKey) -> Object {
     let mut object = object.clone();
     match &key.namespace {
@@ -212,7 +213,7 @@ fn in_namespace_of(object: &Object, key: &ObjectKey) -> Object {
     object
 }
 
-/// The store as one call sees it.
+/// The reads of one call, in which the subject decides the default namespace and what is owned.
 pub(super) struct StoreSource<'a> {
     pub store: &'a FakeStore,
     pub subject: &'a Object,

@@ -15,7 +15,7 @@ fn with(path: &str, entries: Value) -> Object {
     object
 }
 
-/// The list after one condition was set at second 9.
+/// Returns the list after one condition was set at second 9.
 fn after(dialect: Dialect, path: &str, entries: Value, type_: &str, status: &str) -> Value {
     let mut object = with(path, entries);
     Condition::with_status(type_, status, "why", "").set_in(dialect, &mut object, at(9)).unwrap();

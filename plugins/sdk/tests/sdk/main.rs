@@ -1,4 +1,4 @@
-//! The SDK through its public interface.
+//! Tests of the SDK through its public interface.
 
 use trimtab_sdk::prelude::*;
 
@@ -7,7 +7,7 @@ mod harness;
 mod pass;
 mod review;
 
-/// A harness around a plugin for Teams whose `reconcile` is the given closure.
+/// Builds a harness around a plugin for Teams whose `reconcile` is the given closure.
 #[macro_export]
 macro_rules! teams {
     ($reconcile:expr) => {{
