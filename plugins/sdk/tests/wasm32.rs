@@ -1,5 +1,5 @@
-//! A plugin with an allocator of its own. It is only compiled, and fails to compile if the SDK
-//! sets an allocator without its `allocator` feature.
+//! A plugin with an allocator of its own, which is only compiled. It fails to compile if the SDK
+//! sets an allocator without its `allocator` feature, or loses an item that only WebAssembly has.
 //!
 //! ```sh
 //! cargo clippy -p trimtab-sdk --target wasm32-unknown-unknown --no-default-features --test wasm32
@@ -7,23 +7,8 @@
 
 #![cfg(all(target_arch = "wasm32", not(feature = "allocator")))]
 
-use trimtab_sdk::prelude::*;
+#[path = "../../../tests/compatibility/0.1/sdk_items.rs"]
+mod items_0_1;
 
 #[global_allocator]
 static ALLOCATOR: std::alloc::System = std::alloc::System;
-
-struct Idle;
-
-impl Plugin for Idle {
-    type Config = NoConfig;
-
-    fn new(_: NoConfig) -> Result<Self> {
-        Ok(Self)
-    }
-
-    fn manifest(&self) -> Manifest {
-        Manifest::new("idle", "1.0.0")
-    }
-}
-
-trimtab_sdk::export!(Idle);
