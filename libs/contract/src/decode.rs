@@ -1,16 +1,17 @@
-//! Typed reads of JSON, with errors that say where and what.
+//! Typed reads of JSON, with errors that name the field at fault.
 
 use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-/// Why a value does not have the expected shape.
+/// The reason that a value does not have the expected shape.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DecodeError {
-    /// Such as `spec.applications[2].wave`. Empty at the root.
+    /// The field at fault, such as `spec.applications[2].wave`. It is empty for the root.
     pub path: String,
+    /// A description of what is wrong with that field.
     pub message: String,
 }
 
@@ -48,7 +49,7 @@ pub fn decode<'a, T: Deserialize<'a>>(value: &'a Value) -> Result<T, DecodeError
     })
 }
 
-/// The known word that `word` is most likely a misspelling of.
+/// Returns the known word that `word` most likely misspells, if any is close. Case is ignored.
 pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     known
@@ -59,7 +60,7 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
-/// serde quotes the unknown name and then the known ones, each in backticks.
+/// Adds a suggestion to serde's message, which quotes the unknown name and then the known ones.
 fn with_suggestion(message: String) -> String {
     let Some(what) = ["unknown field", "unknown variant"].iter().find(|w| message.starts_with(*w))
     else {
@@ -77,7 +78,7 @@ fn with_suggestion(message: String) -> String {
 mod tests {
     use serde_json::json;
 
-    use crate::Object;
+    use super::decode;
 
     #[derive(Debug, serde::Deserialize)]
     #[serde(deny_unknown_fields)]
@@ -86,8 +87,8 @@ mod tests {
     }
 
     fn read(spec: serde_json::Value) -> Result<Vec<u32>, String> {
-        let object = Object::from(json!({"spec": spec}));
-        object.read::<Spec>("/spec").map(|spec| spec.replicas).map_err(|error| error.to_string())
+        let spec = decode::<Spec>(&spec).map_err(|error| error.within("/spec").to_string())?;
+        Ok(spec.replicas)
     }
 
     #[test]

@@ -1,7 +1,7 @@
-//! A guest's allocator: a free list for each small size, in front of the standard one.
+//! A global allocator with a free list for each small size, in front of the standard one.
 //!
-//! Handling JSON is mostly making and dropping small strings and nodes, and the standard allocator
-//! for WebAssembly took a quarter of a call to do it. Small blocks are reused, but never merged.
+//! Handling JSON is mostly making and dropping small strings and nodes, on which the standard
+//! allocator for WebAssembly spends a quarter of a call. Small blocks are reused, but never merged.
 
 #![allow(unsafe_code, reason = "it is an allocator")]
 
@@ -18,29 +18,29 @@ const CHUNK: Layout = match Layout::from_size_align(32 << 10, STEP) {
 
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
 #[global_allocator]
-static ALLOCATOR: SmallBlocks = SmallBlocks::new();
+static ALLOCATOR: FreeListAllocator = FreeListAllocator::new();
 
 // SAFETY: without the atomics feature, a WebAssembly instance has one thread.
 #[cfg(all(target_arch = "wasm32", not(target_feature = "atomics")))]
-unsafe impl Sync for SmallBlocks {}
+unsafe impl Sync for FreeListAllocator {}
 
-/// Leaves the holes that `configure` made unused. A call then writes to a few pages side by side,
-/// and each page that it writes to must be restored for the next.
+/// Abandons the blocks that `configure` freed, so that a call writes to a few adjacent pages. Each
+/// page that a call writes to must be restored for the next one.
 #[cfg(target_arch = "wasm32")]
 pub(super) fn forget_free_blocks() {
     #[cfg(not(target_feature = "atomics"))]
     ALLOCATOR.free.iter().for_each(|list| list.set(null_mut()));
 }
 
-struct SmallBlocks {
-    /// By size in steps, less one. A free block starts with the address of the next.
+struct FreeListAllocator {
+    /// The head of each size class's free list. A free block starts with the address of the next.
     free: [Cell<*mut u8>; CLASSES],
     /// The part of the newest chunk that has never been handed out.
     fresh: Cell<*mut u8>,
     fresh_bytes: Cell<usize>,
 }
 
-impl SmallBlocks {
+impl FreeListAllocator {
     const fn new() -> Self {
         Self {
             free: [const { Cell::new(null_mut()) }; CLASSES],
@@ -65,16 +65,16 @@ fn class_of(size: usize, align: usize) -> Option<usize> {
 
 // SAFETY: a block of a class is `STEP`-aligned, as large as any size in that class, and either handed
 // out or on that class's list. A layout always maps to the same class, or always to `System`.
-unsafe impl GlobalAlloc for SmallBlocks {
+unsafe impl GlobalAlloc for FreeListAllocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let Some(class) = class_of(layout.size(), layout.align()) else {
-            // SAFETY: the caller's promise is passed on.
+            // SAFETY: the caller guarantees that the layout's size is not zero.
             return unsafe { System.alloc(layout) };
         };
         let reused = self.free[class].get();
         if !reused.is_null() {
-            // SAFETY: `dealloc` wrote the link there.
+            // SAFETY: `dealloc` wrote the address of the next free block into this one.
             self.free[class].set(unsafe { reused.cast::<*mut u8>().read() });
             return reused;
         }
@@ -89,18 +89,18 @@ unsafe impl GlobalAlloc for SmallBlocks {
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         match class_of(layout.size(), layout.align()) {
-            // SAFETY: the block is ours again, and large and aligned enough for a pointer.
+            // SAFETY: the block is no longer in use, and is large and aligned enough for a pointer.
             Some(class) => unsafe {
                 block.cast::<*mut u8>().write(self.free[class].replace(block))
             },
-            // SAFETY: `System` made it, with this layout.
+            // SAFETY: `System` allocated the block with this layout.
             None => unsafe { System.dealloc(block, layout) },
         }
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         match [layout.size(), size].map(|size| class_of(size, layout.align())) {
-            // SAFETY: `System` made it, with this layout.
+            // SAFETY: `System` allocated the block with this layout.
             [None, None] => unsafe { System.realloc(block, layout, size) },
             [old, new] if old == new => block,
             // SAFETY: the caller promises that the new layout is valid, and the blocks are distinct.
@@ -127,7 +127,7 @@ mod tests {
         fn blocks_are_aligned_and_keep_their_contents(
             requests in prop::collection::vec((0..24_usize, 1..1200_usize, 0..7_u32, any::<bool>()), 0..400),
         ) {
-            let (allocator, mut slots) = (SmallBlocks::new(), [None::<(*mut u8, Layout)>; 24]);
+            let (allocator, mut slots) = (FreeListAllocator::new(), [None::<(*mut u8, Layout)>; 24]);
             for (slot, size, shift, resize) in requests {
                 // SAFETY: each block is used with the layout that it was made with, until it is freed.
                 unsafe {

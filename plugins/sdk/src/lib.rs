@@ -37,24 +37,38 @@
 //! # assert_eq!(harness.object("ConfigMap", "web")["data"]["lead"], "on-call");
 //! ```
 //!
+//! Start with [`Plugin`]. Its [`Manifest`] says what it is called for and what it may do. A
+//! reconcile call collects its writes in a [`Pass`], an admission call collects its verdict in a
+//! [`Review`], and both read other objects through [`Cluster`]. [`conditions`] and [`Crd`] help
+//! with kinds of your own.
+//!
 //! Plugins also compile natively, where [`testing::Harness`] runs them with no host.
+//!
+//! # Features
+//!
+//! `allocator` is on by default. On WebAssembly it sets a global allocator and a `memcmp` that are
+//! faster than the standard ones at handling JSON. Turn it off to declare your own
+//! `#[global_allocator]`.
+
+#![deny(missing_docs)]
 
 pub mod conditions;
 pub mod log;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 
-#[cfg(any(target_arch = "wasm32", test))]
+#[cfg(all(feature = "allocator", any(target_arch = "wasm32", test)))]
 mod allocator;
 mod cluster;
 mod crd;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod guest;
-#[cfg(any(all(target_arch = "wasm32", target_os = "unknown"), test))]
+#[cfg(all(feature = "allocator", any(all(target_arch = "wasm32", target_os = "unknown"), test)))]
 mod memcmp;
 mod pass;
 mod plugin;
+mod result;
 mod review;
 
 pub use cluster::Cluster;
@@ -62,7 +76,8 @@ pub use crd::Crd;
 pub use json_patch;
 pub use pass::Pass;
 use plugin::admit;
-pub use plugin::{NoConfig, Plugin, Result};
+pub use plugin::{NoConfig, Plugin};
+pub use result::Result;
 pub use review::{AdmissionRequest, Review};
 pub use serde_json::{self, Value, json};
 pub use trimtab_contract::admission::{Severity, Verdict, Violation};
@@ -77,11 +92,11 @@ pub use trimtab_contract::{
     parse_duration, patch, split_api_version,
 };
 
-// For the benchmark's native baseline, and no part of the API.
+// The benchmark calls plugins natively through these. They are hidden but released, so they stay.
 #[doc(hidden)]
 pub use {cluster::Source, pass::Request, plugin::reconcile};
 
-/// What most plugins need.
+/// The items that most plugins need, for `use trimtab_sdk::prelude::*`.
 pub mod prelude {
     pub use crate::conditions::Condition;
     pub use crate::{
@@ -90,7 +105,9 @@ pub mod prelude {
     };
 }
 
-/// Makes a [`Plugin`] the component's export. In a native build it only checks the type.
+/// Makes a [`Plugin`] the component's export. Use it once, in a `cdylib` crate.
+///
+/// In a native build it only checks the type, so the same crate runs under `cargo test`.
 #[macro_export]
 macro_rules! export {
     ($plugin:ty) => {

@@ -1,13 +1,14 @@
 //! Entries as Paralus spells them: in the JSON of its REST API, or in protobuf JSON.
 
-use super::dialect::number_of;
-use super::{Condition, ConditionError, Dialect, non_empty, set_or_remove, text};
+use super::condition::Condition;
+use super::error::{ConditionError, number_of};
+use super::fields::{non_empty, set_or_remove, text};
 use crate::{Time, Value, json};
 
 pub(super) const REST_PATH: &str = "/spec/clusterData/cluster_status/conditions";
 pub(super) const PROTOBUF_PATH: &str = "/spec/clusterData/clusterStatus/conditions";
 
-// A name's position is its protobuf number.
+// In these three lists, a name's position is its protobuf number.
 pub(super) const CLUSTER_TYPES: &[&str] = &[
     "ClusterBlueprintSync",
     "ClusterApprove",
@@ -84,28 +85,27 @@ pub(super) fn updated(entry: &Value) -> Result<Option<Time>, ConditionError> {
     })
 }
 
-/// How a list spells its entries.
+/// The way in which a list encodes its types, statuses and times.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Spelling {
+pub(super) struct Encoding {
     numbered_types: bool,
     numbered_statuses: bool,
     omits_zero: bool,
     text_times: bool,
 }
 
-impl Spelling {
-    /// What the entries show. Where they show nothing, what the path suggests, or else REST.
-    pub fn of<'a>(
-        dialect: Dialect,
+impl Encoding {
+    /// Infers the encoding from the entries, then from the path, and otherwise assumes REST's.
+    pub fn detect<'a>(
+        is_namespace: bool,
         path: &str,
         entries: impl Iterator<Item = &'a Value> + Clone,
     ) -> Self {
-        // Asking whether any entry does it keeps the answer the same in any order.
+        // One entry with an encoding is enough, so the order of the entries does not matter.
         let shown = |field: &str, test: fn(&Value) -> bool| {
             let values = entries.clone().map(|entry| &entry[field]);
             values.filter(|value| !value.is_null()).map(test).reduce(|a, b| a || b)
         };
-        let is_namespace = dialect == Dialect::ParalusNamespace;
         let (numbers, text_times) =
             (shown("type", Value::is_number), shown("lastUpdated", Value::is_string));
         Self {
@@ -117,7 +117,7 @@ impl Spelling {
         }
     }
 
-    /// Leaves an entry that already says this untouched.
+    /// Updates an entry. One that already has this status and reason keeps its time.
     pub fn set(
         self,
         entry: &mut Value,
@@ -126,14 +126,14 @@ impl Spelling {
         now: Time,
     ) -> Result<(), ConditionError> {
         if entry.is_null() {
-            let type_ = self.spell("type", &condition.type_, types, self.numbered_types)?;
+            let type_ = self.encode("type", &condition.type_, types, self.numbered_types)?;
             set_or_remove(entry, "type", type_);
         } else if read(entry, types)
             .is_ok_and(|old| old.status == condition.status && old.reason == condition.reason)
         {
             return Ok(());
         }
-        let status = self.spell("status", &condition.status, STATUSES, self.numbered_statuses)?;
+        let status = self.encode("status", &condition.status, STATUSES, self.numbered_statuses)?;
         set_or_remove(entry, "status", status);
         set_or_remove(entry, "reason", non_empty(&condition.reason));
         self.stamp(entry, now);
@@ -149,7 +149,7 @@ impl Spelling {
         };
     }
 
-    fn spell(
+    fn encode(
         self,
         what: &str,
         name: &str,

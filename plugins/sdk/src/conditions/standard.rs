@@ -1,11 +1,15 @@
 //! Entries as Kubernetes and Rancher spell them.
 
-use super::{Condition, ConditionError, non_empty, set_or_remove, text};
+use super::condition::Condition;
+use super::error::ConditionError;
+use super::fields::{non_empty, set_or_remove, text};
 use crate::{Time, Value};
+
+pub(super) const STATUS_CONDITIONS: &str = "/status/conditions";
 
 /// The API server refuses a longer message.
 const MAX_MESSAGE_BYTES: usize = 32_768;
-/// The fields in which a writer shows that it is still there.
+/// The fields that a controller stamps to show that it is still running.
 const HEARTBEATS: [&str; 3] = ["lastHeartbeatTime", "lastProbeTime", "lastUpdateTime"];
 
 pub(super) fn read(entry: &Value) -> Result<Condition, ConditionError> {
@@ -28,7 +32,7 @@ pub(super) fn updated(entry: &Value) -> Result<Option<Time>, ConditionError> {
     Ok(latest)
 }
 
-/// Fields that a [`Condition`] does not have, such as a heartbeat, stay as they are.
+/// Updates an entry. Fields that a [`Condition`] lacks, such as a heartbeat, stay as they are.
 pub(super) fn set_kubernetes(
     entry: &mut Value,
     condition: &Condition,

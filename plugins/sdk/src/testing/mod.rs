@@ -6,51 +6,96 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use self::world::{View, World};
+use self::store::{FakeStore, StoreSource};
 use crate::{
     Action, Failure, Finalizer, GroupKind, Manifest, Object, ObjectKey, Outcome, Plugin, Refusal,
     Request, Result, Time, Value, Verdict, decode,
 };
 
-mod world;
+mod store;
 
-/// 2030-01-01T00:00:00Z.
+/// Every harness's clock starts at 2030-01-01T00:00:00Z.
 const START: Time = Time::from_unix_ms(1_893_456_000_000);
 const MAX_ROUNDS: usize = 50;
 
+/// A plugin with a fake cluster and a fake clock, for `cargo test`.
+///
+/// It enforces no grants and no limits, and has no field managers, so keep a `trimtab test` case
+/// too. Methods take an object's name as `name` or `namespace/name`, and all but
+/// [`find`](Self::find) panic if there is no such object.
+///
+/// ```
+/// # use trimtab_sdk::{prelude::*, testing::Harness};
+/// # struct Teams;
+/// # impl Plugin for Teams {
+/// #     type Config = NoConfig;
+/// #     fn new(_: NoConfig) -> Result<Self> { Ok(Self) }
+/// #     fn manifest(&self) -> Manifest {
+/// #         Manifest::new("teams", "1.0.0").reconciles(Subjects::new("acme.example", "Team"))
+/// #             .writes(Grant::new("", "ConfigMap").verbs([Verb::Apply]))
+/// #     }
+/// #     fn reconcile(&self, team: &Object, pass: &mut Pass) -> Result<()> {
+/// #         pass.apply(json!({"apiVersion": "v1", "kind": "ConfigMap",
+/// #             "metadata": {"name": team.name()}, "data": team["spec"]}));
+/// #         Ok(())
+/// #     }
+/// # }
+/// // `Teams` copies each Team's spec into a ConfigMap.
+/// let mut harness = Harness::<Teams>::new(json!({}))?;
+/// harness.put(json!({
+///     "apiVersion": "acme.example/v1", "kind": "Team",
+///     "metadata": {"namespace": "shop", "name": "web"}, "spec": {"lead": "ada"},
+/// }));
+/// harness.settle()?;
+///
+/// // Drift is repaired.
+/// harness.edit("ConfigMap", "web", |map| map.set("/data/lead", "nobody"));
+/// harness.settle()?;
+/// assert_eq!(harness.object("ConfigMap", "shop/web")["data"]["lead"], "ada");
+///
+/// // The ConfigMap is garbage-collected with its Team.
+/// harness.delete("Team", "web");
+/// assert_eq!(harness.objects().count(), 0);
+/// # Ok::<(), Failure>(())
+/// ```
 pub struct Harness<P> {
     plugin: P,
     manifest: Manifest,
-    world: World,
+    store: FakeStore,
     refusals: BTreeMap<ObjectKey, Vec<Refusal>>,
 }
 
 impl<P: Plugin> Harness<P> {
-    /// Configures the plugin, and checks its manifest as the host does. The clock starts at 2030-01-01T00:00:00Z.
+    /// Configures the plugin, and checks its manifest as the host does.
+    ///
+    /// The cluster starts with no objects, and serves the built-in kinds and the manifest's CRDs.
     pub fn new(config: Value) -> Result<Self> {
         let plugin = P::new(decode(&config)?)?;
         let manifest = plugin.manifest();
         (manifest.check())
             .map_err(|why| Failure::invalid(format!("its manifest is invalid: {why}")))?;
-        let world = World::new(&manifest.crds, START);
-        Ok(Self { plugin, manifest, world, refusals: BTreeMap::new() })
+        let store = FakeStore::new(&manifest.crds, START);
+        Ok(Self { plugin, manifest, store, refusals: BTreeMap::new() })
     }
 
+    /// Returns the manifest that the plugin gave for this configuration.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
+    /// Returns the time that calls get. It starts at 2030-01-01T00:00:00Z.
     pub fn now(&self) -> Time {
-        self.world.now
+        self.store.now
     }
 
+    /// Moves the clock forward. No timer fires, so call [`settle`](Self::settle) afterwards.
     pub fn advance(&mut self, by: Duration) {
-        self.world.now = self.world.now + by;
+        self.store.now = self.store.now + by;
     }
 
     /// Adds or replaces an object. Its kind becomes known, as namespaced if it has a namespace.
     pub fn put(&mut self, object: impl Into<Object>) {
-        self.world.put(object.into());
+        self.store.put(object.into());
     }
 
     /// Changes an object, as another controller would.
@@ -58,30 +103,31 @@ impl<P: Plugin> Harness<P> {
     pub fn edit(&mut self, kind: &str, name: &str, edit: impl FnOnce(&mut Object)) {
         let mut object = self.object(kind, name).clone();
         edit(&mut object);
-        self.world.put(object);
+        self.store.put(object);
     }
 
     /// Deletes an object, as a user would. Finalizers keep it, marked as being deleted.
     #[track_caller]
     pub fn delete(&mut self, kind: &str, name: &str) {
         let key = self.object(kind, name).key();
-        self.world.delete(&key);
+        self.store.delete(&key);
     }
 
     /// Makes reads and writes of a kind fail as `unavailable`, or work again.
     pub fn set_unavailable(&mut self, group: &str, kind: &str, unavailable: bool) {
         let kind = GroupKind::new(group, kind);
         match unavailable {
-            true => self.world.unavailable.insert(kind),
-            false => self.world.unavailable.remove(&kind),
+            true => self.store.unavailable.insert(kind),
+            false => self.store.unavailable.remove(&kind),
         };
     }
 
+    /// Returns every object, sorted by group, kind, namespace and name.
     pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.world.objects.values()
+        self.store.objects.values()
     }
 
-    /// `name` may be `namespace/name`.
+    /// Returns the first object of this kind and name. `name` may be `namespace/name`.
     pub fn find(&self, kind: &str, name: &str) -> Option<&Object> {
         let (namespace, name) = name.split_once('/').map_or((None, name), |(a, b)| (Some(a), b));
         self.objects().find(|object| {
@@ -90,7 +136,7 @@ impl<P: Plugin> Harness<P> {
         })
     }
 
-    /// Like [`find`](Self::find), but panics if there is none.
+    /// Returns an object like [`find`](Self::find), but panics if there is none.
     #[track_caller]
     pub fn object(&self, kind: &str, name: &str) -> &Object {
         self.find(kind, name).unwrap_or_else(|| panic!("there is no {kind} {name}"))
@@ -102,62 +148,70 @@ impl<P: Plugin> Harness<P> {
         self.call_for(self.object(kind, name))
     }
 
-    /// Calls the plugin for one object, and carries out the outcome.
+    /// Calls the plugin once for one object, and makes its writes.
+    ///
+    /// A rejected write is no error. As on a cluster, the next call sees it in
+    /// [`Pass::refusals`](crate::Pass::refusals).
     #[track_caller]
     pub fn reconcile(&mut self, kind: &str, name: &str) -> Result<Outcome> {
         self.pass(&self.object(kind, name).clone())
     }
 
-    /// Reconciles every subject until a round changes nothing. Returns the outcomes in order.
+    /// Reconciles every subject until a round changes nothing, and returns the outcomes in order.
+    ///
+    /// It fails if a call does, or if objects are still changing after 50 rounds.
     pub fn settle(&mut self) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
         for _ in 0..MAX_ROUNDS {
-            let before = (self.world.objects.clone(), self.refusals.clone());
+            let before = (self.store.objects.clone(), self.refusals.clone());
             for key in before.0.keys() {
-                let due = |object: &&Object| self.is_subject(object) || self.is_held(object);
-                if let Some(subject) = self.world.objects.get(key).filter(due).cloned() {
+                let due = |object: &&Object| self.is_subject(object) || self.has_finalizer(object);
+                if let Some(subject) = self.store.objects.get(key).filter(due).cloned() {
                     outcomes.push(self.pass(&subject)?);
                 }
             }
-            if (&before.0, &before.1) == (&self.world.objects, &self.refusals) {
+            if (&before.0, &before.1) == (&self.store.objects, &self.refusals) {
                 return Ok(outcomes);
             }
         }
         Err(Failure::invalid(format!("still changing after {MAX_ROUNDS} rounds")))
     }
 
-    /// Judges the `request` member of an AdmissionReview.
+    /// Calls the plugin with the `request` member of an AdmissionReview, and stores nothing.
+    ///
+    /// The plugin is called whether or not its manifest's `admits` match the request.
     pub fn admit(&self, request: &Value) -> Result<Verdict> {
-        let view = View { world: &self.world, subject: &Object::default() };
-        crate::admit(&self.plugin, &request.to_string(), self.now(), &view)
+        let source = StoreSource { store: &self.store, subject: &Object::default() };
+        crate::admit(&self.plugin, &request.to_string(), self.now(), &source)
     }
 
     fn call_for(&self, subject: &Object) -> Result<Outcome> {
         let request = Request {
             subject: subject.clone(),
-            leaving: subject.is_deleting() || (self.is_held(subject) && !self.is_subject(subject)),
+            leaving: subject.is_deleting()
+                || (self.has_finalizer(subject) && !self.is_subject(subject)),
             now: self.now(),
             refusals: self.refusals.get(&subject.key()).cloned().unwrap_or_default(),
         };
-        crate::reconcile(&self.plugin, &request, &View { world: &self.world, subject })
+        crate::reconcile(&self.plugin, &request, &StoreSource { store: &self.store, subject })
     }
 
     fn pass(&mut self, subject: &Object) -> Result<Outcome> {
         let outcome = self.call_for(subject)?;
         let finalizer = self.finalizer();
         if outcome.finalizer == Finalizer::Hold {
-            self.world.set_finalizer(&subject.key(), &finalizer, true);
+            self.store.set_finalizer(&subject.key(), &finalizer, true);
         }
         let mut refusals = Vec::new();
         for step in &outcome.steps {
-            let refused = |action: &Action| self.world.carry_out(subject, action).err();
+            let refused = |action: &Action| self.store.execute(subject, action).err();
             refusals.extend(step.iter().filter_map(refused));
             if !refusals.is_empty() {
                 break;
             }
         }
         if outcome.finalizer == Finalizer::Release && refusals.is_empty() {
-            self.world.set_finalizer(&subject.key(), &finalizer, false);
+            self.store.set_finalizer(&subject.key(), &finalizer, false);
         }
         self.refusals.insert(subject.key(), refusals);
         Ok(outcome)
@@ -171,7 +225,7 @@ impl<P: Plugin> Harness<P> {
             })
     }
 
-    fn is_held(&self, object: &Object) -> bool {
+    fn has_finalizer(&self, object: &Object) -> bool {
         object.finalizers().any(|finalizer| finalizer == self.finalizer())
     }
 
