@@ -28,7 +28,7 @@ fuzz: ## Run the property tests for longer, on new cases: make fuzz CASES=20000
 
 soak: ## Run the controller under churn, and check its memory: make soak SOAK=20m
 	@SOAK=$(SOAK) scripts/with-rust scripts/with-test-tools \
-		cargo test --locked --release -p trimtab --test e2e -- --ignored --nocapture soak::
+		cargo test --locked --release --test e2e -- --ignored --nocapture soak::
 
 dist: build ## Pack the binary and what goes with it into dist/
 	@scripts/dist "$(TRIMTAB)"

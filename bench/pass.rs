@@ -7,13 +7,15 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use serde_json::json;
-use trimtab::engine::{Subject, View};
-use trimtab::loader::{Setup, Stakes, named};
-use trimtab::runtime::{Reads, Request, Runtime};
-use trimtab::store::Clock;
-use trimtab::store::memory::MemoryStore;
 use trimtab_app_state::AppState;
-use trimtab_sdk::{KindInfo, Object, ObjectRef, Plugin as _, Query, ReadError, Source, Standing};
+use trimtab_core::clock::Clock;
+use trimtab_core::engine::{Subject, View};
+use trimtab_core::guest::{Answer, Read, Reads, Request};
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_load::{LoadedPlugin, named};
+use trimtab_sdk::{
+    GroupKind, KindInfo, Object, ObjectRef, Plugin as _, Query, ReadError, Source, Standing,
+};
 
 use crate::fixtures::{application, fleet};
 use crate::measure::{Target, heading, interleave, row, seconds};
@@ -25,10 +27,9 @@ const ROUNDS: usize = 301;
 
 pub fn measure() {
     heading("One app-state call for an Application of 5 components");
-    let runtime = Runtime::new(Some(Project::cache())).unwrap();
-    let loaded = Setup::new(Stakes::Files).load(&runtime).unwrap();
-    let plugin = &named(&loaded, "app-state").unwrap().plugin;
-    plugin.guest.warm();
+    let LoadedPlugin { plugin, guest, .. } =
+        named(&Project::new().load(), "app-state").unwrap().clone();
+    guest.warm();
     let native = AppState::new(trimtab_sdk::decode(&json!({})).unwrap()).unwrap();
 
     let (store, now) = (Arc::new(MemoryStore::new(Clock::system(), false)), Clock::system().now());
@@ -61,28 +62,41 @@ pub fn measure() {
 
 struct Native(View);
 
+impl Native {
+    fn objects(&self, read: Read) -> Result<Vec<String>, ReadError> {
+        let Answer::Objects(objects) = self.0.read(read)? else { unreachable!() };
+        Ok(objects)
+    }
+}
+
 impl Source for Native {
     fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
-        self.0.get(target.clone())
+        Ok(self.objects(Read::Get(target.clone()))?.pop())
     }
 
     fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
-        self.0.find(query.clone())
+        self.objects(Read::Find(query.clone()))
     }
 
     fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
-        self.0.owned(group.into(), kind.into())
+        self.objects(Read::Owned(GroupKind::new(group, kind)))
     }
 
     fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
-        self.0.compare(wanted.clone())
+        let answer = self.0.read(Read::Compare(wanted.clone().into()))?;
+        let Answer::Standing(standing) = answer else { unreachable!() };
+        Ok(standing)
     }
 
     fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
-        self.0.describe(group.into(), kind.into())
+        let answer = self.0.read(Read::Describe(GroupKind::new(group, kind)))?;
+        let Answer::Kind(kind) = answer else { unreachable!() };
+        Ok(kind)
     }
 
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        self.0.served(kind.into())
+        let answer = self.0.read(Read::Served(kind.into()))?;
+        let Answer::Kinds(kinds) = answer else { unreachable!() };
+        Ok(kinds)
     }
 }

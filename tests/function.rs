@@ -41,7 +41,7 @@ fn kustomize_gets_what_plugins_changed_and_made_and_nothing_of_the_store() {
     }
     let output = build(&[], "true").fine();
     let built: Vec<Value> =
-        trimtab_yaml::objects(output.stdout.as_bytes()).map(|it| it.unwrap().value).collect();
+        trimtab_yaml::objects(&output.stdout).map(|it| it.unwrap().value).collect();
     let metadata: Vec<_> = built.iter().map(|object| &object["metadata"]).collect();
     let expected =
         json!([{"name": "made", "namespace": "default"}, {"name": "given"}, {"name": "a"}]);

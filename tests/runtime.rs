@@ -5,6 +5,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::{Value, json};
+use trimtab_core::clock::Clock;
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_load::{LoadedPlugin, named};
 
 use crate::support::guests::guest;
 use crate::support::project::{Output, Project, probe, probed};
@@ -123,16 +126,10 @@ fn nothing_leaks_from_one_call_to_the_next() {
 
 #[test]
 fn a_snapshot_is_configured_and_leaks_nothing_either() {
-    use trimtab::loader::{Setup, Stakes, named};
-    use trimtab::store::{Clock, memory::MemoryStore};
-
     let project = Project::new();
     project.configure(json!({"renamed": probe(json!({"name": "renamed"}))}));
-    let setup =
-        Setup { config_file: Some(project.path("trimtab.yaml")), ..Setup::new(Stakes::Files) };
-    let runtime = trimtab::runtime::Runtime::new(Some(Project::cache())).unwrap();
-    let plugin = named(&setup.load(&runtime).unwrap(), "renamed").unwrap().plugin.clone();
-    assert!(plugin.guest.warm());
+    let LoadedPlugin { plugin, guest, .. } = named(&project.load(), "renamed").unwrap().clone();
+    assert!(guest.warm());
 
     let (clock, store) =
         (Clock::system(), std::sync::Arc::new(MemoryStore::new(Clock::system(), false)));
@@ -140,9 +137,9 @@ fn a_snapshot_is_configured_and_leaks_nothing_either() {
     for _ in 0..3 {
         let kind = store.learn(&subject);
         let pass =
-            trimtab::offline::call(store.clone(), &plugin, &kind, subject.clone(), clock.now());
+            trimtab_core::files::call(store.clone(), &plugin, &kind, subject.clone(), clock.now());
         assert_eq!(
-            pass.outcome.report,
+            pass.outcome().report,
             Some(json!({"calls": 1, "reads": [{"Ok": []}], "refusals": []}))
         );
     }

@@ -31,7 +31,7 @@ impl Client {
     pub fn to(cluster: &Cluster) -> Self {
         let runtime = Runtime::new().unwrap();
         let kubeconfig = cluster.kubeconfig();
-        let connecting = trimtab::store::kubernetes::connect(Some(&kubeconfig), None);
+        let connecting = trimtab_kube::connect(Some(&kubeconfig), None);
         let client = runtime.block_on(connecting).unwrap().client();
         Self { runtime, client }
     }

@@ -39,7 +39,7 @@ pub fn measure() {
     let (client, project) = (Client::to(&cluster), Project::new());
     let mut stage = Stage { cluster, client, project, address: free_address(), applications: 0 };
     let crds = stage.project.trimtab("manifests crds").fine().stdout;
-    for crd in trimtab_yaml::objects(crds.as_bytes()) {
+    for crd in trimtab_yaml::objects(&crds) {
         stage.cluster.install_crd(&crd.unwrap().value);
     }
 

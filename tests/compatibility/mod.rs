@@ -8,9 +8,6 @@ use trimtab_contract::patch::changed_paths;
 use crate::support::guests::{guest, repository};
 use crate::support::project::{NOW, Output, Project};
 
-#[path = "0.1/sdk.rs"]
-mod sdk_0_1;
-
 fn in_release(project: &Project, line: &str) -> Output {
     let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
     Output::of(command.current_dir(repository().join("tests/compatibility/0.1")), "")
@@ -28,19 +25,52 @@ fn a_guest_cases_and_a_recording_of_0_1_pass() {
 }
 
 #[test]
-fn the_commands_and_flags_of_0_1_remain() {
-    for (command, flags) in include_str!("0.1/flags.txt").lines().flat_map(|l| l.split_once(':')) {
-        let help = Project::new().trimtab(format!("{command} --help").trim()).fine().stdout;
-        let words: Vec<_> = help.split([' ', ',', '[', '\n']).collect();
-        for flag in flags.split_whitespace() {
-            assert!(words.contains(&flag), "`{command}` has lost {flag}");
-        }
+fn a_plugin_that_the_sdk_of_0_1_compiled_passes_its_cases() {
+    in_release(&Project::new(), "test --plugin-dir . teams-cases").fine().prints(&["4 passed"]);
+}
+
+/// Returns each command and flag of 0.1 that clap's tree of commands does not have.
+fn lost_flags(mut root: clap::Command) -> Vec<String> {
+    root.build();
+    let mut lost = Vec::new();
+    for (path, flags) in include_str!("0.1/flags.txt").lines().flat_map(|l| l.split_once(':')) {
+        let mut names = path.split_whitespace();
+        let Some(command) = names.try_fold(&root, |parent, name| parent.find_subcommand(name))
+        else {
+            lost.push(path.to_owned());
+            continue;
+        };
+        let spellings = command.get_arguments().flat_map(|arg| {
+            let shorts =
+                arg.get_short().into_iter().chain(arg.get_all_short_aliases().unwrap_or_default());
+            let longs = arg.get_long().into_iter().chain(arg.get_all_aliases().unwrap_or_default());
+            shorts.map(|short| format!("-{short}")).chain(longs.map(|long| format!("--{long}")))
+        });
+        let known: Vec<_> = spellings.collect();
+        let missing = flags.split_whitespace().filter(|flag| !known.iter().any(|it| it == flag));
+        lost.extend(missing.map(|flag| format!("{path} {flag}")));
     }
+    lost
+}
+
+#[test]
+fn the_commands_and_flags_of_0_1_remain() {
+    assert_eq!(lost_flags(trimtab::commands::definition()), [""; 0]);
+}
+
+/// The examples in the help of `run` still have both flags.
+#[test]
+fn a_flag_that_is_removed_is_noticed() {
+    let changed = trimtab::commands::definition().mut_subcommand("run", |run| {
+        run.mut_arg("assume_ready", |arg| arg.long(None).short('r'))
+            .mut_arg("paths", |arg| arg.short(None))
+    });
+    assert_eq!(lost_flags(changed), ["run -f", "run --assume-ready"]);
 }
 
 #[test]
 fn the_json_outputs_of_0_1_have_only_gained_keys() {
-    for document in trimtab_yaml::documents(include_bytes!("0.1/outputs.yaml")) {
+    for document in trimtab_yaml::documents(include_str!("0.1/outputs.yaml")) {
         let then = document.unwrap().value;
         let stdout = with_its_guest(then["command"].as_str().unwrap()).fine().stdout;
         let now: Value =

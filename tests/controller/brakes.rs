@@ -112,7 +112,7 @@ fn a_paused_plugin_or_object_is_left_alone_and_keeps_its_finalizer() {
     site.apply(ticking());
     appears(&site, "kept");
 
-    let pause = |value: Value| json!({"metadata": {"annotations": {trimtab::store::PAUSE_ANNOTATION: value}}});
+    let pause = |value: Value| json!({"metadata": {"annotations": {trimtab_core::store::PAUSE_ANNOTATION: value}}});
     cluster.patch(&path, &pause(json!("true")));
     eventually("it is no subject", || site.explain(&controller, "probe/p").code == 1);
     cluster.delete(&site.core("configmaps/kept"));

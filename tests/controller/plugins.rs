@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use trimtab::engine::{Engine, Options};
-use trimtab::loader::{Setup, Stakes, plugins_of};
-use trimtab::runtime::Runtime;
-use trimtab::store::{Clock, Feed, Filter, Listener, Store, Stored, Write, WriteError};
 use trimtab_contract::GroupKind;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
+use trimtab_core::clock::Clock;
+use trimtab_core::engine::{Engine, EngineOptions};
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_core::store::{CachedObject, EventHandler, ListFilter, StoreReader, WatchScope};
+use trimtab_load::plugins_of;
 
 use super::*;
 use crate::support::project::Project;
@@ -93,7 +94,7 @@ fn a_new_version_that_asks_for_more_than_rbac_allows_leaves_the_last_good_one_ru
 
 struct Panicking;
 
-impl Store for Panicking {
+impl StoreReader for Panicking {
     fn kind(&self, _: &GroupKind) -> Result<Arc<Kind>, ReadError> {
         panic!("a bug in the host")
     }
@@ -102,41 +103,33 @@ impl Store for Panicking {
         unreachable!()
     }
 
-    fn get(&self, _: &Feed, _: Option<&str>, _: &str) -> Result<Option<Arc<Stored>>, ReadError> {
+    fn get(
+        &self,
+        _: &WatchScope,
+        _: Option<&str>,
+        _: &str,
+    ) -> Result<Option<Arc<CachedObject>>, ReadError> {
         unreachable!()
     }
 
-    fn find(&self, _: &Feed, _: &Filter) -> Result<Vec<Arc<Stored>>, ReadError> {
+    fn find(&self, _: &WatchScope, _: &ListFilter) -> Result<Vec<Arc<CachedObject>>, ReadError> {
         unreachable!()
     }
 
-    fn write(&self, _: &Write) -> Result<Option<Arc<Stored>>, WriteError> {
-        unreachable!()
-    }
-
-    fn listen(&self, _: Listener) {}
+    fn set_event_handler(&self, _: EventHandler) {}
 }
 
 #[test]
 fn a_panic_in_the_host_names_its_job_and_frees_its_thread_for_another_try() {
     let project = Project::new();
     project.configure(only(json!({"probe": probe(json!({}))})));
-    let setup = Setup {
-        witness: None,
-        config_file: Some(project.path("trimtab.yaml")),
-        plugin_dirs: Vec::new(),
-        plugin_files: Vec::new(),
-        also: Vec::new(),
-        policies: Vec::new(),
-        stakes: Stakes::Cluster,
-    };
-    let cache = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache");
-    let loaded = setup.load(&Runtime::new(Some(cache)).unwrap()).unwrap();
+    let loaded = project.load();
     let clock = Clock::stopped_at(Default::default());
     let engine = Engine::new(
         Arc::new(Panicking),
+        Arc::new(MemoryStore::new(clock.clone(), false)),
         clock.clone(),
-        Options { concurrency: 1, ..Options::default() },
+        EngineOptions { concurrency: 1, ..EngineOptions::default() },
     );
     engine.set_plugins(&plugins_of(&loaded));
     for _ in 0..2 {

@@ -25,8 +25,8 @@ impl Installed {
     fn new(plugin: &str) -> Option<Self> {
         let (cluster, folder) = (cluster()?, folder_of(plugin));
         let read = |name: &str| -> Vec<Value> {
-            let bytes = fs::read(folder.join(name)).unwrap();
-            trimtab_yaml::documents(&bytes).map(|document| document.unwrap().value).collect()
+            let text = fs::read_to_string(folder.join(name)).unwrap();
+            trimtab_yaml::documents(&text).map(|document| document.unwrap().value).collect()
         };
         let mut plugins = read("trimtab.yaml")[0]["plugins"].take();
         plugins[plugin]["source"] = json!(guest(plugin));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::{Value, json};
-use trimtab::runtime::digest_of;
+use trimtab_disk::digest_of;
 
 use crate::support::guests::guest;
 use crate::support::project::{Project, probe};

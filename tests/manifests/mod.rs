@@ -12,7 +12,7 @@ mod rbac;
 mod webhooks;
 
 fn objects(output: &Output) -> Vec<Value> {
-    trimtab_yaml::objects(output.stdout.as_bytes()).map(|found| found.unwrap().value).collect()
+    trimtab_yaml::objects(&output.stdout).map(|found| found.unwrap().value).collect()
 }
 
 /// The first object of a kind, or null.

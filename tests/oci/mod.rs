@@ -3,7 +3,7 @@
 use std::fs;
 
 use serde_json::json;
-use trimtab::runtime::digest_of;
+use trimtab_disk::digest_of;
 
 use self::registry::{Registry, User};
 use crate::support::cluster::has_tools;

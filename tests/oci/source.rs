@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::process::Child;
 
 use serde_json::json;
-use trimtab::runtime::digest_of;
+use trimtab_disk::digest_of;
 
 use super::registry::{Registry, User};
 use crate::support::cluster::{Cluster, eventually};

@@ -103,8 +103,8 @@ fn the_openapi_document_has_exactly_the_routes() {
     }
     // A router cannot list its routes, so they are taken from its source.
     let source = [
-        include_str!("../../host/src/server/api.rs"),
-        include_str!("../../host/src/metrics/mod.rs"),
+        include_str!("../../host/daemon/src/api/routes.rs"),
+        include_str!("../../host/daemon/src/metrics/mod.rs"),
     ]
     .concat();
     let routes = source.split(".route(\"").skip(1).map(|rest| rest.split('"').next().unwrap());

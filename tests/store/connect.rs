@@ -1,7 +1,7 @@
 //! Reading a kubeconfig.
 
 use serde_json::json;
-use trimtab::store::kubernetes::{Connection, connect};
+use trimtab_kube::{Connection, connect};
 
 use super::rig::RUNTIME;
 

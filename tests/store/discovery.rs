@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use serde_json::json;
-use trimtab::store::kubernetes::Options;
-use trimtab::store::{Feed, Filter, Store};
 use trimtab_contract::cluster::ReadError;
+use trimtab_core::store::{ListFilter, StoreReader, WatchScope};
+use trimtab_kube::StoreOptions;
 
 use super::rig::{Rig, assert_refused, assert_unavailable, data, options};
 use crate::support::cluster::{Cluster, crd, eventually};
@@ -22,7 +22,8 @@ fn allow(cluster: &Cluster, namespace: &str, verbs: &str, resource: &str) {
 
 fn robot(cluster: &Cluster, keep_to_namespace: bool) -> Rig {
     let namespace = cluster.new_namespace("rights");
-    let options = Options { namespace: keep_to_namespace.then(|| namespace.clone()), ..options() };
+    let options =
+        StoreOptions { namespace: keep_to_namespace.then(|| namespace.clone()), ..options() };
     Rig::connect(&cluster.kubeconfig_for(&namespace, "robot"), &namespace, options)
 }
 
@@ -36,11 +37,11 @@ fn a_crd_is_followed_as_it_comes_goes_and_comes_again_with_only_a_role() {
     ours.await_kind_change();
     allow(cluster, &ours.namespace, "list,watch", "gadgets.late.example");
     cluster.apply(&ours.object("first", json!({})));
-    let feed = ours.feed();
-    ours.await_names(&feed, &["first"]);
+    let scope = ours.scope();
+    ours.await_names(&scope, &["first"]);
 
     cluster.delete(&cluster.path_of(&definition));
-    eventually("the kind is unknown", || ours.names(&feed) == Err(ReadError::UnknownKind));
+    eventually("the kind is unknown", || ours.names(&scope) == Err(ReadError::UnknownKind));
     eventually("its watch has stopped", || ours.store.watches().is_empty());
     ours.await_heard("-first");
     ours.await_kind_change();
@@ -48,7 +49,7 @@ fn a_crd_is_followed_as_it_comes_goes_and_comes_again_with_only_a_role() {
     cluster.install_crd(&definition);
     ours.await_kind_change();
     cluster.apply(&ours.object("second", json!({})));
-    ours.await_names(&feed, &["second"]);
+    ours.await_names(&scope, &["second"]);
 }
 
 #[test]
@@ -92,32 +93,32 @@ fn a_forbidden_kind_is_unavailable_until_it_can_be_both_listed_and_watched() {
     let Some(cluster) = Cluster::shared() else { return };
     let ours = robot(cluster, false);
     cluster.apply(&ours.object("a", data("1")));
-    assert!(assert_unavailable(ours.names(&ours.feed())).contains("cannot list"));
+    assert!(assert_unavailable(ours.names(&ours.scope())).contains("cannot list"));
     assert!(ours.store.watches()[0].trouble.is_some());
     assert_refused(ours.create("b", data("1")), "Forbidden");
 
     allow(cluster, &ours.namespace, "list", "configmaps");
-    let why = || assert_unavailable(ours.names(&ours.feed()));
+    let why = || assert_unavailable(ours.names(&ours.scope()));
     eventually("only the watch is refused", || why().contains("cannot watch"));
 
     allow(cluster, &ours.namespace, "watch", "configmaps");
     ours.await_kind_change();
-    assert_eq!(ours.names(&ours.feed()).unwrap(), ["a"]);
+    assert_eq!(ours.names(&ours.scope()).unwrap(), ["a"]);
     assert_unavailable(ours.names(&ours.whole()));
-    assert_eq!(ours.names(&ours.feed()).unwrap(), ["a"]);
+    assert_eq!(ours.names(&ours.scope()).unwrap(), ["a"]);
 }
 
 #[test]
 fn a_narrow_feed_outlives_the_right_to_the_wide_watch_that_served_it() {
     let Some(cluster) = Cluster::shared() else { return };
     let namespace = cluster.new_namespace("revoked");
-    let options = Options { silence_timeout: Duration::from_secs(4), ..options() };
+    let options = StoreOptions { silence_timeout: Duration::from_secs(4), ..options() };
     let ours = Rig::connect(&cluster.kubeconfig_for(&namespace, "robot"), &namespace, options);
     allow(cluster, &namespace, "list,watch", "configmaps");
     cluster.apply(&ours.object("a", data("1")));
-    ours.await_names(&ours.feed(), &["a"]);
-    let mut only_a = ours.feed();
-    only_a.narrowing.name = Some("a".to_owned());
+    ours.await_names(&ours.scope(), &["a"]);
+    let mut only_a = ours.scope();
+    only_a.filter.name = Some("a".to_owned());
     assert_eq!(ours.names(&only_a).unwrap(), ["a"]);
     assert_eq!(ours.store.watches().len(), 1);
 
@@ -128,7 +129,7 @@ fn a_narrow_feed_outlives_the_right_to_the_wide_watch_that_served_it() {
     rules[0]["resourceNames"] = json!(["a"]);
     cluster.patch(&role, &json!({"rules": rules}));
     ours.await_kind_change();
-    eventually("the wide feed is refused", || ours.names(&ours.feed()).is_err());
+    eventually("the wide feed is refused", || ours.names(&ours.scope()).is_err());
     ours.await_names(&only_a, &["a"]);
     cluster.apply(&ours.object("a", data("2")));
     ours.await_heard("~a");
@@ -143,9 +144,10 @@ fn a_store_that_keeps_to_a_namespace_denies_what_reaches_beyond_it() {
     ours.add("a", data("1"));
     assert_eq!(ours.names(&ours.whole()).unwrap(), ["a"]);
 
-    let is_denied = |feed: &Feed, namespace: Option<&str>| {
-        let filter = Filter { namespace: namespace.map(str::to_owned), ..Filter::default() };
-        matches!(ours.store.find(feed, &filter), Err(ReadError::Denied(_)))
+    let is_denied = |scope: &WatchScope, namespace: Option<&str>| {
+        let filter =
+            ListFilter { namespace: namespace.map(str::to_owned), ..ListFilter::default() };
+        matches!(ours.store.find(scope, &filter), Err(ReadError::Denied(_)))
     };
     assert!(is_denied(&ours.whole(), None));
     assert!(is_denied(&ours.whole(), Some("default")));

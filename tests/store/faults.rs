@@ -5,22 +5,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use trimtab::store::kubernetes::Options;
-use trimtab::store::{Store, WriteError};
+use trimtab_core::store::{RefusalReason, StoreReader, WriteError};
+use trimtab_kube::StoreOptions;
 
 use super::rig::{Rig, assert_conflict, assert_refused, assert_unavailable, data, options};
 use crate::support::cluster::{Cluster, Proxy, eventually};
 
 /// It has synced on `changed`, `kept` and `vanished`. It polls for kinds only once.
-fn behind_a_proxy(cluster: &Cluster, options: Options) -> (Rig, Proxy) {
+fn behind_a_proxy(cluster: &Cluster, options: StoreOptions) -> (Rig, Proxy) {
     let (proxy, namespace) = (cluster.proxy(), cluster.new_namespace("faults"));
-    let options = Options { discovery_interval: Duration::from_secs(3600), ..options };
+    let options = StoreOptions { discovery_interval: Duration::from_secs(3600), ..options };
     let ours = Rig::connect(&proxy.kubeconfig(&cluster.kubeconfig()), &namespace, options);
     let names = ["changed", "kept", "vanished"];
     for name in names {
         cluster.apply(&ours.object(name, data("1")));
     }
-    ours.await_names(&ours.feed(), &names);
+    ours.await_names(&ours.scope(), &names);
     (ours, proxy)
 }
 
@@ -33,17 +33,17 @@ fn change_unseen(cluster: &Cluster, ours: &Rig) {
 #[track_caller]
 fn assert_catches_up(ours: &Rig) {
     assert_eq!(ours.await_heard("+came"), ["~changed", "-vanished", "+came"]);
-    ours.await_names(&ours.feed(), &["came", "changed", "kept"]);
+    ours.await_names(&ours.scope(), &["came", "changed", "kept"]);
 }
 
 #[test]
 fn a_dropped_connection_loses_no_change() {
     let Some(cluster) = Cluster::shared() else { return };
     let max_lag = Duration::from_secs(3600);
-    let (ours, proxy) = behind_a_proxy(cluster, Options { max_lag, ..options() });
+    let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { max_lag, ..options() });
     proxy.cut();
     change_unseen(cluster, &ours);
-    assert_eq!(ours.names(&ours.feed()).unwrap(), ["changed", "kept", "vanished"]);
+    assert_eq!(ours.names(&ours.scope()).unwrap(), ["changed", "kept", "vanished"]);
     proxy.restore();
     assert_catches_up(&ours);
 }
@@ -52,7 +52,7 @@ fn a_dropped_connection_loses_no_change() {
 fn a_silent_connection_is_given_up() {
     let Some(cluster) = Cluster::shared() else { return };
     let silence_timeout = Duration::from_secs(4);
-    let (ours, proxy) = behind_a_proxy(cluster, Options { silence_timeout, ..options() });
+    let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { silence_timeout, ..options() });
     proxy.silence();
     change_unseen(cluster, &ours);
     assert_catches_up(&ours);
@@ -62,10 +62,10 @@ fn a_silent_connection_is_given_up() {
 fn a_watch_that_stays_broken_stops_answering_until_it_recovers() {
     let Some(cluster) = Cluster::shared() else { return };
     let max_lag = Duration::from_millis(300);
-    let (ours, proxy) = behind_a_proxy(cluster, Options { max_lag, ..options() });
+    let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { max_lag, ..options() });
     proxy.cut();
-    eventually("reads fail", || ours.names(&ours.feed()).is_err());
-    assert!(assert_unavailable(ours.names(&ours.feed())).contains("cannot reach"));
+    eventually("reads fail", || ours.names(&ours.scope()).is_err());
+    assert!(assert_unavailable(ours.names(&ours.scope())).contains("cannot reach"));
     change_unseen(cluster, &ours);
     proxy.restore();
     ours.await_kind_change();
@@ -76,7 +76,7 @@ fn a_watch_that_stays_broken_stops_answering_until_it_recovers() {
 fn a_restart_of_the_server_is_ridden_out_and_a_410_leads_to_a_relist() {
     let Some(cluster) = Cluster::start_without_controllers() else { return };
     let max_lag = Duration::from_secs(3600);
-    let (ours, proxy) = behind_a_proxy(&cluster, Options { max_lag, ..options() });
+    let (ours, proxy) = behind_a_proxy(&cluster, StoreOptions { max_lag, ..options() });
     let kept = ours.get("kept").unwrap();
     proxy.cut();
     change_unseen(&cluster, &ours);
@@ -96,7 +96,7 @@ fn a_restart_of_the_server_is_ridden_out_and_a_410_leads_to_a_relist() {
     assert_catches_up(&ours);
     assert!(std::sync::Arc::ptr_eq(&kept, &ours.get("kept").unwrap()));
     newcomer.await_kind_change();
-    newcomer.await_names(&newcomer.feed(), &["came", "changed", "kept"]);
+    newcomer.await_names(&newcomer.scope(), &["came", "changed", "kept"]);
     assert_eq!(newcomer.store.outage(), None);
 }
 
@@ -113,7 +113,7 @@ fn late_events_neither_roll_back_our_writes_nor_resurrect_what_we_deleted() {
     change_unseen(cluster, &ours);
     assert_conflict(ours.merge(&changed, data("3")));
     assert_conflict(ours.merge(&vanished, data("3")));
-    assert_eq!(ours.names(&ours.feed()).unwrap(), ["a", "changed", "kept"]);
+    assert_eq!(ours.names(&ours.scope()).unwrap(), ["a", "changed", "kept"]);
 
     proxy.restore();
     let once_each = ["+a", "~a", "+b", "-b", "+b", "-b", "~changed", "-vanished", "+came"];
@@ -124,7 +124,7 @@ fn late_events_neither_roll_back_our_writes_nor_resurrect_what_we_deleted() {
 fn reads_never_deny_a_write_whose_answer_was_lost() {
     let Some(cluster) = Cluster::shared() else { return };
     let max_lag = Duration::from_secs(3600);
-    let (ours, proxy) = behind_a_proxy(cluster, Options { max_lag, ..options() });
+    let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { max_lag, ..options() });
     let lose_answer = |name, breakage: fn(&Proxy)| {
         // Leaves an idle connection, so that the write gets through the silence.
         ours.add(&format!("before-{name}"), data("1"));
@@ -138,7 +138,7 @@ fn reads_never_deny_a_write_whose_answer_was_lost() {
         });
     };
     lose_answer("a", Proxy::cut);
-    assert_unavailable(ours.names(&ours.feed()));
+    assert_unavailable(ours.names(&ours.scope()));
     proxy.restore();
     ours.await_kind_change();
     assert!(ours.get("a").is_some());
@@ -151,7 +151,7 @@ fn reads_never_deny_a_write_whose_answer_was_lost() {
 fn a_write_that_gets_no_answer_ends_at_its_deadline() {
     let Some(cluster) = Cluster::shared() else { return };
     let request_timeout = Duration::from_secs(8);
-    let (ours, proxy) = behind_a_proxy(cluster, Options { request_timeout, ..options() });
+    let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { request_timeout, ..options() });
     ours.add("leaves-an-idle-connection", data("1"));
     proxy.silence();
     assert!(assert_refused(ours.create("a", data("1")), "Unavailable").contains("in time"));
@@ -182,7 +182,7 @@ fn a_server_error_makes_a_write_unavailable_and_leaves_reads_working() {
     }));
     let refusal = eventually("the webhook is in force", || ours.reapply(&own, data("1")).err());
     assert!(assert_refused(Err(refusal), "Unavailable").contains("nobody.faults.example"));
-    assert_eq!(ours.get("a").unwrap().guard(), own.guard());
+    assert_eq!(ours.get("a").unwrap().precondition(), own.precondition());
 }
 
 #[test]
@@ -214,12 +214,12 @@ fn a_throttled_write_is_retried_only_while_the_gate_is_open() {
     thread_local!(static ASKED: Cell<bool> = const { Cell::new(false) });
     let may_write = Arc::new(|| !ASKED.replace(true));
     let kubeconfig = cluster.kubeconfig_for(&namespace, "robot");
-    let ours = Rig::connect(&kubeconfig, &namespace, Options { may_write, ..options() });
+    let ours = Rig::connect(&kubeconfig, &namespace, StoreOptions { may_write, ..options() });
     // Even with no seats one request at a time is served, so it takes a crowd.
     eventually("a retry finds the gate closed", || {
         std::thread::scope(|scope| {
             let writers = [(); 16].map(|()| scope.spawn(|| ours.create("a", data("1"))));
-            let stopped = WriteError::refused("Unavailable", "writes are stopped");
+            let stopped = WriteError::refused(RefusalReason::Unavailable, "writes are stopped");
             writers.map(|writer| writer.join().unwrap().unwrap_err()).contains(&stopped)
         })
     });

@@ -7,18 +7,22 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
-use trimtab::store::kubernetes::{Connection, KubernetesStore, Options, connect};
-use trimtab::store::{
-    Change, Feed, Filter, Narrowing, Operation, Over, Store, Stored, Write, WriteError,
-};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, Object, ObjectRef};
+use trimtab_core::store::{
+    ApplyPrecondition, CachedObject, ListFilter, Operation, ScopeFilter, StoreReader, StoreWriter,
+    WatchEvent, WatchScope, Write, WriteError,
+};
+use trimtab_kube::{Connection, KubernetesStore, StoreOptions, connect};
 
 use crate::support::cluster::{Cluster, Proxy, eventually};
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
-pub type Written = Result<Option<Arc<Stored>>, WriteError>;
+pub type Written = Result<Option<Arc<CachedObject>>, WriteError>;
+
+pub trait Store: StoreReader + StoreWriter {}
+impl<S: StoreReader + StoreWriter> Store for S {}
 
 pub struct Rig<S: ?Sized = KubernetesStore> {
     pub store: Arc<S>,
@@ -27,21 +31,21 @@ pub struct Rig<S: ?Sized = KubernetesStore> {
     /// The kind that the short ways are about.
     pub kind: GroupKind,
     connection: Option<Connection>,
-    heard: Arc<Mutex<Vec<Change>>>,
+    heard: Arc<Mutex<Vec<WatchEvent>>>,
 }
 
 /// Quick to notice kinds, and patient with a busy machine.
-pub fn options() -> Options {
-    Options {
+pub fn options() -> StoreOptions {
+    StoreOptions {
         discovery_interval: Duration::from_millis(200),
         request_timeout: Duration::from_secs(120),
         sync_timeout: Duration::from_secs(120),
-        ..Options::default()
+        ..StoreOptions::default()
     }
 }
 
 impl Rig {
-    pub fn connect(kubeconfig: &Path, namespace: &str, options: Options) -> Self {
+    pub fn connect(kubeconfig: &Path, namespace: &str, options: StoreOptions) -> Self {
         let connection = RUNTIME.block_on(connect(Some(kubeconfig), None)).unwrap();
         let store = KubernetesStore::new(connection.clone(), RUNTIME.handle().clone(), options);
         Self { connection: Some(connection), ..Self::new(Arc::new(store), namespace) }
@@ -54,7 +58,7 @@ impl Rig {
     }
 
     /// As the administrator, in a new namespace.
-    pub fn on(cluster: &Cluster, options: Options) -> Self {
+    pub fn on(cluster: &Cluster, options: StoreOptions) -> Self {
         Self::connect(&cluster.kubeconfig(), &cluster.new_namespace("store"), options)
     }
 }
@@ -63,7 +67,7 @@ impl<S: Store + ?Sized> Rig<S> {
     pub fn new(store: Arc<S>, namespace: &str) -> Self {
         let rig = Self::unheard(store, namespace, "ours");
         let heard = rig.heard.clone();
-        rig.store.listen(Arc::new(move |change| heard.lock().push(change.clone())));
+        rig.store.set_event_handler(Arc::new(move |change| heard.lock().push(change.clone())));
         rig
     }
 
@@ -84,38 +88,39 @@ impl<S: Store + ?Sized> Rig<S> {
     }
 
     /// The kind in all namespaces, once it is served.
-    pub fn whole(&self) -> Feed {
-        Feed::whole(eventually("the kind is served", || self.store.kind(&self.kind)))
+    pub fn whole(&self) -> WatchScope {
+        WatchScope::whole(eventually("the kind is served", || self.store.kind(&self.kind)))
     }
 
-    pub fn feed(&self) -> Feed {
+    pub fn scope(&self) -> WatchScope {
         self.selecting("")
     }
 
-    pub fn selecting(&self, selector: &str) -> Feed {
+    pub fn selecting(&self, selector: &str) -> WatchScope {
         let (namespace, selector) = (Some(self.namespace.clone()), selector.parse().unwrap());
-        Feed { narrowing: Narrowing { namespace, name: None, selector }, ..self.whole() }
+        WatchScope { filter: ScopeFilter { namespace, name: None, selector }, ..self.whole() }
     }
 
-    pub fn get(&self, name: &str) -> Option<Arc<Stored>> {
-        self.store.get(&self.feed(), Some(&self.namespace), name).unwrap()
+    pub fn get(&self, name: &str) -> Option<Arc<CachedObject>> {
+        self.store.get(&self.scope(), Some(&self.namespace), name).unwrap()
     }
 
-    pub fn names(&self, feed: &Feed) -> Result<Vec<String>, ReadError> {
-        let filter = Filter { namespace: Some(self.namespace.clone()), ..Filter::default() };
-        Ok(self.store.find(feed, &filter)?.iter().map(|o| o.name().to_owned()).collect())
+    pub fn names(&self, scope: &WatchScope) -> Result<Vec<String>, ReadError> {
+        let filter =
+            ListFilter { namespace: Some(self.namespace.clone()), ..ListFilter::default() };
+        Ok(self.store.find(scope, &filter)?.iter().map(|o| o.name().to_owned()).collect())
     }
 
     #[track_caller]
-    pub fn await_names(&self, feed: &Feed, expected: &[&str]) {
-        eventually(&format!("reads show {expected:?}"), || match self.names(feed) {
+    pub fn await_names(&self, scope: &WatchScope, expected: &[&str]) {
+        eventually(&format!("reads show {expected:?}"), || match self.names(scope) {
             Ok(names) if names == expected => Ok(()),
             other => Err(other),
         });
     }
 
     pub fn target(&self, name: &str) -> ObjectRef {
-        let Feed { kind, version, .. } = self.whole();
+        let WatchScope { kind, version, .. } = self.whole();
         ObjectRef {
             api_version: kind.api_version(&version),
             kind: self.kind.kind.clone(),
@@ -142,33 +147,48 @@ impl<S: Store + ?Sized> Rig<S> {
         self.write(name, Operation::Create { object: self.object(name, content) })
     }
 
-    pub fn apply(&self, name: &str, content: Value, over: Over, force: bool) -> Written {
-        self.write(name, Operation::Apply { object: self.object(name, content), force, over })
+    pub fn apply(
+        &self,
+        name: &str,
+        content: Value,
+        precondition: ApplyPrecondition,
+        force: bool,
+    ) -> Written {
+        self.write(
+            name,
+            Operation::Apply { object: self.object(name, content), force, precondition },
+        )
     }
 
     /// Applies a new object.
     #[track_caller]
-    pub fn add(&self, name: &str, content: Value) -> Arc<Stored> {
-        self.apply(name, content, Over::Nothing, false).unwrap().unwrap()
+    pub fn add(&self, name: &str, content: Value) -> Arc<CachedObject> {
+        self.apply(name, content, ApplyPrecondition::Nothing, false).unwrap().unwrap()
     }
 
-    pub fn reapply(&self, own: &Stored, content: Value) -> Written {
-        self.apply(own.name(), content, Over::Own { uid: own.uid().to_owned() }, false)
+    pub fn reapply(&self, own: &CachedObject, content: Value) -> Written {
+        self.apply(own.name(), content, ApplyPrecondition::Own { uid: own.uid().to_owned() }, false)
     }
 
-    pub fn merge(&self, seen: &Stored, body: Value) -> Written {
+    pub fn merge(&self, seen: &CachedObject, body: Value) -> Written {
         let status = body.get("status").is_some();
-        self.write(seen.name(), Operation::Merge { body, status, guard: seen.guard() })
+        self.write(
+            seen.name(),
+            Operation::Merge { body, status, precondition: seen.precondition() },
+        )
     }
 
-    pub fn delete(&self, seen: &Stored) -> Written {
-        self.write(seen.name(), Operation::Delete { foreground: false, guard: seen.guard() })
+    pub fn delete(&self, seen: &CachedObject) -> Written {
+        self.write(
+            seen.name(),
+            Operation::Delete { foreground: false, precondition: seen.precondition() },
+        )
     }
 
     /// What the listener has heard of this kind in this namespace: `+came`, `~changed`, `-went`.
     pub fn heard(&self) -> Vec<String> {
-        let describe = |change: &Change| {
-            let Change::Object { kind, old, new } = change else { return None };
+        let describe = |change: &WatchEvent| {
+            let WatchEvent::Object { kind, old, new } = change else { return None };
             let object = new.as_ref().or(old.as_ref())?;
             let sign =
                 [["", "+"], ["-", "~"]][usize::from(old.is_some())][usize::from(new.is_some())];
@@ -187,8 +207,7 @@ impl<S: Store + ?Sized> Rig<S> {
     #[track_caller]
     pub fn await_kind_change(&self) {
         eventually("the listener hears of the kind", || {
-            let is_it =
-                |change: &mut Change| matches!(change, Change::Kind(id) if *id == self.kind);
+            let is_it = |change: &mut WatchEvent| matches!(change, WatchEvent::Kind(id) if *id == self.kind);
             self.heard.lock().extract_if(.., is_it).count() > 0
         });
     }
@@ -207,7 +226,7 @@ pub fn assert_conflict(written: Written) {
 #[track_caller]
 pub fn assert_refused(written: Written, expected: &str) -> String {
     match written {
-        Err(WriteError::Refused { reason, message }) if reason == expected => message,
+        Err(WriteError::Refused { reason, message }) if reason.as_str() == expected => message,
         other => panic!("expected {expected}, got {other:?}"),
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::{Arc, Once};
 
 use serde_json::json;
-use trimtab::store::memory::MemoryStore;
-use trimtab::store::{Clock, Feed, Filter, Narrowing, Over, Store};
 use trimtab_contract::GroupKind;
 use trimtab_contract::cluster::ReadError;
+use trimtab_core::clock::Clock;
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_core::store::{ApplyPrecondition, ListFilter, ScopeFilter, WatchScope};
 
-use super::rig::{Rig, assert_conflict, assert_refused, data, options};
+use super::rig::{Rig, Store, assert_conflict, assert_refused, data, options};
 use crate::support::cluster::{Cluster, crd, eventually};
 
 const GROUP: &str = "suite.example";
@@ -81,12 +82,12 @@ fn reads_are_sorted_filtered_and_kept_to_their_feed([ours, other]: Pair) {
     let web = ours.selecting("tier in (web,cache)");
     assert_eq!(ours.names(&web).unwrap(), ["a", "c"]);
     assert!(ours.store.get(&web, Some(&ours.namespace), "b").unwrap().is_none());
-    let narrowing = Narrowing { name: Some("b".to_owned()), ..ours.feed().narrowing };
-    assert_eq!(ours.names(&Feed { narrowing, ..ours.feed() }).unwrap(), ["b"]);
-    assert_eq!(ours.names(&ours.feed()).unwrap(), ["a", "b", "c"]);
+    let filter = ScopeFilter { name: Some("b".to_owned()), ..ours.scope().filter };
+    assert_eq!(ours.names(&WatchScope { filter, ..ours.scope() }).unwrap(), ["b"]);
+    assert_eq!(ours.names(&ours.scope()).unwrap(), ["a", "b", "c"]);
 
-    let filter = Filter { selector: "tier=db".parse().unwrap(), ..Filter::default() };
-    let [found] = &ours.store.find(&ours.feed(), &filter).unwrap()[..] else { panic!("not one") };
+    let filter = ListFilter { selector: "tier=db".parse().unwrap(), ..ListFilter::default() };
+    let [found] = &ours.store.find(&ours.scope(), &filter).unwrap()[..] else { panic!("not one") };
     assert_eq!(found.parse().reference(), ours.target("b"));
     assert!(!found.json().contains("managedFields"));
 }
@@ -96,8 +97,11 @@ fn the_listener_hears_each_change_once_and_a_write_before_it_returns([ours, othe
     let first = ours.add("a", data("1"));
     assert_eq!(ours.heard(), ["+a"]);
     let second = ours.reapply(&first, data("2")).unwrap().unwrap();
-    assert_eq!(ours.get("a").unwrap().guard(), second.guard());
-    assert_eq!(ours.reapply(&second, data("2")).unwrap().unwrap().guard(), second.guard());
+    assert_eq!(ours.get("a").unwrap().precondition(), second.precondition());
+    assert_eq!(
+        ours.reapply(&second, data("2")).unwrap().unwrap().precondition(),
+        second.precondition()
+    );
     assert!(ours.delete(&second).unwrap().is_none());
     assert!(ours.get("a").is_none());
     assert_eq!(ours.heard(), ["+a", "~a", "-a"]);
@@ -115,7 +119,7 @@ fn nothing_is_written_over_an_object_that_appeared_meanwhile([ours, other]: Pair
         let theirs = other.add("a", data("theirs"));
         assert_conflict(ours.create("a", data("ours")));
         for (value, force) in [("ours", true), ("ours", false), ("theirs", false)] {
-            assert_conflict(ours.apply("a", data(value), Over::Nothing, force));
+            assert_conflict(ours.apply("a", data(value), ApplyPrecondition::Nothing, force));
         }
         assert_eq!(ours.get("a").unwrap().json(), theirs.json());
         assert_eq!(ours.create("b", data("ours")).unwrap().unwrap().parse()["data"]["key"], "ours");
@@ -127,12 +131,22 @@ fn an_apply_neither_resurrects_nor_touches_a_namesake([ours, other]: Pair) {
     let own = ours.add("a", data("ours"));
     other.delete(&own).unwrap();
     assert_conflict(ours.reapply(&own, data("late")));
-    assert_conflict(ours.apply("a", data("late"), Over::Adopted(own.guard()), true));
+    assert_conflict(ours.apply(
+        "a",
+        data("late"),
+        ApplyPrecondition::Adopted(own.precondition()),
+        true,
+    ));
     assert!(ours.get("a").is_none());
 
     let namesake = other.add("a", data("theirs"));
     for force in [false, true] {
-        assert_conflict(ours.apply("a", data("late"), Over::Own { uid: own.uid().into() }, force));
+        assert_conflict(ours.apply(
+            "a",
+            data("late"),
+            ApplyPrecondition::Own { uid: own.uid().into() },
+            force,
+        ));
     }
     assert_conflict(ours.delete(&own));
     assert_eq!(ours.get("a").unwrap().json(), namesake.json());
@@ -150,7 +164,8 @@ fn a_contested_field_is_named_and_only_force_takes_it([ours, other]: Pair) {
     other.merge(&own, data("theirs")).unwrap();
     let message = assert_refused(ours.reapply(&own, data("ours")), "Conflict");
     assert!(message.contains("data") && message.contains("key"), "{message}");
-    let forced = ours.apply("a", data("ours"), Over::Own { uid: own.uid().into() }, true);
+    let forced =
+        ours.apply("a", data("ours"), ApplyPrecondition::Own { uid: own.uid().into() }, true);
     assert_eq!(forced.unwrap().unwrap().parse()["data"]["key"], "ours");
 }
 
@@ -161,11 +176,16 @@ fn guards_stop_stale_writes_and_reads_then_show_the_newer_object([ours, other]: 
     let newer = other.merge(&stale, data("2")).unwrap().unwrap();
     let status = || json!({"status": {"ready": true}});
     assert_conflict(ours.merge(&stale, data("3")));
-    assert_eq!(ours.get("a").unwrap().guard(), newer.guard());
+    assert_eq!(ours.get("a").unwrap().precondition(), newer.precondition());
     assert_conflict(ours.merge(&stale, status()));
     assert_conflict(ours.delete(&stale));
-    assert_conflict(ours.apply("a", data("3"), Over::Adopted(stale.guard()), false));
-    assert_eq!(ours.get("a").unwrap().guard(), newer.guard());
+    assert_conflict(ours.apply(
+        "a",
+        data("3"),
+        ApplyPrecondition::Adopted(stale.precondition()),
+        false,
+    ));
+    assert_eq!(ours.get("a").unwrap().precondition(), newer.precondition());
 
     other.delete(&newer).unwrap();
     assert_conflict(ours.merge(&newer, status()));
@@ -180,7 +200,7 @@ fn status_is_written_apart_from_the_rest([ours, _]: Pair) {
     assert!(made.parse()["status"].is_null());
     let both = json!({"spec": {"size": 2}, "status": {"ready": true}});
     let reported = ours.merge(&made, both).unwrap().unwrap();
-    let summary = |stored: &trimtab::store::Stored| {
+    let summary = |stored: &trimtab_core::store::CachedObject| {
         let object = stored.parse();
         json!([object.generation(), object["spec"]["size"], object["status"]["ready"]])
     };

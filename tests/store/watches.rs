@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use serde_json::json;
-use trimtab::store::kubernetes::Options;
-use trimtab::store::{Feed, Store};
+use trimtab_core::store::{StoreReader, WatchScope};
+use trimtab_kube::StoreOptions;
 
 use super::rig::{Rig, assert_refused, data, options};
 use crate::support::cluster::{Cluster, Requests, crd, eventually};
 
 /// A kind that no other test has.
-fn own_kind(cluster: &Cluster, group: &str, options: Options) -> Rig {
+fn own_kind(cluster: &Cluster, group: &str, options: StoreOptions) -> Rig {
     cluster.install_crd(&crd(group, "Thing"));
     Rig::on(cluster, options).about(group, "Thing")
 }
@@ -20,7 +20,7 @@ fn a_kind_is_listed_once_in_pages_and_its_first_listing_is_no_change() {
     // The garbage collector would list it too.
     let Some(cluster) = Cluster::start_without_controllers() else { return };
     let silence_timeout = Duration::from_secs(6);
-    let options = Options { page_size: 3, silence_timeout, ..options() };
+    let options = StoreOptions { page_size: 3, silence_timeout, ..options() };
     let ours = own_kind(&cluster, "paged.example", options);
     let count = |verb| cluster.count_requests(|r| r.group == "paged.example" && r.verb == verb);
     let names = ["a", "b", "c", "d", "e", "f", "g"];
@@ -66,7 +66,7 @@ fn overlapping_watches_tell_a_change_once_and_give_way_to_a_wider_one() {
     assert_eq!(ours.names(&round).unwrap(), ["apple", "cherry"]);
 
     assert_eq!(ours.store.watches().len(), 2);
-    ours.await_names(&ours.feed(), &["apple", "cherry"]);
+    ours.await_names(&ours.scope(), &["apple", "cherry"]);
     eventually("only the wide watch is left", || ours.store.watches().len() == 1);
     assert_eq!(ours.names(&red).unwrap(), ["cherry"]);
     assert_eq!(ours.store.watches().len(), 1);
@@ -78,7 +78,7 @@ fn a_write_shows_at_every_version_that_is_read() {
     let (proxy, namespace) = (cluster.proxy(), cluster.new_namespace("versions"));
     let ours = Rig::connect(&proxy.kubeconfig(&cluster.kubeconfig()), &namespace, options());
     let ours = ours.about("autoscaling", "HorizontalPodAutoscaler");
-    let old = Feed { version: "v1".to_owned(), ..ours.feed() };
+    let old = WatchScope { version: "v1".to_owned(), ..ours.scope() };
     let read_old = || ours.store.get(&old, Some(&namespace), "a").unwrap().map(|o| o.parse());
     assert!(read_old().is_none());
 

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::json;
-use trimtab::store::kubernetes::Options;
-use trimtab::store::memory::MemoryStore;
-use trimtab::store::{Clock, Operation, Over};
+use trimtab_core::clock::Clock;
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_core::store::{ApplyPrecondition, Operation};
+use trimtab_kube::StoreOptions;
 
 use super::rig::{Rig, assert_refused, data, options};
 use crate::support::cluster::{Cluster, eventually};
@@ -25,10 +26,11 @@ fn an_adoption_deletes_nothing_and_makes_the_applied_fields_ours_alone() {
     for name in ["client-side", "server-side", "untracked"] {
         let found = ours.get(name).unwrap();
         let wanted = json!({"data": {"ours": "1"}});
-        let adopted = ours.apply(name, wanted, Over::Adopted(found.guard()), false);
+        let adopted =
+            ours.apply(name, wanted, ApplyPrecondition::Adopted(found.precondition()), false);
         let adopted = adopted.unwrap().unwrap();
         assert_eq!(adopted.parse()["data"], found.parse()["data"], "{name}");
-        assert_eq!(ours.get(name).unwrap().guard(), adopted.guard(), "{name}");
+        assert_eq!(ours.get(name).unwrap().precondition(), adopted.precondition(), "{name}");
 
         let dropped = ours.reapply(&adopted, json!({"data": {"new": "1"}})).unwrap().unwrap();
         let data = &dropped.parse()["data"];
@@ -47,8 +49,9 @@ fn an_adoption_in_memory_takes_over_from_kubectl_too() {
     exported.set("/metadata/managedFields", vec![entry]);
     ours.store.put(exported);
 
-    let over = Over::Adopted(ours.get("a").unwrap().guard());
-    let adopted = ours.apply("a", json!({"data": {"ours": "1"}}), over, false).unwrap().unwrap();
+    let precondition = ApplyPrecondition::Adopted(ours.get("a").unwrap().precondition());
+    let adopted =
+        ours.apply("a", json!({"data": {"ours": "1"}}), precondition, false).unwrap().unwrap();
     let dropped = ours.reapply(&adopted, json!({})).unwrap().unwrap();
     assert_eq!(dropped.parse()["data"], json!({"unmentioned": "1"}));
 }
@@ -74,7 +77,8 @@ fn a_rival_is_named_with_the_field_that_it_holds() {
 fn a_refusal_gives_the_reason_and_the_cause() {
     let Some(cluster) = Cluster::shared() else { return };
     let mut ours = Rig::on(cluster, options());
-    let apply = |ours: &Rig, name, content| ours.apply(name, content, Over::Nothing, true);
+    let apply =
+        |ours: &Rig, name, content| ours.apply(name, content, ApplyPrecondition::Nothing, true);
     assert!(assert_refused(apply(&ours, "A b", data("1")), "Invalid").contains("metadata.name"));
     assert!(assert_refused(apply(&ours, "a", json!({"dat": 1})), "Invalid").contains(".dat"));
     assert_refused(apply(&ours, "../secrets/a", data("1")), "Invalid");
@@ -116,7 +120,9 @@ fn a_delete_takes_dependents_along_and_tells_what_is_left_for_now() {
         let owner =
             json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job.uid()});
         ours.add(name, json!({"metadata": {"ownerReferences": [owner]}}));
-        let left = jobs.write(name, Operation::Delete { foreground, guard: job.guard() }).unwrap();
+        let left = jobs
+            .write(name, Operation::Delete { foreground, precondition: job.precondition() })
+            .unwrap();
         assert_eq!(left.is_some_and(|job| job.has_finalizer("foregroundDeletion")), foreground);
         eventually("both are gone", || ours.get(name).is_none() && jobs.get(name).is_none());
     }
@@ -138,11 +144,11 @@ fn a_closed_gate_stops_writes_and_not_reads() {
     let open = Arc::new(AtomicBool::new(true));
     let gate = open.clone();
     let may_write = Arc::new(move || gate.load(Ordering::Relaxed));
-    let ours = Rig::on(cluster, Options { may_write, ..options() });
+    let ours = Rig::on(cluster, StoreOptions { may_write, ..options() });
     let own = ours.add("a", data("1"));
 
     open.store(false, Ordering::Relaxed);
     assert_refused(ours.delete(&own), "Unavailable");
     assert_refused(ours.reapply(&own, data("2")), "Unavailable");
-    assert_eq!(ours.get("a").unwrap().guard(), own.guard());
+    assert_eq!(ours.get("a").unwrap().precondition(), own.precondition());
 }

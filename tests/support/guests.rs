@@ -8,7 +8,7 @@ use std::sync::Mutex;
 const TARGET: &str = "wasm32-unknown-unknown";
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
 /// Builds a workspace package as a component, once, and returns the file.

@@ -7,6 +7,7 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSet, PluginSources, Trust};
 
 use super::guests::guest;
 
@@ -54,6 +55,14 @@ impl Project {
     /// Writes `trimtab.yaml` with these entries under `plugins`.
     pub fn configure(&self, plugins: Value) {
         self.write("trimtab.yaml", json!({"plugins": plugins}).to_string());
+    }
+
+    /// Loads the built-ins into this process, with `trimtab.yaml` if there is one.
+    pub fn load(&self) -> Vec<LoadedPlugin> {
+        let config_file = Some(self.path("trimtab.yaml")).filter(|file| file.exists());
+        let sources = PluginSources { config_file, ..trimtab::builtins::sources() };
+        let loader = Loader::new(Some(Self::cache()), Trust::Full).unwrap();
+        PluginSet::load_all(&loader, &mut FileProvider::new(sources)).unwrap()
     }
 
     /// The binary, in this folder, with no cluster.

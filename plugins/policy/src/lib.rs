@@ -73,7 +73,9 @@ impl Plugin for Policies {
     }
 
     fn manifest(&self) -> Manifest {
-        let mut manifest = Manifest::new("policy", env!("CARGO_PKG_VERSION"));
+        let mut manifest = Manifest::new("policy", env!("CARGO_PKG_VERSION"))
+            .takes_policies("policies")
+            .may_admit_nothing();
         manifest.admits = matching::merge(self.policies.iter().flat_map(Policy::admits));
         for grant in self.policies.iter().flat_map(Policy::reads) {
             if !manifest.reads.contains(&grant) {

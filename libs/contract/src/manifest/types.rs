@@ -60,6 +60,15 @@ pub struct Manifest {
     /// The plugin's own CustomResourceDefinitions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub crds: Vec<Object>,
+    /// The key of the configuration under which the host lists the objects of `--policies`.
+    ///
+    /// The host learns the key from a first `configure` without them, so that must succeed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub policies_key: Option<String>,
+    /// Whether this is an admission plugin even while `admits` is empty. Its webhook then allows
+    /// each request with a warning, where it would otherwise answer 404.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_admit_nothing: bool,
 }
 
 /// The objects of one kind that a plugin reconciles.
@@ -207,6 +216,8 @@ impl Manifest {
             reads: Vec::new(),
             writes: Vec::new(),
             crds: Vec::new(),
+            policies_key: None,
+            may_admit_nothing: false,
         }
     }
 
@@ -242,6 +253,20 @@ impl Manifest {
     #[must_use]
     pub fn crd(mut self, crd: impl Into<Object>) -> Self {
         self.crds.push(crd.into());
+        self
+    }
+
+    /// Asks for the objects of `--policies`, as a list under this key of the configuration.
+    #[must_use]
+    pub fn takes_policies(mut self, key: impl Into<String>) -> Self {
+        self.policies_key = Some(key.into());
+        self
+    }
+
+    /// Declares that an empty `admits` comes from the configuration, and is no mistake.
+    #[must_use]
+    pub fn may_admit_nothing(mut self) -> Self {
+        self.may_admit_nothing = true;
         self
     }
 }

@@ -105,7 +105,7 @@ fn rancher_stamps_a_change_of_status_and_touches_nothing_else() {
 }
 
 #[test]
-fn p1_p3_a_paralus_entry_is_replaced_in_place_and_stamped() {
+fn a_paralus_entry_is_replaced_in_place_and_stamped() {
     let old = json!([{"type": "ClusterDelete", "status": "Retry", "reason": "old"}, {"type": "ClusterReady"}]);
     let new = json!({"type": "ClusterDelete", "status": "Success", "reason": "why", "lastUpdated": {"seconds": 9}});
     let list = after(Dialect::ParalusCluster, REST, old, "ClusterDelete", "Success");
@@ -113,7 +113,7 @@ fn p1_p3_a_paralus_entry_is_replaced_in_place_and_stamped() {
 }
 
 #[test]
-fn pq1_pq7_a_missing_type_is_appended_and_the_others_stay() {
+fn a_missing_type_is_appended_and_the_others_stay() {
     let other = json!({"type": "ClusterReady", "status": "Failed", "extra": 1});
     let list =
         after(Dialect::ParalusCluster, REST, json!([other]), "ClusterBlueprintSync", "Retry");
@@ -121,7 +121,7 @@ fn pq1_pq7_a_missing_type_is_appended_and_the_others_stay() {
 }
 
 #[test]
-fn pq4_only_a_change_or_a_new_attempt_moves_the_time() {
+fn only_a_change_or_a_new_attempt_moves_the_time() {
     for (dialect, type_, status) in [
         (Dialect::ParalusCluster, "ClusterDelete", "Retry"),
         (Dialect::Rancher, "Deployed", "False"),
@@ -138,7 +138,7 @@ fn pq4_only_a_change_or_a_new_attempt_moves_the_time() {
 }
 
 #[test]
-fn pq8_a_new_entry_is_spelt_like_its_neighbours() {
+fn a_new_entry_is_spelt_like_its_neighbours() {
     let (text, seconds) = (json!("1970-01-01T00:00:09Z"), json!({"seconds": 9}));
     let added = |dialect: Dialect, path, entries, status| {
         let list = after(dialect, path, entries, dialect.types().unwrap()[2], status);
@@ -165,7 +165,7 @@ fn pq8_a_new_entry_is_spelt_like_its_neighbours() {
 }
 
 #[test]
-fn pq8_omitted_fields_are_zero_and_both_time_forms_are_read() {
+fn omitted_fields_are_zero_and_both_time_forms_are_read() {
     let entries = json!([
         {"lastUpdated": {"seconds": 2, "nanos": 500_000_000}},
         {"type": 1, "lastUpdated": "1970-01-01T00:00:02.5Z"},
@@ -179,7 +179,7 @@ fn pq8_omitted_fields_are_zero_and_both_time_forms_are_read() {
 }
 
 #[test]
-fn pq8_what_cannot_be_read_is_refused_with_its_place() {
+fn what_cannot_be_read_is_refused_with_its_place() {
     let error = |path, value| {
         Conditions::read(&with(path, value), Dialect::ParalusNamespace).unwrap_err().to_string()
     };

@@ -1,0 +1,118 @@
+//! Compiles the built-in plugins to components, for `src/builtins.rs` to embed, and lists the SDK's
+//! files for `src/scaffold`.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, exit};
+use std::{env, fs, io};
+
+const PLUGINS: [&str; 5] = ["app-discovery", "app-state", "bundle", "conditions", "policy"];
+const REPOSITORY: &str = "../..";
+const TARGET: &str = "wasm32-unknown-unknown";
+
+/// For packagers: a folder of components that were built beforehand, to embed as they are.
+const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
+
+/// Relative to the repository.
+const RUST_SDK: [&str; 4] =
+    ["libs/contract/Cargo.toml", "libs/contract/src", "plugins/sdk/Cargo.toml", "plugins/sdk/src"];
+
+fn main() {
+    println!("cargo::rerun-if-env-changed={PREBUILT}");
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+    list_sdk(&out).unwrap_or_else(|error| fail(&format!("cannot list the SDK's files: {error}")));
+    let built = match env::var_os(PREBUILT).map(PathBuf::from) {
+        Some(folder) => {
+            println!("cargo::rerun-if-changed={}", folder.display());
+            folder
+        }
+        None => compile(&out),
+    };
+    for plugin in PLUGINS {
+        let component = built.join(format!("trimtab_{}.wasm", plugin.replace('-', "_")));
+        if let Err(error) = fs::copy(&component, out.join(format!("{plugin}.wasm"))) {
+            fail(&format!("cannot embed {}: {error}", component.display()));
+        }
+    }
+}
+
+/// Writes an expression of type `&[(path, content)]`.
+fn list_sdk(out: &Path) -> io::Result<()> {
+    let (mut pending, mut entries) = (RUST_SDK.map(PathBuf::from).to_vec(), Vec::new());
+    RUST_SDK.iter().for_each(|input| println!("cargo::rerun-if-changed={REPOSITORY}/{input}"));
+    while let Some(path) = pending.pop() {
+        let here = Path::new(REPOSITORY).join(&path);
+        if here.is_dir() {
+            for entry in fs::read_dir(here)? {
+                pending.push(path.join(entry?.file_name()));
+            }
+        } else if path.extension().is_some_and(|end| end == "rs" || end == "toml") {
+            entries.push(format!("from_repository!({path:?})"));
+        }
+    }
+    entries.sort();
+    fs::write(out.join("rust_sdk.rs"), format!("&[{}]", entries.join(", ")))
+}
+
+fn compile(out: &Path) -> PathBuf {
+    watch_sources().unwrap_or_else(|error| fail(&format!("cannot list the sources: {error}")));
+    require_target();
+    // The outer cargo holds the lock on its own folder. This one is beside it, above
+    // `PROFILE/build/PACKAGE/out`, so that every profile and clippy share one build.
+    let target_dir = out.ancestors().nth(4).unwrap_or(out).join("plugins");
+    // One at a time and as a cdylib alone: cargo skips link-time optimisation beside an rlib.
+    for plugin in PLUGINS {
+        let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
+        cargo.current_dir(REPOSITORY).args([
+            "rustc",
+            "--locked",
+            "--profile=plugin",
+            "--crate-type=cdylib",
+        ]);
+        cargo.arg(format!("--package=trimtab-{plugin}")).args(["--target", TARGET]);
+        cargo.arg("--target-dir").arg(&target_dir);
+        // These are meant for the host, and would replace the flags in `.cargo/config.toml`.
+        for inherited in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
+            cargo.env_remove(inherited);
+        }
+        if !cargo.status().is_ok_and(|status| status.success()) {
+            // Only a failed build script has its output shown, and with it the compiler's errors.
+            exit(1);
+        }
+    }
+    target_dir.join(TARGET).join("plugin")
+}
+
+/// Tests and cases are left out, so that editing one does not compile the host again.
+fn watch_sources() -> io::Result<()> {
+    let repository = Path::new(REPOSITORY);
+    let mut inputs = ["wit", "Cargo.toml", "Cargo.lock"].map(|it| repository.join(it)).to_vec();
+    for folder in ["libs", "plugins"] {
+        for package in fs::read_dir(repository.join(folder))? {
+            let package = package?.path();
+            inputs.extend(["Cargo.toml", "src"].map(|it| package.join(it)));
+        }
+    }
+    // Cargo takes a path that does not exist for one that has changed.
+    for input in inputs.iter().filter(|input| input.exists()) {
+        println!("cargo::rerun-if-changed={}", input.display());
+    }
+    Ok(())
+}
+
+fn require_target() {
+    let rustc = env::var_os("RUSTC").expect("cargo sets RUSTC");
+    let output = Command::new(rustc).args(["--print=target-libdir", "--target", TARGET]).output();
+    let libraries = output.map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned());
+    if !libraries.is_ok_and(|folder| Path::new(&folder).is_dir()) {
+        fail(&format!(
+            "The {TARGET} target is missing: run `rustup target add {TARGET}`, or `make build`, \
+             which installs it."
+        ));
+    }
+}
+
+/// Fails the build with this one line and nothing else.
+fn fail(message: &str) -> ! {
+    println!("cargo::error={message}");
+    exit(0);
+}

@@ -1,0 +1,26 @@
+//! The plugins that are embedded in the binary.
+
+use trimtab_load::{BuiltIn, PluginSources};
+
+macro_rules! embedded {
+    ($name:literal) => {
+        BuiltIn {
+            name: $name,
+            wasm: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
+            enabled_by_default: true,
+        }
+    };
+}
+
+pub static BUILT_INS: [BuiltIn; 5] = [
+    BuiltIn { enabled_by_default: false, ..embedded!("app-discovery") },
+    embedded!("app-state"),
+    embedded!("bundle"),
+    embedded!("conditions"),
+    embedded!("policy"),
+];
+
+/// Returns the sources of a command that is given no flags: the built-ins as they come.
+pub fn sources() -> PluginSources {
+    PluginSources { built_ins: &BUILT_INS, ..PluginSources::default() }
+}

@@ -1,0 +1,160 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use trimtab_contract::Time;
+use trimtab_contract::manifest::is_plugin_name;
+use trimtab_core::clock::Clock;
+use trimtab_daemon::http::{Access, Address, TlsFiles};
+use trimtab_disk::default_cache_dir;
+use trimtab_fetch::Reference;
+use trimtab_kube::KubernetesStore;
+use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSet, PluginSources, Trust};
+use trimtab_wasm::WasmHost;
+
+use super::logging::LogArgs;
+use crate::builtins;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct GlobalArgs {
+    /// The configuration file
+    #[arg(short, long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Load every *.wasm in this folder; may be repeated
+    #[arg(long, global = true, value_name = "DIR")]
+    pub plugin_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    pub log: LogArgs,
+}
+
+impl GlobalArgs {
+    pub fn sources(&self) -> PluginSources {
+        PluginSources {
+            config_file: self.config.clone(),
+            plugin_dirs: self.plugin_dir.clone(),
+            ..builtins::sources()
+        }
+    }
+}
+
+pub fn wasm_host() -> Result<Arc<WasmHost>> {
+    WasmHost::new(default_cache_dir())
+}
+
+pub fn loader(trust: Trust) -> Result<Loader> {
+    Loader::new(default_cache_dir(), trust)
+}
+
+pub fn load(sources: PluginSources, trust: Trust) -> Result<Vec<LoadedPlugin>> {
+    PluginSet::load_all(&loader(trust)?, &mut FileProvider::new(sources))
+}
+
+/// Loads everything, and finds the plugin that a user gave by its name or by its file.
+pub fn load_with(
+    mut sources: PluginSources,
+    plugin: &str,
+) -> Result<(Vec<LoadedPlugin>, LoadedPlugin)> {
+    ensure_local(plugin)?;
+    let file = plugin.contains(['/', '.']).then(|| PathBuf::from(plugin));
+    match &file {
+        Some(file) => sources.plugin_files.push(file.clone()),
+        None => sources.also.push(plugin.to_owned()),
+    }
+    let loaded = load(sources, Trust::Full)?;
+    let from_file =
+        loaded.iter().find(|l| file.as_ref().is_some_and(|file| l.spec.source.is_file(file)));
+    let chosen = from_file.map_or_else(|| trimtab_load::named(&loaded, plugin), Ok)?.clone();
+    Ok((loaded, chosen))
+}
+
+/// For an argument that is a component's path.
+pub fn ensure_local(path: &str) -> Result<()> {
+    ensure!(!Reference::is_meant_by(path), "{path} is no file; fetch it with `trimtab pull`");
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub struct FileArgs {
+    /// Files, folders (read recursively), or - for standard input
+    #[arg(short = 'f', long = "filename", required = true, num_args = 1.., value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub namespace: String,
+    /// The time that plugins see, in RFC 3339 [default: the present]
+    #[arg(long, value_name = "TIME")]
+    pub now: Option<Time>,
+}
+
+impl FileArgs {
+    pub fn clock(&self) -> Clock {
+        Clock::stopped_at_or_now(self.now)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ClusterArgs {
+    /// The kubeconfig file [default: as kubectl, then the Pod's ServiceAccount]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context [default: the current one]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+}
+
+impl ClusterArgs {
+    /// For a command that does not wait for the cluster: it fails unless the API server answers.
+    pub fn open(
+        &self,
+        runtime: &tokio::runtime::Runtime,
+        options: trimtab_kube::StoreOptions,
+    ) -> Result<KubernetesStore> {
+        let connecting = trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref());
+        let connection = runtime.block_on(connecting)?;
+        let url = connection.url();
+        let store = KubernetesStore::new(connection, runtime.handle().clone(), options);
+        store.served_kinds().with_context(|| format!("cannot use the cluster at {url}"))?;
+        Ok(store)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AccessArgs {
+    /// The PEM certificate; it is read again when it changes
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Let in clients whose certificate this CA has signed
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    client_ca: Option<PathBuf>,
+    /// Let in clients that send this file's content as a bearer token
+    #[arg(long, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// Let in anyone, even beyond loopback
+    #[arg(long, conflicts_with_all = ["client_ca", "token_file"])]
+    allow_unauthenticated: bool,
+}
+
+impl AccessArgs {
+    pub fn tls(&self) -> Option<TlsFiles> {
+        let (certificate, key) = self.tls_cert.clone().zip(self.tls_key.clone())?;
+        Some(TlsFiles { certificate, key, client_ca: self.client_ca.clone() })
+    }
+
+    /// Who may call plugins at this address. `None` if that would be anyone, unasked.
+    pub fn at(&self, address: &Address) -> Result<Option<Access>> {
+        let access = Access::new(address, self.tls().as_ref(), self.token_file.as_deref())?;
+        let is_meant = address.is_local() || access.authenticates() || self.allow_unauthenticated;
+        Ok(is_meant.then_some(access))
+    }
+}
+
+pub fn dns_label(text: &str) -> Result<String> {
+    ensure!(is_plugin_name(text), "it must be at most 63 lower-case letters, digits and hyphens");
+    Ok(text.to_owned())
+}

@@ -1,0 +1,259 @@
+//! `trimtab manifests`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use trimtab_contract::Object;
+use trimtab_contract::kinds::Kind;
+use trimtab_core::plugin::Plugin;
+use trimtab_core::rbac;
+use trimtab_load::{LoadedPlugin, PluginSources, Trust, input, plugins_of};
+
+use super::args::{GlobalArgs, dns_label, load};
+use super::{Exit, print_data};
+use crate::manifests::{self, DEFAULT_NAMESPACE, Installation, Webhooks, Workload};
+
+const DEFAULT_IMAGE: &str = concat!("trimtab:", env!("CARGO_PKG_VERSION"));
+
+/// Print the objects that install trimtab with the configured plugins
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  trimtab manifests install -c trimtab.yaml --image registry.example/trimtab:1 \\
+    | kubectl apply --server-side --field-manager trimtab-install -f -
+  trimtab manifests rbac -c trimtab.yaml --namespace shop --namespaced
+  trimtab manifests webhooks --policies policies/ --url https://hooks.example --ca-file ca.crt")]
+pub struct Args {
+    #[command(subcommand)]
+    part: Part,
+}
+
+#[derive(clap::Subcommand)]
+enum Part {
+    /// The plugins' CustomResourceDefinitions
+    #[command(after_help = "Example:\n  trimtab manifests crds | kubectl apply --server-side -f -")]
+    Crds(CrdArgs),
+    /// A ServiceAccount with the rights that the plugins' grants need
+    #[command(
+        after_help = "Example:\n  trimtab manifests rbac -c trimtab.yaml -n shop --namespaced"
+    )]
+    Rbac {
+        #[command(flatten)]
+        common: CommonArgs,
+        #[command(flatten)]
+        rbac: RbacArgs,
+    },
+    /// Webhook configurations for the requests that the plugins admit
+    #[command(
+        after_help = "Example:\n  trimtab manifests webhooks --policies policies/ --ca-file ca.crt"
+    )]
+    Webhooks {
+        #[command(flatten)]
+        common: CommonArgs,
+        /// Where trimtab listens, as https://HOST[:PORT] [default: its Service]
+        #[arg(long, value_parser = base_url)]
+        url: Option<String>,
+        #[command(flatten)]
+        webhooks: WebhookArgs,
+    },
+    /// Namespace, definitions, RBAC, the configuration, and a Deployment of the controller
+    #[command(after_help = "Example:\n  trimtab manifests install -c trimtab.yaml --image IMAGE")]
+    Install(InstallArgs),
+}
+
+#[derive(clap::Args)]
+struct CommonArgs {
+    /// The namespace that trimtab runs in
+    #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = dns_label)]
+    namespace: String,
+    /// The name of its objects
+    #[arg(long, default_value = "trimtab", value_parser = dns_label)]
+    name: String,
+    /// Admission policies for the policy plugin: files or folders
+    #[arg(long, num_args = 1.., value_name = "PATH")]
+    policies: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct CrdArgs {
+    /// Leave out the definition of this name; may be repeated
+    #[arg(long, value_name = "NAME")]
+    skip_crd: Vec<String>,
+}
+
+#[derive(clap::Args)]
+struct RbacArgs {
+    /// Keep to that namespace, as `trimtab controller --namespace` does, with only a Role
+    #[arg(long)]
+    namespaced: bool,
+    /// The cluster's definitions (`kubectl get crds -o yaml`), for true plurals and subresources
+    #[arg(long, num_args = 1.., value_name = "PATH")]
+    cluster_crds: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+struct WebhookArgs {
+    /// The PEM certificates that the API server checks trimtab's against
+    #[arg(long, value_name = "FILE", conflicts_with = "inject_ca_from")]
+    ca_file: Option<PathBuf>,
+    /// Let cert-manager fill those in from this Certificate
+    #[arg(long, value_name = "NAMESPACE/NAME", value_parser = namespace_and_name)]
+    inject_ca_from: Option<String>,
+    /// Send no requests from this namespace either; may be repeated
+    #[arg(long, value_name = "NAME", value_parser = dns_label)]
+    exempt_namespace: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("of_webhooks").multiple(true).requires("webhooks")
+    .args(["ca_file", "inject_ca_from", "exempt_namespace", "tls_secret"]))]
+struct InstallArgs {
+    #[command(flatten)]
+    common: CommonArgs,
+    /// An image whose entry point is trimtab
+    #[arg(long, default_value = DEFAULT_IMAGE, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    image: String,
+    /// One leads, and all answer webhooks [default: 1, or 2 with --webhooks]
+    #[arg(long, value_name = "N")]
+    replicas: Option<u16>,
+    #[command(flatten)]
+    crds: CrdArgs,
+    #[command(flatten)]
+    rbac: RbacArgs,
+    /// Answer admission requests too: adds a Service and the webhook configurations
+    #[arg(long, conflicts_with = "namespaced")]
+    webhooks: bool,
+    /// The kubernetes.io/tls Secret for that Service [default: NAME-tls]
+    #[arg(long, value_name = "NAME")]
+    tls_secret: Option<String>,
+    #[command(flatten)]
+    admission: WebhookArgs,
+}
+
+pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let objects = match args.part {
+        Part::Crds(crds) => manifests::crds(
+            &plugins_of(&load(global.sources(), Trust::AsApproved)?),
+            &crds.skip_crd,
+        )?,
+        Part::Rbac { common, rbac } => {
+            let plugins = plugins_of(&common.load(global)?);
+            rbac.objects(&common.installation(rbac.namespaced), &plugins)?
+        }
+        Part::Webhooks { common, url, webhooks } => {
+            let webhooks = webhooks.to(url)?;
+            webhooks.objects(&common.installation(false), &plugins_of(&common.load(global)?))
+        }
+        Part::Install(install) => install.objects(global)?,
+    };
+    let texts = objects.iter().map(|object| format!("---\n{}", trimtab_yaml::to_string(object)));
+    print_data(|out| out.write_all(texts.collect::<String>().as_bytes()))?;
+    Ok(Exit::Fine)
+}
+
+impl CommonArgs {
+    fn load(&self, global: &GlobalArgs) -> Result<Vec<LoadedPlugin>> {
+        load(
+            PluginSources { policies: self.policies.clone(), ..global.sources() },
+            Trust::AsApproved,
+        )
+    }
+
+    fn installation(&self, namespaced: bool) -> Installation {
+        Installation { name: self.name.clone(), namespace: self.namespace.clone(), namespaced }
+    }
+}
+
+impl RbacArgs {
+    fn objects(&self, installation: &Installation, plugins: &[Arc<Plugin>]) -> Result<Vec<Object>> {
+        let mut kinds = rbac::known_kinds(plugins);
+        for crd in input::read_objects(&self.cluster_crds)? {
+            let is_crd = crd.reference.kind == "CustomResourceDefinition";
+            ensure!(is_crd, "{}: {} is no CustomResourceDefinition", crd.origin, crd.reference);
+            kinds.extend(Kind::from_crd(&crd.object()).map(|kind| (kind.id.clone(), kind)));
+        }
+        Ok(installation.rbac(plugins, &kinds))
+    }
+}
+
+impl WebhookArgs {
+    fn to(self, url: Option<String>) -> Result<Webhooks> {
+        let Self { ca_file, inject_ca_from, exempt_namespace: exempt_namespaces } = self;
+        ensure!(
+            url.is_some() || ca_file.is_some() || inject_ca_from.is_some(),
+            "the API server cannot trust a Service's certificate without --ca-file or \
+             --inject-ca-from"
+        );
+        let ca_bundle = ca_file.as_deref().map(manifests::read_ca_bundle).transpose()?;
+        Ok(Webhooks { url, ca_bundle, inject_ca_from, exempt_namespaces })
+    }
+}
+
+impl InstallArgs {
+    /// In the order in which to apply them. Webhooks are last, so that they block none of the rest.
+    fn objects(self, global: &GlobalArgs) -> Result<Vec<Object>> {
+        global.sources().ensure_config_can_be_reread()?;
+        let webhooks = self.webhooks.then(|| self.admission.to(None)).transpose()?;
+        let installation = self.common.installation(self.rbac.namespaced);
+        let loaded = self.common.load(global)?;
+        let plugins = plugins_of(&loaded);
+        let config_map = manifests::config_map(&installation, global.config.as_deref(), &loaded)?;
+
+        let mut objects = Vec::new();
+        if !installation.namespaced {
+            objects.push(manifests::namespace(&installation));
+            objects.extend(manifests::crds(&plugins, &self.crds.skip_crd)?);
+        } else if plugins.iter().any(|plugin| !plugin.manifest.crds.is_empty()) {
+            tracing::info!(
+                "definitions are cluster-wide and left out; see `trimtab manifests crds`"
+            );
+        }
+        objects.extend(self.rbac.objects(&installation, &plugins)?);
+        objects.push(config_map);
+
+        if self.image == DEFAULT_IMAGE {
+            tracing::warn!("the image {DEFAULT_IMAGE} is in no registry; name yours with --image");
+        }
+        let tls_secret = self.tls_secret.unwrap_or_else(|| format!("{}-tls", installation.name));
+        let workload = Workload {
+            image: self.image,
+            replicas: self.replicas.unwrap_or(if self.webhooks { 2 } else { 1 }),
+            tls_secret: self.webhooks.then_some(tls_secret),
+        };
+        objects.extend(workload.objects(&installation));
+
+        match webhooks {
+            Some(webhooks) => {
+                tracing::warn!(
+                    "any Pod may ask the webhooks for verdicts; add a NetworkPolicy, or replace \
+                     --allow-unauthenticated with --client-ca"
+                );
+                objects.extend(webhooks.objects(&installation, &plugins));
+            }
+            None => {
+                for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
+                    tracing::warn!("plugin {} gets no requests without --webhooks", plugin.name());
+                }
+            }
+        }
+        Ok(objects)
+    }
+}
+
+fn base_url(text: &str) -> Result<String> {
+    let url: http::Uri = text.parse()?;
+    let host = url.authority().context("it needs a scheme and a host")?;
+    ensure!(url.scheme_str() == Some("https"), "the API server calls only https");
+    ensure!(
+        !host.as_str().contains('@') && !text.contains(['?', '#']),
+        "it may have no user, query or fragment"
+    );
+    Ok(text.trim_end_matches('/').to_owned())
+}
+
+fn namespace_and_name(text: &str) -> Result<String> {
+    let parts: Vec<_> = text.split('/').collect();
+    ensure!(parts.len() == 2 && !parts.contains(&""), "expected NAMESPACE/NAME");
+    Ok(text.to_owned())
+}

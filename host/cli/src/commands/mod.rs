@@ -1,0 +1,154 @@
+//! The command line. Each command only translates to and from the rest of the host.
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::args::GlobalArgs;
+
+mod args;
+mod call;
+mod check;
+mod completions;
+mod controller;
+mod diff;
+mod explain;
+mod function;
+mod inspect;
+mod logging;
+mod manifests;
+mod new;
+mod precompile;
+mod pull;
+mod push;
+mod record_args;
+mod release;
+mod run;
+mod serve;
+mod test;
+
+/// Runs Kubernetes controllers and policies that are WebAssembly components.
+#[derive(Parser)]
+#[command(
+    name = "trimtab",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Exit status:
+  0  fine
+  1  a plugin failed, a write stayed refused, a policy denied, a test failed or nothing settled
+  2  bad usage or input"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: GlobalArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Args),
+    Call(call::Args),
+    Test(test::Args),
+    Check(check::Args),
+    Serve(serve::Args),
+    Fn(function::Args),
+    Diff(diff::Args),
+    Controller(controller::Args),
+    Explain(explain::Args),
+    Manifests(manifests::Args),
+    Release(release::Args),
+    New(new::Args),
+    Inspect(inspect::Args),
+    Push(push::Args),
+    Pull(pull::Args),
+    Precompile(precompile::Args),
+    Completions(completions::Args),
+}
+
+/// How a command ended, short of an error in its usage or input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Fine,
+    Failed,
+}
+
+impl Exit {
+    fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Fine }
+    }
+}
+
+/// Returns the tree of commands and flags.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    logging::init(&global.log, command.is_long_running());
+    match command.execute(&global) {
+        Ok(Exit::Fine) => ExitCode::SUCCESS,
+        Ok(Exit::Failed) => ExitCode::FAILURE,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+impl Command {
+    fn execute(self, global: &GlobalArgs) -> Result<Exit> {
+        match self {
+            Self::Run(args) => run::execute(args, global),
+            Self::Test(args) => test::execute(args, global),
+            Self::Check(args) => check::execute(args, global),
+            Self::Serve(args) => serve::execute(args, global),
+            Self::Fn(args) => function::execute(args, global),
+            Self::Call(args) => call::execute(args, global),
+            Self::Diff(args) => diff::execute(args, global),
+            Self::Controller(args) => controller::execute(args, global),
+            Self::Explain(args) => explain::execute(args),
+            Self::Manifests(args) => manifests::execute(args, global),
+            Self::Release(args) => release::execute(args),
+            Self::New(args) => new::execute(args),
+            Self::Inspect(args) => inspect::execute(args, global),
+            Self::Push(args) => push::execute(args),
+            Self::Pull(args) => pull::execute(args),
+            Self::Precompile(args) => precompile::execute(args),
+            Self::Completions(args) => completions::execute(args),
+        }
+    }
+
+    /// Their log lines carry the time.
+    fn is_long_running(&self) -> bool {
+        matches!(self, Self::Controller(_) | Self::Serve(_))
+    }
+}
+
+/// Writes a command's data to stdout, with colours only on a terminal. A reader that has gone is no
+/// error, and leaves the exit status to the command.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    write_to(anstream::stdout().lock(), write)
+}
+
+/// Like [`print`], for JSON and YAML, which must pass through untouched.
+fn print_data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    write_to(io::stdout().lock(), write)
+}
+
+fn write_to(
+    stream: impl Write,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, stream);
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(anyhow::Error::new(error).context("cannot write the output"))
+        }
+        _ => Ok(()),
+    }
+}

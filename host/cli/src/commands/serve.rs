@@ -1,0 +1,75 @@
+//! `trimtab serve`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use trimtab_daemon::http::Address;
+use trimtab_daemon::serve::{self, ServeSettings};
+use trimtab_load::{FollowedFiles, LivePlugins, PluginSources, Trust, plugins_of};
+
+use super::Exit;
+use super::args::{AccessArgs, ClusterArgs, GlobalArgs, loader};
+use super::check::ensure_any_admits;
+
+/// Offer the plugins over HTTP, as a sidecar or an admission webhook
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  trimtab serve
+  trimtab serve --listen unix:/run/trimtab/api.sock --plugin-dir plugins/
+  trimtab serve --listen 0.0.0.0:8443 --tls-cert tls.crt --tls-key tls.key --client-ca ca.crt \\
+      --policies policies/ --cluster")]
+#[command(mut_arg("kubeconfig", |arg| arg.requires("cluster")))]
+#[command(mut_arg("context", |arg| arg.requires("cluster")))]
+pub struct Args {
+    /// IP:PORT or unix:PATH
+    #[arg(long, default_value = "127.0.0.1:8484", value_name = "ADDR")]
+    listen: Address,
+    /// ValidatingAdmissionPolicies, with their bindings and parameters; may be repeated
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    policies: Vec<PathBuf>,
+    /// Answer plugins' reads from a cluster; nothing is written to it
+    #[arg(long)]
+    cluster: bool,
+    #[command(flatten)]
+    connection: ClusterArgs,
+    #[command(flatten)]
+    access: AccessArgs,
+    /// Calls at once, for each plugin [default: the cores, from 2 to 16]
+    #[arg(long, value_name = "N")]
+    concurrency: Option<NonZeroUsize>,
+    #[command(flatten)]
+    record: super::record_args::RecordArgs,
+}
+
+pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let (listen, tls) = (&args.listen, args.access.tls());
+    let access = args.access.at(listen)?.with_context(|| {
+        format!(
+            "anyone who reaches {listen} could call the plugins; give --token-file or --client-ca, \
+             or else --allow-unauthenticated"
+        )
+    })?;
+    if !listen.is_local() && tls.is_none() {
+        tracing::warn!("without --tls-cert, tokens and objects cross the network unencrypted");
+    }
+
+    let trust = if args.cluster { Trust::AsApproved } else { Trust::UnlessAdmitting };
+    let loader = args.record.add_to(loader(trust)?)?;
+    let sources = PluginSources { policies: args.policies.clone(), ..global.sources() };
+    let plugins = LivePlugins::start(loader, Box::new(FollowedFiles::new(sources)?), |_| Ok(()))?;
+    if !args.policies.is_empty() {
+        ensure_any_admits(&plugins_of(&plugins.current()))?;
+    }
+    let settings = ServeSettings {
+        listen: args.listen,
+        tls,
+        access,
+        cluster: args.cluster,
+        kubeconfig: args.connection.kubeconfig,
+        context: args.connection.context,
+        concurrency: args.concurrency.map(Into::into),
+    };
+    serve::run(settings, plugins).map(|()| Exit::Fine)
+}

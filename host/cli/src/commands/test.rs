@@ -1,0 +1,220 @@
+//! `trimtab test`.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use trimtab_core::plugin::{FailurePolicy, Mode};
+use trimtab_core::text::counted;
+use trimtab_load::config::PluginEntry;
+use trimtab_load::{FileProvider, LoadedPlugin, Loader, Trust, plugins_of};
+use trimtab_wasm::Limits;
+
+use super::args::{GlobalArgs, loader};
+use super::{Exit, print, write_to};
+use crate::render::diff::write_lines;
+use crate::render::{BOLD, DIM, GREEN, RED, junit, plain, styled};
+use crate::testing::faults::{self, Verdict};
+use crate::testing::{self, Case, Finding};
+
+/// Each round of `--update` mends one step, so only a mend that does not hold gets this far.
+const MAX_UPDATES: usize = 200;
+
+/// Run test cases against plugins, with no cluster
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  trimtab test --plugin-dir build/ cases/
+  trimtab test --plugin-dir build/ cases/ --faults --junit report.xml
+  trimtab test --plugin-dir build/ cases/ --filter rollout --update")]
+pub struct Args {
+    /// Case files, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Only the cases whose name or path contains this
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Write what happened into the expectations that differ or are empty
+    #[arg(long)]
+    update: bool,
+    /// Also write a JUnit report
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Repeat each case with crashes, lost replies, conflicts, stale reads and reordering
+    #[arg(long)]
+    faults: bool,
+    /// The seed of the random schedules
+    #[arg(long, default_value = "1", requires = "faults", value_name = "N")]
+    seed: u64,
+    /// How many random schedules follow those with one fault each
+    #[arg(long, default_value = "20", requires = "faults", value_name = "N")]
+    rounds: u16,
+    /// Only this schedule, as a failure names it
+    #[arg(long, requires = "faults", value_name = "N")]
+    schedule: Option<usize>,
+}
+
+struct Tester<'a> {
+    args: &'a Args,
+    global: &'a GlobalArgs,
+    loader: Loader,
+    /// Cases in a row often share a configuration.
+    loaded: Vec<((String, PluginEntry), LoadedPlugin)>,
+}
+
+#[derive(Default)]
+struct Tested {
+    /// Styled text. Empty if the case passed.
+    failure: String,
+    remarks: Vec<String>,
+}
+
+pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
+    let mut tester =
+        Tester { args: &args, global, loader: loader(Trust::Full)?, loaded: Vec::new() };
+    let (mut results, mut unusable) = (Vec::new(), 0);
+    for path in testing::find(&args.paths)? {
+        let (started, case, file) = (Instant::now(), Case::read(&path), path.display().to_string());
+        let name = case.as_ref().map_or(file.clone(), |case| case.name.clone());
+        if args.filter.as_ref().is_some_and(|text| !name.contains(text) && !file.contains(text)) {
+            continue;
+        }
+        let Tested { failure, remarks } =
+            case.and_then(|case| tester.test(case)).unwrap_or_else(|error| {
+                tracing::error!("{error:#}");
+                unusable += 1;
+                Tested {
+                    failure: format!("{}\n", plain(format!("{error:#}"))),
+                    remarks: Vec::new(),
+                }
+            });
+        let verdict = if failure.is_empty() { styled(GREEN, "ok  ") } else { styled(RED, "FAIL") };
+        print(|out| {
+            let aside = [std::slice::from_ref(&file), &remarks[..]].concat().join(", ");
+            writeln!(out, "{verdict} {} {}", plain(&name), styled(DIM, format!("({aside})")))?;
+            failure.lines().try_for_each(|line| writeln!(out, "     {line}"))
+        })?;
+        let failure =
+            Some(anstream::adapter::strip_str(&failure).to_string()).filter(|f| !f.is_empty());
+        let (time, output) = (started.elapsed(), remarks.join("\n"));
+        results.push(junit::Case { name, file: Some(file), line: None, time, failure, output });
+    }
+    ensure!(
+        !results.is_empty(),
+        "no case has `{}` in its name or path",
+        args.filter.unwrap_or_default()
+    );
+
+    let failed = results.iter().filter(|result| result.failure.is_some()).count();
+    print(|out| writeln!(out, "\n{} passed, {failed} failed", results.len() - failed))?;
+    if let Some(path) = &args.junit {
+        let file =
+            File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+        let suite = junit::Suite { name: "trimtab test".into(), cases: results };
+        write_to(file, |out| junit::write(out, &[suite]))?;
+    }
+    ensure!(unusable == 0, "{} could not be run", counted(unusable, "case"));
+    Ok(Exit::failed_if(failed > 0))
+}
+
+impl Tester<'_> {
+    fn test(&mut self, mut case: Case) -> Result<Tested> {
+        let Args { update, faults, seed, rounds, schedule, .. } = *self.args;
+        let (plugins, mut remarks) = (self.load(&case)?, Vec::new());
+        let (mut findings, mut updates) = (testing::run(&case, &plugins)?, 0);
+        while update && updates < MAX_UPDATES && testing::update(&case, &findings)? {
+            case = Case::read(&case.file.path)?;
+            (findings, updates) = (testing::run(&case, &plugins)?, updates + 1);
+        }
+        remarks.extend((updates > 0).then(|| "updated".to_owned()));
+        let mut text = Vec::new();
+        findings.iter().try_for_each(|finding| write_finding(&mut text, &case, finding))?;
+
+        if let Some(about) = testing::about_recording(&case, &plugins) {
+            remarks.extend(about);
+        } else if faults && findings.is_empty() {
+            let options = faults::Options { seed, rounds: rounds.into(), only: schedule };
+            match faults::run(&case, &plugins_of(&plugins), options)? {
+                Verdict::Survived(count) => remarks.push(counted(count, "fault schedule")),
+                Verdict::Failed(number, finding) => {
+                    write_finding(&mut text, &case, &finding)?;
+                    if let Some(number) = number {
+                        let command = self.command_for(&case.file.path, number);
+                        writeln!(text, "to repeat it: {}", styled(BOLD, command))?;
+                    }
+                }
+            }
+        }
+        Ok(Tested { failure: String::from_utf8(text)?, remarks })
+    }
+
+    fn load(&mut self, case: &Case) -> Result<Vec<LoadedPlugin>> {
+        self.loaded.retain(|(wanted, _)| case.plugins.contains(wanted));
+        let load = |wanted: &(String, PluginEntry)| {
+            if let Some((_, plugin)) = self.loaded.iter().find(|(loaded, _)| loaded == wanted) {
+                return Ok(plugin.clone());
+            }
+            let plugin = load_for_case(&self.loader, self.global, &wanted.0, &wanted.1);
+            let plugin = plugin.with_context(|| case.file.origin("plugin"))?;
+            self.loaded.push((wanted.clone(), plugin.clone()));
+            Ok(plugin)
+        };
+        case.plugins.iter().map(load).collect()
+    }
+
+    fn command_for(&self, case: &Path, schedule: usize) -> String {
+        let config = self.global.config.iter().map(|file| format!(" -c {}", quoted(file)));
+        let folders =
+            self.global.plugin_dir.iter().map(|dir| format!(" --plugin-dir {}", quoted(dir)));
+        let (plugins, Args { seed, rounds, .. }) =
+            (config.chain(folders).collect::<String>(), self.args);
+        let faults = format!("--faults --seed {seed} --rounds {rounds} --schedule {schedule}");
+        format!("trimtab test{plugins} {} {faults}", quoted(case))
+    }
+}
+
+/// A case's own configuration and limits take the place of the file's. The plugin is always active.
+fn load_for_case(
+    loader: &Loader,
+    global: &GlobalArgs,
+    name: &str,
+    own: &PluginEntry,
+) -> Result<LoadedPlugin> {
+    let mut provider = FileProvider::for_one_plugin(global.sources())?;
+    let entry = provider.entry_mut(name);
+    let has_own_config = !own.config.is_null() || !own.config_files.is_empty();
+    *entry = PluginEntry {
+        source: entry.source.clone(),
+        limits: if own.limits == Limits::default() { entry.limits } else { own.limits },
+        mode: Mode::Active,
+        failure_policy: FailurePolicy::Fail,
+        ..if has_own_config { own.clone() } else { entry.clone() }
+    };
+    loader.approve(provider.find_by_name(loader, name)?)
+}
+
+fn write_finding(out: &mut dyn Write, case: &Case, finding: &Finding) -> io::Result<()> {
+    writeln!(out, "{}: {}", styled(BOLD, case.file.origin(&finding.at)), plain(&finding.message))?;
+    match &finding.diff {
+        Some([expected, found]) if expected == found => {
+            writeln!(out, "they differ in a Secret's value")?
+        }
+        Some([expected, found]) => {
+            writeln!(out, "{} {}", styled(RED, "-expected"), styled(GREEN, "+found"))?;
+            write_lines(out, expected, found)?;
+        }
+        None => {}
+    }
+    finding.notes.iter().try_for_each(|note| writeln!(out, "  {}", plain(note)))
+}
+
+/// As one word of a shell's command.
+fn quoted(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    match text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+        true => text.into_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}

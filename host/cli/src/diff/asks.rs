@@ -1,0 +1,51 @@
+//! What a manifest asks for, in lines that can be compared between versions.
+
+use std::collections::BTreeSet;
+
+use trimtab_contract::manifest::{Grant, Manifest};
+use trimtab_contract::{GroupKind, Selector};
+use trimtab_core::hash::sha256_hex;
+
+/// One verb a line, so that a verb which is added to an entry stands out alone.
+pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
+    let mut lines = BTreeSet::new();
+    for of in &manifest.reconciles {
+        let subjects = Grant::new(&of.group, &of.kind).namespaces(&of.namespaces).names(&of.names);
+        let subjects = objects_of(&subjects.matching(of.selector.clone()));
+        lines.extend(of.finalizer.then(|| format!("hold a finalizer on {subjects}")));
+        lines.insert(format!("reconcile {subjects}"));
+    }
+    lines.extend(manifest.reads.iter().map(|grant| format!("read {}", objects_of(grant))));
+    for grant in &manifest.writes {
+        lines.extend(grant.verbs.iter().map(|verb| format!("{verb} {}", objects_of(grant))));
+    }
+    for entry in &manifest.admits {
+        let how = if entry.mutates { "admit and change" } else { "admit" };
+        let (operations, labels) = (entry.operations.join(", "), labelled(&entry.selector));
+        let resources = entry.resources.iter().map(|name| GroupKind::new(&entry.group, name));
+        lines.extend(resources.map(|resource| format!("{how} {operations} of {resource}{labels}")));
+    }
+    let digest = |crd: &serde_json::Value| sha256_hex(crd.to_string())[..8].to_owned();
+    let crds = manifest.crds.iter();
+    lines.extend(crds.map(|crd| format!("define {} (content {})", crd.name(), digest(crd))));
+    lines
+}
+
+fn objects_of(grant: &Grant) -> String {
+    let listed = |word: &str, list: &[String]| match list {
+        [] => String::new(),
+        _ => format!(" {word} {}", list.join(", ")),
+    };
+    [
+        GroupKind::new(&grant.group, &grant.kind).to_string(),
+        listed("named", &grant.names),
+        listed("in", &grant.namespaces),
+        labelled(&grant.selector),
+        listed("at", &grant.paths),
+    ]
+    .concat()
+}
+
+fn labelled(selector: &Selector) -> String {
+    if selector.is_empty() { String::new() } else { format!(" with {selector}") }
+}

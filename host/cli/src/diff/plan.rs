@@ -1,0 +1,83 @@
+//! The objects as one rehearsed pass would leave them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use trimtab_contract::{Object, ObjectKey, patch};
+use trimtab_core::engine::{Pass, WriteRecord, merge_patched};
+use trimtab_core::secrets::{Masked, Secrets};
+use trimtab_core::store::{CachedObject, field_manager};
+
+use super::{ManagedFields, apply};
+
+#[derive(Default)]
+pub struct Plan {
+    pub changes: BTreeMap<ObjectKey, Change>,
+    pub problems: Vec<Masked<String>>,
+    /// To mask wherever the changes are shown.
+    pub secrets: Secrets,
+}
+
+/// Kept as text, since a fleet's worth of them is held until all can be sorted.
+#[derive(Clone)]
+pub struct Change {
+    pub before: Option<Arc<CachedObject>>,
+    pub after: Option<Arc<CachedObject>>,
+}
+
+/// In the order in which they are shown.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    Delete,
+    Create,
+    Update,
+}
+
+impl Plan {
+    pub(super) fn of(pass: &Pass, managed_fields: ManagedFields) -> Self {
+        let mut plan = Self { problems: pass.problems(), ..Self::default() };
+        for written in &pass.writes {
+            let untouched =
+                || Change { before: written.before.clone(), after: written.before.clone() };
+            let change = plan.changes.entry(written.target.key()).or_insert_with(untouched);
+            let WriteRecord { before, after, applied, target, .. } = written;
+            let predicted = match (&change.after, before, after, applied) {
+                (Some(current), Some(_), Some(_), Some(applied)) => {
+                    let owners = managed_fields(target).unwrap_or_else(|error| {
+                        let why =
+                            format!("cannot tell what an apply removes from {target}: {error}");
+                        plan.problems.push(pass.secrets().mask(why));
+                        Object::default()
+                    });
+                    let manager = field_manager(pass.plugin.name());
+                    apply::predict_apply(&current.parse(), applied, &manager, &owners)
+                }
+                // The rehearsal's own idea of the object may have fields that an apply has removed.
+                (Some(current), Some(before), Some(after), None) => {
+                    let body = patch::merge_diff(&before.parse(), &after.parse());
+                    body.map_or_else(|| current.parse(), |b| merge_patched(&current.parse(), &b))
+                }
+                _ => {
+                    change.after.clone_from(after);
+                    continue;
+                }
+            };
+            change.after = Some(Arc::new(CachedObject::new(predicted)));
+        }
+        plan.changes.retain(|_, change| change.before.is_some() || change.after.is_some());
+        if !plan.changes.is_empty() {
+            plan.secrets = pass.secrets();
+        }
+        plan
+    }
+}
+
+impl Change {
+    pub fn effect(&self) -> Effect {
+        match (&self.before, &self.after) {
+            (_, None) => Effect::Delete,
+            (None, _) => Effect::Create,
+            _ => Effect::Update,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! The `trimtab` binary: its commands, and what only they need.
+//!
+//! [`commands`] turns flags into calls of the other crates. Beside it are the test runner
+//! (`testing`), the preview (`diff`), the installation's objects (`manifests`), new projects
+//! (`scaffold`), text for people (`render`) and the embedded plugins ([`builtins`]). Start with
+//! [`commands::main`].
+//!
+//! This library exists for the binary, its tests and its benchmark, and is no stable API.
+
+pub mod builtins;
+pub mod commands;
+
+mod diff;
+mod manifests;
+mod render;
+mod scaffold;
+mod testing;

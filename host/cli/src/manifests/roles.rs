@@ -1,0 +1,68 @@
+//! Rights as roles and their bindings.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+use trimtab_contract::Object;
+use trimtab_core::grants::RBAC;
+use trimtab_core::rbac::Right;
+
+use super::Installation;
+
+/// The ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
+pub fn objects(installation: &Installation, rights: &BTreeSet<Right>) -> Vec<Object> {
+    let Installation { name, namespace: home, .. } = installation;
+    let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
+    let is_implied = |right: &Right| rights.iter().any(|r| r != right && r.includes(right));
+    for right in rights.iter().filter(|right| !is_implied(right)) {
+        by_namespace.entry(right.namespace.as_deref()).or_default().push(right);
+    }
+
+    let mut objects = vec![installation.object("v1", "ServiceAccount", json!({}))];
+    for (namespace, rights) in by_namespace {
+        let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+        let role_name =
+            if namespace == Some(home) { name.clone() } else { installation.qualified_name() };
+        let binding = json!({
+            "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role_name},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": home}],
+        });
+        for (kind, body) in [
+            (kind.to_owned(), json!({"rules": rules(&rights)})),
+            (format!("{kind}Binding"), binding),
+        ] {
+            let api_version = format!("{RBAC}/v1");
+            objects.push(installation.object_at(&api_version, &kind, namespace, &role_name, body));
+        }
+    }
+    objects
+}
+
+/// Joins verbs, then names, then resources, wherever all else is equal, so that nothing widens.
+fn rules(rights: &[&Right]) -> Vec<Value> {
+    let verbs = grouped(rights.iter().map(|r| ((&r.group, &r.resource, &r.name), r.verb)));
+    let names =
+        grouped(verbs.into_iter().map(|((group, resource, name), verbs)| {
+            ((group, resource, verbs, name.is_some()), name)
+        }));
+    let resources = grouped(
+        (names.into_iter())
+            .map(|((group, resource, verbs, _), names)| ((group, verbs, names), resource)),
+    );
+    let rules = resources.into_iter().map(|((group, verbs, names), resources)| {
+        let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+        if !names.contains(&None) {
+            rule["resourceNames"] = json!(names);
+        }
+        rule
+    });
+    rules.collect()
+}
+
+pub(super) fn grouped<K: Ord, V: Ord>(
+    pairs: impl Iterator<Item = (K, V)>,
+) -> BTreeMap<K, BTreeSet<V>> {
+    let mut groups = BTreeMap::<K, BTreeSet<V>>::new();
+    pairs.for_each(|(key, value)| _ = groups.entry(key).or_default().insert(value));
+    groups
+}

@@ -1,0 +1,141 @@
+//! The Deployment, and what surrounds it.
+
+use serde_json::{Value, json};
+use trimtab_contract::Object;
+use trimtab_daemon::controller::EXPLAIN_ADDRESS;
+
+use super::config_map::CONFIG_KEY;
+use super::{DEFAULT_NAMESPACE, Installation};
+
+const PORT: u16 = 9443;
+const CONFIG_DIR: &str = "/etc/trimtab";
+const CACHE_DIR: &str = "/var/cache/trimtab";
+const TLS_DIR: &str = "/var/run/trimtab/tls";
+/// The customary `nonroot`. A number, since the kubelet cannot verify a name.
+const USER: u32 = 65532;
+
+pub struct Workload {
+    pub image: String,
+    pub replicas: u16,
+    /// With it, the controller also answers admission requests, over TLS.
+    pub tls_secret: Option<String>,
+}
+
+/// Only a namespace that is trimtab's alone gets a Pod Security level: it binds every Pod there.
+pub fn namespace(installation: &Installation) -> Object {
+    let name = &installation.namespace;
+    let mut namespace =
+        Object::from(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+    if name == DEFAULT_NAMESPACE {
+        namespace.set_label("pod-security.kubernetes.io/enforce", "restricted");
+    }
+    namespace
+}
+
+impl Workload {
+    pub fn objects(&self, installation: &Installation) -> Vec<Object> {
+        let labels = installation.labels();
+        let selector = json!({"matchLabels": labels});
+        let template = json!({"metadata": {"labels": labels}, "spec": self.pod(installation)});
+        let spec = json!({"replicas": self.replicas, "selector": selector, "template": template});
+        let mut objects = vec![installation.object("apps/v1", "Deployment", json!({"spec": spec}))];
+        if self.tls_secret.is_some() {
+            let port = json!({"name": "https", "port": 443, "targetPort": self.scheme()});
+            let spec = json!({"selector": labels, "ports": [port]});
+            objects.push(installation.object("v1", "Service", json!({"spec": spec})));
+            let budget = json!({"spec": {"maxUnavailable": 1, "selector": selector}});
+            objects.push(installation.object("policy/v1", "PodDisruptionBudget", budget));
+        }
+        objects
+    }
+
+    fn pod(&self, installation: &Installation) -> Value {
+        let mut volumes = vec![
+            json!({"name": "config", "configMap": {"name": installation.name}}),
+            json!({"name": "cache", "emptyDir": {"sizeLimit": "2Gi"}}),
+        ];
+        let mut mounts = vec![
+            json!({"name": "config", "mountPath": CONFIG_DIR, "readOnly": true}),
+            json!({"name": "cache", "mountPath": CACHE_DIR}),
+        ];
+        if let Some(secret) = &self.tls_secret {
+            volumes.push(json!({"name": "tls", "secret": {"secretName": secret}}));
+            mounts.push(json!({"name": "tls", "mountPath": TLS_DIR, "readOnly": true}));
+        }
+        json!({
+            "serviceAccountName": installation.name,
+            "securityContext": {
+                "runAsNonRoot": true,
+                "runAsUser": USER,
+                "runAsGroup": USER,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "topologySpreadConstraints": [{
+                "maxSkew": 1,
+                "topologyKey": "kubernetes.io/hostname",
+                "whenUnsatisfiable": "ScheduleAnyway",
+                "labelSelector": {"matchLabels": installation.labels()},
+            }],
+            "containers": [self.container(installation, &mounts)],
+            "volumes": volumes,
+        })
+    }
+
+    fn container(&self, installation: &Installation, mounts: &[Value]) -> Value {
+        let probe = |path: &str, period: u32, failures: u32| {
+            let get = json!({"path": path, "port": self.scheme(), "scheme": self.scheme().to_uppercase()});
+            json!({
+                "httpGet": get,
+                "periodSeconds": period,
+                "timeoutSeconds": 5,
+                "failureThreshold": failures,
+            })
+        };
+        json!({
+            "name": "trimtab",
+            "image": self.image,
+            "args": self.arguments(installation),
+            "env": [{"name": "TRIMTAB_CACHE_DIR", "value": CACHE_DIR}],
+            "ports": [{"name": self.scheme(), "containerPort": PORT}],
+            // The first start pulls and compiles every plugin.
+            "startupProbe": probe("/healthz", 2, 150),
+            "livenessProbe": probe("/healthz", 10, 6),
+            "readinessProbe": probe("/readyz", 5, 3),
+            // With a CPU limit, throttling would count against the plugins' time limits.
+            "resources": {
+                "requests": {"cpu": "100m", "memory": "256Mi"},
+                "limits": {"memory": "1Gi"},
+            },
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "terminationMessagePolicy": "FallbackToLogsOnError",
+            "volumeMounts": mounts,
+        })
+    }
+
+    fn arguments(&self, installation: &Installation) -> Vec<String> {
+        let mut arguments = vec![
+            "controller".to_owned(),
+            format!("--config={CONFIG_DIR}/{CONFIG_KEY}"),
+            format!("--listen=0.0.0.0:{PORT}"),
+            format!("--explain-listen={EXPLAIN_ADDRESS}"),
+            format!("--lease-name={}", installation.name),
+        ];
+        arguments.extend(installation.only().map(|namespace| format!("--namespace={namespace}")));
+        if self.tls_secret.is_some() {
+            arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
+            arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));
+            // Few API servers are set up to show a webhook any credentials.
+            arguments.push("--allow-unauthenticated".to_owned());
+        }
+        arguments
+    }
+
+    /// It is the port's name too.
+    fn scheme(&self) -> &'static str {
+        if self.tls_secret.is_some() { "https" } else { "http" }
+    }
+}

@@ -1,0 +1,214 @@
+//! What `inspect` says about a plugin, as JSON or as text.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+use trimtab_contract::manifest::{ANY, Admits, Grant, Manifest, Subjects, Verb};
+use trimtab_contract::{GroupKind, Selector, format_duration};
+use trimtab_core::grants::{Approval, Grants, Permit};
+use trimtab_core::plugin::Mode;
+use trimtab_core::text::counted;
+use trimtab_load::ConfiguredPlugin;
+use trimtab_wasm::Limits;
+
+use super::{BOLD, RED, plain, styled};
+
+#[derive(Serialize)]
+pub struct Inspection<'a> {
+    source: String,
+    digest: &'a str,
+    /// In bytes.
+    size: usize,
+    mode: Mode,
+    limits: Limits,
+    imports: &'a [String],
+    manifest: &'a Manifest,
+    grants: Decision,
+}
+
+#[derive(Serialize)]
+struct Decision {
+    asked: Rights,
+    /// Absent if it would not start.
+    given: Option<Rights>,
+    refusal: Option<String>,
+}
+
+#[derive(PartialEq, Serialize)]
+struct Rights {
+    reads: Vec<Right>,
+    writes: Vec<Right>,
+}
+
+/// A permit in the notation of a manifest.
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Right {
+    #[serde(flatten)]
+    grant: Grant,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    subject_only: bool,
+    /// It has `namespaces`, and reaches the subject's alone out of them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    subject_namespace_only: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    reveals_secrets: bool,
+}
+
+impl<'a> Inspection<'a> {
+    pub fn of(
+        ConfiguredPlugin { guest, manifest, pinned_source, spec, .. }: &'a ConfiguredPlugin,
+    ) -> Result<Self> {
+        let rights = |approval| Grants::new(manifest, approval).map(|grants| Rights::of(&grants));
+        let given = rights(&spec.grants);
+        Ok(Self {
+            source: pinned_source.to_string(),
+            digest: guest.digest(),
+            size: guest.wasm().len(),
+            mode: spec.mode,
+            limits: guest.limits(),
+            imports: guest.imports(),
+            manifest,
+            grants: Decision {
+                asked: rights(&Approval::Requested)?,
+                refusal: given.as_ref().err().map(|error| format!("{error:#}")),
+                given: given.ok(),
+            },
+        })
+    }
+
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Self { manifest, grants: Decision { asked, given, refusal }, .. } = self;
+        let Limits { time, memory, output, reads, log } = self.limits;
+        let time = format_duration(time);
+        let limits =
+            format!("time {time}, memory {memory}, output {output}, reads {reads}, log {log}");
+        let gets = match given {
+            Some(given) if given == asked => vec!["all that it asks for".into()],
+            Some(given) => given.lines(),
+            None => Vec::new(),
+        };
+        let rows = [
+            ("Name", vec![manifest.name.clone()]),
+            ("Version", vec![manifest.version.clone()]),
+            ("Source", vec![self.source.clone()]),
+            ("Digest", vec![self.digest.into()]),
+            ("Size", vec![format!("{} KiB", self.size.div_ceil(1024))]),
+            ("Mode", vec![format!("{:?}", self.mode).to_lowercase()]),
+            ("Limits", vec![limits]),
+            ("Imports", imports(self.imports)),
+            ("Reconciles", manifest.reconciles.iter().map(subjects).collect()),
+            ("Admits", manifest.admits.iter().map(admits).collect()),
+            ("Defines", manifest.crds.iter().map(|crd| crd.name().into()).collect()),
+            ("Asks for", asked.lines()),
+            ("Gets", gets),
+        ];
+        let label = |text| styled(BOLD, format_args!("{text:12}"));
+        for (title, lines) in rows {
+            for (index, line) in lines.iter().enumerate() {
+                writeln!(out, "{}{}", label(if index == 0 { title } else { "" }), plain(line))?;
+            }
+        }
+        refusal.iter().try_for_each(|why| {
+            let verdict = styled(RED, "nothing, and would not start on a cluster:");
+            writeln!(out, "{}{verdict} {}", label("Gets"), plain(why))
+        })
+    }
+}
+
+impl Rights {
+    fn of(grants: &Grants) -> Self {
+        let list = |permits: &[Permit]| permits.iter().map(Right::of).collect();
+        Self { reads: list(&grants.reads), writes: list(&grants.writes) }
+    }
+
+    fn lines(&self) -> Vec<String> {
+        let lines: Vec<_> = self.reads.iter().chain(&self.writes).map(Right::line).collect();
+        if lines.is_empty() { vec!["nothing but what it is called for".into()] } else { lines }
+    }
+}
+
+impl Right {
+    fn of(Permit { grant, confined, subject_only, reveals_secrets }: &Permit) -> Self {
+        let subject_namespace_only = *confined && !grant.namespaces.is_empty();
+        let mut grant = grant.clone();
+        if !grant.verbs.is_empty() && !confined && grant.namespaces.is_empty() {
+            grant.namespaces.push(ANY.into());
+        }
+        let (subject_only, reveals_secrets) = (*subject_only, *reveals_secrets);
+        Self { grant, subject_only, subject_namespace_only, reveals_secrets }
+    }
+
+    fn line(&self) -> String {
+        let Grant { group, kind, namespaces, names, selector, verbs, paths, .. } = &self.grant;
+        let verbs: Vec<_> = verbs.iter().map(Verb::to_string).collect();
+        let is_confined = !verbs.is_empty() && namespaces.is_empty() || self.subject_namespace_only;
+        let verbs = if verbs.is_empty() { "read".into() } else { verbs.join("/") };
+        let kind = match (group.as_str(), kind.as_str()) {
+            (ANY, ANY) => "any kind".into(),
+            _ => GroupKind::new(group, kind).to_string(),
+        };
+        clauses([
+            Some(format!("{verbs} {kind}{}", scope_words(namespaces, names, selector))),
+            (!paths.is_empty()).then(|| format!("at {}", paths.join(" and "))),
+            self.subject_only.then(|| "the subject only".into()),
+            (is_confined && !self.subject_only)
+                .then(|| "within the subject's namespace if it has one".into()),
+            self.reveals_secrets.then(|| "with its data".into()),
+        ])
+    }
+}
+
+/// WASI's dozens of interfaces take one line.
+fn imports(names: &[String]) -> Vec<String> {
+    let (wasi, mut lines): (Vec<_>, Vec<_>) =
+        names.iter().cloned().partition(|name| name.starts_with("wasi:"));
+    if !wasi.is_empty() {
+        let interfaces = counted(wasi.len(), "WASI interface");
+        lines.push(format!("{interfaces}, with no files, network or environment behind them"));
+    }
+    lines
+}
+
+fn subjects(entry: &Subjects) -> String {
+    let Subjects { group, kind, version, namespaces, names, selector, finalizer, .. } = entry;
+    clauses([
+        Some(format!(
+            "{}{}",
+            GroupKind::new(group, kind),
+            scope_words(namespaces, names, selector)
+        )),
+        version.as_ref().map(|version| format!("at {version}")),
+        finalizer.then(|| "with a finalizer".into()),
+    ])
+}
+
+fn admits(Admits { group, resources, operations, selector, mutates, .. }: &Admits) -> String {
+    let (operations, resources) = (operations.join("/"), resources.join(" "));
+    clauses([
+        Some(format!("{operations} {resources}{}", scope_words(&[], &[], selector))),
+        (!group.is_empty()).then(|| format!("in group {group}")),
+        mutates.then(|| "and may change them".into()),
+    ])
+}
+
+fn scope_words(namespaces: &[String], names: &[String], selector: &Selector) -> String {
+    let mut text = String::new();
+    if !names.is_empty() {
+        text += &format!(" named {}", names.join(" or "));
+    }
+    if !selector.is_empty() {
+        text += &format!(" labelled {selector}");
+    }
+    if namespaces.iter().any(|namespace| namespace == ANY) {
+        text += " anywhere";
+    } else if !namespaces.is_empty() {
+        text += &format!(" in {}", namespaces.join(" or "));
+    }
+    text
+}
+
+fn clauses(clauses: impl IntoIterator<Item = Option<String>>) -> String {
+    clauses.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,27 @@
+//! Results as text for people. Colours are always written, and the stream strips them where they
+//! are not wanted.
+
+use std::fmt::Display;
+
+use anstyle::{AnsiColor, Style};
+use trimtab_core::text::printable;
+
+pub mod diff;
+pub mod inspection;
+pub mod junit;
+pub mod tree;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const RED: Style = AnsiColor::Red.on_default();
+
+/// Text from anywhere, made printable and styled.
+pub fn styled(style: Style, text: impl Display) -> String {
+    format!("{style}{}{style:#}", printable(&text.to_string()))
+}
+
+pub fn plain(text: impl Display) -> String {
+    styled(Style::new(), text)
+}

@@ -1,0 +1,106 @@
+//! Where a run stands after a step, in a form that can be compared between runs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::Value;
+use trimtab_contract::patch::{changed_paths, is_within};
+use trimtab_contract::{Object, ObjectKey, Time};
+use trimtab_core::store::memory::MemoryStore;
+
+use crate::testing::run::Failing;
+
+pub struct State {
+    objects: BTreeMap<ObjectKey, Object>,
+    failing: BTreeMap<ObjectKey, String>,
+    /// Each object whose owner is gone, with that owner.
+    pub orphans: BTreeMap<ObjectKey, ObjectKey>,
+}
+
+pub struct Difference {
+    pub message: String,
+    /// Without faults, and with them.
+    pub objects: Option<[Object; 2]>,
+}
+
+impl State {
+    pub fn of(store: &MemoryStore, failing: &Failing) -> Self {
+        let (mut objects, mut orphans) = (BTreeMap::new(), BTreeMap::new());
+        for (key, stored) in store.objects() {
+            let mut object = stored.comparable();
+            if let Some(mark) = stored.mark() {
+                let owner = mark.owner.clone().filter(|owner| store.object(owner).is_none());
+                orphans.extend(owner.filter(|_| !stored.is_deleting()).map(|o| (key.clone(), o)));
+            }
+            level(&mut object);
+            objects.insert(key, object);
+        }
+        let failing = failing.0.iter().map(|((subject, _), why)| (subject.clone(), why.clone()));
+        Self { objects, failing: failing.collect(), orphans }
+    }
+
+    /// The first way in which this differs from `usual`. The `others` are runs without faults too,
+    /// so whatever differs between one of them and `usual` is not the faults' doing.
+    pub fn difference(&self, usual: &Self, others: &[&Self]) -> Option<Difference> {
+        let plainly = |message| Some(Difference { message, objects: None });
+        if let Some((key, owner)) =
+            self.orphans.iter().find(|(key, _)| !usual.orphans.contains_key(key))
+        {
+            return plainly(format!("{key} is orphaned: its owner, {owner}, is gone"));
+        }
+        for (subject, why) in &self.failing {
+            if others.iter().chain([&usual]).all(|run| !run.failing.contains_key(subject)) {
+                return plainly(format!("the plugin keeps failing on {subject}: {why}"));
+            }
+        }
+        for key in self.objects.keys().chain(usual.objects.keys()).collect::<BTreeSet<_>>() {
+            let alternatives = others.iter().map(|other| other.objects.get(key));
+            match (usual.objects.get(key), self.objects.get(key)) {
+                (usual, _) if alternatives.clone().any(|o| o.is_some() != usual.is_some()) => {}
+                (Some(usual), Some(found)) => {
+                    let varying: Vec<_> = alternatives
+                        .flatten()
+                        .flat_map(|other| changed_paths(usual, other))
+                        .collect();
+                    let mut differing = usual.clone();
+                    for path in changed_paths(usual, found) {
+                        match found.pointer(&path) {
+                            _ if varying.iter().any(|varying| is_within(&path, varying)) => {}
+                            Some(value) => differing.set(&path, value.clone()),
+                            None => _ = differing.remove(&path),
+                        }
+                    }
+                    if differing != *usual {
+                        let message = format!("{key} ends otherwise than without faults");
+                        return Some(Difference {
+                            message,
+                            objects: Some([usual.clone(), differing]),
+                        });
+                    }
+                }
+                (Some(_), None) => return plainly(format!("{key} is missing")),
+                (None, _) => return plainly(format!("{key} is left over")),
+            }
+        }
+        None
+    }
+}
+
+/// Evens out what tells how an object got here: times, counts of writes, and orders of arrival.
+fn level(value: &mut Value) {
+    match value {
+        Value::String(text) if text.parse::<Time>().is_ok() => *text = "(a time)".into(),
+        Value::Array(items) => items.iter_mut().for_each(level),
+        Value::Object(fields) => {
+            fields.remove("observedGeneration");
+            for (key, field) in fields {
+                level(field);
+                if let ("conditions" | "finalizers" | "ownerReferences", Value::Array(items)) =
+                    (key.as_str(), field)
+                {
+                    items.sort_by_cached_key(|item| item.get("type").unwrap_or(item).to_string());
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,263 @@
+//! One admission call: match the request, call the plugin, and check what it would change.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use trimtab_contract::admission::{Severity, Verdict, Violation};
+use trimtab_contract::manifest::{Admits, Verb};
+use trimtab_contract::{Object, ObjectKey, Time};
+
+use super::{SeenObject, View, json_patched};
+use crate::grants::Grants;
+use crate::guest::CallErrorKind::{Denied, Malformed};
+use crate::guest::{CallError, LogLine};
+use crate::observer::{CallSummary, Exchange, RecordingReads};
+use crate::plugin::{FailurePolicy, Mode, Plugin};
+use crate::secrets::{Masked, Secrets, log_lines, without_values};
+use crate::store::{CachedObject, StoreReader};
+
+mod request;
+
+pub use request::{AdmissionRequest, admission_request};
+
+/// The rule of the violation that stands for a failed call.
+const FAILURE_RULE: &str = "plugin-failure";
+
+/// The record of an admission call. Its objects and its patch hold Secret values as they are.
+pub struct Admission {
+    pub plugin: Arc<Plugin>,
+    pub now: Time,
+    /// The violations that hold, given the plugin's mode and failure policy.
+    pub violations: Vec<Masked<Violation>>,
+    pub audit_annotations: Vec<(String, Masked<String>)>,
+    /// There is a patch only if it is granted and changes something, and the request is allowed.
+    pub patch: Option<json_patch::Patch>,
+    /// The object with the patch applied.
+    pub mutated: Option<Object>,
+    /// A failure is among the violations too.
+    pub failure: Option<Masked<CallError>>,
+    pub logs: Vec<Masked<LogLine>>,
+    /// Every object that was read.
+    pub seen: HashMap<ObjectKey, SeenObject>,
+    pub duration: Duration,
+}
+
+impl Admission {
+    /// `None` if the plugin is paused, or its `admits` do not match the request.
+    pub fn run(
+        store: Arc<dyn StoreReader>,
+        plugin: &Arc<Plugin>,
+        request: &AdmissionRequest,
+        now: Time,
+    ) -> Option<Self> {
+        matching(plugin, request).next()?;
+        let (started, mut logs) = (Instant::now(), Vec::new());
+        let view = Arc::new(View::new(store, plugin.clone(), None));
+        let (reads, recording) = RecordingReads::wrap(view.clone(), plugin.observer.clone());
+        let mut exchange = None;
+        let answer = shown(plugin, request).and_then(|shown| {
+            let call = plugin.guest.admit(&shown, now, reads);
+            exchange = recording.as_ref().map(|_| Exchange::Admit {
+                request: shown.to_string(),
+                result: call.result.clone(),
+            });
+            logs = call.logs;
+            let mut verdict = call.result?;
+            let is_concealed = matches!(shown, Cow::Owned(_));
+            let mutated = mutated(plugin, request, &verdict, is_concealed)?;
+            verdict.patch = verdict.patch.filter(|_| mutated.is_some());
+            Ok((verdict, mutated))
+        });
+        let ((verdict, mutated), failure) = match answer {
+            Ok(answer) => (answer, None),
+            Err(failure) => (Default::default(), Some(failure)),
+        };
+        let seen = std::mem::take(&mut view.notes.lock().seen);
+        let learn_secrets = || secrets_of(request, &seen, mutated.as_ref());
+        // Most calls say nothing, and learning the values would be much of their cost.
+        let is_silent = verdict == Verdict::default() && logs.is_empty() && failure.is_none();
+        let secrets = if is_silent { Secrets::default() } else { learn_secrets() };
+        let failure = failure.map(|failure| secrets.mask(failure));
+        if let Some((recording, exchange)) = recording.zip(exchange) {
+            let problems = failure.iter().map(|it| it.map(CallError::to_string)).collect();
+            let (object, plural) = (request.key(), request.plural().to_owned());
+            recording.finish(
+                CallSummary { object, plural, now, problems },
+                exchange,
+                learn_secrets,
+            );
+        }
+        let annotations = verdict.audit_annotations.into_iter();
+        let mut admission = Self {
+            plugin: plugin.clone(),
+            now,
+            violations: secrets.mask_each(verdict.violations),
+            audit_annotations: annotations.map(|(key, text)| (key, secrets.mask(text))).collect(),
+            patch: verdict.patch,
+            mutated,
+            failure,
+            logs: secrets.mask_each(logs),
+            seen,
+            duration: started.elapsed(),
+        };
+        admission.apply_settings(&secrets);
+        if !admission.logs.is_empty() {
+            log_lines(plugin.name(), Some(&request.key()), &admission.logs);
+        }
+        Some(admission)
+    }
+
+    pub fn is_allowed(&self) -> bool {
+        self.violations.iter().all(|violation| violation.severity != Severity::Deny)
+    }
+
+    /// Calls every plugin that admits an [`admission_request`], as the API server would: those
+    /// that mutate in turn, and then those that validate. `request` ends up with the final object.
+    pub fn run_all(
+        store: &Arc<dyn StoreReader>,
+        plugins: &[Arc<Plugin>],
+        request: &mut Value,
+        now: Time,
+    ) -> Result<Vec<Self>, String> {
+        let (mut admissions, mut json) = (Vec::<Self>::new(), request.to_string());
+        for mutating in [true, false] {
+            for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
+                let parsed = AdmissionRequest::parse(&json)?;
+                let mut since_last_change =
+                    admissions.iter().rev().take_while(|earlier| earlier.mutated.is_none());
+                if !matching(plugin, &parsed).any(|admits| admits.mutates == mutating)
+                    || since_last_change.any(|earlier| Arc::ptr_eq(&earlier.plugin, plugin))
+                {
+                    continue;
+                }
+                let admission = Self::run(store.clone(), plugin, &parsed, now);
+                let mutated = admission.as_ref().and_then(|admission| admission.mutated.clone());
+                if let Some(object) = mutated.filter(|_| mutating) {
+                    request["object"] = object.into();
+                    json = request.to_string();
+                }
+                admissions.extend(admission);
+            }
+        }
+        Ok(admissions)
+    }
+
+    /// Applies the plugin's failure policy, and then its mode.
+    fn apply_settings(&mut self, secrets: &Secrets) {
+        let name = self.plugin.name();
+        if let Some(failure) = &self.failure {
+            let severity = match self.plugin.failure_policy {
+                FailurePolicy::Fail => Severity::Deny,
+                FailurePolicy::Ignore => Severity::Warn,
+            };
+            self.violations.push(failure.map(|failure| {
+                let message = format!("{name} failed ({}): {failure}", failure.kind);
+                let reason = Some("InternalError".to_owned());
+                Violation { reason, ..Violation::new(severity, FAILURE_RULE, message) }
+            }));
+        }
+        if self.plugin.mode == Mode::Observe {
+            for denial in self.violations.iter_mut().filter(|it| it.severity == Severity::Deny) {
+                *denial = denial.map(|denial| Violation {
+                    severity: Severity::Warn,
+                    message: format!("would be denied: {}", denial.message),
+                    ..denial.clone()
+                });
+            }
+            if let Some(patch) = self.patch.take() {
+                let paths: Vec<_> = patch.iter().map(|change| change.path().as_str()).collect();
+                let message = format!("would be changed at {}", paths.join(", "));
+                self.violations.push(secrets.mask(Violation::new(Severity::Warn, name, message)));
+            }
+        }
+        if self.patch.is_none() || !self.is_allowed() {
+            (self.patch, self.mutated) = (None, None);
+        }
+    }
+}
+
+/// Returns the Secret values that a call came across.
+fn secrets_of(
+    request: &AdmissionRequest,
+    seen: &HashMap<ObjectKey, SeenObject>,
+    mutated: Option<&Object>,
+) -> Secrets {
+    let mut known = Secrets::default();
+    known.learn_json(request.json());
+    seen.values().for_each(|seen| known.learn_json(seen.object.json()));
+    if let Some(secret) = mutated.filter(|_| request.is_for_secret()) {
+        known.learn(secret.clone().into());
+    }
+    known
+}
+
+fn matching<'a>(
+    plugin: &'a Plugin,
+    request: &'a AdmissionRequest,
+) -> impl Iterator<Item = &'a Admits> {
+    let admits = plugin.manifest.admits.iter();
+    admits.filter(|admits| plugin.mode != Mode::Paused && request.matches(admits))
+}
+
+/// The request as the plugin may see it: owned if a Secret's values were taken out.
+fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, str>, CallError> {
+    if !request.is_for_secret() {
+        return Ok(Cow::Borrowed(request.json()));
+    }
+    let mut shown: Value = serde_json::from_str(request.json())
+        .map_err(|_| Malformed.because("the request cannot be parsed"))?;
+    let (key, mut is_concealed) = (request.key(), false);
+    for member in ["object", "oldObject"] {
+        let Some(secret) = shown.get_mut(member).filter(|secret| !secret.is_null()) else {
+            continue;
+        };
+        let identity = serde_json::json!({"metadata": {
+            "namespace": key.namespace, "name": key.name, "labels": secret["metadata"]["labels"],
+        }});
+        let identity = CachedObject::new(identity.into());
+        if plugin.grants.reveals(&identity) {
+            continue;
+        }
+        // A plugin that needs the values would take an emptied Secret for an empty one.
+        if Grants::asks_to_see(&plugin.manifest, &identity) {
+            let why = format!("it needs the values of {key}, and its `grants` withhold them");
+            return Err(Denied.because(why));
+        }
+        *secret = without_values(secret.take().into()).into();
+        is_concealed = true;
+    }
+    Ok(if is_concealed { Cow::Owned(shown.to_string()) } else { Cow::Borrowed(request.json()) })
+}
+
+/// The object as the verdict's patch leaves it, unless that changes nothing.
+fn mutated(
+    plugin: &Plugin,
+    request: &AdmissionRequest,
+    verdict: &Verdict,
+    is_concealed: bool,
+) -> Result<Option<Object>, CallError> {
+    let Some(patch) = verdict.patch.as_ref().filter(|patch| !patch.is_empty()) else {
+        return Ok(None);
+    };
+    if !matching(plugin, request).any(|admits| admits.mutates) {
+        return Err(Denied.because("it returned a patch, but its `admits` do not say `mutates`"));
+    }
+    let before = request.object();
+    let before = before.ok_or_else(|| Malformed.because("there is no object to patch"))?;
+    let patched = |object| json_patched(object, patch).map_err(|why| Malformed.because(why));
+    // Tried on the emptied Secret first, so that a `test` or a `copy` cannot reach the values.
+    let emptied = is_concealed.then(|| without_values(before.clone()));
+    let as_it_saw_it = emptied.as_ref().map(patched).transpose()?;
+    let after = patched(&before)?;
+    if as_it_saw_it.is_some_and(|expected| expected != without_values(after.clone())) {
+        return Err(Denied.because("its patch touches Secret values that it may not read"));
+    }
+    if after == before {
+        return Ok(None);
+    }
+    let granted = plugin.grants.check_change(Verb::Mutate, &request.key(), None, &before, &after);
+    granted.map(|()| Some(after)).map_err(|why| Denied.because(why))
+}

@@ -1,0 +1,423 @@
+//! Runs plugins over a store. Every way in, on files or on a cluster, goes through here.
+//!
+//! The engine has no threads of its own. A driver takes each due [`DueJob`] and works it: [`settle`]
+//! does so in turn on virtual time, and the controller on many threads.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, RwLock};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{GroupKind, ObjectKey, Selector, Time};
+
+use self::pass::Writing;
+use self::schedule::{History, Job, JobId, Scheduler, Task};
+use self::subjects::SubjectState;
+use crate::clock::Clock;
+use crate::plugin::{Mode, Plugin};
+use crate::store::{CachedObject, StoreReader, StoreWriter, WatchEvent};
+
+mod admission;
+mod desired;
+mod drift;
+mod known_rewrites;
+mod pass;
+mod schedule;
+mod settle;
+mod subjects;
+mod view;
+
+pub use admission::{Admission, AdmissionRequest, admission_request};
+pub use pass::{Pass, PassInput, WriteRecord, WriteVerb, json_patched, merge_patched};
+pub use schedule::{Cause, WriteLoop, WriteLoopKind};
+pub use settle::{Unsettled, settle};
+pub use view::{Dependency, SeenObject, Subject, View};
+
+#[derive(Clone, Debug)]
+pub struct EngineOptions {
+    /// Only subjects in this namespace.
+    pub namespace: Option<String>,
+    /// Only subjects that match. Reads are never narrowed by it.
+    pub shard: Selector,
+    /// Passes at once, for each plugin.
+    pub concurrency: usize,
+    /// How many times a subject may write the same value again before it counts as [`WriteLoop`].
+    pub repeat_limit: u32,
+    /// Treats every active plugin as observing.
+    pub dry_run: bool,
+    /// Fills `random-fields` from the object's name. For tests only.
+    pub predictable_random: bool,
+}
+
+impl Default for EngineOptions {
+    /// Suits [`settle`].
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            shard: Selector::default(),
+            concurrency: usize::MAX,
+            repeat_limit: 25,
+            dry_run: false,
+            predictable_random: false,
+        }
+    }
+}
+
+pub struct Engine {
+    store: Arc<dyn StoreReader>,
+    writer: Arc<dyn StoreWriter>,
+    clock: Clock,
+    options: EngineOptions,
+    /// Paused plugins are left out.
+    plugins: RwLock<BTreeMap<Arc<str>, Arc<Plugin>>>,
+    scheduler: Arc<Mutex<Scheduler>>,
+    woken: Condvar,
+}
+
+/// A job that is due. It counts as running until it has been given to [`Engine::work`].
+#[must_use]
+pub struct DueJob {
+    id: JobId,
+    job: Arc<Job>,
+    cause: Cause,
+    history: Box<History>,
+}
+
+/// What came of a ticket.
+pub enum JobResult {
+    Pass {
+        pass: Box<Pass>,
+        cause: Cause,
+        write_loop: Option<WriteLoop>,
+    },
+    /// The object is gone or is no subject any more, or the plugin is.
+    Forgotten {
+        plugin: Arc<str>,
+        subject: ObjectKey,
+    },
+    /// A plugin's subjects of one kind were queued. A kind that is not served has none.
+    Listed {
+        plugin: Arc<str>,
+        kind: GroupKind,
+    },
+    /// The store could not say what the subjects are. It is asked again with back-off.
+    Stalled {
+        plugin: Arc<str>,
+        kind: GroupKind,
+        error: ReadError,
+    },
+}
+
+/// A pass that is waiting for its time.
+#[derive(Clone, Debug)]
+pub struct PendingPass {
+    pub due: Time,
+    pub plugin: Arc<str>,
+    pub subject: ObjectKey,
+    pub cause: Cause,
+}
+
+/// How much work one plugin has.
+#[derive(Clone, Debug)]
+pub struct QueueDepth {
+    pub plugin: String,
+    pub due: usize,
+    pub running: usize,
+}
+
+impl Engine {
+    /// The engine becomes the store's event handler. `writer` writes to that same store.
+    pub fn new(
+        store: Arc<dyn StoreReader>,
+        writer: Arc<dyn StoreWriter>,
+        clock: Clock,
+        options: EngineOptions,
+    ) -> Arc<Self> {
+        let scheduler = Arc::new(Mutex::new(Scheduler::new(options.concurrency)));
+        let (plugins, woken) = Default::default();
+        let engine = Arc::new(Self { store, writer, clock, options, plugins, scheduler, woken });
+        let listening = Arc::downgrade(&engine);
+        engine.store.set_event_handler(Arc::new(move |change| {
+            if let Some(engine) = listening.upgrade() {
+                engine.on_event(change);
+            }
+        }));
+        engine
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// Replaces the set of plugins. Passes in progress finish with the plugin that they began with,
+    /// and only the subjects of a plugin that came, went or changed are run again.
+    pub fn set_plugins(&self, plugins: &[Arc<Plugin>]) {
+        let new: BTreeMap<Arc<str>, _> = (plugins.iter())
+            .filter(|plugin| plugin.mode != Mode::Paused)
+            .map(|plugin| (plugin.name().into(), plugin.clone()))
+            .collect();
+        let old = std::mem::replace(&mut *self.plugins.write(), new.clone());
+        let changed = |name: &str| old.get(name).map(Arc::as_ptr) != new.get(name).map(Arc::as_ptr);
+        self.schedule(|scheduler, now| {
+            for (name, plugin) in new.iter().filter(|(name, _)| changed(name)) {
+                for kind in plugin.subject_kinds() {
+                    scheduler.ensure(Job { plugin: name.clone(), task: Task::List(kind) });
+                }
+            }
+            for id in scheduler.ids_where(|job| changed(&job.plugin)) {
+                scheduler.wake(id, now, Cause::Listed, None);
+            }
+        });
+    }
+
+    pub fn take(&self) -> Option<DueJob> {
+        let (id, job, cause, history) = self.scheduler.lock().start(self.clock.now())?;
+        Some(DueJob { id, job, cause, history })
+    }
+
+    /// Returns when a ticket may be due, or after `longest`. For a clock that moves by itself.
+    pub fn wait(&self, longest: Duration) {
+        let mut scheduler = self.scheduler.lock();
+        let until_due = scheduler.queue.next_due().map(|due| due.since(self.clock.now()));
+        self.woken.wait_for(&mut scheduler, until_due.map_or(longest, |wait| wait.min(longest)));
+    }
+
+    /// Blocks while the plugin is called and its outcome is written.
+    pub fn work(&self, due_job: DueJob) -> JobResult {
+        let DueJob { id, job, cause, history } = due_job;
+        let (name, plugin) = (job.plugin.clone(), self.plugins.read().get(&job.plugin).cloned());
+        let (store, options) = (&*self.store, &self.options);
+        let (kind, error) = match &job.task {
+            Task::List(kind) => {
+                match plugin.map_or(Ok(Vec::new()), |p| p.list_subjects(store, kind, options)) {
+                    Ok(subjects) => {
+                        self.enqueue_listed(id, &name, subjects);
+                        return JobResult::Listed { plugin: name, kind: kind.clone() };
+                    }
+                    Err(error) => (kind.clone(), error),
+                }
+            }
+            Task::Reconcile(key) => {
+                let found =
+                    plugin.as_ref().map_or(Ok(None), |p| p.find_subject(store, key, options));
+                match (plugin, found) {
+                    (Some(plugin), Ok(Some((subject, state)))) => {
+                        return self.pass(
+                            DueJob { id, job, cause, history },
+                            plugin,
+                            subject,
+                            state,
+                        );
+                    }
+                    (_, Ok(_)) => {
+                        self.schedule(|scheduler, now| scheduler.finish_and_forget(id, now));
+                        return JobResult::Forgotten { plugin: name, subject: key.clone() };
+                    }
+                    (_, Err(error)) => (key.group_kind(), error),
+                }
+            }
+        };
+        self.schedule(|scheduler, now| scheduler.finish_without_pass(id, history, false, now));
+        JobResult::Stalled { plugin: name, kind, error }
+    }
+
+    /// Like [`work`](Self::work), but a panic in the host costs only this job, which is tried again
+    /// with back-off. The error says which job that is.
+    pub fn work_or_recover(&self, due_job: DueJob) -> Result<JobResult, String> {
+        let (id, job) = (due_job.id, due_job.job.clone());
+        catch_unwind(AssertUnwindSafe(|| self.work(due_job))).map_err(|_| {
+            self.schedule(|scheduler, now| {
+                scheduler.finish_without_pass(id, Box::default(), false, now)
+            });
+            match &job.task {
+                Task::List(kind) => format!("listing {kind} for {}", job.plugin),
+                Task::Reconcile(subject) => format!("the pass of {} on {subject}", job.plugin),
+            }
+        })
+    }
+
+    /// Makes every job of these plugins due, when what held up their writes has passed.
+    pub fn run_again(&self, wanted: impl Fn(&str) -> bool) {
+        self.schedule(|scheduler, now| {
+            for id in scheduler.ids_where(|job| wanted(&job.plugin)) {
+                scheduler.wake(id, now, Cause::Resumed, None);
+            }
+        });
+    }
+
+    pub fn has_subject(&self, plugin: &Arc<str>, subject: &ObjectKey) -> bool {
+        let job = Job { plugin: plugin.clone(), task: Task::Reconcile(subject.clone()) };
+        self.scheduler.lock().id_of(&job).is_some()
+    }
+
+    /// Whether any job waits to hear of changes to this kind.
+    pub fn follows(&self, kind: &GroupKind) -> bool {
+        let has_subjects = self.plugins.read().values().any(|plugin| plugin.reconciles(kind));
+        has_subjects || self.scheduler.lock().readers_of_kind(kind).next().is_some()
+    }
+
+    /// Sorted by time.
+    pub fn pending(&self) -> Vec<PendingPass> {
+        let scheduler = self.scheduler.lock();
+        let waiting =
+            scheduler.queue.waiting().filter_map(|(due, id, cause)| match scheduler.job(id) {
+                Job { plugin, task: Task::Reconcile(subject) } => Some(PendingPass {
+                    due,
+                    plugin: plugin.clone(),
+                    subject: subject.clone(),
+                    cause: cause.clone(),
+                }),
+                _ => None,
+            });
+        let mut pending: Vec<_> = waiting.collect();
+        pending.sort_by_key(|pending| pending.due);
+        pending
+    }
+
+    /// When and why one subject runs next, unless it is waiting for a change.
+    pub fn next_pass(&self, plugin: &str, subject: &ObjectKey) -> Option<(Time, Cause)> {
+        let scheduler = self.scheduler.lock();
+        let id = scheduler
+            .id_of(&Job { plugin: plugin.into(), task: Task::Reconcile(subject.clone()) })?;
+        scheduler.queue.place_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
+    }
+
+    /// Makes due now whatever is waiting to be tried again.
+    pub fn skip_back_off(&self) {
+        self.schedule(|scheduler, now| {
+            let waiting = scheduler.queue.waiting().map(|(_, id, cause)| (id, cause.clone()));
+            for (id, cause) in waiting.collect::<Vec<_>>() {
+                if matches!(cause, Cause::BackOff | Cause::Conflict(_)) {
+                    scheduler.wake(id, now, cause, None);
+                }
+            }
+        });
+    }
+
+    pub fn next_due(&self) -> Option<Time> {
+        self.scheduler.lock().queue.next_due()
+    }
+
+    pub fn depths(&self) -> Vec<QueueDepth> {
+        let depth = |(plugin, due, running): (&str, _, _)| QueueDepth {
+            plugin: plugin.into(),
+            due,
+            running,
+        };
+        self.scheduler.lock().queue.depths(self.clock.now()).map(depth).collect()
+    }
+
+    fn schedule(&self, change: impl FnOnce(&mut Scheduler, Time)) {
+        change(&mut self.scheduler.lock(), self.clock.now());
+        self.woken.notify_one();
+    }
+
+    fn enqueue_listed(&self, listing: JobId, plugin: &Arc<str>, subjects: Vec<Subject>) {
+        self.schedule(|scheduler, now| {
+            for subject in subjects {
+                let job = Job { plugin: plugin.clone(), task: Task::Reconcile(subject.key) };
+                if scheduler.id_of(&job).is_none() {
+                    let id = scheduler.ensure(job);
+                    scheduler.wake(id, now, Cause::Listed, None);
+                }
+            }
+            scheduler.finish_without_pass(listing, Box::default(), true, now);
+        });
+    }
+
+    fn pass(
+        &self,
+        due_job: DueJob,
+        plugin: Arc<Plugin>,
+        subject: Subject,
+        state: SubjectState,
+    ) -> JobResult {
+        let DueJob { id, cause, mut history, .. } = due_job;
+        if history.uid != subject.object.uid() {
+            *history = History::default();
+            history.uid = subject.object.uid().to_owned();
+        }
+        let writing = match self.options.dry_run || plugin.mode == Mode::Observe {
+            true => Writing::DryRun,
+            false => Writing::Send {
+                writer: &*self.writer,
+                predictable_random: self.options.predictable_random,
+            },
+        };
+        let scheduler = self.scheduler.clone();
+        let view = View::new(self.store.clone(), plugin, Some(subject.clone())).tracked(
+            Box::new(move |read| scheduler.lock().track(id, read)),
+            std::mem::take(&mut history.rewrites),
+        );
+        let input = PassInput {
+            subject,
+            leaving: state == SubjectState::Leaving,
+            now: self.clock.now(),
+            refusals: history.refusals.clone(),
+        };
+        let (pass, rewrites) = Pass::run(view, input, writing);
+        history.rewrites = rewrites;
+        let next = history.conclude(&pass, &cause, self.clock.now(), self.options.repeat_limit);
+        self.schedule(|scheduler, now| scheduler.finish_pass(id, history, &pass, &next, now));
+        JobResult::Pass { pass: Box::new(pass), cause, write_loop: next.write_loop }
+    }
+
+    fn on_event(&self, change: &WatchEvent) {
+        match change {
+            WatchEvent::Object { kind, old, new } => {
+                self.on_object_event(kind, old.as_deref(), new.as_deref())
+            }
+            WatchEvent::Kind(kind) => self.schedule(|scheduler, now| {
+                let of_this_kind = scheduler.ids_where(|job| match &job.task {
+                    Task::List(listed) => listed == kind,
+                    Task::Reconcile(subject) => kind.is(&subject.group, &subject.kind),
+                });
+                for id in of_this_kind.into_iter().chain(scheduler.readers_of_kind(kind)) {
+                    scheduler.wake(id, now, Cause::KindChanged(Box::new(kind.clone())), None);
+                }
+            }),
+        }
+    }
+
+    fn on_object_event(
+        &self,
+        kind: &GroupKind,
+        old: Option<&CachedObject>,
+        new: Option<&CachedObject>,
+    ) {
+        let Some(key) = new.or(old).map(|object| object.key(kind)) else { return };
+        let plugins = self.plugins.read();
+        self.schedule(|scheduler, now| {
+            let states = old.into_iter().chain(new);
+            let mut ids: Vec<_> =
+                states.flat_map(|object| scheduler.readers_of(kind, object)).collect();
+            for (name, plugin) in plugins.iter().filter(|(_, plugin)| plugin.reconciles(kind)) {
+                let job = Job { plugin: name.clone(), task: Task::Reconcile(key.clone()) };
+                let id = match new.and_then(|object| plugin.state_of(kind, object, &self.options)) {
+                    Some(_) => scheduler.ensure(job),
+                    None => match scheduler.id_of(&job) {
+                        Some(id) => id,
+                        None => continue,
+                    },
+                };
+                if old.map(CachedObject::uid) != new.map(CachedObject::uid) {
+                    if old.is_some_and(|old| {
+                        old.has_finalizer(&plugin.finalizer) && !old.is_deleting()
+                    }) {
+                        // Someone may have meant to orphan its objects, so they are left alone.
+                        let what = "it went with no last pass; what it tracked may be left behind";
+                        tracing::warn!(plugin = &**name, object = %key, "{what}");
+                    }
+                    scheduler.clear_delay(id);
+                }
+                ids.push(id);
+            }
+            for id in ids {
+                let cause = Cause::Changed(Box::new(key.clone()));
+                scheduler.wake(id, now, cause, new.map(CachedObject::resource_version));
+            }
+        });
+    }
+}

@@ -1,0 +1,57 @@
+//! Whether an existing object may be taken over.
+
+use trimtab_contract::Object;
+use trimtab_contract::cluster::ReadError;
+
+use crate::engine::{Subject, View};
+use crate::store::{CachedObject, OWNERS, ScopeFilter, WatchScope};
+
+/// Who, and the label or annotation by which it marks what it manages. Helm's `managed-by` label
+/// is not here, since `helm template` writes it too.
+const MARKERS: [(&str, &str); 5] = [
+    ("Argo CD", "argocd.argoproj.io/tracking-id"),
+    ("Argo CD", "argocd.argoproj.io/instance"),
+    ("Flux", "kustomize.toolkit.fluxcd.io/name"),
+    ("Flux", "helm.toolkit.fluxcd.io/name"),
+    ("Helm", "meta.helm.sh/release-name"),
+];
+
+/// Who else owns an object that is not the subject's, if anyone who still exists does.
+pub fn live_owner(
+    view: &View,
+    subject: &Subject,
+    object: &CachedObject,
+) -> Result<Option<String>, ReadError> {
+    let marked = object.mark().map(|mark| (&mark.plugin, &mark.owner));
+    match marked {
+        Some((plugin, None)) => return Ok(Some(format!("plugin {plugin}"))),
+        Some((plugin, Some(owner))) => {
+            // RBAC may reach no further than the subjects' namespaces.
+            let filter =
+                ScopeFilter { namespace: owner.namespace.clone(), ..ScopeFilter::default() };
+            let scope = view.scope(&owner.group_kind(), None);
+            let found = scope.and_then(|scope| view.fetch(&WatchScope { filter, ..scope }, owner));
+            match found {
+                Ok(Some(_)) => return Ok(Some(format!("{owner}, through plugin {plugin}"))),
+                Ok(None) | Err(ReadError::UnknownKind) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        None => {}
+    }
+    Ok(outside_owner(&object.parse(), subject))
+}
+
+fn outside_owner(object: &Object, subject: &Subject) -> Option<String> {
+    let mut owners = object.items(OWNERS).iter();
+    let controller =
+        owners.find(|owner| owner["controller"] == true && owner["uid"] != subject.object.uid());
+    let by_reference = controller.map(|owner| {
+        let [kind, name] = ["kind", "name"].map(|field| owner[field].as_str().unwrap_or_default());
+        format!("its controller, {kind} {name}")
+    });
+    by_reference.or_else(|| {
+        let carried = |key| object.label(key).or(object.annotation(key)).is_some();
+        MARKERS.iter().find(|(_, key)| carried(key)).map(|(tool, key)| format!("{tool} ({key})"))
+    })
+}

@@ -1,0 +1,60 @@
+//! The Secret values among what a pass read, wrote or meant to write.
+
+use std::collections::HashMap;
+
+use trimtab_contract::ObjectKey;
+use trimtab_contract::outcome::Action;
+
+use super::writer::WriteRecord;
+use crate::engine::view::SeenObject;
+use crate::grants::Grants;
+use crate::secrets::{Secrets, is_secret};
+use crate::store::CachedObject;
+
+pub(super) struct Touched<'a> {
+    pub seen: &'a HashMap<ObjectKey, SeenObject>,
+    pub writes: &'a [WriteRecord],
+    pub steps: &'a [Vec<Action>],
+}
+
+impl Touched<'_> {
+    pub fn secrets(&self) -> Secrets {
+        self.secrets_in(|_, _| true)
+    }
+
+    /// Leaves out the values of Secrets that these grants hide from the plugin.
+    pub fn secrets_visible_with(&self, grants: &Grants) -> Secrets {
+        self.secrets_in(|key, object| !is_secret(&key.group_kind()) || grants.reveals(object))
+    }
+
+    /// The values in the steps always count, and those of an object count if `counts` says so.
+    fn secrets_in(&self, counts: impl Fn(&ObjectKey, &CachedObject) -> bool) -> Secrets {
+        let mut known = Secrets::default();
+        for (_, seen) in self.seen.iter().filter(|(key, seen)| counts(key, &seen.object)) {
+            known.learn_json(seen.object.json());
+        }
+        for WriteRecord { target, after, .. } in self.writes {
+            let counted = after.iter().filter(|object| counts(&target.key(), object));
+            counted.for_each(|object| known.learn_json(object.json()));
+        }
+        for action in self.steps.iter().flatten() {
+            match action {
+                _ if !is_secret(&action.target().key().group_kind()) => {}
+                Action::Apply { object, .. } | Action::Create { object, .. } => {
+                    known.learn(object.clone().into());
+                }
+                Action::MergePatch { body, .. } => {
+                    known.learn_value(&body["data"]);
+                    known.learn_value(&body["stringData"]);
+                }
+                Action::JsonPatch { body, .. } => {
+                    let operations = serde_json::to_value(body).unwrap_or_default();
+                    let operations = operations.as_array().into_iter().flatten();
+                    operations.for_each(|operation| known.learn_value(&operation["value"]));
+                }
+                Action::Delete { .. } | Action::Release { .. } => {}
+            }
+        }
+        known
+    }
+}

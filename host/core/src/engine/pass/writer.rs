@@ -1,0 +1,398 @@
+//! Carries out an outcome's steps in order, for real or as a rehearsal.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::outcome::{Action, Finalizer, Outcome, Refusal};
+use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, is_path_segment, patch};
+
+use super::intent::{ActionError, ActionTarget, Intent, verbs_for};
+use super::patching::merge_patched;
+use crate::engine::drift::{differences, is_worth_keeping};
+use crate::engine::{Subject, View};
+use crate::guest::CallError;
+use crate::hash::fingerprint;
+use crate::store::{
+    ApplyPrecondition, CachedObject, Operation, PAUSE_ANNOTATION, RefusalReason, StoreWriter,
+    WatchScope, Write, WriteError,
+};
+
+/// One request that was sent and accepted, or in a rehearsal, that would be sent.
+#[derive(Clone, Debug)]
+pub struct WriteRecord {
+    pub target: ObjectRef,
+    pub verb: WriteVerb,
+    pub before: Option<Arc<CachedObject>>,
+    pub after: Option<Arc<CachedObject>>,
+    /// What an apply sent. A rehearsal's `after` has it merged in, with nothing removed.
+    pub applied: Option<Object>,
+    /// Each path that it meant to change, with a fingerprint of the value. The empty path stands for
+    /// the whole object coming or going.
+    pub fields: Vec<(String, u64)>,
+    /// The paths at which the server kept nothing of what was sent.
+    pub dropped: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WriteVerb {
+    Create,
+    Apply,
+    Patch,
+    PatchStatus,
+    Delete,
+}
+
+impl std::fmt::Display for WriteVerb {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What came of an outcome.
+#[derive(Default)]
+pub struct WriteResults {
+    pub writes: Vec<WriteRecord>,
+    pub refusals: Vec<Refusal>,
+    /// The object that had changed since it was read, if that ended the pass.
+    pub conflict: Option<ObjectRef>,
+    pub fault: Option<CallError>,
+    /// An apply showed how the server respells it, so `compare` may now answer otherwise.
+    pub learnt: bool,
+}
+
+pub struct StepWriter<'a> {
+    view: &'a View,
+    subject: &'a Subject,
+    /// A dry run has none. It goes on past refusals, so that every action gets checked.
+    writer: Option<&'a dyn StoreWriter>,
+    predictable_random: bool,
+    /// As our own writes in this pass have left them, by version, since each has its own JSON.
+    latest: HashMap<ObjectKey, (String, Option<Arc<CachedObject>>)>,
+    effects: WriteResults,
+}
+
+impl<'a> StepWriter<'a> {
+    pub fn dry_run(view: &'a View, subject: &'a Subject, outcome: &Outcome) -> WriteResults {
+        Self::new(view, subject, None, true).run(outcome)
+    }
+
+    pub fn write(
+        view: &'a View,
+        subject: &'a Subject,
+        outcome: &Outcome,
+        writer: &'a dyn StoreWriter,
+        predictable_random: bool,
+    ) -> WriteResults {
+        Self::new(view, subject, Some(writer), predictable_random).run(outcome)
+    }
+
+    fn new(
+        view: &'a View,
+        subject: &'a Subject,
+        writer: Option<&'a dyn StoreWriter>,
+        predictable_random: bool,
+    ) -> Self {
+        let (latest, effects) = (HashMap::new(), WriteResults::default());
+        Self { view, subject, writer, predictable_random, latest, effects }
+    }
+
+    fn run(mut self, outcome: &Outcome) -> WriteResults {
+        self.steps(outcome);
+        self.effects
+    }
+
+    /// `None` once the pass must stop.
+    fn steps(&mut self, outcome: &Outcome) -> Option<()> {
+        let subject = &self.subject.reference;
+        if outcome.finalizer == Finalizer::Hold {
+            let result = self.set_finalizer(true);
+            self.record(subject, result)?;
+        }
+        for step in &outcome.steps {
+            self.may_go_on()?;
+            for action in step {
+                let mut target = action.target();
+                let result = self.act(action, &mut target);
+                self.record(&target, result)?;
+            }
+        }
+        if outcome.finalizer == Finalizer::Release {
+            self.may_go_on()?;
+            let result = self.set_finalizer(false);
+            self.record(subject, result)?;
+        }
+        Some(())
+    }
+
+    fn may_go_on(&self) -> Option<()> {
+        (self.writer.is_none() || self.effects.refusals.is_empty()).then_some(())
+    }
+
+    fn record(&mut self, target: &ObjectRef, result: Result<(), ActionError>) -> Option<()> {
+        match result {
+            Ok(()) => {}
+            Err(ActionError::StoreReader(WriteError::Refused { reason, message })) => {
+                let reason = reason.to_string();
+                self.effects.refusals.push(Refusal { target: target.clone(), reason, message });
+            }
+            Err(ActionError::StoreReader(WriteError::Conflict)) => {
+                self.effects.conflict = Some(target.clone())
+            }
+            Err(ActionError::Fault(fault)) => self.effects.fault = Some(fault),
+        }
+        (self.effects.conflict.is_none() && self.effects.fault.is_none()).then_some(())
+    }
+
+    fn act(&mut self, action: &Action, target: &mut ObjectRef) -> Result<(), ActionError> {
+        let lets_go = matches!(action, Action::Delete { .. } | Action::Release { .. });
+        let located = match self.view.locate(target) {
+            // An object outlives the version at which it was written.
+            Err(ReadError::UnknownKind) if lets_go => self.view.locate_at_any_version(target),
+            located => located,
+        };
+        let (key, subject, verbs) = (target.key(), Some(&self.subject.key), verbs_for(action));
+        let grants = &self.view.plugin.grants;
+        let permit = grants.writing(verbs, &key, subject).next();
+        let Some(mut filter) =
+            permit.map(|p| p.scope_filter(key.namespace.as_deref(), Some(&key.name)))
+        else {
+            return grants.check(verbs[0], &key, subject, &[]).map_err(ActionError::denied);
+        };
+        // The host must see an object that is in the way, whatever its labels.
+        filter.selector = Selector::default();
+
+        // An earlier step may bring the kind, so a rehearsal must check the object without it.
+        if let (Err(_), Action::Apply { object, .. } | Action::Create { object, .. }) =
+            (&located, action)
+        {
+            grants.check_whole(verbs[0], &key, subject, object).map_err(ActionError::denied)?;
+        }
+        let scope = match located {
+            Err(ReadError::UnknownKind | ReadError::InvalidQuery(_)) if lets_go => return Ok(()),
+            located => WatchScope { filter, ..located? },
+        };
+        if !key.namespace.iter().chain([&key.name]).all(|part| is_path_segment(part)) {
+            return if lets_go {
+                Ok(())
+            } else {
+                Err(ActionError::refused(RefusalReason::Invalid, "that is no valid name"))
+            };
+        }
+        let live = self.current(&scope, &key)?;
+        let planned = ActionTarget {
+            view: self.view,
+            subject: self.subject,
+            kind: &scope.kind,
+            reference: target,
+            key: &key,
+            live: live.as_ref(),
+            predictable_random: self.predictable_random,
+        };
+        let intent = planned.intent(action)?;
+        self.carry_out(&scope.kind, target, live, intent)
+    }
+
+    /// The object as the plugin read it, carried forward through our own writes.
+    fn current(
+        &self,
+        scope: &WatchScope,
+        key: &ObjectKey,
+    ) -> Result<Option<Arc<CachedObject>>, ActionError> {
+        let first_seen = || {
+            let seen = self.view.notes.lock().seen.get(key).cloned()?;
+            Some((seen.version, Some(seen.object)))
+        };
+        let known = self.latest.get(key).cloned().or_else(first_seen);
+        match known {
+            Some((version, object)) if version == scope.version => Ok(object),
+            Some((_, object)) if self.writer.is_some() => {
+                let fetched = self.view.fetch(scope, key)?;
+                let [before, now] =
+                    [&object, &fetched].map(|o| o.as_ref().map(|o| o.precondition()));
+                if before == now {
+                    Ok(fetched)
+                } else {
+                    Err(ActionError::StoreReader(WriteError::Conflict))
+                }
+            }
+            _ => Ok(self.view.fetch(scope, key)?),
+        }
+    }
+
+    fn set_finalizer(&mut self, held: bool) -> Result<(), ActionError> {
+        let (plugin, Subject { reference, key, .. }) = (&self.view.plugin, self.subject);
+        let mut entries = plugin.manifest.reconciles.iter();
+        if held
+            && !entries.any(|of| of.finalizer && (&of.group, &of.kind) == (&key.group, &key.kind))
+        {
+            let why = format!("its manifest's `reconciles` asks for no finalizer on {}", key.kind);
+            return Err(ActionError::denied(why));
+        }
+        let scope = self.view.scope(&key.group_kind(), Some(reference.version()))?;
+        let live = self.current(&scope, key)?;
+        let Some(subject) =
+            live.as_ref().filter(|live| live.has_finalizer(&plugin.finalizer) != held)
+        else {
+            return Ok(());
+        };
+        let before = subject.parse();
+        let others = before.finalizers().filter(|name| *name != plugin.finalizer);
+        let names: Vec<_> = others.chain(held.then_some(plugin.finalizer.as_str())).collect();
+        let names = if names.is_empty() { Value::Null } else { names.into() };
+        let after = merge_patched(&before, &json!({"metadata": {"finalizers": names}}));
+        self.carry_out(&scope.kind, reference, live, Intent::Patch { before, after })
+    }
+
+    fn carry_out(
+        &mut self,
+        kind: &Arc<Kind>,
+        target: &ObjectRef,
+        mut live: Option<Arc<CachedObject>>,
+        intent: Intent,
+    ) -> Result<(), ActionError> {
+        let whole = |what: &str| vec![(String::new(), fingerprint(what))];
+        let with_values = |paths: Vec<String>, object: &Object| -> Vec<_> {
+            paths.into_iter().map(|path| (path.clone(), fingerprint(object.at(&path)))).collect()
+        };
+        match intent {
+            Intent::Nothing => {}
+            Intent::Create(object) => {
+                self.send(kind, target, live, Operation::Create { object }, whole("created"))?;
+            }
+            Intent::Apply { object, force, precondition, drift } => {
+                let fields = with_values(drift, &object);
+                self.send(
+                    kind,
+                    target,
+                    live,
+                    Operation::Apply { object, force, precondition },
+                    fields,
+                )?;
+            }
+            Intent::Delete { foreground } => {
+                let Some(precondition) = live.as_ref().map(|live| live.precondition()) else {
+                    return Ok(());
+                };
+                self.send(
+                    kind,
+                    target,
+                    live,
+                    Operation::Delete { foreground, precondition },
+                    whole("deleted"),
+                )?;
+            }
+            Intent::Patch { before, after } => {
+                let status_apart = kind.has_status_subresource(target.version());
+                let Some(mut rest) = patch::merge_diff(&before, &after) else { return Ok(()) };
+                let status =
+                    rest.as_object_mut().filter(|_| status_apart).and_then(|r| r.remove("status"));
+                let (status_paths, rest_paths) = (patch::changed_paths(&before, &after)
+                    .into_iter())
+                .partition(|path| status_apart && patch::is_within(path, "/status"));
+                // Status goes last, so that a crash cannot leave it claiming what was not written.
+                let parts =
+                    [(rest, false, rest_paths), (json!({"status": status}), true, status_paths)];
+                for (body, status, paths) in
+                    parts.into_iter().filter(|(.., paths)| !Vec::is_empty(paths))
+                {
+                    let Some(precondition) = live.as_ref().map(|live| live.precondition()) else {
+                        break;
+                    };
+                    let operation = Operation::Merge { body, status, precondition };
+                    live = self.send(kind, target, live, operation, with_values(paths, &after))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn send(
+        &mut self,
+        kind: &Arc<Kind>,
+        target: &ObjectRef,
+        before: Option<Arc<CachedObject>>,
+        operation: Operation,
+        fields: Vec<(String, u64)>,
+    ) -> Result<Option<Arc<CachedObject>>, ActionError> {
+        if before.as_ref().is_some_and(|live| live.is_paused()) && target.key() != self.subject.key
+        {
+            return Err(ActionError::refused(
+                RefusalReason::Paused,
+                format!("it has the annotation {PAUSE_ANNOTATION}"),
+            ));
+        }
+        let plugin = self.view.plugin.name().to_owned();
+        let write = Write { kind: kind.clone(), target: target.clone(), plugin, operation };
+        let (after, dropped) = match self.writer {
+            None => (predict(&write.operation, before.as_deref()), Vec::new()),
+            Some(writer) => {
+                let after = writer.write(&write).map_err(ActionError::StoreReader)?;
+                let dropped = after
+                    .as_ref()
+                    .map(|after| self.learn_rewrites(&write.operation, &after.parse()));
+                (after, dropped.unwrap_or_default())
+            }
+        };
+        let verb = match write.operation {
+            Operation::Create { .. }
+            | Operation::Apply { precondition: ApplyPrecondition::Nothing, .. } => {
+                WriteVerb::Create
+            }
+            Operation::Apply { .. } => WriteVerb::Apply,
+            Operation::Merge { status: true, .. } => WriteVerb::PatchStatus,
+            Operation::Merge { .. } => WriteVerb::Patch,
+            Operation::Delete { .. } => WriteVerb::Delete,
+        };
+        self.latest.insert(target.key(), (target.version().to_owned(), after.clone()));
+        let target = write.target;
+        let applied = match write.operation {
+            Operation::Apply { object, .. } => Some(object),
+            _ => None,
+        };
+        self.effects.writes.push(WriteRecord {
+            target,
+            verb,
+            before,
+            after: after.clone(),
+            applied,
+            fields,
+            dropped,
+        });
+        Ok(after)
+    }
+
+    /// Learns from what the server stored, and returns the paths at which it dropped what was sent.
+    fn learn_rewrites(&mut self, operation: &Operation, stored: &Object) -> Vec<String> {
+        let sent: &Value = match operation {
+            Operation::Apply { object, .. } => {
+                self.effects.learnt |= self.view.notes.lock().rewrites.learn(object, stored);
+                object
+            }
+            Operation::Create { object } => object,
+            Operation::Merge { body, .. } => body,
+            Operation::Delete { .. } => return Vec::new(),
+        };
+        let mut paths = differences(sent, stored);
+        paths.retain(|path| {
+            stored.at(path).is_null() && sent.pointer(path).is_some_and(is_worth_keeping)
+        });
+        paths
+    }
+}
+
+/// Roughly what the store would make of a write.
+fn predict(operation: &Operation, live: Option<&CachedObject>) -> Option<Arc<CachedObject>> {
+    let change: &Value = match operation {
+        Operation::Create { object } | Operation::Apply { object, .. } => object,
+        Operation::Merge { body, .. } => body,
+        Operation::Delete { .. } => return None,
+    };
+    let mut object = live.map(CachedObject::parse).unwrap_or_default();
+    json_patch::merge(&mut object, change);
+    Some(Arc::new(CachedObject::new(object)))
+}

@@ -1,0 +1,133 @@
+//! Which objects a plugin is called for.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::manifest::Subjects;
+use trimtab_contract::{GroupKind, ObjectKey};
+
+use super::{EngineOptions, Subject};
+use crate::plugin::Plugin;
+use crate::store::{CachedObject, ListFilter, ScopeFilter, StoreReader, WatchScope};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SubjectState {
+    Subject,
+    /// The plugin holds its finalizer on what is being deleted or no longer matches.
+    Leaving,
+}
+
+impl Plugin {
+    pub fn subject_kinds(&self) -> BTreeSet<GroupKind> {
+        self.manifest.reconciles.iter().map(|of| GroupKind::new(&of.group, &of.kind)).collect()
+    }
+
+    fn entries_for<'a>(&'a self, kind: &'a GroupKind) -> impl Iterator<Item = &'a Subjects> {
+        self.manifest.reconciles.iter().filter(|of| kind.is(&of.group, &of.kind))
+    }
+
+    pub(super) fn reconciles(&self, kind: &GroupKind) -> bool {
+        self.entries_for(kind).next().is_some()
+    }
+
+    /// Whether the plugin holds its finalizer on an object that it should now let go.
+    pub fn is_leaving(&self, kind: &GroupKind, object: &CachedObject) -> bool {
+        object.has_finalizer(&self.finalizer) && !self.wants(kind, object)
+    }
+
+    fn wants(&self, kind: &GroupKind, object: &CachedObject) -> bool {
+        let selects =
+            |of: &Subjects| of.selects(object.namespace(), object.name(), |key| object.label(key));
+        !object.is_deleting() && self.entries_for(kind).any(selects)
+    }
+
+    pub(super) fn state_of(
+        &self,
+        kind: &GroupKind,
+        object: &CachedObject,
+        options: &EngineOptions,
+    ) -> Option<SubjectState> {
+        let in_reach =
+            options.namespace.as_deref().is_none_or(|only| object.namespace() == Some(only))
+                && object.matches(&options.shard)
+                && !object.is_paused();
+        match in_reach {
+            true if self.wants(kind, object) => Some(SubjectState::Subject),
+            true if self.is_leaving(kind, object) => Some(SubjectState::Leaving),
+            _ => None,
+        }
+    }
+
+    /// They are not narrowed by selector: a subject that stops matching may still hold a finalizer.
+    fn scopes(
+        &self,
+        store: &dyn StoreReader,
+        id: &GroupKind,
+        options: &EngineOptions,
+    ) -> Result<Vec<WatchScope>, ReadError> {
+        let kind = match store.kind(id) {
+            Err(ReadError::UnknownKind) => return Ok(Vec::new()),
+            kind => kind?,
+        };
+        let mut scopes = Vec::new();
+        for of in self.entries_for(id) {
+            let version = of.version.as_ref().unwrap_or(&kind.versions[0]);
+            for mut filter in ScopeFilter::each(&of.namespaces, &of.names) {
+                let only = options.namespace.as_ref();
+                filter.namespace = filter.namespace.or(only.cloned());
+                let reachable = filter.namespace.is_none() || kind.namespaced;
+                let allowed = only.is_none() || filter.namespace.as_ref() == only;
+                if kind.serves(version) && reachable && allowed {
+                    scopes.push(WatchScope {
+                        kind: kind.clone(),
+                        version: version.clone(),
+                        filter,
+                    });
+                }
+            }
+        }
+        Ok(scopes)
+    }
+
+    /// The plugin's subjects of one kind, the leaving ones included.
+    pub fn list_subjects(
+        &self,
+        store: &dyn StoreReader,
+        kind: &GroupKind,
+        options: &EngineOptions,
+    ) -> Result<Vec<Subject>, ReadError> {
+        let mut subjects = Vec::new();
+        for scope in self.scopes(store, kind, options)? {
+            let found = store.find(&scope, &ListFilter::default())?.into_iter();
+            let found = found.filter(|object| self.state_of(kind, object, options).is_some());
+            subjects.extend(found.map(|object| Subject::new(&scope.kind, &scope.version, object)));
+        }
+        subjects.sort_by(|a, b| a.key.cmp(&b.key));
+        subjects.dedup_by(|a, b| a.key == b.key);
+        Ok(subjects)
+    }
+
+    pub(super) fn find_subject(
+        &self,
+        store: &dyn StoreReader,
+        key: &ObjectKey,
+        options: &EngineOptions,
+    ) -> Result<Option<(Subject, SubjectState)>, ReadError> {
+        let kind = key.group_kind();
+        let holds_it = |scope: &WatchScope| {
+            let ScopeFilter { namespace, name, .. } = &scope.filter;
+            (namespace.is_none() || *namespace == key.namespace)
+                && name.as_ref().is_none_or(|name| *name == key.name)
+        };
+        let Some(scope) = self.scopes(store, &kind, options)?.into_iter().find(holds_it) else {
+            return Ok(None);
+        };
+        let object: Option<Arc<CachedObject>> =
+            store.get(&scope, key.namespace.as_deref(), &key.name)?;
+        Ok(object.and_then(|object| {
+            let state = self.state_of(&kind, &object, options)?;
+            Some((Subject::new(&scope.kind, &scope.version, object), state))
+        }))
+    }
+}

@@ -1,0 +1,309 @@
+//! The store as one call sees it: limited by the grants, and with every read noted.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::manifest::Verb;
+use trimtab_contract::{GroupKind, ObjectKey, ObjectRef, Selector};
+
+use super::desired::Desired;
+use super::drift::ServerRewrites;
+use crate::grants::ReadScope;
+use crate::guest::{Answer, Read, Reads, Wanted};
+use crate::plugin::Plugin;
+use crate::secrets;
+use crate::store::{CachedObject, ListFilter, ScopeFilter, StoreReader, WatchScope};
+
+/// The object that a reconcile call is for.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub reference: ObjectRef,
+    pub key: ObjectKey,
+    pub kind: Arc<Kind>,
+    pub object: Arc<CachedObject>,
+}
+
+impl Subject {
+    pub fn new(kind: &Arc<Kind>, version: &str, object: Arc<CachedObject>) -> Self {
+        let key = object.key(&kind.id);
+        let ObjectKey { kind: name_of_kind, namespace, name, .. } = key.clone();
+        let reference = ObjectRef {
+            api_version: kind.api_version(version),
+            kind: name_of_kind,
+            namespace,
+            name,
+        };
+        Self { reference, key, kind: kind.clone(), object }
+    }
+}
+
+/// Something that a pass depends on, whatever the answer was.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Dependency {
+    Object(ObjectKey),
+    List(GroupKind, ListFilter),
+    /// Which groups serve a kind of this name, and how.
+    Kind(String),
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(key) => key.fmt(f),
+            Self::Kind(name) => write!(f, "the kind {name}"),
+            Self::List(kind, filter) => {
+                write!(f, "each {}{kind}", if filter.owner.is_some() { "owned " } else { "" })?;
+                filter.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))?;
+                match filter.selector.is_empty() {
+                    true => Ok(()),
+                    false => write!(f, " with {}", filter.selector),
+                }
+            }
+        }
+    }
+}
+
+/// An object as a pass first saw it.
+#[derive(Clone, Debug)]
+pub struct SeenObject {
+    pub version: String,
+    pub object: Arc<CachedObject>,
+}
+
+/// Told of each read before it is made, so that no change can slip in between.
+pub(super) type OnRead = Box<dyn Fn(&Dependency) + Send + Sync>;
+
+pub struct View {
+    pub(super) store: Arc<dyn StoreReader>,
+    pub(super) plugin: Arc<Plugin>,
+    /// An admission call has none.
+    subject: Option<Subject>,
+    on_read: Option<OnRead>,
+    pub(super) notes: Mutex<ReadLog>,
+}
+
+#[derive(Default)]
+pub(super) struct ReadLog {
+    pub reads: HashSet<Dependency>,
+    pub seen: HashMap<ObjectKey, SeenObject>,
+    pub rewrites: ServerRewrites,
+    pub compared: bool,
+}
+
+impl View {
+    pub fn new(store: Arc<dyn StoreReader>, plugin: Arc<Plugin>, subject: Option<Subject>) -> Self {
+        let mut notes = ReadLog::default();
+        if let Some(Subject { reference, key, object, .. }) = subject.clone() {
+            notes.seen.insert(key, SeenObject { version: reference.version().to_owned(), object });
+        }
+        Self { store, plugin, subject, on_read: None, notes: Mutex::new(notes) }
+    }
+
+    pub(super) fn tracked(self, on_read: OnRead, rewrites: ServerRewrites) -> Self {
+        self.notes.lock().rewrites = rewrites;
+        Self { on_read: Some(on_read), ..self }
+    }
+
+    /// Every object that has been read.
+    pub fn seen(&self) -> HashMap<ObjectKey, SeenObject> {
+        self.notes.lock().seen.clone()
+    }
+
+    fn note(&self, read: Dependency) {
+        if !self.notes.lock().reads.contains(&read) {
+            self.on_read.iter().for_each(|on_read| on_read(&read));
+            self.notes.lock().reads.insert(read);
+        }
+    }
+
+    fn saw(&self, scope: &WatchScope, object: &Arc<CachedObject>) {
+        let seen = || SeenObject { version: scope.version.clone(), object: object.clone() };
+        self.notes.lock().seen.entry(object.key(&scope.kind.id)).or_insert_with(seen);
+    }
+
+    /// All of a kind, if it is served at this version.
+    pub(super) fn scope(
+        &self,
+        id: &GroupKind,
+        version: Option<&str>,
+    ) -> Result<WatchScope, ReadError> {
+        self.note(Dependency::Kind(id.kind.clone()));
+        let scope = WatchScope::whole(self.store.kind(id)?);
+        match version {
+            None => Ok(scope),
+            Some(version) if scope.kind.serves(version) => {
+                Ok(WatchScope { version: version.into(), ..scope })
+            }
+            Some(_) => Err(ReadError::UnknownKind),
+        }
+    }
+
+    /// Puts a target in the namespace where it really is, and finds its kind.
+    pub(super) fn locate(&self, target: &mut ObjectRef) -> Result<WatchScope, ReadError> {
+        let home = self.subject_key().and_then(|subject| subject.namespace.clone());
+        target.namespace = target.namespace.take().or(home);
+        let id = GroupKind::new(target.group(), &target.kind);
+        let scope = self.scope(&id, Some(target.version()))?;
+        if !scope.kind.namespaced {
+            target.namespace = None;
+        } else if target.namespace.is_none() {
+            return Err(ReadError::InvalidQuery(format!("{target} needs a namespace")));
+        }
+        Ok(scope)
+    }
+
+    /// Like `locate`, but moves the target to its kind's preferred version.
+    pub(super) fn locate_at_any_version(
+        &self,
+        target: &mut ObjectRef,
+    ) -> Result<WatchScope, ReadError> {
+        let scope = self.scope(&GroupKind::new(target.group(), &target.kind), None)?;
+        target.api_version = scope.kind.api_version(&scope.version);
+        self.locate(target)
+    }
+
+    pub(super) fn fetch(
+        &self,
+        scope: &WatchScope,
+        key: &ObjectKey,
+    ) -> Result<Option<Arc<CachedObject>>, ReadError> {
+        self.note(Dependency::Object(key.clone()));
+        let found = self.store.get(scope, key.namespace.as_deref(), &key.name)?;
+        Ok(found.inspect(|object| self.saw(scope, object)))
+    }
+
+    fn list(
+        &self,
+        scope: &WatchScope,
+        wanted: ListFilter,
+    ) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        self.note(Dependency::List(scope.kind.id.clone(), wanted.clone()));
+        let found = self.store.find(scope, &wanted)?;
+        found.iter().for_each(|object| self.saw(scope, object));
+        Ok(found)
+    }
+
+    fn subject_key(&self) -> Option<&ObjectKey> {
+        self.subject.as_ref().map(|subject| &subject.key)
+    }
+
+    fn subject(&self) -> Result<&Subject, ReadError> {
+        let none = || ReadError::InvalidQuery("an admission call owns nothing".into());
+        self.subject.as_ref().ok_or_else(none)
+    }
+
+    /// The feeds that the grants give for one object, the widest first.
+    fn scopes_for(&self, target: &mut ObjectRef) -> Result<Vec<WatchScope>, ReadError> {
+        let scope = self.locate(target)?;
+        let (namespace, name) = (target.namespace.as_deref(), Some(target.name.as_str()));
+        let reach = ReadScope { kind: &scope.kind.id, namespace, name, selector: None };
+        let covering = self.plugin.grants.covering(reach, self.subject_key())?;
+        Ok(covering.into_iter().map(|filter| WatchScope { filter, ..scope.clone() }).collect())
+    }
+
+    /// An object's JSON as the plugin may see it.
+    pub(super) fn shown(&self, kind: &GroupKind, object: &CachedObject) -> String {
+        match secrets::is_secret(kind) && !self.plugin.grants.reveals(object) {
+            true => secrets::without_values(object.parse()).to_string(),
+            false => object.json().to_owned(),
+        }
+    }
+
+    fn get(&self, mut target: ObjectRef) -> Result<Option<String>, ReadError> {
+        let mut selectors = Vec::new();
+        for scope in self.scopes_for(&mut target)? {
+            let found = self.fetch(&scope, &target.key())?;
+            if found.is_some() || scope.filter.selector.is_empty() {
+                return Ok(found.map(|object| self.shown(&scope.kind.id, &object)));
+            }
+            selectors.push(format!("`{}`", scope.filter.selector));
+        }
+        Err(ReadError::Denied(format!("{target} is absent or outside {}", selectors.join(" and "))))
+    }
+
+    fn find(&self, query: Query) -> Result<Vec<String>, ReadError> {
+        let kind = GroupKind::new(query.group, query.kind);
+        let scope = self.scope(&kind, query.version.as_deref())?;
+        let namespace = query.namespace.filter(|name| scope.kind.namespaced && !name.is_empty());
+        let selector = Some(&query.selector);
+        let reach =
+            ReadScope { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
+        let scope =
+            WatchScope { filter: self.plugin.grants.read(reach, self.subject_key())?, ..scope };
+        let found =
+            self.list(&scope, ListFilter { namespace, selector: query.selector, owner: None })?;
+        Ok(found.iter().map(|object| self.shown(&kind, object)).collect())
+    }
+
+    fn owned(&self, kind: GroupKind) -> Result<Vec<String>, ReadError> {
+        let subject = &self.subject()?.key;
+        let whole = self.scope(&kind, None)?;
+        let owning = |verb: &Verb| matches!(verb, Verb::Apply | Verb::Create | Verb::Delete);
+        // A controller that keeps to one namespace cannot answer for more.
+        let home = subject.namespace.as_ref().filter(|_| whole.kind.namespaced);
+        let reaches: HashSet<_> = (self.plugin.grants.writes.iter())
+            .filter(|permit| permit.is_for(&kind) && permit.grant.verbs.iter().any(owning))
+            .flat_map(|permit| {
+                let each = ScopeFilter::each(&permit.grant.namespaces, &permit.grant.names);
+                each.into_iter().map(move |filter| (filter, home.filter(|_| permit.confined)))
+            })
+            .collect();
+        if reaches.is_empty() {
+            return Err(ReadError::Denied(format!("no grant lets the plugin own a {kind}")));
+        }
+        let mut owned = BTreeMap::new();
+        for (filter, home) in reaches {
+            let namespace = home.or(filter.namespace.as_ref()).cloned();
+            let wanted =
+                ListFilter { namespace, owner: Some(subject.clone()), ..ListFilter::default() };
+            for object in self.list(&WatchScope { filter, ..whole.clone() }, wanted)? {
+                if object.mark().is_some_and(|mark| mark.plugin == self.plugin.name()) {
+                    owned.insert(object.key(&kind), self.shown(&kind, &object));
+                }
+            }
+        }
+        Ok(owned.into_values().collect())
+    }
+
+    fn compare(&self, Wanted { mut target, object }: Wanted) -> Result<Standing, ReadError> {
+        let subject = self.subject()?;
+        let mut scope = self.scopes_for(&mut target)?.swap_remove(0);
+        // As for a write: the host must see an object that has lost its labels.
+        if self.plugin.grants.writing(&[Verb::Apply], &target.key(), Some(&subject.key)).count() > 0
+        {
+            scope.filter.selector = Selector::default();
+        }
+        self.notes.lock().compared = true;
+        let Some(live) = self.fetch(&scope, &target.key())? else { return Ok(Standing::Absent) };
+        let Some(mark) = live.mark().filter(|m| m.belongs_to(self.plugin.name(), &subject.key))
+        else {
+            return Ok(Standing::Foreign);
+        };
+        let desired = Desired::new(object, &target, &scope.kind);
+        let desired = desired.owned_by(self.plugin.name(), subject, mark.ownership);
+        let current = self.notes.lock().rewrites.drift(&desired, &live.parse()).is_empty();
+        Ok(if current { Standing::Current } else { Standing::Outdated })
+    }
+
+    fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
+        self.note(Dependency::Kind(kind.clone()));
+        Ok(self.store.kinds_named(&kind)?.iter().map(|kind| kind.info()).collect())
+    }
+}
+
+impl Reads for View {
+    fn read(&self, read: Read) -> Result<Answer, ReadError> {
+        Ok(match read {
+            Read::Get(target) => Answer::Objects(self.get(target)?.into_iter().collect()),
+            Read::Find(query) => Answer::Objects(self.find(query)?),
+            Read::Owned(kind) => Answer::Objects(self.owned(kind)?),
+            Read::Compare(wanted) => Answer::Standing(self.compare(wanted)?),
+            Read::Describe(kind) => Answer::Kind(self.scope(&kind, None)?.kind.info()),
+            Read::Served(kind) => Answer::Kinds(self.served(kind)?),
+        })
+    }
+}

@@ -1,0 +1,69 @@
+//! An object as a user gave it, with the place where it was written.
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+use trimtab_contract::{Object, ObjectRef, did_you_mean};
+
+/// Where an object was read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Origin {
+    pub file: Arc<str>,
+    pub line: usize,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// A Kubernetes object from a file. It is kept as text, which is a tenth the size of a parsed value.
+#[derive(Clone)]
+pub struct Input {
+    pub origin: Origin,
+    /// As written: the name may be empty, and the namespace absent.
+    pub reference: ObjectRef,
+    json: Box<str>,
+}
+
+impl Input {
+    /// Fails unless the value has an `apiVersion` and a `kind`.
+    pub fn new(origin: Origin, value: Value) -> Result<Self> {
+        let object = Object::from(value);
+        ensure!(object.is_object(), "{origin}: it is not a Kubernetes object, which is a mapping");
+        for field in ["apiVersion", "kind"] {
+            if object[field].as_str().is_none_or(str::is_empty) {
+                let keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
+                let near =
+                    did_you_mean(field, keys.map(String::as_str)).filter(|key| *key != field);
+                let hint = near.map(|key| format!("; is `{key}` meant to be `{field}`?"));
+                bail!("{origin}: the object has no `{field}`{}", hint.unwrap_or_default());
+            }
+        }
+        let metadata = &object["metadata"];
+        ensure!(
+            metadata.is_object() || metadata.is_null(),
+            "{origin}: `metadata` is not a mapping"
+        );
+        for field in ["name", "namespace"] {
+            let is_text = metadata[field].is_string() || metadata[field].is_null();
+            ensure!(is_text, "{origin}: metadata.{field} is not a string; put it in quotes");
+        }
+        let json = serde_json::to_string(&object)?.into();
+        Ok(Self { origin, reference: object.reference(), json })
+    }
+
+    /// The items of a list that is in no file. Each has a place as in one: `items:1` is the first.
+    pub fn numbered(list: &str, values: Vec<Value>) -> Result<Vec<Self>> {
+        let file: Arc<str> = list.into();
+        let input = |(value, line)| Self::new(Origin { file: file.clone(), line }, value);
+        values.into_iter().zip(1..).map(input).collect()
+    }
+
+    pub fn object(&self) -> Object {
+        serde_json::from_str(&self.json).expect("it was serialised from a value")
+    }
+}

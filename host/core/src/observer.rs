@@ -1,0 +1,91 @@
+//! An exact record of one call, for whoever wants to save it.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use trimtab_contract::admission::Verdict;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::outcome::{Outcome, Refusal};
+use trimtab_contract::{ObjectKey, Time};
+
+use crate::guest::{Answer, CallError, Read, Reads};
+use crate::secrets::{Masked, Secrets};
+
+/// Observes the calls of one plugin. It runs on the call's own thread, so it must not block.
+pub trait CallObserver: Send + Sync {
+    /// Whether it wants the record of this call, which is costly to make.
+    fn wants(&self, call: &CallSummary) -> bool;
+    fn observe(&self, record: CallRecord);
+}
+
+/// What a call was for, and what went wrong in it.
+pub struct CallSummary {
+    pub object: ObjectKey,
+    /// The plural under which the object's kind is served.
+    pub plural: String,
+    pub now: Time,
+    pub problems: Vec<Masked<String>>,
+}
+
+/// All that a guest was given and returned. Its Secret values are not masked yet.
+pub struct CallRecord {
+    pub summary: CallSummary,
+    pub exchange: Exchange,
+    pub reads: Vec<(Read, Result<Answer, ReadError>)>,
+    pub secrets: Secrets,
+}
+
+/// What the guest was given, and what it returned before the host checked it.
+pub enum Exchange {
+    Reconcile {
+        subject: String,
+        leaving: bool,
+        refusals: Vec<Refusal>,
+        result: Result<Outcome, CallError>,
+    },
+    Admit {
+        request: String,
+        result: Result<Verdict, CallError>,
+    },
+}
+
+/// Passes reads through, and keeps each with its answer.
+pub(crate) struct RecordingReads {
+    reads: Arc<dyn Reads>,
+    observer: Arc<dyn CallObserver>,
+    recorded: Mutex<Vec<(Read, Result<Answer, ReadError>)>>,
+}
+
+impl RecordingReads {
+    /// Returns what the guest should read from. That is recorded only if there is an observer.
+    pub fn wrap(
+        reads: Arc<dyn Reads>,
+        observer: Option<Arc<dyn CallObserver>>,
+    ) -> (Arc<dyn Reads>, Option<Arc<Self>>) {
+        let Some(observer) = observer else { return (reads, None) };
+        let recording = Arc::new(Self { reads, observer, recorded: Mutex::default() });
+        (recording.clone(), Some(recording))
+    }
+
+    /// Hands the call's record to the observer, if that wants it.
+    pub fn finish(
+        &self,
+        summary: CallSummary,
+        exchange: Exchange,
+        secrets: impl FnOnce() -> Secrets,
+    ) {
+        if self.observer.wants(&summary) {
+            let reads = std::mem::take(&mut *self.recorded.lock());
+            self.observer.observe(CallRecord { summary, exchange, reads, secrets: secrets() });
+        }
+    }
+}
+
+impl Reads for RecordingReads {
+    fn read(&self, read: Read) -> Result<Answer, ReadError> {
+        let recorded = read.recorded();
+        let answer = self.reads.read(read);
+        self.recorded.lock().push((recorded, answer.clone()));
+        answer
+    }
+}

@@ -1,0 +1,60 @@
+//! A plugin as the engine sees it: its code, what it asked for, and what it was given.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use trimtab_contract::manifest::{Manifest, finalizer_of};
+
+use crate::grants::{Approval, Grants};
+use crate::guest::Guest;
+use crate::observer::CallObserver;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    #[default]
+    Active,
+    /// It is called and its writes are planned, but nothing is sent.
+    Observe,
+    /// It is not called. Its finalizers stay.
+    Paused,
+}
+
+/// What becomes of a request when the plugin fails on it. It is spelt as in a webhook configuration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FailurePolicy {
+    #[default]
+    Fail,
+    /// It is allowed, with a warning.
+    Ignore,
+}
+
+pub struct Plugin {
+    pub guest: Arc<dyn Guest>,
+    pub manifest: Manifest,
+    pub grants: Grants,
+    pub mode: Mode,
+    pub failure_policy: FailurePolicy,
+    pub observer: Option<Arc<dyn CallObserver>>,
+    pub finalizer: String,
+}
+
+impl Plugin {
+    /// Makes an active plugin. It fails if the manifest needs an approval that is not given.
+    pub fn new(guest: Arc<dyn Guest>, manifest: Manifest, approval: &Approval) -> Result<Self> {
+        Ok(Self {
+            guest,
+            grants: Grants::new(&manifest, approval)?,
+            mode: Mode::default(),
+            failure_policy: FailurePolicy::default(),
+            observer: None,
+            finalizer: finalizer_of(&manifest.name),
+            manifest,
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+}

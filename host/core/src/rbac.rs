@@ -1,0 +1,244 @@
+//! What the API server must let the host do, so that a plugin can do all that its grants allow.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+use std::sync::Arc;
+
+use trimtab_contract::GroupKind;
+use trimtab_contract::kinds::{self, Kind, guess_plural};
+use trimtab_contract::manifest::{ANY, Grant, Verb};
+
+use crate::grants::{Permit, RBAC};
+use crate::plugin::{Mode, Plugin};
+use crate::store::ScopeFilter;
+
+/// The store answers every read from a watch, and looks one object up with a list.
+const READ: [&str; 2] = ["list", "watch"];
+
+/// One verb on one resource: a line of a role, or the question of an access review.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Right {
+    /// `None` is the whole cluster.
+    pub namespace: Option<String>,
+    /// May be `*`.
+    pub group: String,
+    /// `*`, a plural, or a plural with `/status`.
+    pub resource: String,
+    /// `None` is every object.
+    pub name: Option<String>,
+    pub verb: &'static str,
+}
+
+impl Right {
+    pub fn includes(&self, other: &Self) -> bool {
+        (self.verb == other.verb)
+            && (self.namespace.is_none() || self.namespace == other.namespace)
+            && (self.group == ANY || self.group == other.group)
+            && (self.resource == ANY || self.resource == other.resource)
+            && (self.name.is_none() || self.name == other.name)
+    }
+}
+
+impl fmt::Display for Right {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.verb, self.resource)?;
+        if !self.group.is_empty() {
+            write!(f, " of {}", self.group)?;
+        }
+        self.name.iter().try_for_each(|name| write!(f, " named {name}"))?;
+        match &self.namespace {
+            Some(namespace) => write!(f, " in {namespace}"),
+            None => write!(f, " in the whole cluster"),
+        }
+    }
+}
+
+/// How kinds are served, as far as that is known. A later entry replaces an earlier one.
+pub type Kinds = HashMap<GroupKind, Kind>;
+
+/// Kubernetes' own kinds, and those that the plugins define.
+pub fn known_kinds(plugins: &[Arc<Plugin>]) -> Kinds {
+    let defined = plugins.iter().flat_map(|p| &p.manifest.crds).filter_map(Kind::from_crd);
+    defined.chain(kinds::built_in()).map(|kind| (kind.id.clone(), kind)).collect()
+}
+
+#[derive(Debug, Default)]
+pub struct Needs {
+    pub rights: BTreeSet<Right>,
+    /// The kinds whose plural is a guess.
+    pub guessed: BTreeSet<GroupKind>,
+    /// The kinds that it asks for beyond the one namespace, and goes without.
+    pub out_of_reach: BTreeSet<GroupKind>,
+}
+
+/// `only` is the controller's `--namespace`. A paused plugin keeps its rights, so that it can be
+/// resumed by an edit of the configuration alone.
+pub fn needs(plugin: &Plugin, kinds: &Kinds, only: Option<&str>) -> Needs {
+    let mut builder = NeedsBuilder { plugin, kinds, only, needs: Needs::default() };
+    let writes = plugin.mode != Mode::Observe && !plugin.manifest.reconciles.is_empty();
+    for of in &plugin.manifest.reconciles {
+        let subjects = Grant::new(&of.group, &of.kind).namespaces(&of.namespaces).names(&of.names);
+        builder.allow(&READ, &subjects, "");
+        if writes && of.finalizer {
+            builder.allow(&["patch"], &subjects, "");
+        }
+    }
+    let implied = plugin.grants.writes.iter().filter(|permit| permit.implies_reading());
+    for permit in plugin.grants.reads.iter().chain(implied) {
+        builder.allow(&READ, &permit.grant, "");
+    }
+    for permit in plugin.grants.writes.iter().filter(|_| writes) {
+        builder.write(permit);
+    }
+    builder.needs
+}
+
+struct NeedsBuilder<'a> {
+    plugin: &'a Plugin,
+    kinds: &'a Kinds,
+    only: Option<&'a str>,
+    needs: Needs,
+}
+
+impl NeedsBuilder<'_> {
+    fn write(&mut self, permit: &Permit) {
+        let Some(grant) = self.reach_of(permit) else { return };
+        // A request to create has no name in its path, so RBAC cannot narrow it by one.
+        let unnamed = grant.clone().names([ANY]);
+        let writes_roles = |builder: &mut Self, grant: &Grant| {
+            for roles in roles_among(permit, grant) {
+                builder.allow(&["escalate"], &roles, "");
+            }
+        };
+        for verb in &grant.verbs {
+            match verb {
+                Verb::Patch => {
+                    self.patch(&grant);
+                    if may_change(&grant, "rules") {
+                        writes_roles(self, &grant);
+                    }
+                }
+                Verb::Apply => {
+                    self.allow(&["create", "patch"], &grant, "");
+                    writes_roles(self, &grant);
+                }
+                Verb::Create => {
+                    self.allow(&["create"], &unnamed, "");
+                    // Releasing an object patches its mark away.
+                    self.allow(&["patch"], &grant, "");
+                    writes_roles(self, &unnamed);
+                }
+                Verb::Delete | Verb::DeleteUnowned => self.allow(&["delete"], &grant, ""),
+                Verb::Bind => {
+                    // It is checked with no subject, so it is never confined.
+                    for roles in roles_among(permit, &permit.grant) {
+                        self.allow(&["bind"], &roles, "");
+                    }
+                }
+                // An adoption is an apply, and the API server makes a mutation itself.
+                _ => {}
+            }
+        }
+    }
+
+    /// The grant, within the subjects' namespaces if it is confined to them. `None` if that leaves
+    /// nothing.
+    fn reach_of(&self, permit: &Permit) -> Option<Grant> {
+        let subjects = || self.plugin.manifest.reconciles.iter();
+        let is_namespaced = |group, kind| self.kind(group, kind).map(|kind| kind.namespaced);
+        let grant = permit.grant.clone();
+        if !permit.confined || !grant.namespaces.is_empty() {
+            return Some(grant);
+        }
+        if subjects().all(|of| !of.namespaces.is_empty()) {
+            return Some(grant.namespaces(subjects().flat_map(|of| &of.namespaces)));
+        }
+        let beyond_every_subject = is_namespaced(&permit.grant.group, &permit.grant.kind)
+            == Some(false)
+            && subjects().all(|of| is_namespaced(&of.group, &of.kind) == Some(true))
+            && !grant.verbs.contains(&Verb::Bind);
+        (!beyond_every_subject).then_some(grant)
+    }
+
+    /// Where it is not known whether a kind has a status subresource, both ways are allowed.
+    fn patch(&mut self, grant: &Grant) {
+        let kind = self.kind(&grant.group, &grant.kind);
+        let always_apart = kind.is_some_and(|k| k.status_versions.len() == k.versions.len());
+        let never_apart = kind.is_some_and(|kind| kind.status_versions.is_empty());
+        let only_status =
+            !grant.paths.is_empty() && grant.paths.iter().all(|path| top_field(path) == "status");
+        if !(only_status && always_apart) {
+            self.allow(&["patch"], grant, "");
+        }
+        if may_change(grant, "status") && !never_apart && grant.kind != ANY {
+            self.allow(&["patch"], grant, "/status");
+        }
+    }
+
+    fn allow(&mut self, verbs: &[&'static str], grant: &Grant, subresource: &str) {
+        let id = GroupKind::new(&grant.group, &grant.kind);
+        // `bind` on a ClusterRole is asked in the namespace of the RoleBinding.
+        let in_no_namespace =
+            self.kinds.get(&id).is_some_and(|kind| !kind.namespaced) && verbs != ["bind"];
+        for ScopeFilter { namespace, name, .. } in
+            ScopeFilter::each(&grant.namespaces, &grant.names)
+        {
+            let namespace = match (namespace, self.only) {
+                (Some(_), _) if in_no_namespace => continue,
+                (namespace, None) => namespace,
+                (None, Some(only)) if !in_no_namespace => Some(only.to_owned()),
+                (Some(namespace), Some(only)) if namespace == only => Some(namespace),
+                _ => {
+                    self.needs.out_of_reach.insert(id.clone());
+                    continue;
+                }
+            };
+            let resource = self.plural(&id, grant) + subresource;
+            self.needs.rights.extend(verbs.iter().map(|verb| Right {
+                namespace: namespace.clone(),
+                group: grant.group.clone(),
+                resource: resource.clone(),
+                name: name.clone(),
+                verb,
+            }));
+        }
+    }
+
+    /// A known kind's own plural comes first. Otherwise a manifest could ask for ConfigMaps, call
+    /// them `secrets`, and have the role say so.
+    fn plural(&mut self, id: &GroupKind, grant: &Grant) -> String {
+        if id.kind == ANY {
+            return ANY.to_owned();
+        }
+        let manifest = &self.plugin.manifest;
+        let of_subjects = manifest.reconciles.iter().map(|of| (&of.group, &of.kind, &of.resource));
+        let grants = [grant].into_iter().chain(&manifest.reads).chain(&manifest.writes);
+        let stated = (grants.map(|grant| (&grant.group, &grant.kind, &grant.resource)))
+            .chain(of_subjects)
+            .find_map(|(group, kind, plural)| plural.clone().filter(|_| id.is(group, kind)));
+        let known = self.kinds.get(id).map(|kind| kind.plural.clone());
+        known.or(stated).filter(|plural| !plural.contains(['*', '/'])).unwrap_or_else(|| {
+            self.needs.guessed.insert(id.clone());
+            guess_plural(&id.kind)
+        })
+    }
+
+    fn kind(&self, group: &str, kind: &str) -> Option<&Kind> {
+        self.kinds.get(&GroupKind::new(group, kind))
+    }
+}
+
+/// The Roles and ClusterRoles that a permit is for, within the namespaces and names of `reach`.
+fn roles_among(permit: &Permit, reach: &Grant) -> Vec<Grant> {
+    let kinds = ["ClusterRole", "Role"].into_iter();
+    let kinds = kinds.filter(|kind| permit.is_for(&GroupKind::new(RBAC, *kind)));
+    kinds.map(|k| Grant::new(RBAC, k).namespaces(&reach.namespaces).names(&reach.names)).collect()
+}
+
+fn may_change(grant: &Grant, field: &str) -> bool {
+    grant.paths.is_empty() || grant.paths.iter().any(|path| [field, ANY].contains(&top_field(path)))
+}
+
+fn top_field(pointer: &str) -> &str {
+    pointer.split('/').nth(1).unwrap_or(ANY)
+}

@@ -1,0 +1,182 @@
+//! The Secret values that a call came across, and the search for them in text.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::Value;
+
+use super::objects::{MASK, for_each_value};
+
+/// A value shorter than this is masked only as a whole word, or it would shred the text around it.
+const SHORT: usize = 6;
+/// Up to this many forms are quicker to look for one by one.
+const FEW: usize = 64;
+
+/// The Secret values that are known, in each form in which a text might quote them.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    /// Longest first, so that a value which contains another is masked whole.
+    forms: BTreeSet<(std::cmp::Reverse<usize>, String)>,
+    /// Made at the first use after `forms` change.
+    finder: OnceLock<AhoCorasick>,
+}
+
+impl Secrets {
+    /// Learns the values of any Secrets in a JSON document.
+    pub fn learn_json(&mut self, json: &str) {
+        if json.contains("\"Secret\"") {
+            self.learn(serde_json::from_str(json).unwrap_or_default());
+        }
+    }
+
+    pub fn learn(&mut self, mut document: Value) {
+        for_each_value(&mut document, &mut |value| self.learn_value(value));
+    }
+
+    pub fn extend(&mut self, others: Self) {
+        self.finder.take();
+        self.forms.extend(others.forms);
+    }
+
+    /// Learns every string and number in `value` as secret.
+    pub fn learn_value(&mut self, value: &Value) {
+        match value {
+            Value::String(text) => {
+                self.learn_text(text);
+                self.learn_text(&BASE64_STANDARD.encode(text));
+                // The API server reads base64 that is broken into lines.
+                let encoded = text.replace(['\r', '\n'], "");
+                if let Ok(Ok(decoded)) = BASE64_STANDARD.decode(&encoded).map(String::from_utf8) {
+                    self.learn_text(&encoded);
+                    self.learn_text(&decoded);
+                }
+            }
+            Value::Number(number) => self.learn_text(&number.to_string()),
+            Value::Array(items) => items.iter().for_each(|item| self.learn_value(item)),
+            Value::Object(entries) => entries.values().for_each(|item| self.learn_value(item)),
+            Value::Null | Value::Bool(_) => {}
+        }
+    }
+
+    fn learn_text(&mut self, text: &str) {
+        self.finder.take();
+        // JSON's spelling, and that of Rust's errors.
+        let quoted = [Value::from(text).to_string(), format!("{text:?}")];
+        let quoted = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
+        let lines = text.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORT);
+        for form in [text.trim()].into_iter().chain(quoted).chain(lines) {
+            if !form.is_empty() {
+                self.forms.insert((std::cmp::Reverse(form.len()), form.to_owned()));
+            }
+        }
+    }
+
+    pub(super) fn mask_text(&self, text: &mut String) {
+        // Most texts hold no Secret, and one search tells so however many Secrets there are.
+        let build = || {
+            AhoCorasick::new(self.forms.iter().map(|(_, form)| form)).expect("they fit in memory")
+        };
+        if self.forms.len() > FEW && !self.finder.get_or_init(build).is_match(text.as_str()) {
+            return;
+        }
+        for (_, form) in &self.forms {
+            if text.contains(form.as_str()) {
+                *text = replace(text, form);
+            }
+        }
+    }
+
+    /// Masks within every string of a document.
+    pub(super) fn mask_strings(&self, value: &mut Value) {
+        match value {
+            _ if self.forms.is_empty() => {}
+            Value::String(text) => self.mask_text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
+            Value::Object(entries) => entries.values_mut().for_each(|item| self.mask_strings(item)),
+            _ => {}
+        }
+    }
+}
+
+fn replace(text: &str, secret: &str) -> String {
+    let (mut masked, mut copied) = (String::new(), 0);
+    for (start, _) in text.match_indices(secret) {
+        let end = start + secret.len();
+        let inside_a_word = text[..start].ends_with(char::is_alphanumeric)
+            || text[end..].starts_with(char::is_alphanumeric);
+        if secret.len() >= SHORT || !inside_a_word {
+            masked.extend([&text[copied..start], MASK]);
+            copied = end;
+        }
+    }
+    masked + &text[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn masked(document: Value, text: &str) -> String {
+        let (mut secrets, mut text) = (Secrets::default(), text.to_owned());
+        secrets.learn_json(&document.to_string());
+        secrets.mask_text(&mut text);
+        text
+    }
+
+    #[test]
+    fn a_value_is_masked_encoded_decoded_and_quoted() {
+        let secret = json!({"kind": "Secret", "data": {"a": "aHVudGVyMg=="}, "stringData": {"b": "x\"y\nz"}});
+        assert_eq!(masked(secret, r#"aHVudGVyMg== =hunter2! "x\"y\nz""#), r#"*** =***! "***""#);
+    }
+
+    #[test]
+    fn one_value_among_many_is_masked() {
+        let values: serde_json::Map<_, _> =
+            (100..400).map(|n| (n.to_string(), json!(format!("word-{n}")))).collect();
+        assert_eq!(
+            masked(json!({"kind": "Secret", "stringData": values}), "word-7 word-399"),
+            "word-7 ***"
+        );
+    }
+
+    #[test]
+    fn a_secret_inside_another_object_is_found() {
+        let secret = json!({"kind": "Secret", "stringData": {"pin": 123456}});
+        assert_eq!(masked(json!({"spec": {"resources": [secret]}}), "got 123456"), "got ***");
+    }
+
+    #[test]
+    fn a_short_value_spares_the_words_that_contain_it() {
+        let secret = json!({"kind": "Secret", "stringData": {"a": "on"}});
+        assert_eq!(masked(secret, "condition is on"), "condition is ***");
+    }
+
+    proptest! {
+        /// Each value has a `§`, and the text around it has none.
+        #[test]
+        fn no_spelling_of_a_value_survives(
+            values in prop::collection::vec("[ab*\"\\\\\n\u{7f}\u{a0}é]{0,8}§[ab]{5}[ab \n]{0,8}", 1..4),
+            line_length in 4..40_usize,
+            around in "[ab*\" ]{0,3}",
+        ) {
+            let in_lines = |value: &String| {
+                let encoded = BASE64_STANDARD.encode(value).into_bytes();
+                let lines = encoded.chunks(line_length).map(|line| format!("{}\n", line.escape_ascii()));
+                (value.clone(), lines.collect::<String>())
+            };
+            let secret = json!({"kind": "Secret", "data": Value::from_iter(values.iter().map(in_lines))});
+            for value in &values {
+                let encoded = BASE64_STANDARD.encode(value);
+                for spelling in [value, &json!(value).to_string(), &format!("{value:?}"), &encoded] {
+                    let text = masked(json!([secret]), &format!("{around}{spelling}{around}"));
+                    prop_assert!(!text.contains('§') && !text.contains(&encoded), "{text}");
+                }
+            }
+        }
+    }
+}

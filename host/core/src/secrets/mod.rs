@@ -1,0 +1,14 @@
+//! The one place that keeps the values of Secrets out of what people and plugins see.
+//!
+//! [`Secrets`] learns the values that a call came across. Only it can make a [`Masked`] value, and
+//! whatever prints, logs or sends a plugin's words or an object's diff takes nothing else.
+
+mod known;
+mod masked;
+mod objects;
+mod redact;
+
+pub use known::Secrets;
+pub use masked::{Masked, log_lines};
+pub use objects::{MASK, has_secret_values, is_secret, without_values};
+pub use redact::redact_result;

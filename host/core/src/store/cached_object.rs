@@ -1,0 +1,153 @@
+//! An object as stores keep it: compact JSON, and the little that is needed without parsing it.
+
+use std::fmt;
+
+use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
+
+use super::Precondition;
+use super::mark::{self, Mark};
+
+/// While it is `"true"`, plugins are not called for the object and do not write to it.
+pub const PAUSE_ANNOTATION: &str = "trimtab.dev/paused";
+
+const JSON: usize = 0;
+const NAMESPACE: usize = 1;
+const NAME: usize = 2;
+const UID: usize = 3;
+const RESOURCE_VERSION: usize = 4;
+const FINALIZERS: usize = 5;
+/// Keys and values alternate from here on.
+const LABELS: usize = 6;
+
+pub struct CachedObject {
+    /// The fields above, end to end. A cache holds many thousands, so they share one allocation.
+    text: Box<str>,
+    ends: Box<[u32]>,
+    mark: Option<Box<Mark>>,
+    deleting: bool,
+    paused: bool,
+}
+
+impl CachedObject {
+    /// Drops `metadata.managedFields`, which is often half of an object.
+    pub fn new(mut object: Object) -> Self {
+        object.remove("/metadata/managedFields");
+        let json = serde_json::to_string(&object).expect("a JSON value always serialises");
+        let finalizers = object.finalizers().collect::<Vec<_>>().join(" ");
+        let fixed = [
+            &json,
+            object.namespace().unwrap_or_default(),
+            object.name(),
+            object.uid(),
+            object.text("/metadata/resourceVersion").unwrap_or_default(),
+            &finalizers,
+        ];
+        let labels = object.labels().flat_map(|(key, value)| [key, value]);
+        let fields: Vec<&str> = fixed.into_iter().chain(labels).collect();
+        let ends = fields.iter().scan(0, |end, field| {
+            *end += u32::try_from(field.len()).expect("objects are far smaller than 4 GiB");
+            Some(*end)
+        });
+        let mark = object.annotation(mark::ANNOTATION);
+        Self {
+            text: fields.concat().into(),
+            ends: ends.collect(),
+            mark: mark.and_then(|text| Mark::parse(text, &object.key())).map(Box::new),
+            deleting: object.is_deleting(),
+            paused: object.annotation(PAUSE_ANNOTATION) == Some("true"),
+        }
+    }
+
+    pub fn json(&self) -> &str {
+        self.field(JSON)
+    }
+
+    pub fn parse(&self) -> Object {
+        // Nesting is the only way to fail, and every way in bounds it below the parser's limit.
+        serde_json::from_str(self.json()).expect("it was serialised from a value")
+    }
+
+    /// Without the metadata that changes with every write or every run.
+    pub fn comparable(&self) -> Object {
+        let mut object = self.parse();
+        for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+            object.remove(&format!("/metadata/{field}"));
+        }
+        mark::drop_hash(&mut object);
+        object
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        Some(self.field(NAMESPACE)).filter(|namespace| !namespace.is_empty())
+    }
+
+    pub fn name(&self) -> &str {
+        self.field(NAME)
+    }
+
+    pub fn uid(&self) -> &str {
+        self.field(UID)
+    }
+
+    pub fn resource_version(&self) -> &str {
+        self.field(RESOURCE_VERSION)
+    }
+
+    pub fn key(&self, kind: &GroupKind) -> ObjectKey {
+        ObjectKey {
+            group: kind.group.clone(),
+            kind: kind.kind.clone(),
+            namespace: self.namespace().map(str::to_owned),
+            name: self.name().to_owned(),
+        }
+    }
+
+    pub fn precondition(&self) -> Precondition {
+        Precondition {
+            uid: self.uid().to_owned(),
+            resource_version: self.resource_version().to_owned(),
+        }
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        (LABELS..self.ends.len()).step_by(2).map(|at| (self.field(at), self.field(at + 1)))
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels().find_map(|(found, value)| (found == key).then_some(value))
+    }
+
+    pub fn matches(&self, selector: &Selector) -> bool {
+        selector.matches_labels(|key| self.label(key))
+    }
+
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.field(FINALIZERS).split(' ').any(|finalizer| finalizer == name)
+    }
+
+    /// Only a mark that was written for this very object.
+    pub fn mark(&self) -> Option<&Mark> {
+        self.mark.as_deref()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.deleting
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    fn field(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.text[start as usize..self.ends[index] as usize]
+    }
+}
+
+/// Leaves out the content, which may be a Secret's.
+impl fmt::Debug for CachedObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let namespace = self.namespace().unwrap_or_default();
+        write!(f, "{namespace}/{}@{}", self.name(), self.resource_version())
+    }
+}

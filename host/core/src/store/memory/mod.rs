@@ -1,0 +1,157 @@
+//! The store for files and tests.
+//!
+//! It keeps UIDs, versions, generations, status subresources, field ownership, finalizers and
+//! garbage collection. It does no defaulting, validation or conversion between versions.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::{GroupKind, Object, ObjectKey};
+
+use self::state::MemoryState;
+use super::{
+    CachedObject, EventHandler, ListFilter, StoreReader, StoreWriter, WatchScope, Write, WriteError,
+};
+use crate::clock::Clock;
+
+mod assume_ready;
+mod catalog;
+mod fields;
+mod state;
+mod writes;
+
+pub struct MemoryStore {
+    state: RwLock<MemoryState>,
+    handler: RwLock<Option<EventHandler>>,
+}
+
+impl MemoryStore {
+    /// With `assume_ready`, workloads get the status that their controllers would give them.
+    pub fn new(clock: Clock, assume_ready: bool) -> Self {
+        Self {
+            state: RwLock::new(MemoryState::new(clock, assume_ready)),
+            handler: RwLock::default(),
+        }
+    }
+
+    /// A copy that goes its own way, on another clock.
+    pub fn fork(&self, clock: Clock) -> Self {
+        let mut state = self.state.read().clone();
+        state.clock = clock;
+        Self { state: RwLock::new(state), handler: RwLock::default() }
+    }
+
+    /// Serves a CRD's kind without holding the CRD as an object.
+    pub fn serve(&self, crd: &Object) {
+        self.change(|state| state.define(crd));
+    }
+
+    /// Serves an object's kind and version. A kind that nothing defines is taken to be namespaced.
+    pub fn learn(&self, object: &Object) -> Arc<Kind> {
+        self.change(|state| state.learn(object))
+    }
+
+    /// Learns the object's kind, and [places](super::place) it by that.
+    pub fn place(&self, object: &mut Object, default_namespace: &str) {
+        let kind = self.learn(object);
+        super::place(object, &kind, default_namespace);
+    }
+
+    /// Adds or replaces a [placed](Self::place) object, status and all, as a user or another
+    /// controller would. A new object keeps the UID, version and generation that it comes with.
+    pub fn put(&self, object: Object) {
+        self.change(|state| state.put(object));
+    }
+
+    /// Deletes an object as a user would. Returns whether there was one.
+    pub fn delete(&self, key: &ObjectKey) -> bool {
+        self.change(|state| state.delete(key))
+    }
+
+    /// Returns every kind that is served, sorted by group and name.
+    pub fn kinds(&self) -> Vec<Arc<Kind>> {
+        self.state.read().catalog.matching(|_| true)
+    }
+
+    pub fn object(&self, key: &ObjectKey) -> Option<Arc<CachedObject>> {
+        self.state.read().object(key).cloned()
+    }
+
+    /// Sorted by group, kind, namespace and name.
+    pub fn objects(&self) -> Vec<(ObjectKey, Arc<CachedObject>)> {
+        self.state.read().objects().map(|(key, object)| (key, object.clone())).collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.state.read().indexes.values().map(super::ObjectIndex::len).sum()
+    }
+
+    /// An object with the record of who applied which field, so that another store can go on from it.
+    pub fn export(&self, object: &CachedObject) -> Object {
+        let mut object = object.parse();
+        if let Some(field_managers) = self.state.read().field_managers.get(&object.key()) {
+            field_managers.write_into(&mut object);
+        }
+        object
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut MemoryState) -> T) -> T {
+        let mut state = self.state.write();
+        let result = change(&mut state);
+        state.collect_garbage();
+        let changes = std::mem::take(&mut state.changes);
+        drop(state);
+        if let Some(handler) = self.handler.read().as_ref() {
+            changes.iter().for_each(|change| handler(change));
+        }
+        result
+    }
+}
+
+impl StoreReader for MemoryStore {
+    fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError> {
+        self.state.read().catalog.get(id).cloned().ok_or(ReadError::UnknownKind)
+    }
+
+    fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
+        Ok(self.state.read().catalog.matching(|id| id.kind == name))
+    }
+
+    fn get(
+        &self,
+        scope: &WatchScope,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<CachedObject>>, ReadError> {
+        let state = self.state.read();
+        let found = state.indexes.get(&scope.kind.id).and_then(|index| index.get(namespace, name));
+        Ok(found.filter(|object| scope.filter.covers(object)).cloned())
+    }
+
+    fn find(
+        &self,
+        scope: &WatchScope,
+        filter: &ListFilter,
+    ) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        let state = self.state.read();
+        let index = state.indexes.get(&scope.kind.id);
+        let mut found = index.map(|index| index.find(filter)).unwrap_or_default();
+        found.retain(|object| scope.filter.covers(object));
+        Ok(found)
+    }
+
+    fn set_event_handler(&self, handler: EventHandler) {
+        *self.handler.write() = Some(handler);
+    }
+}
+
+impl StoreWriter for MemoryStore {
+    fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError> {
+        self.change(|state| {
+            state.write(write)?;
+            Ok(state.object(&write.target.key()).cloned())
+        })
+    }
+}

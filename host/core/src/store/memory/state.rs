@@ -1,0 +1,265 @@
+//! The objects, and what the API server and the garbage collector would do to them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
+
+use super::assume_ready::assume_ready;
+use super::catalog::ServedKinds;
+use super::fields::FieldManagers;
+use crate::clock::Clock;
+use crate::hash::uid_from;
+use crate::store::{
+    CachedObject, OWNERS, ObjectIndex, WatchEvent, drop_empty_metadata, fold_string_data,
+};
+
+const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+
+#[derive(Clone)]
+pub(super) struct MemoryState {
+    pub catalog: ServedKinds,
+    pub indexes: BTreeMap<GroupKind, ObjectIndex>,
+    pub field_managers: HashMap<ObjectKey, FieldManagers>,
+    /// Not yet told to the listener.
+    pub changes: Vec<WatchEvent>,
+    /// By the owner's UID. May list objects that no longer refer to it.
+    dependents: HashMap<String, BTreeSet<ObjectKey>>,
+    /// The UIDs of objects that were here and are gone.
+    removed: BTreeSet<String>,
+    /// Objects, and the UID of an owner that they have lost. A queue, since chains may be long.
+    lost_owner: VecDeque<(ObjectKey, String)>,
+    /// No object has a higher resource version.
+    revision: u64,
+    pub clock: Clock,
+    assume_ready: bool,
+}
+
+impl MemoryState {
+    pub fn new(clock: Clock, assume_ready: bool) -> Self {
+        Self {
+            catalog: ServedKinds::default(),
+            indexes: BTreeMap::new(),
+            field_managers: HashMap::new(),
+            changes: Vec::new(),
+            dependents: HashMap::new(),
+            removed: BTreeSet::new(),
+            lost_owner: VecDeque::new(),
+            revision: 0,
+            clock,
+            assume_ready,
+        }
+    }
+
+    pub fn object(&self, key: &ObjectKey) -> Option<&Arc<CachedObject>> {
+        self.indexes.get(&key.group_kind())?.get(key.namespace.as_deref(), &key.name)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (ObjectKey, &Arc<CachedObject>)> {
+        self.indexes.iter().flat_map(|(kind, index)| index.iter().map(|o| (o.key(kind), o)))
+    }
+
+    pub fn define(&mut self, crd: &Object) {
+        if let Some(kind) = Kind::from_crd(crd) {
+            self.serve(kind);
+        }
+    }
+
+    pub fn learn(&mut self, object: &Object) -> Arc<Kind> {
+        let id = GroupKind::new(object.group(), object.kind());
+        if let Some(kind) = self.catalog.extended_for(&id, object) {
+            self.serve(kind);
+        }
+        self.catalog.get(&id).expect("it was just served").clone()
+    }
+
+    fn serve(&mut self, kind: Kind) {
+        let id = kind.id.clone();
+        if self.catalog.insert(kind) {
+            self.changes.push(WatchEvent::Kind(id));
+        }
+    }
+
+    pub fn put(&mut self, mut object: Object) {
+        let key = object.key();
+        if let Some(field_managers) = FieldManagers::take_from(&mut object) {
+            self.field_managers.insert(key.clone(), field_managers);
+        }
+        match self.object(&key).map(|old| old.parse()) {
+            Some(old) => self.update_by_another(&old, object),
+            None => self.insert(object),
+        }
+    }
+
+    /// Fills in the server's metadata wherever the object has none.
+    pub fn insert(&mut self, mut object: Object) {
+        let key = object.key();
+        let version = object.text("/metadata/resourceVersion").and_then(|v| v.parse().ok());
+        self.revision = self.revision.saturating_add(1).max(version.unwrap_or(0));
+        object.set("/metadata/resourceVersion", version.unwrap_or(self.revision).to_string());
+        if object.uid().is_empty() {
+            object.set("/metadata/uid", uid(&key, self.revision));
+        }
+        if object.at("/metadata/creationTimestamp").is_null() {
+            object.set("/metadata/creationTimestamp", self.clock.now().to_string());
+        }
+        if object.generation().is_none() && ServedKinds::counts_generations(&key.group_kind()) {
+            // A hand-written status is taken to describe the spec beside it.
+            let observed = object.at("/status/observedGeneration").as_i64();
+            object.set("/metadata/generation", observed.unwrap_or(1));
+        }
+        fold_string_data(&mut object);
+        drop_empty_metadata(&mut object);
+        self.play_controllers(&mut object);
+        self.commit(object);
+    }
+
+    /// An update that is no apply: whoever applied the fields that it changes loses them.
+    pub fn update_by_another(&mut self, old: &Object, new: Object) {
+        if let Some(field_managers) = self.field_managers.get_mut(&old.key()) {
+            field_managers.disown_changes(old, &new);
+        }
+        self.update(old, new);
+    }
+
+    pub fn update(&mut self, old: &Object, mut new: Object) {
+        for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
+            let pointer = format!("/metadata/{field}");
+            match old.at(&pointer) {
+                Value::Null => _ = new.remove(&pointer),
+                value => new.set(&pointer, value.clone()),
+            }
+        }
+        if old.is_deleting() {
+            new.set("/metadata/deletionTimestamp", old.at("/metadata/deletionTimestamp").clone());
+        }
+        fold_string_data(&mut new);
+        drop_empty_metadata(&mut new);
+        let version = split_api_version(new.api_version()).1.to_owned();
+        let status_apart = self.learn(&new).has_status_subresource(&version);
+        let counts = |field: &&String| match field.as_str() {
+            "apiVersion" | "metadata" => false,
+            "status" => !status_apart,
+            _ => true,
+        };
+        let fields = [old, &new].into_iter().filter_map(|o| o.as_object()).flat_map(|o| o.keys());
+        let changed = fields.filter(counts).any(|field| old[field] != new[field]);
+        if let Some(generation) = old.generation().filter(|_| changed) {
+            new.set("/metadata/generation", generation.saturating_add(1));
+        }
+        self.play_controllers(&mut new);
+        if new == *old {
+            return;
+        }
+        if new.is_deleting() && new.finalizers().next().is_none() {
+            return self.remove(&new);
+        }
+        self.revision = self.revision.saturating_add(1);
+        new.set("/metadata/resourceVersion", self.revision.to_string());
+        self.commit(new);
+    }
+
+    pub fn delete(&mut self, key: &ObjectKey) -> bool {
+        let Some(old) = self.object(key).map(|old| old.parse()) else { return false };
+        if old.finalizers().next().is_none() {
+            self.remove(&old);
+        } else if !old.is_deleting() {
+            let mut marked = old.clone();
+            marked.set("/metadata/deletionTimestamp", self.clock.now().to_string());
+            self.update(&old, marked);
+        }
+        true
+    }
+
+    fn play_controllers(&self, object: &mut Object) {
+        if object.is(CRD.0, CRD.1) && object.items("/status/conditions").is_empty() {
+            let since = object.at("/metadata/creationTimestamp");
+            let conditions = ["NamesAccepted", "Established"]
+                .map(|type_| json!({"type": type_, "status": "True", "lastTransitionTime": since}));
+            object.set("/status/conditions", conditions.to_vec());
+        }
+        if object.is("", "Namespace") && object.at("/status/phase").is_null() {
+            object.set("/status/phase", "Active");
+        }
+        if self.assume_ready {
+            assume_ready(object);
+        }
+    }
+
+    fn commit(&mut self, object: Object) {
+        self.removed.remove(object.uid());
+        let mut gone = Vec::new();
+        for owner in object.items(OWNERS).iter().filter_map(|owner| owner["uid"].as_str()) {
+            match self.removed.contains(owner) {
+                true => gone.push((object.key(), owner.to_owned())),
+                false => _ = self.dependents.entry(owner.into()).or_default().insert(object.key()),
+            }
+        }
+        if object.is(CRD.0, CRD.1) {
+            self.define(&object);
+        }
+        let kind = self.learn(&object).id.clone();
+        let new = Arc::new(CachedObject::new(object));
+        let old = self.indexes.entry(kind.clone()).or_default().insert(new.clone());
+        self.changes.push(WatchEvent::Object { kind, old, new: Some(new) });
+        // The garbage collector also takes what was written after its owner went.
+        self.lost_owner.extend(gone);
+    }
+
+    fn remove(&mut self, object: &Object) {
+        let key = object.key();
+        let kind = key.group_kind();
+        let index = self.indexes.get_mut(&kind);
+        let old = index.and_then(|index| index.remove(object.namespace(), object.name()));
+        self.field_managers.remove(&key);
+        self.removed.insert(object.uid().to_owned());
+        self.changes.push(WatchEvent::Object { kind, old, new: None });
+
+        for dependent in self.dependents.remove(object.uid()).unwrap_or_default() {
+            self.lost_owner.push_back((dependent, object.uid().to_owned()));
+        }
+        if object.is("", "Namespace") {
+            self.delete_all(|key| key.namespace.as_deref() == Some(object.name()));
+        }
+        if let Some(defined) = Kind::from_crd(object).filter(|_| object.is(CRD.0, CRD.1)) {
+            self.delete_all(|key| defined.id.is(&key.group, &key.kind));
+            if self.indexes.get(&defined.id).is_none_or(ObjectIndex::is_empty) {
+                self.catalog.remove(&defined.id);
+                self.changes.push(WatchEvent::Kind(defined.id));
+            }
+        }
+    }
+
+    pub fn collect_garbage(&mut self) {
+        while let Some((dependent, owner_uid)) = self.lost_owner.pop_front() {
+            self.lose_owner(&dependent, &owner_uid);
+        }
+    }
+
+    /// An object goes with its last owner. An owner that was never in the store counts as alive.
+    fn lose_owner(&mut self, dependent: &ObjectKey, owner_uid: &str) {
+        let Some(old) = self.object(dependent).map(|old| old.parse()) else { return };
+        let (lost, left): (Vec<_>, Vec<_>) =
+            old.items(OWNERS).iter().cloned().partition(|owner| owner["uid"] == owner_uid);
+        if !left.is_empty() {
+            let mut new = old.clone();
+            new.set(OWNERS, left);
+            self.update(&old, new);
+        } else if !lost.is_empty() {
+            self.delete(dependent);
+        }
+    }
+
+    fn delete_all(&mut self, doomed: impl Fn(&ObjectKey) -> bool) {
+        for key in self.objects().map(|(key, _)| key).filter(doomed).collect::<Vec<_>>() {
+            self.delete(&key);
+        }
+    }
+}
+
+/// The same input gives the same UIDs, and an object that is made again gets a new one.
+fn uid(key: &ObjectKey, revision: u64) -> String {
+    uid_from(format!("{} {key} {revision}", key.group))
+}

@@ -1,0 +1,116 @@
+//! Tells the operator what came of each ticket: in the log, as Events and in the metrics.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::outcome::Event;
+use trimtab_contract::{GroupKind, format_duration};
+use trimtab_core::engine::{Cause, Pass, WriteLoop, WriteLoopKind};
+use trimtab_core::secrets::{Masked, Secrets};
+use trimtab_core::store::StoreReader;
+use trimtab_kube::events::PendingEvent;
+
+use super::Controller;
+use super::event_filter::Notice;
+use super::explain::{PassResult, describe_write};
+
+/// How long to wait for a rival to show its hand, and how often to look.
+const RIVAL_WAIT: Duration = Duration::from_secs(10);
+const RIVAL_GLANCE: Duration = Duration::from_millis(500);
+
+impl Controller {
+    pub(super) fn report(
+        self: &Arc<Self>,
+        pass: &Pass,
+        cause: &Cause,
+        write_loop: Option<WriteLoop>,
+    ) {
+        let (plugin, subject) = (pass.plugin.name(), &pass.input.subject);
+        let object = &subject.key;
+        tracing::debug!(plugin, %object, %cause, "pass: {}", PassResult::of(pass));
+        for write in pass.writes.iter().filter(|_| pass.sent) {
+            tracing::debug!(plugin, %object, "wrote: {}", describe_write(write));
+        }
+        self.pass_metrics.count(pass, write_loop.is_some());
+
+        let about = |event| PendingEvent {
+            plugin: plugin.to_owned(),
+            subject: subject.reference.clone(),
+            uid: subject.object.uid().to_owned(),
+            event,
+        };
+        for notice in self.last_passes.keep(pass, cause, Notice::all_of(pass, write_loop)) {
+            match notice {
+                Notice::Planned(write) => tracing::info!(plugin, %object, "would {write}"),
+                Notice::Event(event) | Notice::Problem(event) => self.say(about(event), pass.sent),
+                Notice::Slowed(write_loop) => {
+                    let pending = about(slowed_event(String::new()));
+                    let controller = self.clone();
+                    self.runtime
+                        .spawn_blocking(move || controller.say_slowed(pending, &write_loop));
+                }
+            }
+        }
+    }
+
+    fn say(&self, pending: PendingEvent, as_event: bool) {
+        let PendingEvent { plugin, subject, event, .. } = &pending;
+        let Event { warning, reason, message } = &**event;
+        match warning {
+            true => tracing::warn!(plugin, object = %subject, "{reason}: {message}"),
+            false => tracing::info!(plugin, object = %subject, "{reason}: {message}"),
+        }
+        if as_event {
+            self.events.raise(pending);
+        }
+    }
+
+    fn say_slowed(&self, mut pending: PendingEvent, write_loop: &WriteLoop) {
+        let rivals = self.rivals(&pending.plugin, write_loop).join(", ");
+        let by = if rivals.is_empty() { rivals } else { format!(" by {rivals}") };
+        let delay = format_duration(write_loop.delay);
+        pending.event = slowed_event(format!("{write_loop}{by}; the next pass waits {delay}"));
+        self.say(pending, true);
+    }
+
+    /// We have only just written, so the field is ours until the rival writes again.
+    fn rivals(&self, plugin: &str, write_loop: &WriteLoop) -> Vec<String> {
+        let started = Instant::now();
+        while matches!(write_loop.kind, WriteLoopKind::Reverted | WriteLoopKind::Recreated)
+            && started.elapsed() < write_loop.delay.min(RIVAL_WAIT)
+        {
+            match self.store.rival_managers(&write_loop.target, &write_loop.field, plugin) {
+                Ok(rivals) if rivals.is_empty() => std::thread::sleep(RIVAL_GLANCE),
+                rivals => return rivals.unwrap_or_default(),
+            }
+        }
+        Vec::new()
+    }
+
+    /// Says when a plugin begins or ceases to wait for one of its kinds.
+    pub(super) fn report_listing(
+        &self,
+        plugin: Arc<str>,
+        kind: GroupKind,
+        error: Option<ReadError>,
+    ) {
+        let error = error.or_else(|| self.store.kind(&kind).err());
+        let wait = error.as_ref().map(ReadError::to_string);
+        if self.last_passes.note_wait(plugin.clone(), kind.clone(), wait) {
+            let plugin = &*plugin;
+            match error {
+                None => tracing::info!(plugin, "reconciling {kind}"),
+                Some(ReadError::UnknownKind) => {
+                    tracing::info!(plugin, "waiting for {kind} to be served")
+                }
+                Some(error) => tracing::warn!(plugin, "cannot list {kind}: {error}"),
+            }
+        }
+    }
+}
+
+/// The message names an object, a field and managers, and never a value.
+fn slowed_event(message: String) -> Masked<Event> {
+    Secrets::default().mask(Event { warning: true, reason: "Slowed".to_owned(), message })
+}

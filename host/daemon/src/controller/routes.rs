@@ -1,0 +1,73 @@
+//! The probes, and the route behind `trimtab explain`.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use http::uri::Authority;
+use http::{HeaderMap, StatusCode, header};
+
+use super::Controller;
+use super::explain::{ExplainRequest, ExplainResponse};
+use crate::http::ApiError;
+
+/// A shorter outage is ridden out without leaving the Service.
+const TOLERATED_OUTAGE: Duration = Duration::from_secs(10);
+
+pub fn probes(controller: &Arc<Controller>) -> Router {
+    let (for_health, for_readiness) = (controller.clone(), controller.clone());
+    let health = async move || {
+        // It takes the lock that every pass and watch needs, so a deadlock fails the probe.
+        for_health.engine.next_due();
+        "ok\n"
+    };
+    let readiness = async move || match for_readiness.unready() {
+        Some(why) => Err(ApiError::unavailable(why)),
+        None => Ok("ok\n"),
+    };
+    Router::new().route("/healthz", get(health)).route("/readyz", get(readiness))
+}
+
+/// Only for a listener on loopback.
+pub fn explain(controller: &Arc<Controller>) -> Router {
+    let controller = controller.clone();
+    let answer = async move |headers: HeaderMap, Json(query): Json<ExplainRequest>| {
+        if !is_addressed_to_loopback(&headers) {
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "the Host must be localhost"));
+        }
+        Ok(Json(ExplainResponse {
+            now: controller.engine.clock().now(),
+            working: controller.is_working(),
+            lease: controller.lease.to_string(),
+            subjects: controller.last_passes.explain(&query, &controller.engine),
+        }))
+    };
+    Router::new().route("/explain", post(answer))
+}
+
+/// A web page can reach loopback under a name of its own, and would then be shown the answer.
+fn is_addressed_to_loopback(headers: &HeaderMap) -> bool {
+    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    host.is_some_and(|host| {
+        let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        host.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
+    })
+}
+
+impl Controller {
+    fn unready(&self) -> Option<String> {
+        match self.store.outage() {
+            _ if self.stop.is_cancelled() => Some("it is stopping".to_owned()),
+            Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
+            _ if !self.has_connected.load(Ordering::Relaxed) => {
+                Some("the API server has not answered yet".to_owned())
+            }
+            Some(_) => None,
+            None if self.is_working() => None,
+            None => self.lease_error.lock().clone(),
+        }
+    }
+}

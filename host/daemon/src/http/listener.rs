@@ -1,0 +1,161 @@
+//! Accepts connections, and serves HTTP/1.1 on them within limits.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum::Router;
+use axum::response::IntoResponse;
+use http::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use tokio::time::timeout;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::ApiError;
+use super::connection_timer::{CLIENT_TIMEOUT, ConnectionTimer, Phase, TimedStream};
+use super::socket::{Address, Socket, Stream};
+use super::tls::{Tls, TlsFiles};
+
+/// Well below the usual limit of 1,024 open files.
+const MAX_CONNECTIONS: usize = 512;
+/// So many more are told why they are turned away. Any further one is just closed.
+const MAX_TURNED_AWAY: usize = 64;
+const MAX_HEAD_BYTES: usize = 64 << 10;
+/// Below the 30 seconds that Kubernetes gives a Pod to stop.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
+const LINGER: Duration = Duration::from_secs(2);
+
+/// On each request of a client whose certificate the client CA has signed.
+#[derive(Clone, Copy)]
+pub struct CertifiedClient;
+
+pub struct Listener {
+    socket: Socket,
+    tls: Option<Tls>,
+}
+
+impl Listener {
+    pub async fn bind(address: &Address, tls: Option<TlsFiles>) -> Result<Self> {
+        let tls = tls.map(Tls::load).transpose()?;
+        let socket = Socket::bind(address).await;
+        Ok(Self { socket: socket.with_context(|| format!("cannot listen on {address}"))?, tls })
+    }
+
+    /// Logs `listening on URL`, and serves until `stop`. Requests in progress are then finished.
+    pub async fn serve(self, router: Router, stop: CancellationToken) {
+        let Self { socket, mut tls } = self;
+        match (&socket.address, &tls) {
+            (Address::Tcp(address), None) => tracing::info!("listening on http://{address}"),
+            (Address::Tcp(address), Some(_)) => tracing::info!("listening on https://{address}"),
+            (unix, _) => tracing::info!("listening on {unix}"),
+        }
+        let (connections, mut each_second) =
+            (TaskTracker::new(), tokio::time::interval(Duration::from_secs(1)));
+        // Turns each handler into a service now, which axum would otherwise do for each request.
+        let router = router.with_state(());
+        loop {
+            let accepted = tokio::select! {
+                () = stop.cancelled() => break,
+                accepted = socket.accept() => accepted,
+                _ = each_second.tick() => {
+                    tls.iter_mut().for_each(Tls::refresh);
+                    continue;
+                }
+            };
+            match accepted {
+                Ok(_) if connections.len() >= MAX_CONNECTIONS + MAX_TURNED_AWAY => {}
+                Ok(stream) => {
+                    let is_full = connections.len() >= MAX_CONNECTIONS;
+                    let router = if is_full { turning_away() } else { router.clone() };
+                    let connection =
+                        Connection { router, keep_alive: !is_full, stop: stop.child_token() };
+                    connections.spawn(connection.open(stream, tls.as_ref().map(Tls::acceptor)));
+                }
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+            }
+        }
+        drop(socket);
+        connections.close();
+        if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+            tracing::warn!("gave up waiting for {} connections", connections.len());
+        }
+    }
+}
+
+fn turning_away() -> Router {
+    Router::new().fallback(async || {
+        ApiError::unavailable(format!("the limit of {MAX_CONNECTIONS} connections is reached"))
+    })
+}
+
+struct Connection {
+    router: Router,
+    keep_alive: bool,
+    stop: CancellationToken,
+}
+
+impl Connection {
+    async fn open(self, stream: Box<dyn Stream>, tls: Option<TlsAcceptor>) {
+        let Some(tls) = tls else { return self.serve(stream, false).await };
+        let handshake = timeout(CLIENT_TIMEOUT, tls.accept(stream));
+        match self.stop.run_until_cancelled(handshake).await {
+            Some(Ok(Ok(stream))) => {
+                let is_certified = stream.get_ref().1.peer_certificates().is_some();
+                self.serve(Box::new(stream), is_certified).await;
+            }
+            Some(Ok(Err(error))) => tracing::debug!("a TLS handshake failed: {error}"),
+            Some(Err(_)) | None => {}
+        }
+    }
+
+    async fn serve(self, stream: Box<dyn Stream>, is_certified: bool) {
+        let (timer, routes) =
+            (Arc::new(ConnectionTimer::default()), TowerToHyperService::new(self.router));
+        let service = service_fn(|mut request: Request<Incoming>| {
+            if is_certified {
+                request.extensions_mut().insert(CertifiedClient);
+            }
+            timer.enter(Phase::Handling);
+            let (response, timer) = (routes.call(request), timer.clone());
+            async move {
+                let response = response.await.into_response();
+                timer.enter(Phase::Sending);
+                Ok::<_, Infallible>(response)
+            }
+        });
+        let mut stream = TimedStream { stream, timer: timer.clone() };
+        {
+            let mut http = http1::Builder::new();
+            http.keep_alive(self.keep_alive).max_buf_size(MAX_HEAD_BYTES).header_read_timeout(None);
+            let mut exchange = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
+            let (mut too_slow, mut stopped) = (pin!(timer.too_slow()), pin!(self.stop.cancelled()));
+            let mut draining = false;
+            loop {
+                tokio::select! {
+                    biased;
+                    _ = &mut exchange => break,
+                    () = &mut too_slow => return,
+                    () = &mut stopped, if !draining => {
+                        draining = true;
+                        exchange.as_mut().graceful_shutdown();
+                    }
+                }
+            }
+        }
+        // Closing with a refused body unread would reset the connection, and lose the refusal.
+        let mut nowhere = tokio::io::sink();
+        let discard = timeout(LINGER, tokio::io::copy(&mut stream, &mut nowhere));
+        self.stop.run_until_cancelled(discard).await;
+    }
+}

@@ -1,0 +1,137 @@
+//! Sends Kubernetes Events, one at a time and off the path of passes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+use trimtab_contract::ObjectRef;
+use trimtab_contract::outcome::Event;
+use trimtab_core::secrets::Masked;
+use trimtab_core::text::cut;
+
+use super::leadership::Leadership;
+use super::lease::micro_time;
+use crate::{Connection, RequestError};
+
+const QUEUE: usize = 4096;
+/// How many Events are remembered, so that a repeat only raises a count.
+const REMEMBERED: usize = 4096;
+const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_NOTE_BYTES: usize = 1024;
+const MAX_WORD_BYTES: usize = 128;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct PendingEvent {
+    pub plugin: String,
+    pub subject: ObjectRef,
+    pub uid: String,
+    pub event: Masked<Event>,
+}
+
+enum Message {
+    Send(Box<PendingEvent>),
+    Flushed(oneshot::Sender<()>),
+}
+
+#[derive(Clone)]
+pub struct Events(mpsc::Sender<Message>);
+
+impl Events {
+    pub fn start(connection: Connection, identity: String, leadership: Arc<Leadership>) -> Self {
+        let (queue, queued) = mpsc::channel(QUEUE);
+        let sender = Sender { connection, identity, leadership, sent: HashMap::new() };
+        tokio::spawn(sender.run(queued));
+        Self(queue)
+    }
+
+    /// Events are a courtesy: when too many wait, this one is dropped.
+    pub fn raise(&self, pending: PendingEvent) {
+        _ = self.0.try_send(Message::Send(Box::new(pending)));
+    }
+
+    pub async fn flush(&self) {
+        let (done, flushed) = oneshot::channel();
+        _ = self.0.send(Message::Flushed(done)).await;
+        _ = flushed.await;
+    }
+}
+
+struct Sender {
+    connection: Connection,
+    identity: String,
+    leadership: Arc<Leadership>,
+    /// The name of each one's Event, and its count.
+    sent: HashMap<PendingEvent, (String, u32)>,
+}
+
+impl Sender {
+    async fn run(mut self, mut queued: mpsc::Receiver<Message>) {
+        let mut has_complained = false;
+        while let Some(message) = queued.recv().await {
+            match message {
+                Message::Flushed(done) => _ = done.send(()),
+                Message::Send(_) if !self.leadership.is_leading() => {}
+                Message::Send(pending) => match self.send(*pending).await {
+                    // A namespace that is being deleted takes no new objects.
+                    Err(why)
+                        if why.code == Some(404) || why.message.contains("being terminated") => {}
+                    Err(why) if !std::mem::replace(&mut has_complained, true) => {
+                        tracing::warn!("cannot send Events: {why}");
+                    }
+                    sent => has_complained = sent.is_err(),
+                },
+            }
+        }
+    }
+
+    async fn send(&mut self, pending: PendingEvent) -> Result<(), RequestError> {
+        let namespace = pending.subject.namespace.as_deref().unwrap_or("default");
+        let events = format!("/apis/events.k8s.io/v1/namespaces/{namespace}/events");
+        if let Some((name, count)) = self.sent.get_mut(&pending) {
+            *count += 1;
+            let series = json!({"series": {"count": count, "lastObservedTime": micro_time()}});
+            let path = format!("{events}/{name}");
+            match self.connection.request(Method::PATCH, &path, Some(&series), DEADLINE).await {
+                Err(RequestError { code: Some(404), .. }) => {}
+                answer => return answer.map(drop),
+            }
+        }
+        let event = self.new_event(&pending);
+        let created =
+            self.connection.request(Method::POST, &events, Some(&event), DEADLINE).await?;
+        if self.sent.len() == REMEMBERED {
+            self.sent.clear();
+        }
+        self.sent.insert(pending, (created.name().to_owned(), 1));
+        Ok(())
+    }
+
+    fn new_event(&self, PendingEvent { plugin, subject, uid, event }: &PendingEvent) -> Value {
+        let mut regarding = json!(subject);
+        regarding["uid"] = json!(uid);
+        json!({
+            "apiVersion": "events.k8s.io/v1",
+            "kind": "Event",
+            "metadata": {"name": event_name(&subject.name)},
+            "eventTime": micro_time(),
+            "reportingController": format!("trimtab.dev/{plugin}"),
+            "reportingInstance": cut(&self.identity, MAX_WORD_BYTES),
+            "regarding": regarding,
+            "action": "Reconcile",
+            "type": if event.warning { "Warning" } else { "Normal" },
+            "reason": cut(&event.reason, MAX_WORD_BYTES),
+            "note": cut(&event.message, MAX_NOTE_BYTES),
+        })
+    }
+}
+
+/// A DNS subdomain, which the names of some kinds, such as `system:node`, are not.
+fn event_name(subject: &str) -> String {
+    let tame = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let stem: String = subject.chars().take(63).map(tame).collect();
+    let name = format!("{}.{:016x}", stem.trim_matches('-'), rand::random::<u64>());
+    name.trim_start_matches('.').to_owned()
+}

@@ -1,0 +1,62 @@
+//! One Lease, changed only by compare-and-swap.
+
+use std::fmt;
+use std::time::Duration;
+
+use http::Method;
+use serde_json::json;
+use trimtab_contract::Object;
+
+use crate::{Connection, RequestError};
+
+#[derive(Clone)]
+pub struct Lease {
+    pub connection: Connection,
+    pub namespace: String,
+    pub name: String,
+    /// For each request.
+    pub deadline: Duration,
+}
+
+impl Lease {
+    /// One that does not exist reads as blank, with no UID.
+    pub async fn read(&self) -> Result<Object, RequestError> {
+        let path = format!("{}/{}", self.collection(), self.name);
+        match self.connection.request(Method::GET, &path, None, self.deadline).await {
+            Err(RequestError { code: Some(404), .. }) => Ok(Object::from(json!({
+                "apiVersion": "coordination.k8s.io/v1",
+                "kind": "Lease",
+                "metadata": {"name": self.name, "namespace": self.namespace},
+            }))),
+            answer => answer,
+        }
+    }
+
+    /// Stores a changed copy of what was read. `None` if someone else has changed it since.
+    pub async fn swap(&self, lease: &Object) -> Result<Option<Object>, RequestError> {
+        let (method, path) = match lease.uid() {
+            "" => (Method::POST, self.collection()),
+            _ => (Method::PUT, format!("{}/{}", self.collection(), self.name)),
+        };
+        let path = format!("{path}?fieldManager=trimtab");
+        match self.connection.request(method, &path, Some(lease), self.deadline).await {
+            Err(RequestError { code: Some(409), .. }) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    fn collection(&self) -> String {
+        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.namespace)
+    }
+}
+
+impl fmt::Display for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Lease {}/{}", self.namespace, self.name)
+    }
+}
+
+/// The present as a Kubernetes `MicroTime`.
+pub fn micro_time() -> String {
+    format!("{:.6}", jiff::Timestamp::now())
+}

@@ -1,0 +1,15 @@
+//! Everything that talks to a Kubernetes API server: the engine's store, Leases, Events, and the
+//! removal of a retired plugin's finalizers.
+//!
+//! Start with [`KubernetesStore`], which answers reads from watches and sends writes.
+
+pub mod election;
+pub mod events;
+pub mod finalizers;
+pub mod leadership;
+pub mod lease;
+mod store;
+
+pub use store::{
+    Connection, KubernetesStore, RequestError, StoreOptions, WatchStatus, WriteGate, connect,
+};

@@ -1,0 +1,200 @@
+//! Requests to the API server, each with a deadline.
+
+use std::error::Error;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::{Request, Response, StatusCode};
+use http_body_util::BodyExt as _;
+use kube::client::Body;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::time::{sleep, timeout};
+
+use super::split::Splitter;
+use super::{Connection, WriteGate};
+
+pub(super) struct Api {
+    pub connection: Connection,
+    pub deadline: Duration,
+    pub may_write: WriteGate,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("{0}")]
+    Status(Box<Status>),
+    /// The server may or may not have acted.
+    #[error("{0}")]
+    NoAnswer(String),
+    #[error("writes are stopped")]
+    Stopped,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Status {
+    pub code: u16,
+    pub reason: String,
+    pub message: String,
+    pub details: Details,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Details {
+    pub name: String,
+    pub kind: String,
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Cause {
+    pub reason: String,
+    pub message: String,
+    pub field: String,
+}
+
+/// A response whose body is still to come.
+pub(super) struct Answer<'a> {
+    pub response: Response<Body>,
+    api: &'a Api,
+    asked: Instant,
+}
+
+impl Api {
+    pub async fn get(&self, path: &str) -> Result<Answer<'_>, Failure> {
+        self.send(Request::get(path), Bytes::new()).await
+    }
+
+    /// Only a 429 is retried, since only that says that the server did nothing.
+    pub async fn send(
+        &self,
+        request: http::request::Builder,
+        body: Bytes,
+    ) -> Result<Answer<'_>, Failure> {
+        let request = request.body(body).map_err(|error| no_answer(&error))?;
+        let asked = Instant::now();
+        loop {
+            let client = self.connection.client();
+            if !request.method().is_safe() && !(self.may_write)() {
+                return Err(Failure::Stopped);
+            }
+            let sent = client.send(request.clone().map(Body::from));
+            let left = self.deadline.saturating_sub(asked.elapsed());
+            let response = self.within(left, asked, sent).await?.map_err(|e| no_answer(&e))?;
+            let code = response.status();
+            let answer = Answer { response, api: self, asked };
+            if code.is_success() || code == StatusCode::NOT_MODIFIED {
+                return Ok(answer);
+            }
+            let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
+            let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
+            let status = Status::read(code, &answer.bytes().await?);
+            if code != StatusCode::TOO_MANY_REQUESTS || asked.elapsed() + pause > self.deadline / 2
+            {
+                return Err(Failure::Status(Box::new(status)));
+            }
+            sleep(pause).await;
+        }
+    }
+
+    async fn within<T>(
+        &self,
+        limit: Duration,
+        asked: Instant,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        let Ok(done) = timeout(limit, work).await else {
+            self.connection.renew(asked).await;
+            return Err(Failure::NoAnswer("the API server did not answer in time".to_owned()));
+        };
+        Ok(done)
+    }
+}
+
+impl Answer<'_> {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.response.headers().get(name)?.to_str().ok()
+    }
+
+    pub async fn bytes(self) -> Result<Bytes, Failure> {
+        let left = self.api.deadline.saturating_sub(self.asked.elapsed());
+        let body = self.api.within(left, self.asked, self.response.into_body().collect_bytes());
+        body.await?.map_err(|error| no_answer(&error))
+    }
+
+    /// The one value in the body, cut to a depth that can be parsed.
+    pub async fn value<T: DeserializeOwned>(self) -> Result<T, Failure> {
+        let mut found = None;
+        let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
+        Splitter::values().scope(&self.bytes().await?, keep)?;
+        found.ok_or_else(|| Failure::NoAnswer("the API server's answer is not JSON".to_owned()))
+    }
+
+    /// Hands on each piece as it arrives. Fails if nothing arrives for `silence`.
+    pub async fn pieces(
+        self,
+        splitter: &mut Splitter,
+        silence: Duration,
+        mut each: impl FnMut(&[u8]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let mut body = self.response.into_body();
+        while let Some(frame) = self.api.within(silence, self.asked, body.frame()).await? {
+            if let Some(bytes) = frame.map_err(|error| no_answer(&error))?.data_ref() {
+                splitter.scope(bytes, &mut each)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Failure {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Status(status) => Some(status.code),
+            _ => None,
+        }
+    }
+}
+
+impl Status {
+    /// Proxies, and the API server for a path that it lacks, answer in plain text.
+    fn read(code: StatusCode, body: &[u8]) -> Self {
+        let status = serde_json::from_slice(body).unwrap_or_else(|_| Self {
+            message: String::from_utf8_lossy(body).trim().chars().take(200).collect(),
+            ..Self::default()
+        });
+        Self { code: code.as_u16(), ..status }
+    }
+
+    /// A webhook may give none.
+    pub fn reason(&self) -> String {
+        let usual = || StatusCode::from_u16(self.code).ok()?.canonical_reason();
+        match self.reason.as_str() {
+            "" => usual().unwrap_or("Unknown").replace(' ', ""),
+            given => given.to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.reason(), self.message)
+    }
+}
+
+/// The error leaves out the parser's words, which may quote a Secret.
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
+    serde_json::from_slice(json).map_err(|error| {
+        let at = error.column();
+        Failure::NoAnswer(format!("the API server's answer is malformed at byte {at}"))
+    })
+}
+
+fn no_answer(error: &(dyn Error + 'static)) -> Failure {
+    let root = super::connect::root_cause(error);
+    Failure::NoAnswer(format!("cannot reach the API server: {root}"))
+}

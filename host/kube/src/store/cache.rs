@@ -1,0 +1,382 @@
+//! All watches of one kind: which of them answers a read, and what the listener hears.
+//!
+//! Whatever one watch learns is passed to the others of its version. So overlapping watches share
+//! their objects, and a change is told once, when all of them show it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use parking_lot::{Condvar, Mutex, RwLock};
+use tokio_util::sync::DropGuard;
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{GroupKind, ObjectRef};
+use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter, WatchEvent};
+
+use super::catalog::Catalog;
+use super::resource::Resource;
+use super::watch::Watcher;
+use super::watch_cache::{Observation, WatchCache, is_same, revision};
+use super::{Context, WatchStatus};
+
+pub(super) struct Cache {
+    pub context: Arc<Context>,
+    kind: GroupKind,
+    watches: RwLock<Vec<Watch>>,
+    /// Held from a change until the listener has heard of it, so that it hears them in order, and
+    /// before a write returns whose change the watch happened to bring first.
+    telling: Mutex<()>,
+    /// For readers who wait for a first list.
+    waiting: Mutex<()>,
+    updated: Condvar,
+    was_read: AtomicBool,
+}
+
+struct Watch {
+    /// Names the task that feeds it. A task that was replaced finds no watch, and changes nothing.
+    task: u64,
+    _stop: DropGuard,
+    resource: Resource,
+    watch_cache: WatchCache,
+    health: Health,
+    turned_away_a_reader: AtomicBool,
+}
+
+enum Health {
+    Starting {
+        since: Instant,
+    },
+    Live,
+    /// It answers reads for a while yet.
+    Lagging {
+        since: Instant,
+        why: String,
+    },
+    Down {
+        why: String,
+    },
+}
+
+/// The watches while they are locked for a change, and what there is to tell.
+struct Update<'a> {
+    kind: &'a GroupKind,
+    watches: &'a mut Vec<Watch>,
+    changes: Vec<WatchEvent>,
+}
+
+impl Cache {
+    pub fn new(context: Arc<Context>, kind: GroupKind) -> Self {
+        Self {
+            context,
+            kind,
+            watches: RwLock::default(),
+            telling: Mutex::default(),
+            waiting: Mutex::default(),
+            updated: Condvar::new(),
+            was_read: AtomicBool::new(true),
+        }
+    }
+
+    /// Looks at a shelf that holds at least what the narrowing covers. If a watch has to be started
+    /// or is starting, it waits for news and returns `None`: ask again.
+    pub fn read<T>(
+        self: &Arc<Self>,
+        resource: &Resource,
+        filter: &ScopeFilter,
+        look: impl Fn(&ObjectIndex) -> T,
+    ) -> Option<Result<T, ReadError>> {
+        self.was_read.store(true, Relaxed);
+        let is_exact = |watch: &&Watch| {
+            watch.resource.version == resource.version && watch.watch_cache.filter == *filter
+        };
+        let from_synced = |watches: &[Watch]| {
+            let wider = watches.iter().filter(|watch| watch.includes(&resource.version, filter));
+            let mut candidates = watches.iter().filter(is_exact).chain(wider);
+            candidates
+                .find(|watch| self.trouble(watch).is_none())
+                .map(|w| look(&w.watch_cache.index))
+        };
+        if let Some(found) = from_synced(&self.watches.read()) {
+            return Some(Ok(found));
+        }
+
+        let mut waiting = self.waiting.lock();
+        let mut watches = self.watches.write();
+        if let Some(found) = from_synced(&watches) {
+            return Some(Ok(found));
+        }
+        if !watches.iter().any(|watch| is_exact(&watch)) {
+            watches.push(self.start(resource, filter));
+        }
+        let watch = watches.iter().find(is_exact)?;
+        let repeat_limit = self.context.options.sync_timeout;
+        match watch.health {
+            Health::Starting { since } if since.elapsed() < repeat_limit => {
+                drop(watches);
+                self.updated.wait_until(&mut waiting, since + repeat_limit);
+                None
+            }
+            _ => {
+                watch.turned_away_a_reader.store(true, Relaxed);
+                let why = self.trouble(watch)?;
+                Some(Err(ReadError::Unavailable(format!("{}: {why}", self.kind))))
+            }
+        }
+    }
+
+    /// News from a write or a look-up. An absence holds at every version.
+    pub fn take(&self, version: &str, observation: &Observation) {
+        let version = observation.object.is_some().then_some(version);
+        self.update(|update| update.spread(version, observation, None));
+    }
+
+    /// The versions at which an object may be cached.
+    pub fn versions_of(&self, target: &ObjectRef) -> Vec<String> {
+        let watches = self.watches.read();
+        let holders = watches.iter().filter(|watch| watch.has_room_for(target));
+        let mut versions: Vec<_> = holders.map(|watch| watch.resource.version.clone()).collect();
+        versions.sort();
+        versions.dedup();
+        versions
+    }
+
+    /// The object may have changed unseen, so its watches answer no read until they have relisted.
+    pub fn distrust(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
+        self.update(|update| {
+            let holders = update.watches.iter_mut().filter(|watch| watch.has_room_for(target));
+            for watch in holders.filter(|watch| watch.resource.version == version) {
+                (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
+                watch.health = Health::Down { why: why.to_owned() };
+            }
+        });
+    }
+
+    /// Stops the watches of what is no longer served.
+    pub fn prune(&self, catalog: &Catalog) {
+        let is_obsolete = |watch: &Watch| {
+            let Resource { kind, version } = &watch.resource;
+            match catalog.kind_at(&self.kind, version) {
+                Ok(now) => (&now.plural, now.namespaced) != (&kind.plural, kind.namespaced),
+                Err(error) => error == ReadError::UnknownKind,
+            }
+        };
+        let kind_is_gone = catalog.kind(&self.kind) == Err(ReadError::UnknownKind);
+        self.update(|update| {
+            while let Some(at) = update.watches.iter().position(is_obsolete) {
+                let watch = update.remove(at);
+                for old in watch.watch_cache.index.iter().filter(|_| kind_is_gone) {
+                    let gone = Observation::gone(old.namespace(), old.name(), "");
+                    update.spread(None, &gone, Some(Some(old.clone())));
+                }
+            }
+        });
+    }
+
+    /// Stops all watches, unless one was read since the last call.
+    pub fn stop_if_unread(&self) {
+        self.update(|update| {
+            if !self.was_read.swap(false, Relaxed) {
+                update.watches.clear();
+            }
+        });
+    }
+
+    pub fn statuses(&self) -> Vec<WatchStatus> {
+        let status = |watch: &Watch| WatchStatus {
+            kind: self.kind.clone(),
+            version: watch.resource.version.clone(),
+            filter: watch.watch_cache.filter.clone(),
+            objects: watch.watch_cache.index.len(),
+            trouble: self.trouble(watch),
+        };
+        self.watches.read().iter().map(status).collect()
+    }
+
+    fn start(self: &Arc<Self>, resource: &Resource, filter: &ScopeFilter) -> Watch {
+        let (task, _stop) = self.spawn(resource, filter);
+        Watch {
+            task,
+            _stop,
+            resource: resource.clone(),
+            watch_cache: WatchCache::new(filter.clone()),
+            health: Health::Starting { since: Instant::now() },
+            turned_away_a_reader: AtomicBool::new(false),
+        }
+    }
+
+    fn spawn(self: &Arc<Self>, resource: &Resource, filter: &ScopeFilter) -> (u64, DropGuard) {
+        static TASKS: AtomicU64 = AtomicU64::new(0);
+        let task = TASKS.fetch_add(1, Relaxed);
+        let (cache, resource, filter) = (self.clone(), resource.clone(), filter.clone());
+        (task, self.context.spawn(Watcher { cache, task, resource, filter }.run()))
+    }
+
+    /// Why a watch cannot answer reads.
+    fn trouble(&self, watch: &Watch) -> Option<String> {
+        match &watch.health {
+            Health::Live => None,
+            Health::Lagging { since, .. } if since.elapsed() < self.context.options.max_lag => None,
+            Health::Starting { .. } => Some("it is still being listed".to_owned()),
+            Health::Lagging { why, .. } | Health::Down { why } => Some(why.clone()),
+        }
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Update) -> T) -> T {
+        let _telling = self.telling.lock();
+        let mut watches = self.watches.write();
+        let mut update = Update { kind: &self.kind, watches: &mut watches, changes: Vec::new() };
+        let result = change(&mut update);
+        let changes = update.changes;
+        drop(watches);
+        drop(self.waiting.lock());
+        self.updated.notify_all();
+        self.context.tell(changes);
+        result
+    }
+
+    fn update_for<T>(&self, task: u64, change: impl FnOnce(&mut Update, usize) -> T) -> Option<T> {
+        self.update(|update| {
+            let at = update.watches.iter().position(|watch| watch.task == task)?;
+            Some(change(update, at))
+        })
+    }
+}
+
+/// What a watch's task reports.
+impl Cache {
+    pub fn answers_reads(&self, task: u64) -> bool {
+        self.watches.read().iter().any(|watch| watch.task == task && self.trouble(watch).is_none())
+    }
+
+    pub fn begin_list(&self, task: u64) {
+        self.update_for(task, |update, at| update.watches[at].watch_cache.begin_list());
+    }
+
+    /// The copy that is cached already, if there is one, so that a relist does not double memory.
+    pub fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject> {
+        let watches = self.watches.read();
+        let cached = (watches.iter().filter(|watch| watch.resource.version == version))
+            .filter_map(|watch| watch.watch_cache.index.get(object.namespace(), object.name()))
+            .find(|cached| is_same(cached, &object));
+        cached.cloned().unwrap_or_else(|| Arc::new(object))
+    }
+
+    pub fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str) {
+        self.update_for(task, |update, at| {
+            for (old, new) in update.watches[at].watch_cache.end_list(index, resource_version) {
+                let observation = match (&old, new) {
+                    (_, Some(new)) => Observation::of(new),
+                    (Some(old), _) => {
+                        Observation::gone(old.namespace(), old.name(), resource_version)
+                    }
+                    (None, None) => continue,
+                };
+                update.pass_on(at, &observation, old);
+            }
+        });
+    }
+
+    /// An event, or with no sighting a bookmark.
+    pub fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str) {
+        self.update_for(task, |update, at| {
+            if let Some(observation) = observation
+                && let Some(old) = update.watches[at].watch_cache.take(&observation)
+            {
+                update.pass_on(at, &observation, old);
+            }
+            update.watches[at].watch_cache.advance(resource_version);
+        });
+    }
+
+    /// The watch is open. It takes over from the narrower ones that it has caught up with.
+    pub fn opened(&self, task: u64) {
+        self.update_for(task, |update, at| {
+            let mut wide = update.remove(at);
+            wide.health = Health::Live;
+            let is_redundant = |narrow: &Watch| {
+                wide.includes(&narrow.resource.version, &narrow.watch_cache.filter)
+                    && !wide.watch_cache.is_behind(&narrow.watch_cache)
+            };
+            while let Some(at) = update.watches.iter().position(is_redundant) {
+                for (old, new) in update.remove(at).watch_cache.differences(&wide.watch_cache.index)
+                {
+                    update.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+                }
+            }
+            update.watches.push(wide);
+        });
+    }
+
+    /// Nothing has been heard since that time. A refusal ends reads at once.
+    pub fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
+        self.update_for(task, |update, at| {
+            let watch = &mut update.watches[at];
+            if refused && self.trouble(watch).is_none() {
+                // Its readers may be allowed a narrower watch, which only their next read starts.
+                update.changes.push(WatchEvent::Kind(self.kind.clone()));
+            }
+            watch.health = match watch.health {
+                Health::Live if !refused => Health::Lagging { since, why },
+                Health::Lagging { since, .. } if !refused => Health::Lagging { since, why },
+                _ => Health::Down { why },
+            };
+        });
+    }
+}
+
+impl Update<'_> {
+    /// Takes a watch out. Readers whom it turned away are told to try again.
+    fn remove(&mut self, at: usize) -> Watch {
+        let watch = self.watches.swap_remove(at);
+        if watch.turned_away_a_reader.swap(false, Relaxed) {
+            self.changes.push(WatchEvent::Kind(self.kind.clone()));
+        }
+        watch
+    }
+
+    /// Tells of a change that one watch has already taken.
+    fn pass_on(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
+        let Watch { resource, watch_cache, .. } = &self.watches[from];
+        if observation.object.is_none() && !watch_cache.filter.selector.is_empty() {
+            // It may only have lost a label, which says nothing to other watches.
+            return self.changes.push(WatchEvent::Object {
+                kind: self.kind.clone(),
+                old,
+                new: None,
+            });
+        }
+        self.spread(Some(&resource.version.clone()), observation, Some(old));
+    }
+
+    /// Gives news to every watch of a version, and tells of it once if any had not heard it.
+    fn spread(
+        &mut self,
+        version: Option<&str>,
+        observation: &Observation,
+        already_replaced: Option<Option<Arc<CachedObject>>>,
+    ) {
+        let replaced = (self.watches.iter_mut())
+            .filter(|watch| version.is_none_or(|version| watch.resource.version == version))
+            .filter_map(|watch| watch.watch_cache.take(observation))
+            .chain(already_replaced);
+        if let Some(old) = replaced.max_by_key(|old| old.as_deref().map(revision)) {
+            let new = observation.object.clone();
+            self.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+        }
+    }
+}
+
+impl Watch {
+    fn includes(&self, version: &str, narrow: &ScopeFilter) -> bool {
+        let wide = &self.watch_cache.filter;
+        self.resource.version == version
+            && (wide.namespace.is_none() || wide.namespace == narrow.namespace)
+            && (wide.name.is_none() || wide.name == narrow.name)
+            && narrow.selector.implies(&wide.selector)
+    }
+
+    fn has_room_for(&self, target: &ObjectRef) -> bool {
+        self.watch_cache.has_room_for(target.namespace.as_deref(), &target.name)
+    }
+}

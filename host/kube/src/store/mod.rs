@@ -1,0 +1,322 @@
+//! The store on a Kubernetes API server.
+//!
+//! Reads are answered from watches, which start at first need. Writes go to the server, and their
+//! answers into those same caches. The listener hears of the objects in feeds that have been read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::RwLock;
+use tokio::runtime::Handle;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::{GroupKind, Object, ObjectRef, is_path_segment};
+use trimtab_core::store::{
+    CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, ScopeFilter, StoreReader,
+    StoreWriter, WatchEvent, WatchScope, Write, WriteError, field_manager,
+};
+
+use self::api::Api;
+use self::cache::Cache;
+use self::discovery::Discovery;
+use self::resource::Resource;
+use self::writes::WriteSender;
+
+pub use self::connect::{Connection, connect};
+pub use self::request::RequestError;
+
+mod api;
+mod cache;
+mod catalog;
+mod connect;
+mod discovery;
+mod managers;
+mod refusal;
+mod repair;
+mod request;
+mod resource;
+mod split;
+mod watch;
+mod watch_cache;
+mod without_managed_fields;
+mod writes;
+
+/// Asked just before each request that changes something, and before each retry.
+pub type WriteGate = Arc<dyn Fn() -> bool + Send + Sync>;
+
+#[derive(Clone)]
+pub struct StoreOptions {
+    /// Reads and writes that reach beyond this namespace are denied.
+    pub namespace: Option<String>,
+    pub may_write: WriteGate,
+    pub request_timeout: Duration,
+    /// How long reads wait for a first list. It goes on without them.
+    pub sync_timeout: Duration,
+    /// A watch that carries nothing for this long is taken to be dead.
+    pub silence_timeout: Duration,
+    /// For how long a broken watch still answers reads.
+    pub max_lag: Duration,
+    pub discovery_interval: Duration,
+    /// Of a list's first page. Later ones hold more if the objects are small.
+    pub page_size: usize,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            may_write: Arc::new(|| true),
+            request_timeout: Duration::from_secs(30),
+            sync_timeout: Duration::from_secs(30),
+            silence_timeout: Duration::from_secs(60),
+            max_lag: Duration::from_secs(30),
+            discovery_interval: Duration::from_secs(2),
+            page_size: 500,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct WatchStatus {
+    pub kind: GroupKind,
+    pub version: String,
+    pub filter: ScopeFilter,
+    pub objects: usize,
+    /// Why its reads are unavailable.
+    pub trouble: Option<String>,
+}
+
+/// Dropping it stops its tasks.
+pub struct KubernetesStore {
+    context: Arc<Context>,
+    caches: Arc<Caches>,
+    _discovery: DropGuard,
+    _watches: DropGuard,
+}
+
+type Caches = RwLock<HashMap<GroupKind, Arc<Cache>>>;
+
+/// What the store shares with its tasks.
+struct Context {
+    api: Api,
+    options: StoreOptions,
+    discovery: Discovery,
+    handler: RwLock<Option<EventHandler>>,
+    runtime: Handle,
+    stop: CancellationToken,
+}
+
+impl KubernetesStore {
+    /// Returns at once, whether or not the server is up. The runtime must be multi-threaded.
+    pub fn new(connection: Connection, runtime: Handle, options: StoreOptions) -> Self {
+        let (deadline, may_write) = (options.request_timeout, options.may_write.clone());
+        let context = Arc::new(Context {
+            api: Api { connection, deadline, may_write },
+            options,
+            discovery: Discovery::default(),
+            handler: RwLock::default(),
+            runtime,
+            stop: CancellationToken::new(),
+        });
+        let caches = Arc::<Caches>::default();
+        let discover = {
+            let (context, caches) = (context.clone(), caches.clone());
+            async move {
+                let prune =
+                    |catalog: &_| all(&caches).iter().for_each(|cache| cache.prune(catalog));
+                context.discovery.run(&context, prune).await;
+            }
+        };
+        let (_discovery, _watches) = (context.spawn(discover), context.stop.clone().drop_guard());
+        Self { context, caches, _discovery, _watches }
+    }
+
+    /// See [`Connection::client`].
+    pub fn client(&self) -> kube::Client {
+        self.context.api.connection.client()
+    }
+
+    /// Sorted by kind. Like the next, it does not wait, so an async task may call it.
+    pub fn watches(&self) -> Vec<WatchStatus> {
+        let mut watches: Vec<_> = all(&self.caches).iter().flat_map(|c| c.statuses()).collect();
+        watches.sort_by(|a, b| a.kind.cmp(&b.kind));
+        watches
+    }
+
+    /// For how long the API server has been out of reach, and why.
+    pub fn outage(&self) -> Option<(Duration, String)> {
+        self.context.discovery.failing()
+    }
+
+    /// Stops the watches of kinds that are not needed, and were not read since the last call. Only
+    /// the listener's owner knows who waits to hear of a kind, so the store stops none by itself.
+    pub fn stop_unneeded(&self, is_needed: impl Fn(&GroupKind) -> bool) {
+        let caches = self.caches.read().clone();
+        caches.iter().filter(|(id, _)| !is_needed(id)).for_each(|(_, c)| c.stop_if_unread());
+    }
+
+    /// Asks the server which field managers other than a plugin's own the field at a JSON pointer,
+    /// or something in it.
+    pub fn rival_managers(
+        &self,
+        target: &ObjectRef,
+        pointer: &str,
+        plugin: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        let live = self.uncached(target)?;
+        let mut managers = live.map(|live| managers::of_field(&live, pointer)).unwrap_or_default();
+        managers.retain(|manager| *manager != field_manager(plugin));
+        Ok(managers)
+    }
+
+    /// An object straight from the server, with the `managedFields` that the caches drop.
+    pub fn uncached(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
+        let namespace = target.namespace.as_deref();
+        let resource = self.resource(&target.key().group_kind(), target.version())?;
+        self.check_reach(&resource.kind, namespace).map_err(ReadError::Denied)?;
+        let live = resource.look_up(&self.context.api, namespace, &target.name);
+        let (live, _) = (self.context.runtime.block_on(live))
+            .map_err(|failure| ReadError::Unavailable(failure.to_string()))?;
+        Ok(live)
+    }
+
+    /// Every kind that is served, and the group versions whose servers do not answer.
+    pub fn served_kinds(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
+        self.ask(&GroupKind::new("", ""), catalog::Catalog::all)
+    }
+
+    /// `namespace` is the one that the read keeps to, if any.
+    fn read<T>(
+        &self,
+        scope: &WatchScope,
+        namespace: Option<&str>,
+        look: impl Fn(&ObjectIndex) -> T,
+    ) -> Result<T, ReadError> {
+        let mut filter = scope.filter.clone();
+        if self.context.options.namespace.is_some() {
+            filter.namespace = filter.namespace.or(namespace.map(str::to_owned));
+            self.check_reach(&scope.kind, filter.namespace.as_deref())
+                .map_err(ReadError::Denied)?;
+        }
+        if let Some(bad) = filter.namespace.as_deref().filter(|name| !is_path_segment(name)) {
+            return Err(ReadError::InvalidQuery(format!("`{bad}` is not a namespace")));
+        }
+        let cache = self.cache(&scope.kind.id);
+        loop {
+            let resource = self.resource(&scope.kind.id, &scope.version)?;
+            if let Some(answer) = cache.read(&resource, &filter, &look) {
+                return answer;
+            }
+        }
+    }
+
+    fn resource(&self, id: &GroupKind, version: &str) -> Result<Resource, ReadError> {
+        let kind = self.ask(id, |catalog| catalog.kind_at(id, version).cloned())?;
+        Ok(Resource { kind, version: version.to_owned() })
+    }
+
+    fn ask<T>(
+        &self,
+        about: &GroupKind,
+        question: impl FnOnce(&catalog::Catalog) -> Result<T, ReadError>,
+    ) -> Result<T, ReadError> {
+        self.context.discovery.ask(about, self.context.options.sync_timeout, question)
+    }
+
+    fn check_reach(&self, kind: &Kind, namespace: Option<&str>) -> Result<(), String> {
+        let Some(only) = &self.context.options.namespace else { return Ok(()) };
+        let beyond = match namespace {
+            _ if !kind.namespaced => "is cluster-scoped".to_owned(),
+            Some(namespace) if namespace == only => return Ok(()),
+            Some(namespace) => format!("in {namespace} is out of reach"),
+            None => "in all namespaces is out of reach".to_owned(),
+        };
+        Err(format!("{} {beyond}, as trimtab keeps to the namespace {only}", kind.id))
+    }
+
+    fn cache(&self, id: &GroupKind) -> Arc<Cache> {
+        if let Some(cache) = self.caches.read().get(id) {
+            return cache.clone();
+        }
+        let new = || Arc::new(Cache::new(self.context.clone(), id.clone()));
+        self.caches.write().entry(id.clone()).or_insert_with(new).clone()
+    }
+}
+
+impl StoreReader for KubernetesStore {
+    fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError> {
+        self.ask(id, |catalog| catalog.kind(id).cloned())
+    }
+
+    fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
+        self.ask(&GroupKind::new("", name), |catalog| catalog.named(name))
+    }
+
+    fn get(
+        &self,
+        scope: &WatchScope,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<CachedObject>>, ReadError> {
+        let found = self.read(scope, namespace, |index| index.get(namespace, name).cloned())?;
+        Ok(found.filter(|object| scope.filter.covers(object)))
+    }
+
+    fn find(
+        &self,
+        scope: &WatchScope,
+        filter: &ListFilter,
+    ) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        let mut found =
+            self.read(scope, filter.namespace.as_deref(), |index| index.find(filter))?;
+        found.retain(|object| scope.filter.covers(object));
+        Ok(found)
+    }
+
+    fn set_event_handler(&self, handler: EventHandler) {
+        *self.context.handler.write() = Some(handler);
+    }
+}
+
+impl StoreWriter for KubernetesStore {
+    fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError> {
+        let Write { kind, target, .. } = write;
+        let mut names = target.namespace.iter().chain([&target.name]);
+        if let Some(bad) = names.find(|name| !is_path_segment(name)) {
+            return Err(WriteError::refused(
+                RefusalReason::Invalid,
+                format!("`{bad}` is not a name"),
+            ));
+        }
+        (self.check_reach(kind, target.namespace.as_deref()))
+            .map_err(|why| WriteError::refused(RefusalReason::Forbidden, why))?;
+        let writer = WriteSender { api: &self.context.api, cache: self.cache(&kind.id), write };
+        let written = self.context.runtime.block_on(writer.run());
+        if matches!(kind.id.group.as_str(), "apiextensions.k8s.io" | "apiregistration.k8s.io") {
+            self.context.discovery.hurry();
+        }
+        written
+    }
+}
+
+impl Context {
+    /// The task runs until the guard or the store is dropped.
+    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> DropGuard {
+        let stop = self.stop.child_token();
+        self.runtime.spawn(stop.clone().run_until_cancelled_owned(task));
+        stop.drop_guard()
+    }
+
+    fn tell(&self, changes: impl IntoIterator<Item = WatchEvent>) {
+        if let Some(handler) = self.handler.read().as_ref() {
+            changes.into_iter().for_each(|change| handler(&change));
+        }
+    }
+}
+
+/// A copy, so that no lock is held while the listener runs.
+fn all(caches: &Caches) -> Vec<Arc<Cache>> {
+    caches.read().values().cloned().collect()
+}

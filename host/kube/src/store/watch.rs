@@ -1,0 +1,158 @@
+//! The task behind one watch: list, follow, and start over when that breaks.
+//!
+//! kube-runtime's watcher parses whole pages, fails a kind for one object that is nested too deeply,
+//! and waits five minutes on a silent connection.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use tokio::time::sleep;
+use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
+
+use super::api::{Failure, Status, parse};
+use super::cache::Cache;
+use super::resource::{Resource, encode};
+use super::split::Splitter;
+use super::watch_cache::Observation;
+use super::without_managed_fields::WithoutManagedFields;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(8);
+
+pub(super) struct Watcher {
+    pub cache: Arc<Cache>,
+    pub task: u64,
+    pub resource: Resource,
+    pub filter: ScopeFilter,
+}
+
+struct Progress {
+    /// Where to resume. With none, a list comes first.
+    resource_version: Option<String>,
+    last_heard: Instant,
+    opened: Option<Instant>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    object: WithoutManagedFields,
+}
+
+impl Watcher {
+    pub async fn run(self) {
+        let mut progress =
+            Progress { resource_version: None, last_heard: Instant::now(), opened: None };
+        let mut pause = FIRST_PAUSE;
+        let mut last_complaint = String::new();
+        loop {
+            let outcome = self.attempt(&mut progress).await;
+            // The server ends a healthy watch too, but never at once.
+            let lasted = progress.opened.take().is_some_and(|at| at.elapsed().as_millis() > 900);
+            if lasted {
+                pause = FIRST_PAUSE;
+                last_complaint.clear();
+            }
+            match outcome {
+                Ok(()) if lasted => continue,
+                Ok(()) => {}
+                Err(failure) => {
+                    let (code, why) = (failure.code(), failure.to_string());
+                    if code != Some(410) && why != last_complaint {
+                        tracing::warn!(kind = %self.resource.kind.id, "cannot watch: {why}");
+                        last_complaint.clone_from(&why);
+                    }
+                    if code == Some(404) {
+                        self.cache.context.discovery.hurry();
+                    }
+                    if matches!(code, Some(400 | 410 | 504)) {
+                        progress.resource_version = None;
+                    }
+                    let refused = matches!(code, Some(403 | 404));
+                    // A connection that ends with an error was alive until then, however quiet.
+                    let silence = self.cache.context.options.silence_timeout;
+                    let was_silent = progress.last_heard.elapsed() >= silence;
+                    let since = if was_silent { progress.last_heard } else { Instant::now() };
+                    self.cache.failed(self.task, since, why, refused);
+                }
+            }
+            sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    async fn attempt(&self, progress: &mut Progress) -> Result<(), Failure> {
+        let context = &self.cache.context;
+        // Resuming would let reads in before the watch has caught up.
+        let from = match progress.resource_version.clone() {
+            Some(version) if self.cache.answers_reads(self.task) => version,
+            _ => {
+                let version = self.list().await?;
+                progress.last_heard = Instant::now();
+                progress.resource_version.insert(version).clone()
+            }
+        };
+        // The server ends the watch well within the limit, so that silence means a dead connection.
+        let silence = context.options.silence_timeout;
+        let seconds = silence.mul_f64(rand::random_range(0.5..0.75)).as_secs().max(1);
+        let path = format!(
+            "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}",
+            self.resource.query(&self.filter),
+            encode(&from),
+        );
+        let answer = match context.api.get(&path).await {
+            // Some kinds, such as metrics, can only be listed.
+            Err(failure) if failure.code() == Some(405) => None,
+            answer => Some(answer?),
+        };
+        self.cache.opened(self.task);
+        progress.last_heard = *progress.opened.insert(Instant::now());
+        if let Some(answer) = answer {
+            let each = |event: &[u8]| self.handle(event, progress);
+            answer.pieces(&mut Splitter::values(), silence, each).await?;
+        } else {
+            progress.resource_version = None;
+            sleep(Duration::from_secs(seconds)).await;
+        }
+        progress.last_heard = Instant::now();
+        Ok(())
+    }
+
+    async fn list(&self) -> Result<String, Failure> {
+        let Self { cache, resource, filter, .. } = self;
+        cache.begin_list(self.task);
+        let mut index = ObjectIndex::default();
+        let keep =
+            |object| _ = index.insert(cache.intern(&resource.version, CachedObject::new(object)));
+        let page_size = cache.context.options.page_size;
+        let version = resource
+            .list::<WithoutManagedFields>(&cache.context.api, filter, page_size, keep)
+            .await?;
+        cache.end_list(self.task, index, &version);
+        Ok(version)
+    }
+
+    fn handle(&self, event: &[u8], progress: &mut Progress) -> Result<(), Failure> {
+        // An event that is not understood would come again after resuming.
+        let resumable = progress.resource_version.take();
+        let Event { r#type, object: WithoutManagedFields(object) } = parse(event)?;
+        let version = object.text("/metadata/resourceVersion").map(str::to_owned);
+        let version = version.or(resumable).unwrap_or_default();
+        let observation = match r#type.as_str() {
+            "ADDED" | "MODIFIED" => {
+                Some(Observation::of(Arc::new(CachedObject::new(self.resource.typed(object)))))
+            }
+            "DELETED" => Some(Observation::gone(object.namespace(), object.name(), &version)),
+            "BOOKMARK" => None,
+            _ => {
+                return Err(Failure::Status(
+                    Status::deserialize(&*object).unwrap_or_default().into(),
+                ));
+            }
+        };
+        self.cache.advance(self.task, observation, &version);
+        (progress.resource_version, progress.last_heard) = (Some(version), Instant::now());
+        Ok(())
+    }
+}

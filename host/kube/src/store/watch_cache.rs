@@ -1,0 +1,219 @@
+//! One watch's copy of its objects.
+//!
+//! News comes from the watch, from other watches and from the answers to our writes, in any order.
+//! Resource versions decide which is newer. Where a server's are not numbers, the last word wins.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
+
+type Name = (Option<String>, String);
+
+/// What was true of one name at one moment.
+#[derive(Clone, Debug)]
+pub(super) struct Observation {
+    name: Name,
+    /// With no object: every version of that name up to this one is gone.
+    revision: Option<u64>,
+    pub object: Option<Arc<CachedObject>>,
+}
+
+/// An object before and after.
+pub(super) type Difference = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
+
+pub(super) struct WatchCache {
+    pub filter: ScopeFilter,
+    pub index: ObjectIndex,
+    listed: bool,
+    /// The watch has delivered everything up to here.
+    position: Option<u64>,
+    /// Names known to be gone at a revision that the watch has yet to reach.
+    gone: HashMap<Name, u64>,
+    /// The same, roughly oldest first.
+    expiring: VecDeque<(u64, Name)>,
+    /// News that the list under way may be too old to show.
+    during_list: Option<Vec<Observation>>,
+}
+
+impl Observation {
+    pub fn of(object: Arc<CachedObject>) -> Self {
+        let named = Self::gone(object.namespace(), object.name(), object.resource_version());
+        Self { object: Some(object), ..named }
+    }
+
+    pub fn gone(namespace: Option<&str>, name: &str, resource_version: &str) -> Self {
+        let name = (namespace.map(str::to_owned), name.to_owned());
+        Self { name, revision: resource_version.parse().ok(), object: None }
+    }
+}
+
+impl WatchCache {
+    pub fn new(filter: ScopeFilter) -> Self {
+        Self {
+            filter,
+            index: ObjectIndex::default(),
+            listed: false,
+            position: None,
+            gone: HashMap::new(),
+            expiring: VecDeque::new(),
+            during_list: None,
+        }
+    }
+
+    /// Whether an object of this name belongs here if it has the right labels.
+    pub fn has_room_for(&self, namespace: Option<&str>, name: &str) -> bool {
+        self.filter.namespace.as_deref().is_none_or(|only| namespace == Some(only))
+            && self.filter.name.as_deref().is_none_or(|only| name == only)
+    }
+
+    /// If that changes anything, returns what was there before.
+    pub fn take(&mut self, observation: &Observation) -> Option<Option<Arc<CachedObject>>> {
+        let (namespace, name) = (observation.name.0.as_deref(), observation.name.1.as_str());
+        if !self.has_room_for(namespace, name) {
+            return None;
+        }
+        if let Some(news) = &mut self.during_list {
+            news.push(observation.clone());
+        }
+        let held = self.index.get(namespace, name);
+        if !self.listed || is_before(observation.revision, held.and_then(|held| revision(held))) {
+            return None;
+        }
+        let known_up_to = self.position.max(self.gone.get(&observation.name).copied());
+        let is_old =
+            known_up_to.is_some() && observation.revision.is_some_and(|r| Some(r) <= known_up_to);
+        match observation.object.as_ref().filter(|object| self.filter.covers(object)) {
+            Some(object) if is_old || held.is_some_and(|held| is_same(held, object)) => None,
+            Some(object) => Some(self.index.insert(object.clone())),
+            None => {
+                if let Some(revision) = observation.revision.filter(|_| !is_old) {
+                    self.gone.insert(observation.name.clone(), revision);
+                    self.expiring.push_back((revision, observation.name.clone()));
+                }
+                self.index.remove(namespace, name).map(Some)
+            }
+        }
+    }
+
+    pub fn advance(&mut self, resource_version: &str) {
+        self.position = self.position.max(resource_version.parse().ok());
+        let position = self.position;
+        while let Some((revision, name)) = self.expiring.pop_front_if(|e| Some(e.0) <= position) {
+            if self.gone.get(&name) == Some(&revision) {
+                self.gone.remove(&name);
+            }
+        }
+    }
+
+    pub fn begin_list(&mut self) {
+        self.during_list = Some(Vec::new());
+    }
+
+    /// Returns what vanished or changed since the last list, if there was one.
+    pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Difference> {
+        let position = resource_version.parse().ok();
+        let next = Self { index, listed: true, position, ..Self::new(self.filter.clone()) };
+        let mut old = std::mem::replace(self, next);
+        for observation in old.during_list.take().unwrap_or_default() {
+            self.take(&observation);
+        }
+        old.differences(&self.index)
+    }
+
+    /// What readers of this mirror would see change if they read that shelf instead.
+    pub fn differences(&self, next: &ObjectIndex) -> Vec<Difference> {
+        if !self.listed {
+            return Vec::new();
+        }
+        let counterpart =
+            |index: &ObjectIndex, o: &CachedObject| index.get(o.namespace(), o.name()).cloned();
+        let changed = self.index.iter().filter_map(|old| match counterpart(next, old) {
+            Some(new) if is_same(old, &new) => None,
+            new => Some((Some(old.clone()), new)),
+        });
+        let came = (next.iter().filter(|new| self.filter.covers(new)))
+            .filter(|new| counterpart(&self.index, new).is_none())
+            .map(|new| (None, Some(new.clone())));
+        changed.chain(came).collect()
+    }
+
+    pub fn is_behind(&self, other: &Self) -> bool {
+        is_before(self.position, other.position)
+    }
+}
+
+pub(super) fn revision(object: &CachedObject) -> Option<u64> {
+    object.resource_version().parse().ok()
+}
+
+/// Some aggregated servers give their objects no resource version.
+pub(super) fn is_same(a: &CachedObject, b: &CachedObject) -> bool {
+    (a.uid(), a.resource_version()) == (b.uid(), b.resource_version())
+        && (!a.resource_version().is_empty() || a.json() == b.json())
+}
+
+fn is_before(a: Option<u64>, b: Option<u64>) -> bool {
+    a.zip(b).is_some_and(|(a, b)| a < b)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    fn version(revision: usize) -> Arc<CachedObject> {
+        let metadata = json!({"name": "a", "resourceVersion": revision.to_string()});
+        Arc::new(CachedObject::new(json!({"metadata": metadata}).into()))
+    }
+
+    proptest! {
+        /// The history of one name: at each revision it is written or deleted, by us or by another.
+        #[test]
+        fn a_late_watch_or_list_never_undoes_what_is_known(
+            history in prop::collection::vec((any::<bool>(), any::<bool>(), 0..6_usize), 1..24),
+        ) {
+            let mut watch_cache = WatchCache::new(ScopeFilter::default());
+            watch_cache.end_list(ObjectIndex::default(), "0");
+            let mut states = vec![None];
+            let (mut watched, mut floor, mut listing) = (0, 0, None);
+            for (deletes, ours, step) in history {
+                let now = states.len();
+                let deletes = deletes && states[now - 1].is_some();
+                states.push((!deletes).then(|| version(now)));
+                let sight = |at: usize, gone_at: usize| match &states[at] {
+                    Some(object) => Observation::of(object.clone()),
+                    None => Observation::gone(None, "a", &gone_at.to_string()),
+                };
+                if ours {
+                    // The answer to a delete has no revision, so the deleted version's is used.
+                    watch_cache.take(&sight(now, now - 1));
+                    floor = now;
+                }
+                match (step, listing) {
+                    (0, None) => {
+                        watch_cache.begin_list();
+                        listing = Some(now);
+                    }
+                    (0 | 1, Some(at)) => {
+                        let mut index = ObjectIndex::default();
+                        states[at].iter().for_each(|object| _ = index.insert(object.clone()));
+                        watch_cache.end_list(index, &at.to_string());
+                        (watched, listing) = (at, None);
+                    }
+                    (2 | 3, None) => {
+                        watched += 1;
+                        watch_cache.take(&sight(watched, watched));
+                        watch_cache.advance(&watched.to_string());
+                    }
+                    _ => {}
+                }
+                let expected = states[floor.max(watched)].as_deref().and_then(revision);
+                prop_assert_eq!(watch_cache.index.get(None, "a").and_then(|o| revision(o)), expected);
+                prop_assert!(watch_cache.gone.values().all(|&revision| revision > watched as u64));
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Parses an object without its `metadata.managedFields`, which is often half of it and is not kept.
+
+use serde::de::DeserializeSeed;
+use serde::{Deserialize, Deserializer};
+use trimtab_contract::Object;
+use trimtab_contract::Part::{self, AllBut, Nothing};
+
+const KEPT: Part = AllBut(&[("metadata", AllBut(&[("managedFields", Nothing)]))]);
+
+pub(super) struct WithoutManagedFields(pub Object);
+
+impl From<WithoutManagedFields> for Object {
+    fn from(without_managed_fields: WithoutManagedFields) -> Self {
+        without_managed_fields.0
+    }
+}
+
+impl<'de> Deserialize<'de> for WithoutManagedFields {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        KEPT.deserialize(input).map(|object| Self(object.into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_the_objects_own_managed_fields_go() {
+        let nested = json!({"metadata": {"managedFields": 2}});
+        let mut whole = Object::from(
+            json!({"metadata": {"name": "a", "managedFields": [{}]}, "managedFields": 1, "spec": nested}),
+        );
+        let WithoutManagedFields(without_managed_fields) =
+            serde_json::from_str(&whole.to_string()).unwrap();
+        whole.remove("/metadata/managedFields");
+        assert_eq!(without_managed_fields, whole);
+    }
+}

@@ -1,0 +1,111 @@
+//! `trimtab.yaml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+use trimtab_contract::manifest::is_plugin_name;
+use trimtab_core::grants::Approval;
+use trimtab_core::plugin::{FailurePolicy, Mode};
+use trimtab_wasm::{Limits, read_duration, write_duration};
+
+use crate::input;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    /// Every `*.wasm` in them is loaded.
+    #[serde(deserialize_with = "null_as_default")]
+    pub plugin_dirs: Vec<PathBuf>,
+    #[serde(deserialize_with = "entries_with_null_as_default")]
+    pub plugins: BTreeMap<String, PluginEntry>,
+    /// The folder that `pluginDirs` and each `source` are relative to.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct PluginEntry {
+    pub enabled: Option<bool>,
+    /// A component's path or `oci://` reference. With a built-in's name, it takes that one's place.
+    pub source: Option<String>,
+    pub config: Value,
+    /// The documents at each path become the list under that key of `config`.
+    pub config_files: BTreeMap<String, PathBuf>,
+    pub grants: Approval,
+    pub mode: Mode,
+    pub failure_policy: FailurePolicy,
+    pub limits: Limits,
+    pub writes_per_second: WriteRate,
+    pub deletion_budget: DeletionBudget,
+    /// The file in which an error's line can be looked up. A pipe cannot be read again for that.
+    #[serde(skip)]
+    pub defined_in: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WriteRate(pub NonZeroU32);
+
+impl Default for WriteRate {
+    fn default() -> Self {
+        Self(const { NonZeroU32::new(2000).unwrap() })
+    }
+}
+
+/// The controller stops a plugin's deletions when they go beyond `count` within `per`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping with `count` and `per`")]
+pub struct DeletionBudget {
+    pub count: u32,
+    #[serde(serialize_with = "write_duration", deserialize_with = "read_duration")]
+    pub per: Duration,
+}
+
+impl Default for DeletionBudget {
+    fn default() -> Self {
+        Self { count: 200, per: Duration::from_secs(600) }
+    }
+}
+
+impl Config {
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut config: Self = input::read_settings(path)?;
+        config.folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        for (name, entry) in &mut config.plugins {
+            entry.defined_in = path.is_file().then(|| path.to_owned());
+            entry.config_files.values_mut().for_each(|file| *file = config.folder.join(&file));
+            ensure!(
+                !entry.deletion_budget.per.is_zero(),
+                "{}: plugins.{name}.deletionBudget.per: it must be longer than 0s",
+                path.display()
+            );
+            ensure!(
+                is_plugin_name(name),
+                "{}: plugins.{name}: a name is lower-case letters, digits and hyphens",
+                path.display()
+            );
+        }
+        Ok(config)
+    }
+}
+
+/// YAML makes a key null once everything under it is commented out.
+fn null_as_default<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn entries_with_null_as_default<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, PluginEntry>, D::Error> {
+    let entries: BTreeMap<_, Option<_>> = null_as_default(deserializer)?;
+    Ok(entries.into_iter().map(|(name, entry)| (name, entry.unwrap_or_default())).collect())
+}

@@ -1,0 +1,8 @@
+//! Specs from the built-ins, `trimtab.yaml` and plugin folders.
+
+mod find;
+mod follow;
+mod provider;
+
+pub use follow::FollowedFiles;
+pub use provider::{FileProvider, PluginSources};

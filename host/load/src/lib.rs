@@ -1,0 +1,30 @@
+//! From "run this plugin" to a running plugin, by one path for every command.
+//!
+//! A [`SpecProvider`] says which plugins are wanted, as a [`PluginSpec`] each. The [`Loader`] takes a
+//! spec through three steps: it resolves the source to a component, configures that, and approves
+//! its grants. A [`PluginSet`] is the result for all of a provider's specs, with a status for each,
+//! and [`LivePlugins`] keeps one up to date. [`FileProvider`] makes specs from `trimtab.yaml` and
+//! plugin folders. Start with [`Loader`].
+//!
+//! [`input`] reads the other files that users name.
+
+pub mod config;
+pub mod input;
+
+mod files;
+mod live;
+mod loader;
+mod manifest;
+mod plugin_config;
+mod set;
+mod source;
+mod spec;
+
+pub use files::{FileProvider, FollowedFiles, PluginSources};
+pub use live::LivePlugins;
+pub use loader::{ConfiguredPlugin, LoadedPlugin, Loader, NewObserver, Trust};
+pub use manifest::ensure_not_reserved;
+pub use plugin_config::PluginConfig;
+pub use set::{PluginSet, PluginState, PluginStatus, named, plugins_of};
+pub use source::{BuiltIn, Source};
+pub use spec::{Freshness, PluginId, PluginSpec, SpecProvider};

@@ -1,0 +1,161 @@
+//! The one path from a spec to a plugin: resolve, configure, approve.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use trimtab_contract::manifest::Manifest;
+use trimtab_core::grants::Approval;
+use trimtab_core::observer::CallObserver;
+use trimtab_core::plugin::Plugin;
+use trimtab_wasm::{RefusedConfiguration, WasmGuest, WasmHost};
+
+use crate::input;
+use crate::manifest::{ensure_not_reserved, read_manifest};
+use crate::source::Source;
+use crate::spec::{PluginId, PluginSpec, SpecProvider};
+
+/// Which plugins get all that they ask for, whatever their `grants` say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// All do, since nothing reaches a cluster.
+    Full,
+    /// Those without `admits` do, since only verdicts reach a cluster.
+    UnlessAdmitting,
+    /// None does.
+    AsApproved,
+}
+
+/// Makes the observer of one plugin's calls, given the plugin's name and guest.
+pub type NewObserver = Box<dyn Fn(&str, &Arc<WasmGuest>) -> Arc<dyn CallObserver> + Send + Sync>;
+
+pub struct Loader {
+    host: Arc<WasmHost>,
+    cache_dir: Option<PathBuf>,
+    trust: Trust,
+    pub new_observer: Option<NewObserver>,
+}
+
+/// A plugin whose manifest is known and checked, and that has no grants yet.
+#[derive(Clone)]
+pub struct ConfiguredPlugin {
+    pub id: PluginId,
+    pub spec: PluginSpec,
+    /// The spec's source, with the digest that a tag led to.
+    pub pinned_source: Source,
+    pub guest: Arc<WasmGuest>,
+    pub manifest: Manifest,
+}
+
+/// A plugin that is ready to run, and what it was made from. Each request clones one, so that is cheap.
+#[derive(Clone)]
+pub struct LoadedPlugin {
+    pub id: Arc<PluginId>,
+    pub spec: Arc<PluginSpec>,
+    pub guest: Arc<WasmGuest>,
+    pub plugin: Arc<Plugin>,
+}
+
+impl Loader {
+    /// Without a `cache_dir`, every component is pulled and compiled afresh.
+    pub fn new(cache_dir: Option<PathBuf>, trust: Trust) -> Result<Self> {
+        Ok(Self { host: WasmHost::new(cache_dir.clone())?, cache_dir, trust, new_observer: None })
+    }
+
+    /// Resolves and configures a plugin, or returns `None` if it is not enabled.
+    ///
+    /// `running` is the plugin that this id gave at the last load.
+    pub fn configure(
+        &self,
+        provider: &dyn SpecProvider,
+        id: &PluginId,
+        running: Option<&LoadedPlugin>,
+    ) -> Result<Option<ConfiguredPlugin>> {
+        let mut spec = provider.spec(&id.name, &id.source)?;
+        if !spec.enabled {
+            return Ok(None);
+        }
+        let (wasm, pinned_source) = self.resolve(&spec.source, running)?;
+        let guest = WasmGuest::load(&self.host, &spec.name, wasm, &spec.config.value, spec.limits);
+        let (mut guest, mut manifest) = with_manifest(guest, &spec)?;
+        if id.is_name_guessed && manifest.name != spec.name {
+            spec = provider.spec(&manifest.name, &id.source)?;
+            if !spec.enabled {
+                return Ok(None);
+            }
+            (guest, manifest) = reconfigure(guest, &spec)?;
+        }
+        if let Some(completed) = provider.complete(&spec, &manifest)? {
+            spec = completed;
+            (guest, manifest) = reconfigure(guest, &spec)?;
+        }
+        ensure!(manifest.name == spec.name, OtherName(manifest.name));
+        let (id, guest) = (id.clone(), Arc::new(guest));
+        Ok(Some(ConfiguredPlugin { id, spec, pinned_source, guest, manifest }))
+    }
+
+    /// Gives a plugin its grants. It fails if the plugin asks for what needs approval and has none.
+    pub fn approve(&self, configured: ConfiguredPlugin) -> Result<LoadedPlugin> {
+        let ConfiguredPlugin { id, spec, guest, manifest, .. } = configured;
+        let approval = match self.trust {
+            Trust::Full => &Approval::Requested,
+            Trust::UnlessAdmitting if manifest.admits.is_empty() => &Approval::Requested,
+            Trust::UnlessAdmitting | Trust::AsApproved => &spec.grants,
+        };
+        let plugin = Plugin {
+            mode: spec.mode,
+            failure_policy: spec.failure_policy,
+            observer: self.new_observer.as_ref().map(|new| new(&spec.name, &guest)),
+            ..Plugin::new(guest.clone(), manifest, approval)?
+        };
+        Ok(LoadedPlugin { id: id.into(), spec: spec.into(), guest, plugin: Arc::new(plugin) })
+    }
+
+    /// Every component that is ever run comes through here. It returns the bytes, and their source
+    /// with its digest.
+    fn resolve(
+        &self,
+        source: &Source,
+        running: Option<&LoadedPlugin>,
+    ) -> Result<(Cow<'static, [u8]>, Source)> {
+        let wasm = match (source, running) {
+            (Source::BuiltIn(built_in), _) => built_in.wasm.into(),
+            (Source::File(path), _) => input::read_file(path)?.into(),
+            // A registry is asked only for a new reference, so a reload never follows a moved tag.
+            (Source::Registry(_), Some(running)) => running.guest.wasm().to_vec().into(),
+            (Source::Registry(reference), None) => {
+                let pulled = trimtab_fetch::pull(reference, self.cache_dir.clone())?;
+                if reference.digest().is_none() {
+                    tracing::info!("a tag can move; to pin this version, use {}", pulled.pinned);
+                }
+                return Ok((pulled.wasm.into(), Source::Registry(pulled.pinned)));
+            }
+        };
+        Ok((wasm, source.clone()))
+    }
+}
+
+/// The manifest gives this name, and the spec another.
+#[derive(Debug, thiserror::Error)]
+#[error("its manifest names it `{0}`, so its entry in the configuration must too")]
+pub(crate) struct OtherName(pub String);
+
+fn reconfigure(guest: WasmGuest, spec: &PluginSpec) -> Result<(WasmGuest, Manifest)> {
+    with_manifest(guest.reconfigured(&spec.config.value, spec.limits), spec)
+}
+
+fn with_manifest(guest: Result<WasmGuest>, spec: &PluginSpec) -> Result<(WasmGuest, Manifest)> {
+    let guest = guest.map_err(|error| {
+        let refusal = error.downcast_ref::<RefusedConfiguration>();
+        match refusal.and_then(|RefusedConfiguration(why)| spec.config.origin_of(why)) {
+            Some(origin) => error.context(origin),
+            None => error,
+        }
+    })?;
+    let manifest = read_manifest(&guest)?;
+    if !matches!(spec.source, Source::BuiltIn(_)) {
+        ensure_not_reserved(&manifest.name)?;
+    }
+    Ok((guest, manifest))
+}

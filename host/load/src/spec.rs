@@ -1,0 +1,78 @@
+//! What is wanted of a plugin, and who says so.
+
+use std::fmt;
+
+use anyhow::Result;
+use trimtab_contract::manifest::Manifest;
+use trimtab_core::grants::Approval;
+use trimtab_core::plugin::{FailurePolicy, Mode};
+use trimtab_wasm::Limits;
+
+use crate::config::{DeletionBudget, WriteRate};
+use crate::plugin_config::PluginConfig;
+use crate::source::Source;
+
+/// What a plugin is known by from one load to the next, before anything of it has been read.
+#[derive(Clone, PartialEq)]
+pub struct PluginId {
+    pub name: String,
+    pub source: Source,
+    /// The name was taken from a file or a repository, and the manifest may give another.
+    pub is_name_guessed: bool,
+}
+
+impl fmt::Display for PluginId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name, self.source)
+    }
+}
+
+/// All that is needed to load one plugin. A plugin is loaded again only if this or its bytes change.
+#[derive(Clone, PartialEq)]
+pub struct PluginSpec {
+    /// The manifest must give this name.
+    pub name: String,
+    pub source: Source,
+    pub enabled: bool,
+    pub config: PluginConfig,
+    pub grants: Approval,
+    pub mode: Mode,
+    pub failure_policy: FailurePolicy,
+    pub limits: Limits,
+    pub writes_per_second: WriteRate,
+    pub deletion_budget: DeletionBudget,
+}
+
+/// Says which plugins are wanted.
+pub trait SpecProvider: Send {
+    /// Reads its input afresh. An error means that none of it can be used.
+    fn list(&mut self) -> Result<Vec<PluginId>>;
+
+    /// Returns the spec of one plugin, as of the last listing.
+    fn spec(&self, name: &str, source: &Source) -> Result<PluginSpec>;
+
+    /// Returns the spec with what only the manifest could ask for, or `None` if there is nothing.
+    fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>>;
+
+    /// Returns each name that its input has and that no plugin turned out to have, with the error.
+    /// `all_loaded` is false if some plugin failed. An error means that nothing may be used.
+    fn unmatched(
+        &self,
+        loaded: &[&Manifest],
+        all_loaded: bool,
+    ) -> Result<Vec<(String, anyhow::Error)>>;
+
+    /// Says whether a new listing is called for. A long-running command asks twice a second.
+    fn poll(&mut self) -> Freshness {
+        Freshness::Unchanged
+    }
+}
+
+/// How a provider's input compares with its last listing.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    Unchanged,
+    /// It may be half-written, so it must not be read yet.
+    Changing,
+    Changed,
+}

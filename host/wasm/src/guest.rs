@@ -1,0 +1,299 @@
+//! A component with its configuration, ready to be called.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+use trimtab_contract::Time;
+use trimtab_contract::admission::Verdict;
+use trimtab_contract::outcome::Outcome;
+use trimtab_core::guest::CallErrorKind::{Invalid, Malformed, Trap};
+use trimtab_core::guest::{Call, CallError, Guest, LogLine, Reads, Request};
+use trimtab_disk::{CacheEntry, digest_of};
+use wasmtime::Store;
+use wasmtime::component::Instance;
+
+use crate::component::{LinkedComponent, cached_component, check_header};
+use crate::host::WasmHost;
+use crate::limits::Limits;
+use crate::sandbox::Sandbox;
+use crate::{bindings, snapshot};
+
+/// Once calls have spent this long configuring, a snapshot is worth its second compilation.
+const SNAPSHOT_AFTER_MICROS: u64 = 1_500_000;
+
+/// A plugin's reason for refusing its configuration, in its own words.
+#[derive(Debug, thiserror::Error)]
+#[error("it refuses its configuration: {0}")]
+pub struct RefusedConfiguration(pub String);
+
+pub struct WasmGuest {
+    host: Arc<WasmHost>,
+    label: String,
+    wasm: Cow<'static, [u8]>,
+    /// Hashing is much of a short command's time, so a built-in is hashed only if it is needed.
+    digest: OnceLock<String>,
+    config: String,
+    limits: Limits,
+    configured: Configured,
+    /// Loaded at the first call, so that a plugin with nothing to do costs next to nothing.
+    code: Arc<OnceLock<Result<LinkedComponent, String>>>,
+    /// `None` inside if the component cannot be snapshotted.
+    snapshot: OnceLock<Option<LinkedComponent>>,
+    cached_snapshot: OnceLock<Option<LinkedComponent>>,
+    configuring_micros: AtomicU64,
+}
+
+/// What `configure` gave. Guests are deterministic, so it is cached with their code.
+#[derive(Default, Serialize, Deserialize)]
+struct Configured {
+    manifest: String,
+    logs: Vec<LogLine>,
+    imports: Vec<String>,
+    exports_reconciler: bool,
+    exports_admission: bool,
+}
+
+impl WasmGuest {
+    /// `label` names the component in progress messages.
+    pub fn load(
+        host: &Arc<WasmHost>,
+        label: &str,
+        wasm: Cow<'static, [u8]>,
+        config: &serde_json::Value,
+        limits: Limits,
+    ) -> Result<Self> {
+        check_header(&wasm)?;
+        Self::configure(host, label, wasm, Arc::default(), config, limits)
+    }
+
+    /// Returns the same component with another configuration. It is not compiled again.
+    pub fn reconfigured(&self, config: &serde_json::Value, limits: Limits) -> Result<Self> {
+        Self::configure(
+            &self.host,
+            &self.label,
+            self.wasm.clone(),
+            self.code.clone(),
+            config,
+            limits,
+        )
+    }
+
+    fn configure(
+        host: &Arc<WasmHost>,
+        label: &str,
+        wasm: Cow<'static, [u8]>,
+        code: Arc<OnceLock<Result<LinkedComponent, String>>>,
+        config: &serde_json::Value,
+        limits: Limits,
+    ) -> Result<Self> {
+        let mut guest = Self {
+            host: host.clone(),
+            label: label.to_owned(),
+            digest: OnceLock::new(),
+            wasm,
+            config: config.to_string(),
+            limits,
+            configured: Configured::default(),
+            code,
+            snapshot: OnceLock::new(),
+            cached_snapshot: OnceLock::new(),
+            configuring_micros: AtomicU64::new(0),
+        };
+        let entry = guest.entry("configured");
+        guest.configured = match entry.bytes().and_then(|json| serde_json::from_slice(&json).ok()) {
+            Some(configured) => configured,
+            None => {
+                let configured = guest.configure_afresh()?;
+                entry.put(&serde_json::to_vec(&configured)?);
+                configured
+            }
+        };
+        Ok(guest)
+    }
+
+    /// As `configure` returned it: JSON that has yet to be checked.
+    pub fn manifest(&self) -> &str {
+        &self.configured.manifest
+    }
+
+    /// What `configure` logged.
+    pub fn logs(&self) -> &[LogLine] {
+        &self.configured.logs
+    }
+
+    pub fn imports(&self) -> &[String] {
+        &self.configured.imports
+    }
+
+    pub fn exports_reconciler(&self) -> bool {
+        self.configured.exports_reconciler
+    }
+
+    pub fn exports_admission(&self) -> bool {
+        self.configured.exports_admission
+    }
+
+    /// `sha256:` and the hash of the component.
+    pub fn digest(&self) -> &str {
+        self.digest.get_or_init(|| digest_of(&self.wasm))
+    }
+
+    /// As JSON.
+    pub fn config(&self) -> &str {
+        &self.config
+    }
+
+    pub fn wasm(&self) -> &[u8] {
+        &self.wasm
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Whether it has been called or warmed, so that its code is loaded.
+    pub fn is_in_use(&self) -> bool {
+        self.cached_snapshot.get().is_some()
+    }
+
+    /// Does now what makes later calls fastest. It may compile, so one-shot commands leave it out.
+    /// Returns whether they start from a snapshot.
+    pub fn warm(&self) -> bool {
+        let take = || {
+            let failed = |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
+            self.take_snapshot().inspect_err(failed).ok()
+        };
+        self.cached_snapshot().is_some() || self.snapshot.get_or_init(take).is_some()
+    }
+
+    fn call<T>(
+        &self,
+        now: Time,
+        reads: Arc<dyn Reads>,
+        export: impl FnOnce(&LinkedComponent, &mut Store<Sandbox>, &Instance) -> wasmtime::Result<T>,
+    ) -> Call<T> {
+        let code = match self.fastest_code() {
+            Ok(code) => code,
+            Err(error) => return Call { result: Err(Trap.because(error)), logs: Vec::new() },
+        };
+        self.in_instance(code, |store, instance, _| {
+            store.data_mut().begin_call(now, reads);
+            export(code, store, &instance)
+        })
+    }
+
+    /// Runs `then` in a fresh, configured instance. It gets the manifest, unless from a snapshot.
+    fn in_instance<T>(
+        &self,
+        code: &LinkedComponent,
+        then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T>,
+    ) -> Call<T> {
+        let _slot = self.host.slot();
+        let mut store = Sandbox::new_store(&self.host.engine, self.limits);
+        let result = code.pre.instantiate(&mut store).and_then(|instance| {
+            let mut manifest = String::new();
+            if let Some(lifecycle) = &code.lifecycle {
+                let started = Instant::now();
+                let lifecycle = lifecycle.load(&mut store, &instance)?;
+                let answer = lifecycle.call_configure(&mut store, &self.config)?;
+                manifest = answer.map_err(|why| Invalid.because(why))?;
+                let spent = started.elapsed().as_micros() as u64;
+                self.configuring_micros.fetch_add(spent, Ordering::Relaxed);
+            }
+            then(&mut store, instance, manifest)
+        });
+        let mut sandbox = store.into_data();
+        let result = result.map_err(|error| sandbox.explain(&error));
+        Call { result, logs: sandbox.into_logs() }
+    }
+
+    fn configure_afresh(&self) -> Result<Configured> {
+        let code = self.code()?;
+        let Call { result, logs } = self.in_instance(code, |_, _, manifest| Ok(manifest));
+        let manifest = result.map_err(|error| match error.kind {
+            Invalid => RefusedConfiguration(error.message).into(),
+            _ => anyhow!("it failed in configure: {error}"),
+        })?;
+        Ok(Configured {
+            manifest,
+            logs,
+            imports: code.interface.imports.clone(),
+            exports_reconciler: code.reconciler.is_some(),
+            exports_admission: code.admission.is_some(),
+        })
+    }
+
+    fn fastest_code(&self) -> Result<&LinkedComponent> {
+        if self.configuring_micros.load(Ordering::Relaxed) > SNAPSHOT_AFTER_MICROS {
+            self.warm();
+        }
+        let snapshot = self.cached_snapshot().or_else(|| self.snapshot.get()?.as_ref());
+        snapshot.map_or_else(|| self.code(), Ok)
+    }
+
+    fn code(&self) -> Result<&LinkedComponent> {
+        let compile = || LinkedComponent::of(&self.host, &self.label, &self.wasm, self.digest());
+        let code = self.code.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
+        code.as_ref().map_err(|error| anyhow!("{error}"))
+    }
+
+    fn cached_snapshot(&self) -> Option<&LinkedComponent> {
+        let load = || {
+            let component = cached_component(&self.host, &self.entry("snapshot"))?;
+            Some(LinkedComponent {
+                lifecycle: None,
+                ..LinkedComponent::link(&self.host, &component).ok()?
+            })
+        };
+        self.cached_snapshot.get_or_init(load).as_ref()
+    }
+
+    fn take_snapshot(&self) -> Result<LinkedComponent> {
+        let code = self.code()?;
+        // Its memory would keep handles to streams that the next call's host knows nothing of.
+        anyhow::ensure!(!code.uses_wasi(), "it uses WASI");
+        let snapshot = LinkedComponent::compile(&self.host, &self.entry("snapshot"), || {
+            tracing::debug!("compiling a snapshot of {}", self.label);
+            let take = |store: &mut _, instance, _| Ok(snapshot::take(&self.wasm, store, instance));
+            self.in_instance(code, take).result.context("configure failed")?
+        })?;
+        Ok(LinkedComponent { lifecycle: None, ..snapshot })
+    }
+
+    /// An entry for something that depends on the configuration.
+    fn entry(&self, what: &str) -> CacheEntry {
+        let component = match &self.wasm {
+            // What is embedded is trusted, so a checksum tells it from other builds well enough.
+            Cow::Borrowed(wasm) => format!("{} {}", wasm.len(), crc32fast::hash(wasm)),
+            Cow::Owned(_) => self.digest().to_owned(),
+        };
+        self.host.cache.entry(&[what, &component, &self.config, &format!("{:?}", self.limits)])
+    }
+}
+
+impl Guest for WasmGuest {
+    fn reconcile(&self, request: &Request, reads: Arc<dyn Reads>) -> Call<Outcome> {
+        self.call(request.now, reads, |code, store, instance| {
+            let export = code.reconciler.as_ref().ok_or_else(|| not_exported("reconciler"))?;
+            let answer =
+                export.load(&mut *store, instance)?.call_reconcile(store, &request.into())?;
+            Ok(bindings::outcome(answer)?)
+        })
+    }
+
+    fn admit(&self, request: &str, now: Time, reads: Arc<dyn Reads>) -> Call<Verdict> {
+        self.call(now, reads, |code, store, instance| {
+            let export = code.admission.as_ref().ok_or_else(|| not_exported("admission"))?;
+            let guest = export.load(&mut *store, instance)?;
+            Ok(bindings::verdict(guest.call_admit(store, &request.to_owned(), now.unix_ms())?)?)
+        })
+    }
+}
+
+fn not_exported(interface: &str) -> CallError {
+    Malformed.because(format!("it does not export trimtab:plugin/{interface}"))
+}

@@ -1,0 +1,109 @@
+//! The wasmtime engine that all plugins share, and its pool of instances.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::{Condvar, Mutex};
+use trimtab_core::hash::fingerprint;
+use trimtab_disk::Cache;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
+
+use crate::imports;
+use crate::precompiled::Precompiled;
+use crate::sandbox::{Sandbox, TABLE_ELEMENTS, TABLES_PER_COMPONENT, TICK, deterministic};
+
+/// Calls that may be in progress at once. Each reserves 4 GiB of address space, not of memory.
+const SLOTS: u32 = 96;
+/// Idle slots that keep their pages. Without a bound, each reloaded plugin would leave more behind.
+const WARM_SLOTS: u32 = 8;
+const MEMORIES_PER_COMPONENT: u32 = 1;
+/// Dynamically linked guests, such as Python's, are made of dozens of core modules.
+const MODULES_PER_COMPONENT: u32 = 128;
+
+pub struct WasmHost {
+    pub(crate) engine: Engine,
+    pub(crate) linker: Linker<Sandbox>,
+    pub(crate) cache: Cache,
+    pub(crate) precompiled: Precompiled,
+    free_slots: Mutex<u32>,
+    slot_freed: Condvar,
+}
+
+impl WasmHost {
+    /// With no `cache_dir`, or one that cannot be used, everything is compiled afresh.
+    pub fn new(cache_dir: Option<PathBuf>) -> Result<Arc<Self>> {
+        let engine = Engine::new(&pooled())
+            .or_else(|error| {
+                tracing::debug!("no address space for a pool of instances: {error}");
+                Engine::new(&on_demand())
+            })
+            .map_err(anyhow::Error::from)
+            .context("cannot start wasmtime")?;
+        let ticking = engine.weak();
+        std::thread::Builder::new().name("epoch".into()).spawn(move || {
+            while ticking.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(TICK);
+            }
+        })?;
+        let mut linker = Linker::new(&engine);
+        imports::add_to_linker(&mut linker)?;
+        let salt = fingerprint((env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()));
+        let cache = Cache::open(cache_dir.map(|dir| dir.join("compiled")), salt);
+        let precompiled = Precompiled::from_environment();
+        let (free_slots, slot_freed) = (Mutex::new(SLOTS), Condvar::new());
+        Ok(Arc::new(Self { engine, linker, cache, precompiled, free_slots, slot_freed }))
+    }
+
+    /// An exhausted pool is an error to wasmtime, so the waiting is done here.
+    pub(crate) fn slot(&self) -> Slot<'_> {
+        let mut free = self.free_slots.lock();
+        self.slot_freed.wait_while(&mut free, |free| *free == 0);
+        *free -= 1;
+        Slot(self)
+    }
+}
+
+pub(crate) struct Slot<'a>(&'a WasmHost);
+
+impl Drop for Slot<'_> {
+    fn drop(&mut self) {
+        *self.0.free_slots.lock() += 1;
+        self.0.slot_freed.notify_one();
+    }
+}
+
+fn pooled() -> Config {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(SLOTS)
+        .max_unused_warm_slots(WARM_SLOTS)
+        .max_memories_per_component(MEMORIES_PER_COMPONENT)
+        .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
+        .max_core_instances_per_component(MODULES_PER_COMPONENT)
+        .total_core_instances(SLOTS * MODULES_PER_COMPONENT)
+        .max_tables_per_component(TABLES_PER_COMPONENT)
+        .max_tables_per_module(TABLES_PER_COMPONENT)
+        .total_tables(SLOTS * TABLES_PER_COMPONENT)
+        .table_elements(TABLE_ELEMENTS)
+        .table_keep_resident(64 << 10)
+        .max_component_instance_size(10 << 20)
+        .max_core_instance_size(10 << 20);
+    // Resetting dirty pages in place beats faulting them in again, if the kernel can list them.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(1 << 20);
+    }
+    let mut config = deterministic();
+    config.allocation_strategy(pool);
+    config
+}
+
+/// Slower, with bounds checks in place of guard pages, but it needs little address space.
+fn on_demand() -> Config {
+    let mut config = deterministic();
+    config
+        .memory_reservation(0)
+        .memory_guard_size(64 << 10)
+        .memory_reservation_for_growth(16 << 20);
+    config
+}

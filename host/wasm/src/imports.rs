@@ -1,0 +1,138 @@
+//! What a guest may call: `cluster` and `log`.
+
+use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+use trimtab_contract::{GroupKind, Object, ObjectRef, SelectorError};
+use trimtab_core::guest::{Answer, Level, Read, Wanted};
+use wasmtime::component::{HasSelf, Linker};
+
+use crate::bindings::trimtab::plugin::{cluster, log, types};
+use crate::bindings::{Plugin, parse_json};
+use crate::sandbox::Sandbox;
+
+/// The host remembers every read, so a guest must not be able to make one large.
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_SELECTOR_BYTES: usize = 16 << 10;
+
+pub(super) fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+    Plugin::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)
+}
+
+/// The outer error ends the call, and the inner one is the guest's to handle.
+type Trappable<T> = wasmtime::Result<Result<T, cluster::ReadError>>;
+
+impl Sandbox {
+    /// Makes a read. `convert` gives the answer its WIT type, or `None` if it is of another shape.
+    fn ask<T>(
+        &mut self,
+        read: Result<Read, ReadError>,
+        convert: impl FnOnce(Answer) -> Option<T>,
+    ) -> Trappable<T> {
+        let misshapen = || ReadError::Unavailable("the answer is misshapen".into());
+        let answer = self.read(read)?.and_then(|answer| convert(answer).ok_or_else(misshapen));
+        Ok(answer.map_err(|error| match error {
+            ReadError::Denied(why) => cluster::ReadError::Denied(why),
+            ReadError::UnknownKind => cluster::ReadError::UnknownKind,
+            ReadError::InvalidQuery(why) => cluster::ReadError::InvalidQuery(why),
+            ReadError::Unavailable(why) => cluster::ReadError::Unavailable(why),
+        }))
+    }
+}
+
+fn within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
+    match texts.iter().all(|text| text.len() <= limit) {
+        true => Ok(()),
+        false => Err(ReadError::InvalidQuery(format!("a part of it is over {limit} bytes long"))),
+    }
+}
+
+fn checked_reference(target: ObjectRef) -> Result<ObjectRef, ReadError> {
+    let namespace = target.namespace.as_deref().unwrap_or_default();
+    within(MAX_NAME_BYTES, &[&target.api_version, &target.kind, namespace, &target.name])?;
+    Ok(target)
+}
+
+fn checked_kind(group: String, kind: String) -> Result<GroupKind, ReadError> {
+    within(MAX_NAME_BYTES, &[&group, &kind]).map(|()| GroupKind { group, kind })
+}
+
+fn checked_query(query: cluster::Query) -> Result<Query, ReadError> {
+    let cluster::Query { group, version, kind, namespace, selector } = query;
+    let [in_version, in_namespace, selector] =
+        [&version, &namespace, &selector].map(|text| text.as_deref().unwrap_or_default());
+    within(MAX_NAME_BYTES, &[&group, in_version, &kind, in_namespace])?;
+    within(MAX_SELECTOR_BYTES, &[selector])?;
+    let selector = (selector.parse())
+        .map_err(|error: SelectorError| ReadError::InvalidQuery(error.to_string()))?;
+    Ok(Query { group, version, kind, namespace, selector })
+}
+
+fn checked_wanted(json: &str) -> Result<Wanted, ReadError> {
+    let parsed = parse_json("the wanted object", json);
+    let object = Object::from(parsed.map_err(|error| ReadError::InvalidQuery(error.message))?);
+    Ok(Wanted { target: checked_reference(object.reference())?, object })
+}
+
+fn objects(answer: Answer) -> Option<Vec<String>> {
+    if let Answer::Objects(objects) = answer { Some(objects) } else { None }
+}
+
+impl From<KindInfo> for cluster::KindInfo {
+    fn from(KindInfo { group, versions, plural, namespaced, status_versions }: KindInfo) -> Self {
+        Self { group, versions, plural, namespaced, status_versions }
+    }
+}
+
+impl types::Host for Sandbox {}
+
+impl cluster::Host for Sandbox {
+    fn get(&mut self, target: types::ObjectRef) -> Trappable<Option<String>> {
+        let read = checked_reference(target.into()).map(Read::Get);
+        self.ask(read, |answer| Some(objects(answer)?.pop()))
+    }
+
+    fn find(&mut self, query: cluster::Query) -> Trappable<Vec<String>> {
+        self.ask(checked_query(query).map(Read::Find), objects)
+    }
+
+    fn owned(&mut self, group: String, kind: String) -> Trappable<Vec<String>> {
+        self.ask(checked_kind(group, kind).map(Read::Owned), objects)
+    }
+
+    fn compare(&mut self, wanted: String) -> Trappable<cluster::Standing> {
+        self.ask(checked_wanted(&wanted).map(Read::Compare), |answer| match answer {
+            Answer::Standing(Standing::Absent) => Some(cluster::Standing::Absent),
+            Answer::Standing(Standing::Foreign) => Some(cluster::Standing::Foreign),
+            Answer::Standing(Standing::Outdated) => Some(cluster::Standing::Outdated),
+            Answer::Standing(Standing::Current) => Some(cluster::Standing::Current),
+            _ => None,
+        })
+    }
+
+    fn describe(&mut self, group: String, kind: String) -> Trappable<cluster::KindInfo> {
+        self.ask(checked_kind(group, kind).map(Read::Describe), |answer| match answer {
+            Answer::Kind(kind) => Some(kind.into()),
+            _ => None,
+        })
+    }
+
+    fn served(&mut self, kind: String) -> Trappable<Vec<cluster::KindInfo>> {
+        let read = within(MAX_NAME_BYTES, &[&kind]).map(|()| Read::Served(kind));
+        self.ask(read, |answer| match answer {
+            Answer::Kinds(kinds) => Some(kinds.into_iter().map(Into::into).collect()),
+            _ => None,
+        })
+    }
+}
+
+impl log::Host for Sandbox {
+    fn write(&mut self, level: log::Level, message: String) -> wasmtime::Result<()> {
+        let level = match level {
+            log::Level::Debug => Level::Debug,
+            log::Level::Info => Level::Info,
+            log::Level::Warn => Level::Warn,
+            log::Level::Error => Level::Error,
+        };
+        self.logs.push(level, message);
+        Ok(())
+    }
+}

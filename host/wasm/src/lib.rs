@@ -1,0 +1,25 @@
+//! Runs plugins in wasmtime, as the engine's [`Guest`](trimtab_core::guest::Guest).
+//!
+//! There are three lifetimes, and a type for each: one [`WasmHost`] for the process, a [`WasmGuest`]
+//! for each configured component, and a fresh sandbox for each call. Start with [`WasmGuest`].
+//!
+//! Calls block, so never make one from an async task.
+
+mod bindings;
+mod capture;
+mod component;
+mod guest;
+mod host;
+mod imports;
+mod limits;
+mod logs;
+mod precompiled;
+mod sandbox;
+mod snapshot;
+mod wasi;
+
+pub use component::{Interface, check_header};
+pub use guest::{RefusedConfiguration, WasmGuest};
+pub use host::WasmHost;
+pub use limits::{Limits, Size, read_duration, write_duration};
+pub use precompiled::precompile;

@@ -1,0 +1,175 @@
+//! The state of one call, and the limits on it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{Time, format_duration};
+use trimtab_core::guest::CallErrorKind::{self, Limit, Timeout};
+use trimtab_core::guest::{Answer, CallError, LogLine, Read, Reads};
+use wasmtime::{Config, Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
+
+use crate::limits::Limits;
+use crate::logs::Logs;
+use crate::wasi::{CallClock, Wasi};
+
+/// How finely the time limit is enforced.
+pub(crate) const TICK: Duration = Duration::from_millis(20);
+pub(crate) const TABLES_PER_COMPONENT: u32 = 8;
+pub(crate) const TABLE_ELEMENTS: usize = 100_000;
+/// Reads do not count against the time limit, up to this much in all.
+const MAX_READ_TIME: Duration = Duration::from_secs(120);
+
+/// Returns the settings under which the same call gives the same result on every machine.
+pub(crate) fn deterministic() -> Config {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false)
+        .memory_guaranteed_dense_image_size(u64::MAX);
+    config
+}
+
+pub(super) struct Sandbox {
+    pub logs: Logs,
+    /// Made when the guest first uses it, which most never do.
+    pub wasi: Option<Box<Wasi>>,
+    pub clock: CallClock,
+    /// Absent during `configure`.
+    reads: Option<Arc<dyn Reads>>,
+    limits: Limits,
+    started: Instant,
+    read_time: Duration,
+    read_count: u32,
+    memory: usize,
+}
+
+impl Sandbox {
+    pub fn new_store(engine: &Engine, limits: Limits) -> Store<Self> {
+        let sandbox = Self {
+            logs: Logs::new(limits.log),
+            wasi: None,
+            clock: CallClock::default(),
+            reads: None,
+            limits,
+            started: Instant::now(),
+            read_time: Duration::ZERO,
+            read_count: 0,
+            memory: 0,
+        };
+        let mut store = Store::new(engine, sandbox);
+        store.limiter(|sandbox| sandbox);
+        store.set_hostcall_fuel(limits.output.0);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            let ticks = store.data().time_left()?.as_millis() / TICK.as_millis() / 2;
+            Ok(UpdateDeadline::Continue(ticks.clamp(1, 10) as u64))
+        });
+        store
+    }
+
+    /// Forgets what `configure` used, so that a call is the same with and without a snapshot.
+    pub fn begin_call(&mut self, now: Time, reads: Arc<dyn Reads>) {
+        self.drain_wasi();
+        self.logs = Logs::new(self.limits.log);
+        self.clock.set(now);
+        self.reads = Some(reads);
+        self.started = Instant::now();
+        self.read_count = 0;
+    }
+
+    fn time_left(&self) -> Result<Duration, CallError> {
+        let used = self.started.elapsed().saturating_sub(self.read_time.min(MAX_READ_TIME));
+        self.limits.time.checked_sub(used).ok_or_else(|| {
+            let limit = format_duration(self.limits.time);
+            Timeout.because(format!("it ran for longer than its time limit of {limit}"))
+        })
+    }
+
+    /// A read that is invalid counts too. The outer error ends the call. The inner one is the guest's to handle.
+    pub fn read(
+        &mut self,
+        read: Result<Read, ReadError>,
+    ) -> Result<Result<Answer, ReadError>, CallError> {
+        if self.read_count >= self.limits.reads {
+            let limit = self.limits.reads;
+            return Err(Limit.because(format!("it made more than its limit of {limit} reads")));
+        }
+        self.read_count += 1;
+        let Some(reads) = &self.reads else {
+            return Ok(Err(ReadError::Denied("nothing can be read during configure".into())));
+        };
+        let started = Instant::now();
+        let answer = read.and_then(|read| reads.read(read));
+        self.read_time += started.elapsed();
+        Ok(answer)
+    }
+
+    /// Says why the guest stopped.
+    pub fn explain(&mut self, error: &wasmtime::Error) -> CallError {
+        if let Some(ours) = error.downcast_ref::<CallError>() {
+            return ours.clone();
+        }
+        // wasmtime keeps the type of this error private.
+        let root = error.root_cause().to_string();
+        if root.contains("fuel allocated for hostcalls") {
+            let limit = self.limits.output;
+            return Limit.because(format!("it returned more than its output limit of {limit}"));
+        }
+        let last_words = self.wasi.as_ref().and_then(|wasi| wasi.take_last_words());
+        let cause = last_words.or_else(|| self.logs.take_cause());
+        CallErrorKind::Trap.because(match (error.downcast_ref::<Trap>(), cause) {
+            (Some(Trap::UnreachableCodeReached), Some(cause)) => cause,
+            (_, Some(cause)) => format!("{root}, after logging: {cause}"),
+            (_, None) => root,
+        })
+    }
+
+    pub fn into_logs(mut self) -> Vec<LogLine> {
+        self.drain_wasi();
+        self.logs.finish()
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    fn drain_wasi(&mut self) {
+        if let Some(wasi) = &self.wasi {
+            wasi.drain_into(&mut self.logs);
+        }
+    }
+}
+
+impl ResourceLimiter for Sandbox {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.memory = self.memory.saturating_add(desired - current);
+        if self.memory > self.limits.memory.0 {
+            let limit = self.limits.memory;
+            Err(Limit.because(format!("it needed more than its memory limit of {limit}")))?;
+        }
+        Ok(true)
+    }
+
+    fn table_growing(
+        &mut self,
+        _current: usize,
+        desired: usize,
+        _maximum: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        Ok(desired <= TABLE_ELEMENTS)
+    }
+
+    fn tables(&self) -> usize {
+        TABLES_PER_COMPONENT as usize
+    }
+}
