@@ -2,7 +2,7 @@
 
 TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
 
-.PHONY: build demo examples test lint conformance bench fuzz soak dist help
+.PHONY: build demo examples test quick lint conformance bench fuzz soak dist help
 
 build: ## Build target/release/trimtab
 	@scripts/with-rust cargo build --release --locked
@@ -15,6 +15,10 @@ examples: build ## Build the example plugins
 
 test: ## Run every test, on a real control plane and a real registry
 	@scripts/with-rust --test scripts/with-test-tools scripts/test
+
+quick: ## Run some of the host's tests, unoptimised: make quick ONLY=loading::
+	@scripts/with-rust --test scripts/with-test-tools \
+		cargo test --locked --release --config .cargo/quick.toml --lib --tests -- $(ONLY)
 
 lint: ## Check the format, lints and types of the Rust and the Python
 	@scripts/with-rust --lint scripts/lint-rust

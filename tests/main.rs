@@ -13,6 +13,7 @@ mod files;
 mod function;
 mod inspect;
 mod installation;
+mod loading;
 mod manifests;
 mod oci;
 mod recording;

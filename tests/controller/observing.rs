@@ -36,6 +36,28 @@ fn explain_tells_what_was_read_written_and_reported_and_what_comes_next() {
 }
 
 #[test]
+fn explain_takes_the_plural_under_which_a_kind_is_served() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let mut definition = crd("plural.example", "Redis");
+    definition["metadata"]["name"] = json!("redisreplicas.plural.example");
+    definition["spec"]["names"]["plural"] = json!("redisreplicas");
+    cluster.install_crd(&definition);
+    let subjects =
+        json!([{"group": "plural.example", "kind": "Redis", "resource": "redisreplicas"}]);
+    let entry = probe(json!({"reconciles": subjects, "writes": []}));
+    let site = Site::namespaced(cluster, only(json!({"probe": entry})));
+    let controller = site.start("");
+    site.apply(
+        json!({"apiVersion": "plural.example/v1", "kind": "Redis", "metadata": {"name": "a"}}),
+    );
+    controller.passes(1);
+    for kind in ["redis", "redisreplicas", "redisreplicas.plural.example"] {
+        eventually("it is explained", || site.explain(&controller, &format!("{kind}/a")).code == 0);
+    }
+    site.explain(&controller, "redisreplicas.other.example/a").exits(1, &["no pass"]);
+}
+
+#[test]
 fn bad_flags_are_refused_by_name() {
     let project = Project::new();
     for (line, why) in [

@@ -1,4 +1,4 @@
-//! `trimtab.yaml`.
+//! The format of `trimtab.yaml`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -18,7 +18,7 @@ use crate::input;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
-    /// Every `*.wasm` in them is loaded.
+    /// Folders in which every `*.wasm` is loaded.
     #[serde(deserialize_with = "null_as_default")]
     pub plugin_dirs: Vec<PathBuf>,
     #[serde(deserialize_with = "entries_with_null_as_default")]
@@ -28,6 +28,7 @@ pub struct Config {
     pub folder: PathBuf,
 }
 
+/// One entry under `plugins`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct PluginEntry {

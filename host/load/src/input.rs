@@ -20,7 +20,7 @@ const GZIP: [u8; 2] = [0x1f, 0x8b];
 const KUSTOMIZATION: &str = "it is a kustomization; give the output of `kustomize build`";
 const STDIN: &str = "-";
 
-/// The Kubernetes objects in files, folders and `-`, in order.
+/// Reads the Kubernetes objects in files, folders and `-`, in order.
 pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
     let (mut objects, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
     for path in paths {
@@ -41,7 +41,7 @@ pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
     Ok(objects)
 }
 
-/// The documents in a file or folder, whatever their shape. A list gives its items.
+/// Reads the documents in a file or folder, whatever their shape. A list gives its items.
 pub fn read_documents(path: &Path) -> Result<Vec<(Origin, Value)>> {
     let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
     for file in files_at(path)? {
@@ -67,7 +67,7 @@ pub fn read_documents(path: &Path) -> Result<Vec<(Origin, Value)>> {
     Ok(documents)
 }
 
-/// A file of one document, such as the configuration. An empty file reads as `{}`.
+/// Reads a file of one document, such as the configuration. An empty file reads as `{}`.
 pub fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let (name, text) = (name_of(path), read_text(path)?);
     let mut documents = trimtab_yaml::documents(&text).map(|document| located(&name, document));
@@ -81,7 +81,7 @@ pub fn read_settings<T: DeserializeOwned>(path: &Path) -> Result<T> {
     })
 }
 
-/// A file's bytes, or with `-`, standard input's.
+/// Returns the bytes of a file, or with `-`, of standard input.
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     read_within(path, &mut { MAX_INPUT_BYTES })
 }
@@ -91,12 +91,12 @@ pub fn read_text(path: &Path) -> Result<String> {
     Ok(decode_text(&name_of(path), &read_file(path)?)?.into_owned())
 }
 
-/// `name` is that of the file, for an error to give.
+/// Decodes a file's bytes. `name` is the file's, for an error to give.
 pub fn decode_text<'a>(name: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>> {
     located(name, trimtab_yaml::decode(bytes))
 }
 
-/// The path itself, or for a folder, the YAML and JSON files below it, sorted. Hidden entries are left
+/// Returns the path itself, or for a folder, the YAML and JSON files below it, sorted. Hidden entries are left
 /// out: they are version control, editor swap files, or a volume's second copy of its files.
 pub fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     if path == STDIN || !path.is_dir() {

@@ -19,11 +19,11 @@ use crate::spec::{PluginId, PluginSpec, SpecProvider};
 /// Which plugins get all that they ask for, whatever their `grants` say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
-    /// All do, since nothing reaches a cluster.
+    /// Every plugin is trusted, since nothing reaches a cluster.
     Full,
-    /// Those without `admits` do, since only verdicts reach a cluster.
+    /// A plugin without `admits` is trusted, since only verdicts reach a cluster.
     UnlessAdmitting,
-    /// None does.
+    /// No plugin is trusted.
     AsApproved,
 }
 

@@ -69,7 +69,7 @@ pub trait SpecProvider: Send {
 }
 
 /// How a provider's input compares with its last listing.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freshness {
     Unchanged,
     /// It may be half-written, so it must not be read yet.

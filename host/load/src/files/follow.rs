@@ -143,3 +143,41 @@ fn is_empty(file: &Path) -> Option<bool> {
     let text = file.is_file().then(|| input::read_text(file).ok())??;
     Some(trimtab_yaml::documents(&text).next().is_none())
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn following(file: &Path, config: &str) -> FollowedFiles {
+        fs::write(file, config).unwrap();
+        let sources = PluginSources { config_file: Some(file.into()), ..Default::default() };
+        let mut files = FollowedFiles::new(sources).unwrap();
+        files.list().unwrap();
+        files
+    }
+
+    #[test]
+    fn a_change_counts_once_it_has_held_for_a_poll_and_until_it_is_listed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let mut files = following(file.path(), "{}");
+        assert_eq!(files.poll(), Freshness::Unchanged);
+        fs::write(&file, "plugins: {}").unwrap();
+        let polls = [(); 3].map(|()| files.poll());
+        assert_eq!(polls, [Freshness::Changing, Freshness::Changed, Freshness::Changed]);
+        files.list().unwrap();
+        assert_eq!(files.poll(), Freshness::Unchanged);
+    }
+
+    #[test]
+    fn an_empty_configuration_is_refused_only_if_it_once_had_content() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(following(file.path(), "").list().is_ok());
+        let mut files = following(file.path(), "{}");
+        fs::write(&file, "# nothing").unwrap();
+        for _ in 0..2 {
+            assert!(files.list().err().unwrap().to_string().contains("is empty"));
+        }
+    }
+}

@@ -214,3 +214,73 @@ fn components_in(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
     files.sort();
     Ok(files)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    static BUILT_INS: [BuiltIn; 2] = [
+        BuiltIn { name: "usual", wasm: b"", enabled_by_default: true },
+        BuiltIn { name: "optional", wasm: b"", enabled_by_default: false },
+    ];
+
+    /// Lists a folder that has this `trimtab.yaml` and these further files.
+    fn listed(config: &str, files: &[(&str, &str)]) -> (FileProvider, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, content) in [("trimtab.yaml", config)].iter().chain(files) {
+            fs::write(folder.path().join(name), content).unwrap();
+        }
+        let config_file = Some(folder.path().join("trimtab.yaml"));
+        let sources = PluginSources { built_ins: &BUILT_INS, config_file, ..Default::default() };
+        let mut provider = FileProvider::new(sources);
+        provider.list().unwrap();
+        (provider, folder)
+    }
+
+    fn spec(provider: &FileProvider, name: &str) -> PluginSpec {
+        let id = provider.ids.iter().find(|id| id.name == name).unwrap();
+        provider.spec(name, &id.source).unwrap()
+    }
+
+    #[test]
+    fn each_component_is_listed_once_and_only_a_file_with_no_entry_has_a_guessed_name() {
+        let config = "{pluginDirs: [.], plugins: {own: {source: a.wasm}, has-entry: {}}}";
+        let files = ["a.wasm", "has_entry.wasm", "stray.wasm", ".hidden.wasm"].map(|it| (it, ""));
+        let (provider, _folder) = listed(config, &files);
+        let ids: Vec<_> = provider.ids.iter().map(|id| (&*id.name, id.is_name_guessed)).collect();
+        let exact = ["usual", "optional", "own", "has-entry"].map(|name| (name, false));
+        assert_eq!(ids, [&exact[..], &[("stray", true)]].concat());
+    }
+
+    #[test]
+    fn a_replacement_has_none_of_a_built_ins_defaults() {
+        let (built_in, _folder) = listed("{}", &[]);
+        assert_eq!(spec(&built_in, "usual").grants, Approval::Requested);
+        assert!(!spec(&built_in, "optional").enabled);
+        let config = "plugins: {usual: {source: a.wasm}, optional: {source: b.wasm}}";
+        let (replaced, _folder) = listed(config, &[]);
+        assert_eq!(spec(&replaced, "usual").grants, Approval::Default);
+        assert!(spec(&replaced, "optional").enabled);
+    }
+
+    #[test]
+    fn files_follow_what_is_written_in_place_and_are_not_read_for_a_disabled_plugin() {
+        let config = "plugins:
+          usual: {config: {rules: [first]}, configFiles: {rules: rules.yaml}}
+          optional: {configFiles: {rules: gone.yaml}}";
+        let (provider, _folder) = listed(config, &[("rules.yaml", "second")]);
+        assert_eq!(spec(&provider, "usual").config.value, json!({"rules": ["first", "second"]}));
+        assert_eq!(spec(&provider, "optional").config.value, json!({}));
+    }
+
+    #[test]
+    fn an_entry_that_no_plugin_has_is_an_error_unless_it_only_turns_one_off() {
+        let config =
+            "plugins: {gone: {enabled: false}, usuel: {enabled: false}, typo: {}, late: {}}";
+        let (provider, _folder) = listed(config, &[]);
+        let unmatched = provider.unmatched(&[&Manifest::new("late", "1")], true).unwrap();
+        assert_eq!(Vec::from_iter(unmatched.iter().map(|(name, _)| name)), ["typo", "usuel"]);
+    }
+}
