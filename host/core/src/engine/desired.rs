@@ -6,7 +6,7 @@ use trimtab_contract::manifest::FINALIZER_PREFIX;
 use trimtab_contract::outcome::Ownership;
 use trimtab_contract::{Object, ObjectRef};
 
-use crate::engine::Subject;
+use super::subjects::Subject;
 use crate::grants::RBAC;
 use crate::hash::sha256_hex;
 use crate::store::mark::{self, Mark};

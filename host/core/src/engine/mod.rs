@@ -10,60 +10,37 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, RwLock};
 use trimtab_contract::cluster::ReadError;
-use trimtab_contract::{GroupKind, ObjectKey, Selector, Time};
+use trimtab_contract::{GroupKind, ObjectKey, Time};
 
 use self::pass::Writing;
 use self::schedule::{History, Job, JobId, Scheduler, Task};
 use self::subjects::SubjectState;
+use self::wake::wake_affected;
 use crate::clock::Clock;
 use crate::plugin::{Mode, Plugin};
-use crate::store::{CachedObject, StoreReader, StoreWriter, WatchEvent};
+use crate::store::{StoreReader, StoreWriter, WatchEvent};
 
 mod admission;
+mod dependency;
 mod desired;
 mod drift;
 mod known_rewrites;
+mod options;
 mod pass;
 mod schedule;
 mod settle;
 mod subjects;
 mod view;
+mod wake;
 
 pub use admission::{Admission, AdmissionRequest, admission_request};
+pub use dependency::Dependency;
+pub use options::EngineOptions;
 pub use pass::{Pass, PassInput, WriteRecord, WriteVerb, json_patched, merge_patched};
 pub use schedule::{Cause, WriteLoop, WriteLoopKind};
 pub use settle::{Unsettled, settle};
-pub use view::{Dependency, SeenObject, Subject, View};
-
-#[derive(Clone, Debug)]
-pub struct EngineOptions {
-    /// Only subjects in this namespace.
-    pub namespace: Option<String>,
-    /// Only subjects that match. Reads are never narrowed by it.
-    pub shard: Selector,
-    /// Passes at once, for each plugin.
-    pub concurrency: usize,
-    /// How many times a subject may write the same value again before it counts as [`WriteLoop`].
-    pub repeat_limit: u32,
-    /// Treats every active plugin as observing.
-    pub dry_run: bool,
-    /// Fills `random-fields` from the object's name. For tests only.
-    pub predictable_random: bool,
-}
-
-impl Default for EngineOptions {
-    /// Suits [`settle`].
-    fn default() -> Self {
-        Self {
-            namespace: None,
-            shard: Selector::default(),
-            concurrency: usize::MAX,
-            repeat_limit: 25,
-            dry_run: false,
-            predictable_random: false,
-        }
-    }
-}
+pub use subjects::Subject;
+pub use view::{SeenObject, View};
 
 pub struct Engine {
     store: Arc<dyn StoreReader>,
@@ -364,60 +341,10 @@ impl Engine {
         JobResult::Pass { pass: Box::new(pass), cause, write_loop: next.write_loop }
     }
 
-    fn on_event(&self, change: &WatchEvent) {
-        match change {
-            WatchEvent::Object { kind, old, new } => {
-                self.on_object_event(kind, old.as_deref(), new.as_deref())
-            }
-            WatchEvent::Kind(kind) => self.schedule(|scheduler, now| {
-                let of_this_kind = scheduler.ids_where(|job| match &job.task {
-                    Task::List(listed) => listed == kind,
-                    Task::Reconcile(subject) => kind.is(&subject.group, &subject.kind),
-                });
-                for id in of_this_kind.into_iter().chain(scheduler.readers_of_kind(kind)) {
-                    scheduler.wake(id, now, Cause::KindChanged(Box::new(kind.clone())), None);
-                }
-            }),
-        }
-    }
-
-    fn on_object_event(
-        &self,
-        kind: &GroupKind,
-        old: Option<&CachedObject>,
-        new: Option<&CachedObject>,
-    ) {
-        let Some(key) = new.or(old).map(|object| object.key(kind)) else { return };
+    fn on_event(&self, event: &WatchEvent) {
         let plugins = self.plugins.read();
         self.schedule(|scheduler, now| {
-            let states = old.into_iter().chain(new);
-            let mut ids: Vec<_> =
-                states.flat_map(|object| scheduler.readers_of(kind, object)).collect();
-            for (name, plugin) in plugins.iter().filter(|(_, plugin)| plugin.reconciles(kind)) {
-                let job = Job { plugin: name.clone(), task: Task::Reconcile(key.clone()) };
-                let id = match new.and_then(|object| plugin.state_of(kind, object, &self.options)) {
-                    Some(_) => scheduler.ensure(job),
-                    None => match scheduler.id_of(&job) {
-                        Some(id) => id,
-                        None => continue,
-                    },
-                };
-                if old.map(CachedObject::uid) != new.map(CachedObject::uid) {
-                    if old.is_some_and(|old| {
-                        old.has_finalizer(&plugin.finalizer) && !old.is_deleting()
-                    }) {
-                        // Someone may have meant to orphan its objects, so they are left alone.
-                        let what = "it went with no last pass; what it tracked may be left behind";
-                        tracing::warn!(plugin = &**name, object = %key, "{what}");
-                    }
-                    scheduler.clear_delay(id);
-                }
-                ids.push(id);
-            }
-            for id in ids {
-                let cause = Cause::Changed(Box::new(key.clone()));
-                scheduler.wake(id, now, cause, new.map(CachedObject::resource_version));
-            }
+            wake_affected(scheduler, event, &plugins, &self.options, now)
         });
     }
 }

@@ -4,12 +4,36 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::Subjects;
-use trimtab_contract::{GroupKind, ObjectKey};
+use trimtab_contract::{GroupKind, ObjectKey, ObjectRef};
 
-use super::{EngineOptions, Subject};
+use super::options::EngineOptions;
 use crate::plugin::Plugin;
 use crate::store::{CachedObject, ListFilter, ScopeFilter, StoreReader, WatchScope};
+
+/// The object that a reconcile call is for.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub reference: ObjectRef,
+    pub key: ObjectKey,
+    pub kind: Arc<Kind>,
+    pub object: Arc<CachedObject>,
+}
+
+impl Subject {
+    pub fn new(kind: &Arc<Kind>, version: &str, object: Arc<CachedObject>) -> Self {
+        let key = object.key(&kind.id);
+        let ObjectKey { kind: name_of_kind, namespace, name, .. } = key.clone();
+        let reference = ObjectRef {
+            api_version: kind.api_version(version),
+            kind: name_of_kind,
+            namespace,
+            name,
+        };
+        Self { reference, key, kind: kind.clone(), object }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SubjectState {

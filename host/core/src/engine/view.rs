@@ -1,71 +1,22 @@
 //! The store as one call sees it: limited by the grants, and with every read noted.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
-use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::Verb;
 use trimtab_contract::{GroupKind, ObjectKey, ObjectRef, Selector};
 
+use super::dependency::Dependency;
 use super::desired::Desired;
 use super::drift::ServerRewrites;
+use super::subjects::Subject;
 use crate::grants::ReadScope;
 use crate::guest::{Answer, Read, Reads, Wanted};
 use crate::plugin::Plugin;
 use crate::secrets;
 use crate::store::{CachedObject, ListFilter, ScopeFilter, StoreReader, WatchScope};
-
-/// The object that a reconcile call is for.
-#[derive(Clone, Debug)]
-pub struct Subject {
-    pub reference: ObjectRef,
-    pub key: ObjectKey,
-    pub kind: Arc<Kind>,
-    pub object: Arc<CachedObject>,
-}
-
-impl Subject {
-    pub fn new(kind: &Arc<Kind>, version: &str, object: Arc<CachedObject>) -> Self {
-        let key = object.key(&kind.id);
-        let ObjectKey { kind: name_of_kind, namespace, name, .. } = key.clone();
-        let reference = ObjectRef {
-            api_version: kind.api_version(version),
-            kind: name_of_kind,
-            namespace,
-            name,
-        };
-        Self { reference, key, kind: kind.clone(), object }
-    }
-}
-
-/// Something that a pass depends on, whatever the answer was.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Dependency {
-    Object(ObjectKey),
-    List(GroupKind, ListFilter),
-    /// Which groups serve a kind of this name, and how.
-    Kind(String),
-}
-
-impl fmt::Display for Dependency {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Object(key) => key.fmt(f),
-            Self::Kind(name) => write!(f, "the kind {name}"),
-            Self::List(kind, filter) => {
-                write!(f, "each {}{kind}", if filter.owner.is_some() { "owned " } else { "" })?;
-                filter.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))?;
-                match filter.selector.is_empty() {
-                    true => Ok(()),
-                    false => write!(f, " with {}", filter.selector),
-                }
-            }
-        }
-    }
-}
 
 /// An object as a pass first saw it.
 #[derive(Clone, Debug)]

@@ -156,8 +156,9 @@ impl Grants {
         self.check(verb, target, subject, &[before, after])?;
         let verbs = [verb];
         let permits = self.writing(&verbs, target, subject);
-        let permits: Vec<_> = permits.filter(|permit| permit.selects(&[before, after])).collect();
-        paths::check(&permits, before, after).map_err(|why| format!("{why} of {target}"))?;
+        let selecting = permits.filter(|permit| permit.selects(&[before, after]));
+        let grants: Vec<_> = selecting.map(|permit| &permit.grant).collect();
+        paths::check(&grants, before, after).map_err(|why| format!("{why} of {target}"))?;
         if (&before["roleRef"], &before["subjects"]) != (&after["roleRef"], &after["subjects"]) {
             self.check_binding(target, after)?;
         }
@@ -173,7 +174,7 @@ impl Grants {
         object: &Object,
     ) -> Result<(), String> {
         self.check(verb, target, subject, &[object])?;
-        let names_owners = |permit: &Permit| paths::allows(permit, OWNERS);
+        let names_owners = |permit: &Permit| paths::allows(&permit.grant.paths, OWNERS);
         if !object.at(OWNERS).is_null()
             && !self.writing(&[Verb::Patch], target, subject).any(names_owners)
         {

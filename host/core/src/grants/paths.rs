@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 use trimtab_contract::Object;
-use trimtab_contract::manifest::FINALIZER_PREFIX;
+use trimtab_contract::manifest::{ANY, FINALIZER_PREFIX, Grant};
 use trimtab_contract::patch::{changed_paths, is_within};
 
-use super::permit::{Permit, narrower};
 use crate::store::{OWNERS, mark};
 
 /// The server's or the host's to write, whatever the grants say.
@@ -26,7 +25,7 @@ const RESERVED: [&str; 11] = [
 const MAPS: [&str; 2] = ["/metadata", "/metadata/annotations"];
 
 /// The error reads on with "of" and the object.
-pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Result<(), String> {
+pub(super) fn check(grants: &[&Grant], before: &Object, after: &Object) -> Result<(), String> {
     if let Some(path) = RESERVED.iter().find(|path| before.at(path) != after.at(path)) {
         return Err(format!("no plugin may change {path}"));
     }
@@ -42,18 +41,18 @@ pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Res
         return Err(format!("no patch may change the {FINALIZER_PREFIX} finalizers"));
     }
     let mut changes = changed_paths(before, after).into_iter();
-    match changes.find(|path| !permits.iter().any(|permit| allows(permit, path))) {
+    match changes.find(|path| !grants.iter().any(|grant| allows(&grant.paths, path))) {
         Some(path) => Err(format!("no grant allows a change to {path}")),
         None => Ok(()),
     }
 }
 
-pub(super) fn allows(permit: &Permit, path: &str) -> bool {
-    let mut covering = permit.grant.paths.iter().filter(|granted| is_within(path, granted));
+pub(super) fn allows(granted_paths: &[String], path: &str) -> bool {
+    let mut covering = granted_paths.iter().filter(|granted| is_within(path, granted));
     // A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
     match is_within(path, OWNERS) {
         true => covering.any(|granted| is_within(granted, OWNERS)),
-        false => permit.grant.paths.is_empty() || covering.next().is_some(),
+        false => granted_paths.is_empty() || covering.next().is_some(),
     }
 }
 
@@ -77,4 +76,12 @@ fn overlap(a: &str, b: &str) -> Option<String> {
     let parts: Vec<_> = (0..a_parts.len().max(b_parts.len())).map(part).collect::<Option<_>>()?;
     let path = parts.join("/");
     (!is_within(&path, OWNERS) || (is_within(a, OWNERS) && is_within(b, OWNERS))).then_some(path)
+}
+
+/// Returns the narrower of two words, either of which may be `*`, unless they exclude each other.
+pub(super) fn narrower<'a>(a: &'a str, b: &'a str) -> Option<&'a str> {
+    match (a, b) {
+        (ANY, other) | (other, ANY) => Some(other),
+        _ => (a == b).then_some(a),
+    }
 }

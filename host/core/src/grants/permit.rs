@@ -3,7 +3,7 @@
 use trimtab_contract::manifest::{ANY, Grant, Verb};
 use trimtab_contract::{GroupKind, Object, ObjectKey};
 
-use super::paths;
+use super::paths::{self, narrower};
 use crate::store::{CachedObject, ScopeFilter};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,13 +112,6 @@ impl Permit {
             subject_only: self.subject_only || other.subject_only,
             reveals_secrets: self.reveals_secrets && other.reveals_secrets,
         })
-    }
-}
-
-pub(super) fn narrower<'a>(a: &'a str, b: &'a str) -> Option<&'a str> {
-    match (a, b) {
-        (ANY, other) | (other, ANY) => Some(other),
-        _ => (a == b).then_some(a),
     }
 }
 

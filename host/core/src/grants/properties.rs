@@ -6,7 +6,8 @@ use serde_json::json;
 use trimtab_contract::manifest::{Grant, Manifest, Verb};
 use trimtab_contract::{Object, ObjectKey};
 
-use super::{Approval, ApprovedGrants, Grants, Permit, ReadScope, paths};
+use super::paths::{self, allows};
+use super::{Approval, ApprovedGrants, Grants, ReadScope};
 use crate::store::CachedObject;
 
 fn pointer() -> impl Strategy<Value = String> {
@@ -96,7 +97,6 @@ proptest! {
         b in prop::collection::vec(pointer(), 0..3),
         changed in prop::collection::vec(pointer(), 8),
     ) {
-        let allows = |paths: &[String], path| paths::allows(&Permit::write(&Grant::any_kind().paths(paths)), path);
         let common = paths::meet(&a, &b);
         for path in &changed {
             let in_common = common.as_ref().is_some_and(|common| allows(common, path));

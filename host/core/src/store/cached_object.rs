@@ -4,8 +4,8 @@ use std::fmt;
 
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 
-use super::Precondition;
 use super::mark::{self, Mark};
+use super::write::Precondition;
 
 /// While it is `"true"`, plugins are not called for the object and do not write to it.
 pub const PAUSE_ANNOTATION: &str = "trimtab.dev/paused";

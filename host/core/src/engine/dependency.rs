@@ -1,0 +1,33 @@
+//! What a pass has read, in the form in which the scheduler tracks it.
+
+use std::fmt;
+
+use trimtab_contract::{GroupKind, ObjectKey};
+
+use crate::store::ListFilter;
+
+/// Something that a pass depends on, whatever the answer was.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Dependency {
+    Object(ObjectKey),
+    List(GroupKind, ListFilter),
+    /// Which groups serve a kind of this name, and how.
+    Kind(String),
+}
+
+impl fmt::Display for Dependency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Object(key) => key.fmt(f),
+            Self::Kind(name) => write!(f, "the kind {name}"),
+            Self::List(kind, filter) => {
+                write!(f, "each {}{kind}", if filter.owner.is_some() { "owned " } else { "" })?;
+                filter.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))?;
+                match filter.selector.is_empty() {
+                    true => Ok(()),
+                    false => write!(f, " with {}", filter.selector),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Which objects a watch holds, and which of those a read asks for.
+
+use std::sync::Arc;
+
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::manifest::ANY;
+use trimtab_contract::{ObjectKey, Selector};
+
+use super::cached_object::CachedObject;
+
+/// The part of a kind that a read is answered from. On a cluster, it is a watch.
+#[derive(Clone, Debug)]
+pub struct WatchScope {
+    pub kind: Arc<Kind>,
+    pub version: String,
+    pub filter: ScopeFilter,
+}
+
+/// As far as the grant behind a read reaches. RBAC may allow no wider a watch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ScopeFilter {
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub selector: Selector,
+}
+
+impl WatchScope {
+    /// All of a kind, at its preferred version.
+    pub fn whole(kind: Arc<Kind>) -> Self {
+        Self { version: kind.versions[0].clone(), kind, filter: ScopeFilter::default() }
+    }
+}
+
+impl ScopeFilter {
+    /// One for each pair of a listed namespace and a listed name. An empty list, or one with `*`,
+    /// does not narrow.
+    pub fn each(namespaces: &[String], names: &[String]) -> Vec<Self> {
+        let [namespaces, names] = [namespaces, names].map(|list| {
+            match list.is_empty() || list.iter().any(|entry| entry == ANY) {
+                true => vec![None],
+                false => list.iter().cloned().map(Some).collect(),
+            }
+        });
+        let pairs =
+            namespaces.iter().flat_map(|a| names.iter().map(move |b| (a.clone(), b.clone())));
+        pairs.map(|(namespace, name)| Self { namespace, name, ..Self::default() }).collect()
+    }
+
+    pub fn covers(&self, object: &CachedObject) -> bool {
+        self.namespace.as_deref().is_none_or(|namespace| object.namespace() == Some(namespace))
+            && self.name.as_deref().is_none_or(|name| object.name() == name)
+            && object.matches(&self.selector)
+    }
+}
+
+/// Which objects of a feed to list.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ListFilter {
+    pub namespace: Option<String>,
+    pub selector: Selector,
+    /// Only objects whose ownership mark names this subject.
+    pub owner: Option<ObjectKey>,
+}
+
+impl ListFilter {
+    pub fn matches(&self, object: &CachedObject) -> bool {
+        let marked_owner = object.mark().and_then(|mark| mark.owner.as_ref());
+        self.namespace.as_deref().is_none_or(|namespace| object.namespace() == Some(namespace))
+            && self.owner.as_ref().is_none_or(|owner| marked_owner == Some(owner))
+            && object.matches(&self.selector)
+    }
+}

@@ -1,0 +1,83 @@
+//! A request to change an object, and the ways in which it fails.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use trimtab_contract::kinds::Kind;
+use trimtab_contract::{Object, ObjectRef};
+
+use super::refusal_reason::RefusalReason;
+
+/// One request that changes one object.
+#[derive(Clone, Debug)]
+pub struct Write {
+    pub kind: Arc<Kind>,
+    /// Has a namespace exactly if the kind is namespaced.
+    pub target: ObjectRef,
+    /// On whose behalf.
+    pub plugin: String,
+    pub operation: Operation,
+}
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    /// A conflict if the object exists.
+    Create { object: Object },
+    /// Server-side apply.
+    Apply { object: Object, force: bool, precondition: ApplyPrecondition },
+    /// An RFC 7386 patch, to the status subresource or to the rest.
+    Merge { body: Value, status: bool, precondition: Precondition },
+    /// An object that is already gone is no error.
+    Delete { foreground: bool, precondition: Precondition },
+}
+
+/// What an apply expects to find. Anything else is a conflict.
+#[derive(Clone, Debug)]
+pub enum ApplyPrecondition {
+    Nothing,
+    /// The plugin's own object, at any version.
+    Own {
+        uid: String,
+    },
+    /// An object to take over. Whoever applied it by hand stops owning its fields, so that a field
+    /// which the plugin later drops is removed.
+    Adopted(Precondition),
+}
+
+/// The object that a write was planned against. Any other, or none, is a conflict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Precondition {
+    pub uid: String,
+    pub resource_version: String,
+}
+
+impl Write {
+    pub fn field_manager(&self) -> String {
+        field_manager(&self.plugin)
+    }
+}
+
+/// Stable across releases: the API server keys field ownership by it.
+pub fn field_manager(plugin: &str) -> String {
+    format!("trimtab/{plugin}")
+}
+
+/// Whether a field manager stands for changes by hand, which an adoption takes over.
+pub fn is_manual_manager(name: &str) -> bool {
+    matches!(name, "kubectl" | "before-first-apply") || name.starts_with("kubectl-")
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum WriteError {
+    /// The object is not the one that the write expected. Reads now show the newer one.
+    #[error("the object has changed")]
+    Conflict,
+    #[error("{reason}: {message}")]
+    Refused { reason: RefusalReason, message: String },
+}
+
+impl WriteError {
+    pub fn refused(reason: RefusalReason, message: impl ToString) -> Self {
+        Self::Refused { reason, message: message.to_string() }
+    }
+}
