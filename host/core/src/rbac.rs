@@ -102,7 +102,7 @@ struct NeedsBuilder<'a> {
 
 impl NeedsBuilder<'_> {
     fn write(&mut self, permit: &Permit) {
-        let Some(grant) = self.reach_of(permit) else { return };
+        let Some(grant) = self.effective_grant(permit) else { return };
         // A request to create has no name in its path, so RBAC cannot narrow it by one.
         let unnamed = grant.clone().names([ANY]);
         let writes_roles = |builder: &mut Self, grant: &Grant| {
@@ -143,7 +143,7 @@ impl NeedsBuilder<'_> {
 
     /// The grant, within the subjects' namespaces if it is confined to them. `None` if that leaves
     /// nothing.
-    fn reach_of(&self, permit: &Permit) -> Option<Grant> {
+    fn effective_grant(&self, permit: &Permit) -> Option<Grant> {
         let subjects = || self.plugin.manifest.reconciles.iter();
         let is_namespaced = |group, kind| self.kind(group, kind).map(|kind| kind.namespaced);
         let grant = permit.grant.clone();
@@ -163,14 +163,15 @@ impl NeedsBuilder<'_> {
     /// Where it is not known whether a kind has a status subresource, both ways are allowed.
     fn patch(&mut self, grant: &Grant) {
         let kind = self.kind(&grant.group, &grant.kind);
-        let always_apart = kind.is_some_and(|k| k.status_versions.len() == k.versions.len());
-        let never_apart = kind.is_some_and(|kind| kind.status_versions.is_empty());
+        let always_has_subresource =
+            kind.is_some_and(|k| k.status_versions.len() == k.versions.len());
+        let never_has_subresource = kind.is_some_and(|kind| kind.status_versions.is_empty());
         let only_status =
             !grant.paths.is_empty() && grant.paths.iter().all(|path| top_field(path) == "status");
-        if !(only_status && always_apart) {
+        if !(only_status && always_has_subresource) {
             self.allow(&["patch"], grant, "");
         }
-        if may_change(grant, "status") && !never_apart && grant.kind != ANY {
+        if may_change(grant, "status") && !never_has_subresource && grant.kind != ANY {
             self.allow(&["patch"], grant, "/status");
         }
     }
@@ -229,10 +230,10 @@ impl NeedsBuilder<'_> {
 }
 
 /// The Roles and ClusterRoles that a permit is for, within the namespaces and names of `reach`.
-fn roles_among(permit: &Permit, reach: &Grant) -> Vec<Grant> {
+fn roles_among(permit: &Permit, limits: &Grant) -> Vec<Grant> {
     let kinds = ["ClusterRole", "Role"].into_iter();
     let kinds = kinds.filter(|kind| permit.is_for(&GroupKind::new(RBAC, *kind)));
-    kinds.map(|k| Grant::new(RBAC, k).namespaces(&reach.namespaces).names(&reach.names)).collect()
+    kinds.map(|k| Grant::new(RBAC, k).namespaces(&limits.namespaces).names(&limits.names)).collect()
 }
 
 fn may_change(grant: &Grant, field: &str) -> bool {

@@ -42,18 +42,18 @@ impl ServerRewrites {
     }
 
     /// Notes what the server made of an apply. Returns whether that is news.
-    pub fn learn(&mut self, desired: &Object, stored: &Object) -> bool {
-        let values: HashMap<_, _> = (differences(desired, stored).into_iter())
-            .map(|path| (path.clone(), fingerprint(stored.at(&path))))
+    pub fn learn(&mut self, desired: &Object, live: &Object) -> bool {
+        let values: HashMap<_, _> = (differences(desired, live).into_iter())
+            .map(|path| (path.clone(), fingerprint(live.at(&path))))
             .collect();
         if values.is_empty() {
             return self.0.remove(&desired.key()).is_some();
         }
         let mark = desired.text(mark::POINTER).unwrap_or_default().to_owned();
         let rewrite = Rewrite { mark, values };
-        let news = self.0.get(&desired.key()) != Some(&rewrite);
+        let is_new = self.0.get(&desired.key()) != Some(&rewrite);
         self.0.insert(desired.key(), rewrite);
-        news
+        is_new
     }
 
     pub fn retain(&mut self, keep: impl Fn(&ObjectKey) -> bool) {
@@ -156,16 +156,16 @@ mod tests {
     }
 
     #[test]
-    fn a_respelt_value_is_drift_only_until_it_is_learnt() {
+    fn a_rewritten_value_is_drift_only_until_it_is_learnt() {
         let object = |cpu: &str, mark: &str| {
             Object::from(json!({"metadata": {"annotations": {mark::ANNOTATION: mark}}, "cpu": cpu}))
         };
-        let (desired, stored) = (object("0.5", "one"), object("500m", "one"));
+        let (desired, live) = (object("0.5", "one"), object("500m", "one"));
         let mut rewrites = ServerRewrites::default();
-        assert_eq!(rewrites.drift(&desired, &stored), ["/cpu"]);
-        assert!(rewrites.learn(&desired, &stored) && !rewrites.learn(&desired, &stored));
-        assert_eq!(rewrites.drift(&desired, &stored), [""; 0]);
+        assert_eq!(rewrites.drift(&desired, &live), ["/cpu"]);
+        assert!(rewrites.learn(&desired, &live) && !rewrites.learn(&desired, &live));
+        assert_eq!(rewrites.drift(&desired, &live), [""; 0]);
         assert_eq!(rewrites.drift(&desired, &object("600m", "one")), ["/cpu"]);
-        assert!(rewrites.drift(&object("0.7", "two"), &stored).contains(&"/cpu".to_owned()));
+        assert!(rewrites.drift(&object("0.7", "two"), &live).contains(&"/cpu".to_owned()));
     }
 }

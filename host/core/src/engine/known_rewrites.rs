@@ -23,16 +23,16 @@ const OMITTED_IF_ZERO: [&str; 12] = [
 const MAPS_OF_QUANTITIES: [&str; 3] = ["hard", "limits", "requests"];
 
 /// Whether two values at a JSON pointer mean the same.
-pub fn is_known_rewrite(path: &str, sent: &Value, stored: &Value) -> bool {
+pub fn is_known_rewrite(path: &str, sent: &Value, live: &Value) -> bool {
     let Some(in_spec) = path.strip_prefix("/spec/") else { return false };
     let mut segments = in_spec.rsplit('/');
-    let (field, parent) =
-        (segments.next().unwrap_or_default(), segments.next().unwrap_or_default());
-    if stored.is_null() {
+    let field = segments.next().unwrap_or_default();
+    let parent = segments.next().unwrap_or_default();
+    if live.is_null() {
         return OMITTED_IF_ZERO.contains(&field) && (*sent == 0 || *sent == false);
     }
     (field == "sizeLimit" || MAPS_OF_QUANTITIES.contains(&parent))
-        && quantity(sent).is_some_and(|sent| Some(sent) == quantity(stored))
+        && quantity(sent).is_some_and(|sent| Some(sent) == quantity(live))
 }
 
 fn quantity(value: &Value) -> Option<Quantity> {
@@ -52,16 +52,15 @@ mod tests {
     #[test]
     fn a_quantity_is_the_same_in_any_unit_where_a_quantity_belongs() {
         let cpu = "/spec/resources/limits/cpu";
-        for (sent, stored) in
+        for (sent, live) in
             [(json!(0.1), "100m"), (json!(2), "2"), (json!("1024Mi"), "1Gi"), (json!("1e3"), "1k")]
         {
-            assert!(is_known_rewrite(cpu, &sent, &json!(stored)), "{sent}");
-            assert!(!is_known_rewrite("/data/limits/cpu", &sent, &json!(stored)), "{sent}");
+            assert!(is_known_rewrite(cpu, &sent, &json!(live)), "{sent}");
+            assert!(!is_known_rewrite("/data/limits/cpu", &sent, &json!(live)), "{sent}");
         }
-        for (sent, stored) in
-            [("1G", "1Gi"), ("100m", "101m"), ("1x", "1"), ("1m", "1M"), ("a", "b")]
+        for (sent, live) in [("1G", "1Gi"), ("100m", "101m"), ("1x", "1"), ("1m", "1M"), ("a", "b")]
         {
-            assert!(!is_known_rewrite(cpu, &json!(sent), &json!(stored)), "{sent}");
+            assert!(!is_known_rewrite(cpu, &json!(sent), &json!(live)), "{sent}");
         }
     }
 

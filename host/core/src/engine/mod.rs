@@ -113,12 +113,19 @@ impl Engine {
         options: EngineOptions,
     ) -> Arc<Self> {
         let scheduler = Arc::new(Mutex::new(Scheduler::new(options.concurrency)));
-        let (plugins, woken) = Default::default();
-        let engine = Arc::new(Self { store, writer, clock, options, plugins, scheduler, woken });
-        let listening = Arc::downgrade(&engine);
-        engine.store.set_event_handler(Arc::new(move |change| {
-            if let Some(engine) = listening.upgrade() {
-                engine.on_event(change);
+        let engine = Arc::new(Self {
+            store,
+            writer,
+            clock,
+            options,
+            plugins: RwLock::default(),
+            scheduler,
+            woken: Condvar::new(),
+        });
+        let weak = Arc::downgrade(&engine);
+        engine.store.set_event_handler(Arc::new(move |event| {
+            if let Some(engine) = weak.upgrade() {
+                engine.on_event(event);
             }
         }));
         engine
@@ -164,8 +171,10 @@ impl Engine {
     /// Blocks while the plugin is called and its outcome is written.
     pub fn work(&self, due_job: DueJob) -> JobResult {
         let DueJob { id, job, cause, history } = due_job;
-        let (name, plugin) = (job.plugin.clone(), self.plugins.read().get(&job.plugin).cloned());
-        let (store, options) = (&*self.store, &self.options);
+        let name = job.plugin.clone();
+        let plugin = self.plugins.read().get(&name).cloned();
+        let store = &*self.store;
+        let options = &self.options;
         let (kind, error) = match &job.task {
             Task::List(kind) => {
                 match plugin.map_or(Ok(Vec::new()), |p| p.list_subjects(store, kind, options)) {
@@ -203,7 +212,8 @@ impl Engine {
     /// Like [`work`](Self::work), but a panic in the host costs only this job, which is tried again
     /// with back-off. The error says which job that is.
     pub fn work_or_recover(&self, due_job: DueJob) -> Result<JobResult, String> {
-        let (id, job) = (due_job.id, due_job.job.clone());
+        let id = due_job.id;
+        let job = due_job.job.clone();
         catch_unwind(AssertUnwindSafe(|| self.work(due_job))).map_err(|_| {
             self.schedule(|scheduler, now| {
                 scheduler.finish_without_pass(id, Box::default(), false, now)
@@ -258,7 +268,7 @@ impl Engine {
         let scheduler = self.scheduler.lock();
         let id = scheduler
             .id_of(&Job { plugin: plugin.into(), task: Task::Reconcile(subject.clone()) })?;
-        scheduler.queue.place_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
+        scheduler.queue.due_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
     }
 
     /// Makes due now whatever is waiting to be tried again.

@@ -13,7 +13,8 @@ const MAX_ROUNDS: usize = 1000;
 const SUSPICIOUS_ROUND: usize = 10;
 const MAX_TIMER_ROUNDS: usize = 1_000_000;
 /// How many more subjects than at first, or how many times as many, mean that they are breeding.
-const MAX_GROWTH: (usize, usize) = (100_000, 10);
+const MAX_DUE: usize = 100_000;
+const MAX_GROWTH: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unsettled {
@@ -69,7 +70,8 @@ pub fn settle(
 }
 
 fn settle_instant(engine: &Engine, observe: &mut impl FnMut(&JobResult)) -> Result<(), Unsettled> {
-    let (mut writers, mut usual) = (WriteCounts::default(), 0);
+    let mut writers = WriteCounts::default();
+    let mut usual = 0;
     for round in 0..MAX_ROUNDS {
         let due: usize = engine.depths().iter().map(|depth| depth.due).sum();
         if due == 0 {
@@ -77,7 +79,7 @@ fn settle_instant(engine: &Engine, observe: &mut impl FnMut(&JobResult)) -> Resu
         }
         if round < SUSPICIOUS_ROUND {
             usual = usual.max(due);
-        } else if due > MAX_GROWTH.0.max(usual * MAX_GROWTH.1) {
+        } else if due > MAX_DUE.max(usual * MAX_GROWTH) {
             break;
         }
         for due_job in std::iter::from_fn(|| engine.take()).take(due) {

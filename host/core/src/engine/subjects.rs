@@ -72,11 +72,11 @@ impl Plugin {
         object: &CachedObject,
         options: &EngineOptions,
     ) -> Option<SubjectState> {
-        let in_reach =
+        let in_scope =
             options.namespace.as_deref().is_none_or(|only| object.namespace() == Some(only))
                 && object.matches(&options.shard)
                 && !object.is_paused();
-        match in_reach {
+        match in_scope {
             true if self.wants(kind, object) => Some(SubjectState::Subject),
             true if self.is_leaving(kind, object) => Some(SubjectState::Leaving),
             _ => None,

@@ -34,7 +34,7 @@ pub struct View {
     /// An admission call has none.
     subject: Option<Subject>,
     on_read: Option<OnRead>,
-    pub(super) notes: Mutex<ReadLog>,
+    pub(super) read_log: Mutex<ReadLog>,
 }
 
 #[derive(Default)]
@@ -47,33 +47,35 @@ pub(super) struct ReadLog {
 
 impl View {
     pub fn new(store: Arc<dyn StoreReader>, plugin: Arc<Plugin>, subject: Option<Subject>) -> Self {
-        let mut notes = ReadLog::default();
+        let mut read_log = ReadLog::default();
         if let Some(Subject { reference, key, object, .. }) = subject.clone() {
-            notes.seen.insert(key, SeenObject { version: reference.version().to_owned(), object });
+            read_log
+                .seen
+                .insert(key, SeenObject { version: reference.version().to_owned(), object });
         }
-        Self { store, plugin, subject, on_read: None, notes: Mutex::new(notes) }
+        Self { store, plugin, subject, on_read: None, read_log: Mutex::new(read_log) }
     }
 
     pub(super) fn tracked(self, on_read: OnRead, rewrites: ServerRewrites) -> Self {
-        self.notes.lock().rewrites = rewrites;
+        self.read_log.lock().rewrites = rewrites;
         Self { on_read: Some(on_read), ..self }
     }
 
     /// Every object that has been read.
     pub fn seen(&self) -> HashMap<ObjectKey, SeenObject> {
-        self.notes.lock().seen.clone()
+        self.read_log.lock().seen.clone()
     }
 
-    fn note(&self, read: Dependency) {
-        if !self.notes.lock().reads.contains(&read) {
+    fn track(&self, read: Dependency) {
+        if !self.read_log.lock().reads.contains(&read) {
             self.on_read.iter().for_each(|on_read| on_read(&read));
-            self.notes.lock().reads.insert(read);
+            self.read_log.lock().reads.insert(read);
         }
     }
 
     fn saw(&self, scope: &WatchScope, object: &Arc<CachedObject>) {
         let seen = || SeenObject { version: scope.version.clone(), object: object.clone() };
-        self.notes.lock().seen.entry(object.key(&scope.kind.id)).or_insert_with(seen);
+        self.read_log.lock().seen.entry(object.key(&scope.kind.id)).or_insert_with(seen);
     }
 
     /// All of a kind, if it is served at this version.
@@ -82,7 +84,7 @@ impl View {
         id: &GroupKind,
         version: Option<&str>,
     ) -> Result<WatchScope, ReadError> {
-        self.note(Dependency::Kind(id.kind.clone()));
+        self.track(Dependency::Kind(id.kind.clone()));
         let scope = WatchScope::whole(self.store.kind(id)?);
         match version {
             None => Ok(scope),
@@ -95,8 +97,8 @@ impl View {
 
     /// Puts a target in the namespace where it really is, and finds its kind.
     pub(super) fn locate(&self, target: &mut ObjectRef) -> Result<WatchScope, ReadError> {
-        let home = self.subject_key().and_then(|subject| subject.namespace.clone());
-        target.namespace = target.namespace.take().or(home);
+        let subject_namespace = self.subject_key().and_then(|subject| subject.namespace.clone());
+        target.namespace = target.namespace.take().or(subject_namespace);
         let id = GroupKind::new(target.group(), &target.kind);
         let scope = self.scope(&id, Some(target.version()))?;
         if !scope.kind.namespaced {
@@ -122,7 +124,7 @@ impl View {
         scope: &WatchScope,
         key: &ObjectKey,
     ) -> Result<Option<Arc<CachedObject>>, ReadError> {
-        self.note(Dependency::Object(key.clone()));
+        self.track(Dependency::Object(key.clone()));
         let found = self.store.get(scope, key.namespace.as_deref(), &key.name)?;
         Ok(found.inspect(|object| self.saw(scope, object)))
     }
@@ -132,7 +134,7 @@ impl View {
         scope: &WatchScope,
         wanted: ListFilter,
     ) -> Result<Vec<Arc<CachedObject>>, ReadError> {
-        self.note(Dependency::List(scope.kind.id.clone(), wanted.clone()));
+        self.track(Dependency::List(scope.kind.id.clone(), wanted.clone()));
         let found = self.store.find(scope, &wanted)?;
         found.iter().for_each(|object| self.saw(scope, object));
         Ok(found)
@@ -150,9 +152,10 @@ impl View {
     /// The feeds that the grants give for one object, the widest first.
     fn scopes_for(&self, target: &mut ObjectRef) -> Result<Vec<WatchScope>, ReadError> {
         let scope = self.locate(target)?;
-        let (namespace, name) = (target.namespace.as_deref(), Some(target.name.as_str()));
-        let reach = ReadScope { kind: &scope.kind.id, namespace, name, selector: None };
-        let covering = self.plugin.grants.covering(reach, self.subject_key())?;
+        let namespace = target.namespace.as_deref();
+        let name = Some(target.name.as_str());
+        let read = ReadScope { kind: &scope.kind.id, namespace, name, selector: None };
+        let covering = self.plugin.grants.covering(read, self.subject_key())?;
         Ok(covering.into_iter().map(|filter| WatchScope { filter, ..scope.clone() }).collect())
     }
 
@@ -181,10 +184,9 @@ impl View {
         let scope = self.scope(&kind, query.version.as_deref())?;
         let namespace = query.namespace.filter(|name| scope.kind.namespaced && !name.is_empty());
         let selector = Some(&query.selector);
-        let reach =
-            ReadScope { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
+        let read = ReadScope { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
         let scope =
-            WatchScope { filter: self.plugin.grants.read(reach, self.subject_key())?, ..scope };
+            WatchScope { filter: self.plugin.grants.read(read, self.subject_key())?, ..scope };
         let found =
             self.list(&scope, ListFilter { namespace, selector: query.selector, owner: None })?;
         Ok(found.iter().map(|object| self.shown(&kind, object)).collect())
@@ -195,20 +197,21 @@ impl View {
         let whole = self.scope(&kind, None)?;
         let owning = |verb: &Verb| matches!(verb, Verb::Apply | Verb::Create | Verb::Delete);
         // A controller that keeps to one namespace cannot answer for more.
-        let home = subject.namespace.as_ref().filter(|_| whole.kind.namespaced);
-        let reaches: HashSet<_> = (self.plugin.grants.writes.iter())
+        let subject_namespace = subject.namespace.as_ref().filter(|_| whole.kind.namespaced);
+        let filters: HashSet<_> = (self.plugin.grants.writes.iter())
             .filter(|permit| permit.is_for(&kind) && permit.grant.verbs.iter().any(owning))
             .flat_map(|permit| {
                 let each = ScopeFilter::each(&permit.grant.namespaces, &permit.grant.names);
-                each.into_iter().map(move |filter| (filter, home.filter(|_| permit.confined)))
+                each.into_iter()
+                    .map(move |filter| (filter, subject_namespace.filter(|_| permit.confined)))
             })
             .collect();
-        if reaches.is_empty() {
+        if filters.is_empty() {
             return Err(ReadError::Denied(format!("no grant lets the plugin own a {kind}")));
         }
         let mut owned = BTreeMap::new();
-        for (filter, home) in reaches {
-            let namespace = home.or(filter.namespace.as_ref()).cloned();
+        for (filter, subject_namespace) in filters {
+            let namespace = subject_namespace.or(filter.namespace.as_ref()).cloned();
             let wanted =
                 ListFilter { namespace, owner: Some(subject.clone()), ..ListFilter::default() };
             for object in self.list(&WatchScope { filter, ..whole.clone() }, wanted)? {
@@ -228,7 +231,7 @@ impl View {
         {
             scope.filter.selector = Selector::default();
         }
-        self.notes.lock().compared = true;
+        self.read_log.lock().compared = true;
         let Some(live) = self.fetch(&scope, &target.key())? else { return Ok(Standing::Absent) };
         let Some(mark) = live.mark().filter(|m| m.belongs_to(self.plugin.name(), &subject.key))
         else {
@@ -236,12 +239,12 @@ impl View {
         };
         let desired = Desired::new(object, &target, &scope.kind);
         let desired = desired.owned_by(self.plugin.name(), subject, mark.ownership);
-        let current = self.notes.lock().rewrites.drift(&desired, &live.parse()).is_empty();
+        let current = self.read_log.lock().rewrites.drift(&desired, &live.parse()).is_empty();
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
-        self.note(Dependency::Kind(kind.clone()));
+        self.track(Dependency::Kind(kind.clone()));
         Ok(self.store.kinds_named(&kind)?.iter().map(|kind| kind.info()).collect())
     }
 }

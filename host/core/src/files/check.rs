@@ -18,7 +18,7 @@ use crate::store::StoreReader;
 use crate::store::memory::MemoryStore;
 
 /// Fewer objects are not worth a thread.
-const MIN_SHARE: usize = 64;
+const MIN_OBJECTS_PER_THREAD: usize = 64;
 
 /// What the plugins said of one object.
 pub struct CheckResult {
@@ -60,7 +60,8 @@ pub fn check(
 
     let store: Arc<dyn StoreReader> = memory.clone();
     let review = |input: &Input| {
-        let (object, origin) = (placed(input), input.origin.clone());
+        let object = placed(input);
+        let origin = input.origin.clone();
         ensure_text_metadata(&object, &origin)?;
         let mut reference = object.reference();
         if reference.name.is_empty() {
@@ -70,11 +71,12 @@ pub fn check(
         let admissions = Admission::run_all(&store, plugins, &mut request, now)
             .map_err(|why| anyhow!("{origin}: {why}"))?;
         let is_mutated = admissions.iter().any(|admission| admission.mutated.is_some());
-        let (judged, mut violations) = (!admissions.is_empty(), Vec::new());
-        for Admission { plugin, violations: said, .. } in admissions {
+        let judged = !admissions.is_empty();
+        let mut violations = Vec::new();
+        for Admission { plugin, violations: reported, .. } in admissions {
             // A plugin that both mutates and validates may say the same thing twice.
-            let said = said.into_iter().map(|it| (plugin.name().to_owned(), it));
-            let new: Vec<_> = said.filter(|it| !violations.contains(it)).collect();
+            let reported = reported.into_iter().map(|it| (plugin.name().to_owned(), it));
+            let new: Vec<_> = reported.filter(|it| !violations.contains(it)).collect();
             violations.extend(new);
         }
         let mutated = is_mutated.then(|| request["object"].take().into());
@@ -82,7 +84,8 @@ pub fn check(
     };
 
     // Of several bad inputs, the first is reported, whichever thread finishes first.
-    let results: Vec<_> = inputs.par_iter().with_min_len(MIN_SHARE).map(review).collect();
+    let results: Vec<_> =
+        inputs.par_iter().with_min_len(MIN_OBJECTS_PER_THREAD).map(review).collect();
     results.into_iter().collect()
 }
 

@@ -60,8 +60,9 @@ pub fn run(
     let before = store.objects();
     let engine = Engine::new(store.clone(), store.clone(), clock.clone(), EngineOptions::default());
     engine.set_plugins(plugins);
-    let (mut run, mut seen_events, mut write_order) =
-        (Run::default(), HashSet::new(), HashMap::new());
+    let mut run = Run::default();
+    let mut seen_events = HashSet::new();
+    let mut write_order = HashMap::new();
     run.unsettled = settle(&engine, clock.now() + advance, |result| match result {
         JobResult::Pass { pass, .. } => {
             for write in &pass.writes {
@@ -95,7 +96,8 @@ impl Run {
     }
 
     fn note(&mut self, pass: &Pass, seen_events: &mut HashSet<SubjectEvent>) {
-        let (plugin, subject) = (pass.plugin.name().to_owned(), pass.input.subject.key.clone());
+        let plugin = pass.plugin.name().to_owned();
+        let subject = pass.input.subject.key.clone();
         for event in &pass.events {
             let noted = SubjectEvent {
                 plugin: plugin.clone(),

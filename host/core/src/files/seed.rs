@@ -33,7 +33,8 @@ pub fn seed(
     };
     let mut first = HashMap::with_capacity(inputs.len());
     for input in inputs {
-        let (object, origin) = (placed(input), &input.origin);
+        let object = placed(input);
+        let origin = &input.origin;
         if object.name().is_empty() {
             bail!(
                 "{origin}: the {} has no metadata.name{}",

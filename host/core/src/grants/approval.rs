@@ -55,14 +55,15 @@ impl Approval {
         });
         let approved_reads = approved.reads.iter().map(Permit::read);
         let approved_writes = approved.writes.iter().map(Permit::write).chain(own_status);
-        let reads = [free_reads, meet(&other_reads, approved_reads)].concat();
-        Ok((reads, meet(&writes, approved_writes)))
+        let reads = [free_reads, intersect(&other_reads, approved_reads)].concat();
+        Ok((reads, intersect(&writes, approved_writes)))
     }
 }
 
-fn meet(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
-    let met = approved.flat_map(|approved| asked.iter().filter_map(move |a| a.meet(&approved)));
-    met.collect()
+fn intersect(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
+    let both =
+        approved.flat_map(|approved| asked.iter().filter_map(move |a| a.intersect(&approved)));
+    both.collect()
 }
 
 fn subjects_are_secrets(manifest: &Manifest) -> bool {

@@ -51,21 +51,21 @@ impl Grants {
     /// The widest feed that covers the whole of a read.
     pub fn read(
         &self,
-        reach: ReadScope,
+        read: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<ScopeFilter, ReadError> {
-        Ok(self.covering(reach, subject)?.swap_remove(0))
+        Ok(self.covering(read, subject)?.swap_remove(0))
     }
 
     /// Every feed that does, the widest first. There is at least one.
     pub fn covering(
         &self,
-        reach: ReadScope,
+        read: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<Vec<ScopeFilter>, ReadError> {
         let covering = self.readable().filter(|permit| {
-            permit.covers(reach.kind, reach.namespace, reach.name, subject)
-                && reach.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
+            permit.covers(read.kind, read.namespace, read.name, subject)
+                && read.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
         });
         let width = |permit: &&Permit| {
             let Grant { selector, namespaces, names, .. } = &permit.grant;
@@ -75,17 +75,17 @@ impl Grants {
         permits.sort_by_key(width);
         if permits.is_empty() {
             let place =
-                reach.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
-            let name = reach.name.map(|name| format!(" {name}")).unwrap_or_default();
+                read.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
+            let name = read.name.map(|name| format!(" {name}")).unwrap_or_default();
             return Err(ReadError::Denied(format!(
                 "no grant covers {}{name} in {place}",
-                reach.kind
+                read.kind
             )));
         }
         Ok(permits
             .iter()
             .rev()
-            .map(|permit| permit.scope_filter(reach.namespace, reach.name))
+            .map(|permit| permit.scope_filter(read.namespace, read.name))
             .collect())
     }
 

@@ -57,7 +57,7 @@ pub(super) fn allows(granted_paths: &[String], path: &str) -> bool {
 }
 
 /// The paths that both lists allow, if there are any. An empty list allows all but [`OWNERS`].
-pub(super) fn meet(a: &[String], b: &[String]) -> Option<Vec<String>> {
+pub(super) fn intersect(a: &[String], b: &[String]) -> Option<Vec<String>> {
     if a.is_empty() && b.is_empty() {
         return Some(Vec::new());
     }

@@ -59,15 +59,15 @@ impl Permit {
         let listed = |list: &[String], word: Option<&str>| {
             list.is_empty() || list.iter().any(|entry| Some(entry.as_str()) == word)
         };
-        let home = subject.and_then(|subject| subject.namespace.as_deref());
+        let subject_namespace = subject.and_then(|subject| subject.namespace.as_deref());
         let is_subject = |subject: &ObjectKey| {
             kind.is(&subject.group, &subject.kind)
-                && (home, Some(&*subject.name)) == (namespace, name)
+                && (subject_namespace, Some(&*subject.name)) == (namespace, name)
         };
         self.is_for(kind)
             && listed(&self.grant.namespaces, namespace)
             && listed(&self.grant.names, name)
-            && (!self.confined || home.is_none() || home == namespace)
+            && (!self.confined || subject_namespace.is_none() || subject_namespace == namespace)
             && (!self.subject_only || subject.is_some_and(is_subject))
     }
 
@@ -93,7 +93,7 @@ impl Permit {
     }
 
     /// What both allow, if there is anything.
-    pub(super) fn meet(&self, other: &Self) -> Option<Self> {
+    pub(super) fn intersect(&self, other: &Self) -> Option<Self> {
         let (ours, theirs) = (&self.grant, &other.grant);
         let mut grant =
             Grant::new(narrower(&ours.group, &theirs.group)?, narrower(&ours.kind, &theirs.kind)?);
@@ -102,7 +102,7 @@ impl Permit {
         grant.names = common(&ours.names, &theirs.names)?;
         grant.verbs = common(&ours.verbs, &theirs.verbs)?;
         grant.selector = ours.selector.and(&theirs.selector);
-        grant.paths = paths::meet(&ours.paths, &theirs.paths)?;
+        grant.paths = paths::intersect(&ours.paths, &theirs.paths)?;
         if !grant.paths.is_empty() {
             grant.verbs.retain(|verb| matches!(verb, Verb::Patch | Verb::Mutate));
         }
@@ -141,7 +141,7 @@ mod tests {
     }
 
     #[test]
-    fn a_meet_is_the_narrower_in_every_respect() {
+    fn an_intersection_is_the_narrower_in_every_respect() {
         for [a, b, both] in [
             [json!({"group": "*", "kind": "*"}), json!({}), json!({})],
             [json!({"names": ["a", "b"]}), json!({"names": ["b", "c"]}), json!({"names": ["b"]})],
@@ -157,14 +157,14 @@ mod tests {
             [json!({"paths": ["/a"]}), json!({}), json!({"paths": ["/a"]})],
             [json!({"paths": ["/*/b"]}), json!({"paths": ["/a"]}), json!({"paths": ["/a/b"]})],
         ] {
-            assert_eq!(write(&a).meet(&write(&b)), Some(write(&both)), "{a} and {b}");
-            assert_eq!(write(&b).meet(&write(&a)), Some(write(&both)), "{b} and {a}");
+            assert_eq!(write(&a).intersect(&write(&b)), Some(write(&both)), "{a} and {b}");
+            assert_eq!(write(&b).intersect(&write(&a)), Some(write(&both)), "{b} and {a}");
         }
     }
 
     /// An empty list would stand for everything.
     #[test]
-    fn permits_with_nothing_in_common_have_no_meet() {
+    fn permits_with_nothing_in_common_have_no_intersection() {
         for [a, b] in [
             [json!({"kind": "Node"}), json!({})],
             [json!({"group": "apps"}), json!({})],
@@ -175,18 +175,19 @@ mod tests {
             [json!({"paths": [crate::store::OWNERS]}), json!({})],
             [json!({"paths": [crate::store::OWNERS]}), json!({"paths": ["/metadata"]})],
         ] {
-            assert_eq!(write(&a).meet(&write(&b)), None, "{a} and {b}");
-            assert_eq!(write(&b).meet(&write(&a)), None, "{b} and {a}");
+            assert_eq!(write(&a).intersect(&write(&b)), None, "{a} and {b}");
+            assert_eq!(write(&b).intersect(&write(&a)), None, "{b} and {a}");
         }
     }
 
     #[test]
     fn approving_a_namespace_does_not_let_a_confined_write_out() {
-        let met = write(&json!({})).meet(&write(&json!({"namespaces": ["a"]}))).unwrap();
-        let covers = |home: &str, namespace| {
+        let both = write(&json!({})).intersect(&write(&json!({"namespaces": ["a"]}))).unwrap();
+        let covers = |subject_namespace: &str, namespace| {
             let (group, kind, name) = (String::new(), "Service".into(), "web".into());
-            let subject = ObjectKey { group, kind, namespace: Some(home.into()), name };
-            met.covers(&GroupKind::new("", "Pod"), Some(namespace), Some("web"), Some(&subject))
+            let subject =
+                ObjectKey { group, kind, namespace: Some(subject_namespace.into()), name };
+            both.covers(&GroupKind::new("", "Pod"), Some(namespace), Some("web"), Some(&subject))
         };
         assert_eq!([covers("a", "a"), covers("b", "a"), covers("b", "b")], [true, false, false]);
     }

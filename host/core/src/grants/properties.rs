@@ -45,12 +45,14 @@ fn object() -> impl Strategy<Value = Object> {
 
 /// Which of several things the grants allow on an object.
 fn allowed(grants: &Grants, object: &Object, subject: &ObjectKey, changed: &str) -> [bool; 5] {
-    let (key, kind, subject) = (object.key(), object.key().group_kind(), Some(subject));
+    let key = object.key();
+    let kind = key.group_kind();
+    let subject = Some(subject);
     let mut after = object.clone();
     after.set(changed, 1);
     let read = |name| {
-        let reach = ReadScope { kind: &kind, namespace: object.namespace(), name, selector: None };
-        grants.read(reach, subject).is_ok()
+        let read = ReadScope { kind: &kind, namespace: object.namespace(), name, selector: None };
+        grants.read(read, subject).is_ok()
     };
     [
         grants.check_change(Verb::Patch, &key, subject, object, &after).is_ok(),
@@ -97,7 +99,7 @@ proptest! {
         b in prop::collection::vec(pointer(), 0..3),
         changed in prop::collection::vec(pointer(), 8),
     ) {
-        let common = paths::meet(&a, &b);
+        let common = paths::intersect(&a, &b);
         for path in &changed {
             let in_common = common.as_ref().is_some_and(|common| allows(common, path));
             prop_assert_eq!(in_common, allows(&a, path) && allows(&b, path), "{} in {:?}", path, common);

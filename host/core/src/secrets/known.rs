@@ -101,7 +101,8 @@ impl Secrets {
 }
 
 fn replace(text: &str, secret: &str) -> String {
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied = 0;
     for (start, _) in text.match_indices(secret) {
         let end = start + secret.len();
         let inside_a_word = text[..start].ends_with(char::is_alphanumeric)

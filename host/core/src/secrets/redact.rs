@@ -15,7 +15,7 @@ impl Secrets {
     /// Redacts the Secrets in what a plugin was given, and any copies of the known values.
     pub fn redact_input(&self, value: &mut Value) {
         let given = value.clone();
-        copies(value, self);
+        mask_copies(value, self);
         for_each_value(value, &mut |value| *value = STAND_IN.into());
         mask_embedded_secrets(value);
         if *value != given {
@@ -33,13 +33,13 @@ fn drop_hashes(value: &mut Value) {
     }
 }
 
-fn copies(value: &mut Value, known: &Secrets) {
+fn mask_copies(value: &mut Value, known: &Secrets) {
     match value {
         Value::String(text) => known.mask_text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| copies(item, known)),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_copies(item, known)),
         Value::Object(fields) => (fields.iter_mut())
             .filter(|(key, field)| !(field.is_string() && IDENTITY.contains(&key.as_str())))
-            .for_each(|(_, field)| copies(field, known)),
+            .for_each(|(_, field)| mask_copies(field, known)),
         _ => {}
     }
 }
@@ -49,18 +49,18 @@ pub fn redact_result(result: &mut Value, admits_a_secret: bool) {
     let steps = result.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten();
     for action in steps.filter_map(Value::as_array_mut).flatten() {
         if action["target"]["kind"] == "Secret" {
-            action.get_mut("body").into_iter().for_each(patch);
+            action.get_mut("body").into_iter().for_each(mask_patch);
         }
     }
-    result.get_mut("patch").filter(|_| admits_a_secret).into_iter().for_each(patch);
+    result.get_mut("patch").filter(|_| admits_a_secret).into_iter().for_each(mask_patch);
     for_each_value(result, &mut |value| *value = MASK.into());
     mask_embedded_secrets(result);
 }
 
 /// A JSON patch or a merge patch of a Secret.
-fn patch(body: &mut Value) {
+fn mask_patch(body: &mut Value) {
     match body {
-        Value::Array(operations) => operations.iter_mut().for_each(patch),
+        Value::Array(operations) => operations.iter_mut().for_each(mask_patch),
         Value::Object(fields) => (fields.iter_mut())
             .filter(|(key, _)| ["value", "data", "stringData"].contains(&key.as_str()))
             .for_each(|(_, value)| *value = MASK.into()),

@@ -16,7 +16,7 @@ type IndexKey = (u32, u32, usize);
 #[derive(Clone, Default)]
 pub struct ObjectIndex {
     by_name: BTreeMap<Box<str>, BTreeMap<Box<str>, Arc<CachedObject>>>,
-    by_tag: BTreeMap<IndexKey, Arc<CachedObject>>,
+    by_term: BTreeMap<IndexKey, Arc<CachedObject>>,
     len: usize,
 }
 
@@ -41,7 +41,7 @@ impl ObjectIndex {
     /// Returns the object that it replaces.
     pub fn insert(&mut self, object: Arc<CachedObject>) -> Option<Arc<CachedObject>> {
         let old = self.remove(object.namespace(), object.name());
-        self.by_tag.extend(tags(&object).map(|tag| (tag, object.clone())));
+        self.by_term.extend(terms(&object).map(|term| (term, object.clone())));
         let namespace = object.namespace().unwrap_or_default().into();
         self.by_name.entry(namespace).or_default().insert(object.name().into(), object);
         self.len += 1;
@@ -55,7 +55,7 @@ impl ObjectIndex {
         if names.is_empty() {
             self.by_name.remove(namespace);
         }
-        tags(&old).for_each(|tag| _ = self.by_tag.remove(&tag));
+        terms(&old).for_each(|term| _ = self.by_term.remove(&term));
         self.len -= 1;
         Some(old)
     }
@@ -63,7 +63,7 @@ impl ObjectIndex {
     /// Sorted by namespace and name.
     pub fn find(&self, filter: &ListFilter) -> Vec<Arc<CachedObject>> {
         let namespace = filter.namespace.as_deref();
-        let candidates = self.fewest_tagged(filter).unwrap_or_else(|| match namespace {
+        let candidates = self.fewest_candidates(filter).unwrap_or_else(|| match namespace {
             Some(name) => self.by_name.get(name).into_iter().flat_map(BTreeMap::values).collect(),
             None => self.iter().collect(),
         });
@@ -76,7 +76,7 @@ impl ObjectIndex {
 
     /// The candidates under whichever part of the filter has few of them. The cap grows in steps, so
     /// that a label which every object carries is not walked when a rarer one will do.
-    fn fewest_tagged(&self, filter: &ListFilter) -> Option<Vec<&Arc<CachedObject>>> {
+    fn fewest_candidates(&self, filter: &ListFilter) -> Option<Vec<&Arc<CachedObject>>> {
         let labels = (filter.selector.requirements().iter())
             .filter(|requirement| requirement.operator == Operator::In)
             .map(|r| r.values.iter().map(|value| hash((r.key.as_str(), value.as_str()))).collect());
@@ -84,21 +84,23 @@ impl ObjectIndex {
         let choices: Vec<Vec<u32>> = owner.chain(labels).collect();
         let namespace = filter.namespace.as_deref().map(|namespace| hash(Some(namespace)));
         let (first, last) = namespace.map_or((0, u32::MAX), |only| (only, only));
-        let tagged = |&tag: &u32| self.by_tag.range((tag, first, 0)..=(tag, last, usize::MAX));
+        let with_term =
+            |&term: &u32| self.by_term.range((term, first, 0)..=(term, last, usize::MAX));
         [16, 256, 4096, usize::MAX].into_iter().find_map(|cap| {
-            choices.iter().find_map(|tags| {
+            choices.iter().find_map(|terms| {
                 let found: Vec<_> =
-                    tags.iter().flat_map(tagged).map(|(_, object)| object).take(cap).collect();
+                    terms.iter().flat_map(with_term).map(|(_, object)| object).take(cap).collect();
                 (found.len() < cap).then_some(found)
             })
         })
     }
 }
 
-fn tags(object: &Arc<CachedObject>) -> impl Iterator<Item = IndexKey> {
+fn terms(object: &Arc<CachedObject>) -> impl Iterator<Item = IndexKey> {
     let owner = object.mark().and_then(|mark| mark.owner.as_ref()).map(hash);
-    let (namespace, address) = (hash(object.namespace()), Arc::as_ptr(object).addr());
-    object.labels().map(hash).chain(owner).map(move |tag| (tag, namespace, address))
+    let namespace = hash(object.namespace());
+    let address = Arc::as_ptr(object).addr();
+    object.labels().map(hash).chain(owner).map(move |term| (term, namespace, address))
 }
 
 fn hash(value: impl Hash) -> u32 {

@@ -54,7 +54,8 @@ impl Admission {
         now: Time,
     ) -> Option<Self> {
         matching(plugin, request).next()?;
-        let (started, mut logs) = (Instant::now(), Vec::new());
+        let started = Instant::now();
+        let mut logs = Vec::new();
         let view = Arc::new(View::new(store, plugin.clone(), None));
         let (reads, recording) = RecordingReads::wrap(view.clone(), plugin.observer.clone());
         let mut exchange = None;
@@ -66,8 +67,8 @@ impl Admission {
             });
             logs = call.logs;
             let mut verdict = call.result?;
-            let is_concealed = matches!(shown, Cow::Owned(_));
-            let mutated = mutated(plugin, request, &verdict, is_concealed)?;
+            let values_hidden = matches!(shown, Cow::Owned(_));
+            let mutated = mutated(plugin, request, &verdict, values_hidden)?;
             verdict.patch = verdict.patch.filter(|_| mutated.is_some());
             Ok((verdict, mutated))
         });
@@ -75,7 +76,7 @@ impl Admission {
             Ok(answer) => (answer, None),
             Err(failure) => (Default::default(), Some(failure)),
         };
-        let seen = std::mem::take(&mut view.notes.lock().seen);
+        let seen = std::mem::take(&mut view.read_log.lock().seen);
         let learn_secrets = || secrets_of(request, &seen, mutated.as_ref());
         // Most calls say nothing, and learning the values would be much of their cost.
         let is_silent = verdict == Verdict::default() && logs.is_empty() && failure.is_none();
@@ -83,12 +84,9 @@ impl Admission {
         let failure = failure.map(|failure| secrets.mask(failure));
         if let Some((recording, exchange)) = recording.zip(exchange) {
             let problems = failure.iter().map(|it| it.map(CallError::to_string)).collect();
-            let (object, plural) = (request.key(), request.plural().to_owned());
-            recording.finish(
-                CallSummary { object, plural, now, problems },
-                exchange,
-                learn_secrets,
-            );
+            let plural = request.plural().to_owned();
+            let summary = CallSummary { object: request.key(), plural, now, problems };
+            recording.finish(summary, exchange, learn_secrets);
         }
         let annotations = verdict.audit_annotations.into_iter();
         let mut admission = Self {
@@ -122,7 +120,8 @@ impl Admission {
         request: &mut Value,
         now: Time,
     ) -> Result<Vec<Self>, String> {
-        let (mut admissions, mut json) = (Vec::<Self>::new(), request.to_string());
+        let mut admissions = Vec::<Self>::new();
+        let mut json = request.to_string();
         for mutating in [true, false] {
             for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
                 let parsed = AdmissionRequest::parse(&json)?;
@@ -174,7 +173,8 @@ impl Admission {
             }
         }
         if self.patch.is_none() || !self.is_allowed() {
-            (self.patch, self.mutated) = (None, None);
+            self.patch = None;
+            self.mutated = None;
         }
     }
 }
@@ -209,7 +209,8 @@ fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, 
     }
     let mut shown: Value = serde_json::from_str(request.json())
         .map_err(|_| Malformed.because("the request cannot be parsed"))?;
-    let (key, mut is_concealed) = (request.key(), false);
+    let key = request.key();
+    let mut values_hidden = false;
     for member in ["object", "oldObject"] {
         let Some(secret) = shown.get_mut(member).filter(|secret| !secret.is_null()) else {
             continue;
@@ -227,9 +228,9 @@ fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, 
             return Err(Denied.because(why));
         }
         *secret = without_values(secret.take().into()).into();
-        is_concealed = true;
+        values_hidden = true;
     }
-    Ok(if is_concealed { Cow::Owned(shown.to_string()) } else { Cow::Borrowed(request.json()) })
+    Ok(if values_hidden { Cow::Owned(shown.to_string()) } else { Cow::Borrowed(request.json()) })
 }
 
 /// The object as the verdict's patch leaves it, unless that changes nothing.
@@ -237,7 +238,7 @@ fn mutated(
     plugin: &Plugin,
     request: &AdmissionRequest,
     verdict: &Verdict,
-    is_concealed: bool,
+    values_hidden: bool,
 ) -> Result<Option<Object>, CallError> {
     let Some(patch) = verdict.patch.as_ref().filter(|patch| !patch.is_empty()) else {
         return Ok(None);
@@ -249,7 +250,7 @@ fn mutated(
     let before = before.ok_or_else(|| Malformed.because("there is no object to patch"))?;
     let patched = |object| json_patched(object, patch).map_err(|why| Malformed.because(why));
     // Tried on the emptied Secret first, so that a `test` or a `copy` cannot reach the values.
-    let emptied = is_concealed.then(|| without_values(before.clone()));
+    let emptied = values_hidden.then(|| without_values(before.clone()));
     let as_it_saw_it = emptied.as_ref().map(patched).transpose()?;
     let after = patched(&before)?;
     if as_it_saw_it.is_some_and(|expected| expected != without_values(after.clone())) {

@@ -134,7 +134,8 @@ pub fn admission_request(kind: &Kind, mut old: Option<Object>, mut new: Option<O
     };
     let nothing = Object::default();
     let object = new.as_ref().or(old.as_ref()).unwrap_or(&nothing);
-    let (group, version) = (&kind.id.group, split_api_version(object.api_version()).1);
+    let group = &kind.id.group;
+    let (_, version) = split_api_version(object.api_version());
     let of_kind = json!({"group": group, "version": version, "kind": kind.id.kind});
     let resource = json!({"group": group, "version": version, "resource": kind.plural});
     let mut request = json!({

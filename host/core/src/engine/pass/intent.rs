@@ -46,7 +46,7 @@ pub enum Intent {
 pub enum ActionError {
     /// The plugin is at fault, and the pass fails.
     Fault(CallError),
-    StoreReader(WriteError),
+    Write(WriteError),
 }
 
 impl ActionError {
@@ -55,7 +55,7 @@ impl ActionError {
     }
 
     pub fn refused(reason: RefusalReason, why: impl ToString) -> Self {
-        Self::StoreReader(WriteError::refused(reason, why))
+        Self::Write(WriteError::refused(reason, why))
     }
 }
 
@@ -120,8 +120,10 @@ impl ActionTarget<'_> {
         let hidden = secrets::is_secret(&self.kind.id) && !self.view.plugin.grants.reveals(live);
         let change = PatchEffect::new(live.parse(), hidden, patch)
             .map_err(|why| ActionError::refused(RefusalReason::Invalid, why))?;
-        let (grants, subject) = (&self.view.plugin.grants, Some(&self.subject.key));
-        (grants.check_change(Verb::Patch, self.key, subject, &change.before, &change.after))
+        let grants = &self.view.plugin.grants;
+        let subject = Some(&self.subject.key);
+        grants
+            .check_change(Verb::Patch, self.key, subject, &change.before, &change.after)
             .map_err(ActionError::denied)?;
         let (before, after) = change.into_whole();
         Ok(Intent::Patch { before, after })
@@ -162,7 +164,7 @@ impl ActionTarget<'_> {
                 ApplyPrecondition::Adopted(live.precondition())
             }
         };
-        let drift = self.view.notes.lock().rewrites.drift(&object, &parsed);
+        let drift = self.view.read_log.lock().rewrites.drift(&object, &parsed);
         Ok(if drift.is_empty() {
             Intent::Nothing
         } else {
@@ -243,7 +245,8 @@ impl ActionTarget<'_> {
         desired: Desired,
         ownership: Option<Ownership>,
     ) -> Result<Object, ActionError> {
-        let (plugin, subject) = (&self.view.plugin, &self.subject.key);
+        let plugin = &self.view.plugin;
+        let subject = &self.subject.key;
         plugin
             .grants
             .check_whole(verb, self.key, Some(subject), &desired.0)

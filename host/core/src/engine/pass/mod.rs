@@ -87,7 +87,9 @@ impl Pass {
     }
 
     pub(super) fn run(view: View, input: PassInput, writing: Writing) -> (Self, ServerRewrites) {
-        let (started, view, subject) = (Instant::now(), Arc::new(view), &input.subject);
+        let started = Instant::now();
+        let view = Arc::new(view);
+        let subject = &input.subject;
         let request = Request {
             subject: &view.shown(&subject.key.group_kind(), &subject.object),
             leaving: input.leaving,
@@ -103,31 +105,32 @@ impl Pass {
             refusals: input.refusals.clone(),
             result: call.result.clone(),
         });
-        let (mut outcome, effects) = match call.result {
+        let (mut outcome, results) = match call.result {
             Ok(outcome) => {
-                let effects = carry_out(&view, subject, &outcome, writing);
-                (outcome, effects)
+                let results = carry_out(&view, subject, &outcome, writing);
+                (outcome, results)
             }
             Err(error) => {
                 (Outcome::default(), WriteResults { fault: Some(error), ..WriteResults::default() })
             }
         };
-        let mut notes = std::mem::take(&mut *view.notes.lock());
-        if effects.fault.is_none() {
-            let written = |key: &_| effects.writes.iter().any(|write| write.target.key() == *key);
-            notes.rewrites.retain(|key| notes.seen.contains_key(key) || written(key));
+        let mut read_log = std::mem::take(&mut *view.read_log.lock());
+        if results.fault.is_none() {
+            let written = |key: &_| results.writes.iter().any(|write| write.target.key() == *key);
+            read_log.rewrites.retain(|key| read_log.seen.contains_key(key) || written(key));
         }
-        outcome.events.extend(effects.writes.iter().filter_map(dropped_fields_event));
+        outcome.events.extend(results.writes.iter().filter_map(dropped_fields_event));
 
-        let touched = Touched { seen: &notes.seen, writes: &effects.writes, steps: &outcome.steps };
+        let touched =
+            Touched { seen: &read_log.seen, writes: &results.writes, steps: &outcome.steps };
         let secrets = touched.secrets();
         // The plugin can read its refusals and Events back. Masking in them what it cannot see
         // would let it test guesses.
-        let visible = match effects.refusals.is_empty() && outcome.events.is_empty() {
+        let visible = match results.refusals.is_empty() && outcome.events.is_empty() {
             true => Secrets::default(),
             false => touched.secrets_visible_with(&plugin.grants),
         };
-        if effects.fault.is_some() {
+        if results.fault.is_some() {
             outcome = Outcome::default();
         }
         let pass = Self {
@@ -139,22 +142,22 @@ impl Pass {
             events: visible.mask_each(outcome.events),
             metrics: secrets.mask_each(outcome.metrics),
             report: outcome.report.map(|report| secrets.mask(report)),
-            failure: effects.fault.map(|fault| secrets.mask(fault)),
+            failure: results.fault.map(|fault| secrets.mask(fault)),
             logs: secrets.mask_each(call.logs),
-            reads: notes.reads,
-            seen: notes.seen,
+            reads: read_log.reads,
+            seen: read_log.seen,
             sent: matches!(writing, Writing::Send { .. }),
-            writes: effects.writes,
-            refusals: visible.mask_each(effects.refusals),
-            conflict: effects.conflict,
+            writes: results.writes,
+            refusals: visible.mask_each(results.refusals),
+            conflict: results.conflict,
             duration: started.elapsed(),
-            outdated_comparison: effects.learnt && notes.compared,
+            outdated_comparison: results.learnt_rewrite && read_log.compared,
         };
         if let Some((recording, exchange)) = recording.zip(exchange) {
             recording.finish(pass.summary(), exchange, || secrets);
         }
         log_lines(pass.plugin.name(), Some(&pass.input.subject.key), &pass.logs);
-        (pass, notes.rewrites)
+        (pass, read_log.rewrites)
     }
 
     /// Returns a line for each thing that went wrong.
@@ -201,8 +204,12 @@ impl Pass {
 
     fn summary(&self) -> CallSummary {
         let Subject { key, kind, .. } = &self.input.subject;
-        let (object, plural) = (key.clone(), kind.plural.clone());
-        CallSummary { object, plural, now: self.input.now, problems: self.problems() }
+        CallSummary {
+            object: key.clone(),
+            plural: kind.plural.clone(),
+            now: self.input.now,
+            problems: self.problems(),
+        }
     }
 }
 

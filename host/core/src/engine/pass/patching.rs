@@ -62,7 +62,8 @@ pub fn json_patched(object: &Object, operations: &[PatchOperation]) -> Result<Ob
     if operations.len() > MAX_OPERATIONS {
         return Err(format!("the patch has more than {MAX_OPERATIONS} operations"));
     }
-    let (mut patched, mut copied) = (object.clone(), 0);
+    let mut patched = object.clone();
+    let mut copied = 0;
     for (index, operation) in operations.iter().enumerate() {
         let placed = match operation {
             PatchOperation::Add(add) => &add.value,

@@ -191,7 +191,7 @@ fn facts(value: &Value, place: &[String], into: &mut BTreeSet<(Vec<String>, Stri
     into.insert((place.to_vec(), fact));
 }
 
-fn trespass(before: &Object, after: &Object, granted: &[Path]) -> Option<String> {
+fn ungranted_change(before: &Object, after: &Object, granted: &[Path]) -> Option<String> {
     let [was, is] = [before, after].map(|object| {
         let (mut object, mut all) = (object.clone(), BTreeSet::new());
         drop_empty_metadata(&mut object);
@@ -257,8 +257,8 @@ fn no_accepted_patch_changes_anything_that_was_not_granted() {
             let (before, after) = change.into_whole();
             let Some(sent) = merge_diff(&before, &after) else { continue };
             accepted.set(accepted.get() + 1);
-            let stored = merge_patched(&live, &sent);
-            prop_assert_eq!(trespass(&live, &stored, &granted), None, "sent {}", sent);
+            let written = merge_patched(&live, &sent);
+            prop_assert_eq!(ungranted_change(&live, &written, &granted), None, "sent {}", sent);
         }
     });
     assert!(accepted.get() * 10 > tried.get(), "only {accepted:?} of {tried:?} changed anything");

@@ -62,7 +62,7 @@ pub struct WriteResults {
     pub conflict: Option<ObjectRef>,
     pub fault: Option<CallError>,
     /// An apply showed how the server respells it, so `compare` may now answer otherwise.
-    pub learnt: bool,
+    pub learnt_rewrite: bool,
 }
 
 pub struct StepWriter<'a> {
@@ -73,7 +73,7 @@ pub struct StepWriter<'a> {
     predictable_random: bool,
     /// As our own writes in this pass have left them, by version, since each has its own JSON.
     latest: HashMap<ObjectKey, (String, Option<Arc<CachedObject>>)>,
-    effects: WriteResults,
+    results: WriteResults,
 }
 
 impl<'a> StepWriter<'a> {
@@ -97,65 +97,82 @@ impl<'a> StepWriter<'a> {
         writer: Option<&'a dyn StoreWriter>,
         predictable_random: bool,
     ) -> Self {
-        let (latest, effects) = (HashMap::new(), WriteResults::default());
-        Self { view, subject, writer, predictable_random, latest, effects }
+        Self {
+            view,
+            subject,
+            writer,
+            predictable_random,
+            latest: HashMap::new(),
+            results: WriteResults::default(),
+        }
     }
 
     fn run(mut self, outcome: &Outcome) -> WriteResults {
-        self.steps(outcome);
-        self.effects
-    }
-
-    /// `None` once the pass must stop.
-    fn steps(&mut self, outcome: &Outcome) -> Option<()> {
         let subject = &self.subject.reference;
         if outcome.finalizer == Finalizer::Hold {
             let result = self.set_finalizer(true);
-            self.record(subject, result)?;
+            self.record(subject, result);
         }
         for step in &outcome.steps {
-            self.may_go_on()?;
-            for action in step {
-                let mut target = action.target();
-                let result = self.act(action, &mut target);
-                self.record(&target, result)?;
+            if !self.may_start_step() {
+                break;
+            }
+            self.run_step(step);
+        }
+        if outcome.finalizer == Finalizer::Release && self.may_start_step() {
+            let result = self.set_finalizer(false);
+            self.record(subject, result);
+        }
+        self.results
+    }
+
+    fn run_step(&mut self, actions: &[Action]) {
+        for action in actions {
+            let mut target = action.target();
+            let result = self.act(action, &mut target);
+            self.record(&target, result);
+            if self.is_aborted() {
+                break;
             }
         }
-        if outcome.finalizer == Finalizer::Release {
-            self.may_go_on()?;
-            let result = self.set_finalizer(false);
-            self.record(subject, result)?;
-        }
-        Some(())
     }
 
-    fn may_go_on(&self) -> Option<()> {
-        (self.writer.is_none() || self.effects.refusals.is_empty()).then_some(())
+    /// A conflict or a fault ends the pass at once, whereas a refusal lets its own step finish.
+    fn is_aborted(&self) -> bool {
+        self.results.conflict.is_some() || self.results.fault.is_some()
     }
 
-    fn record(&mut self, target: &ObjectRef, result: Result<(), ActionError>) -> Option<()> {
+    fn may_start_step(&self) -> bool {
+        let is_dry_run = self.writer.is_none();
+        !self.is_aborted() && (is_dry_run || self.results.refusals.is_empty())
+    }
+
+    fn record(&mut self, target: &ObjectRef, result: Result<(), ActionError>) {
         match result {
             Ok(()) => {}
-            Err(ActionError::StoreReader(WriteError::Refused { reason, message })) => {
+            Err(ActionError::Write(WriteError::Refused { reason, message })) => {
                 let reason = reason.to_string();
-                self.effects.refusals.push(Refusal { target: target.clone(), reason, message });
+                self.results.refusals.push(Refusal { target: target.clone(), reason, message });
             }
-            Err(ActionError::StoreReader(WriteError::Conflict)) => {
-                self.effects.conflict = Some(target.clone())
+            Err(ActionError::Write(WriteError::Conflict)) => {
+                self.results.conflict = Some(target.clone())
             }
-            Err(ActionError::Fault(fault)) => self.effects.fault = Some(fault),
+            Err(ActionError::Fault(fault)) => self.results.fault = Some(fault),
         }
-        (self.effects.conflict.is_none() && self.effects.fault.is_none()).then_some(())
     }
 
     fn act(&mut self, action: &Action, target: &mut ObjectRef) -> Result<(), ActionError> {
-        let lets_go = matches!(action, Action::Delete { .. } | Action::Release { .. });
+        let deletes_or_releases = matches!(action, Action::Delete { .. } | Action::Release { .. });
         let located = match self.view.locate(target) {
             // An object outlives the version at which it was written.
-            Err(ReadError::UnknownKind) if lets_go => self.view.locate_at_any_version(target),
+            Err(ReadError::UnknownKind) if deletes_or_releases => {
+                self.view.locate_at_any_version(target)
+            }
             located => located,
         };
-        let (key, subject, verbs) = (target.key(), Some(&self.subject.key), verbs_for(action));
+        let key = target.key();
+        let subject = Some(&self.subject.key);
+        let verbs = verbs_for(action);
         let grants = &self.view.plugin.grants;
         let permit = grants.writing(verbs, &key, subject).next();
         let Some(mut filter) =
@@ -173,11 +190,13 @@ impl<'a> StepWriter<'a> {
             grants.check_whole(verbs[0], &key, subject, object).map_err(ActionError::denied)?;
         }
         let scope = match located {
-            Err(ReadError::UnknownKind | ReadError::InvalidQuery(_)) if lets_go => return Ok(()),
+            Err(ReadError::UnknownKind | ReadError::InvalidQuery(_)) if deletes_or_releases => {
+                return Ok(());
+            }
             located => WatchScope { filter, ..located? },
         };
         if !key.namespace.iter().chain([&key.name]).all(|part| is_path_segment(part)) {
-            return if lets_go {
+            return if deletes_or_releases {
                 Ok(())
             } else {
                 Err(ActionError::refused(RefusalReason::Invalid, "that is no valid name"))
@@ -204,7 +223,7 @@ impl<'a> StepWriter<'a> {
         key: &ObjectKey,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
         let first_seen = || {
-            let seen = self.view.notes.lock().seen.get(key).cloned()?;
+            let seen = self.view.read_log.lock().seen.get(key).cloned()?;
             Some((seen.version, Some(seen.object)))
         };
         let known = self.latest.get(key).cloned().or_else(first_seen);
@@ -217,7 +236,7 @@ impl<'a> StepWriter<'a> {
                 if before == now {
                     Ok(fetched)
                 } else {
-                    Err(ActionError::StoreReader(WriteError::Conflict))
+                    Err(ActionError::Write(WriteError::Conflict))
                 }
             }
             _ => Ok(self.view.fetch(scope, key)?),
@@ -225,7 +244,8 @@ impl<'a> StepWriter<'a> {
     }
 
     fn set_finalizer(&mut self, held: bool) -> Result<(), ActionError> {
-        let (plugin, Subject { reference, key, .. }) = (&self.view.plugin, self.subject);
+        let plugin = &self.view.plugin;
+        let Subject { reference, key, .. } = self.subject;
         let mut entries = plugin.manifest.reconciles.iter();
         if held
             && !entries.any(|of| of.finalizer && (&of.group, &of.kind) == (&key.group, &key.kind))
@@ -287,13 +307,16 @@ impl<'a> StepWriter<'a> {
                 )?;
             }
             Intent::Patch { before, after } => {
-                let status_apart = kind.has_status_subresource(target.version());
+                let has_status_subresource = kind.has_status_subresource(target.version());
                 let Some(mut rest) = patch::merge_diff(&before, &after) else { return Ok(()) };
-                let status =
-                    rest.as_object_mut().filter(|_| status_apart).and_then(|r| r.remove("status"));
-                let (status_paths, rest_paths) = (patch::changed_paths(&before, &after)
-                    .into_iter())
-                .partition(|path| status_apart && patch::is_within(path, "/status"));
+                let status = rest
+                    .as_object_mut()
+                    .filter(|_| has_status_subresource)
+                    .and_then(|r| r.remove("status"));
+                let changed = patch::changed_paths(&before, &after);
+                let (status_paths, rest_paths) = changed
+                    .into_iter()
+                    .partition(|path| has_status_subresource && patch::is_within(path, "/status"));
                 // Status goes last, so that a crash cannot leave it claiming what was not written.
                 let parts =
                     [(rest, false, rest_paths), (json!({"status": status}), true, status_paths)];
@@ -331,7 +354,7 @@ impl<'a> StepWriter<'a> {
         let (after, dropped) = match self.writer {
             None => (predict(&write.operation, before.as_deref()), Vec::new()),
             Some(writer) => {
-                let after = writer.write(&write).map_err(ActionError::StoreReader)?;
+                let after = writer.write(&write).map_err(ActionError::Write)?;
                 let dropped = after
                     .as_ref()
                     .map(|after| self.learn_rewrites(&write.operation, &after.parse()));
@@ -354,7 +377,7 @@ impl<'a> StepWriter<'a> {
             Operation::Apply { object, .. } => Some(object),
             _ => None,
         };
-        self.effects.writes.push(WriteRecord {
+        self.results.writes.push(WriteRecord {
             target,
             verb,
             before,
@@ -367,19 +390,20 @@ impl<'a> StepWriter<'a> {
     }
 
     /// Learns from what the server stored, and returns the paths at which it dropped what was sent.
-    fn learn_rewrites(&mut self, operation: &Operation, stored: &Object) -> Vec<String> {
+    fn learn_rewrites(&mut self, operation: &Operation, live: &Object) -> Vec<String> {
         let sent: &Value = match operation {
             Operation::Apply { object, .. } => {
-                self.effects.learnt |= self.view.notes.lock().rewrites.learn(object, stored);
+                self.results.learnt_rewrite |=
+                    self.view.read_log.lock().rewrites.learn(object, live);
                 object
             }
             Operation::Create { object } => object,
             Operation::Merge { body, .. } => body,
             Operation::Delete { .. } => return Vec::new(),
         };
-        let mut paths = differences(sent, stored);
+        let mut paths = differences(sent, live);
         paths.retain(|path| {
-            stored.at(path).is_null() && sent.pointer(path).is_some_and(is_worth_keeping)
+            live.at(path).is_null() && sent.pointer(path).is_some_and(is_worth_keeping)
         });
         paths
     }

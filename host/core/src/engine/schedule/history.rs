@@ -30,7 +30,7 @@ pub struct History {
     immediate_tries: u32,
     failures: u32,
     conflicts: u32,
-    write_loop: WriteLoopDetector,
+    loop_detector: WriteLoopDetector,
 }
 
 /// What a pass asks of the schedule. A change by anyone else runs the subject sooner.
@@ -38,7 +38,7 @@ pub struct History {
 pub struct FollowUp {
     pub due: Option<(Time, Cause)>,
     /// Whether the pass's own writes call for another.
-    pub heeds_echo: bool,
+    pub requeue_on_own_write: bool,
     pub write_loop: Option<WriteLoop>,
 }
 
@@ -52,17 +52,17 @@ impl History {
     ) -> FollowUp {
         let sent = if pass.sent { &pass.writes[..] } else { &[] };
         let write_loop =
-            self.write_loop.observe(sent, *cause == Cause::OwnWrite, now, repeat_limit);
+            self.loop_detector.observe(sent, *cause == Cause::OwnWrite, now, repeat_limit);
         let jitter = fingerprint((pass.plugin.name(), &pass.input.subject.key));
         let after = |delay, cause| Some((now + delay, cause));
-        let (due, heeds_echo) = if let Some(target) = &pass.conflict {
+        let (due, requeue_on_own_write) = if let Some(target) = &pass.conflict {
             self.conflicts += 1;
             let delay = self.conflicts.checked_sub(3).map(|excess| back_off(excess, jitter) / 10);
             (after(delay.unwrap_or_default(), Cause::Conflict(Box::new(target.clone()))), false)
-        } else if let Some(delay) = self.delay_after_trouble(pass, jitter) {
+        } else if let Some(delay) = self.retry_delay(pass, jitter) {
             (
                 after(delay, if delay.is_zero() { Cause::Refusal } else { Cause::BackOff }),
-                moved_on(pass),
+                made_progress(pass),
             )
         } else if pass.outdated_comparison {
             (after(Duration::ZERO, Cause::OwnWrite), true)
@@ -71,13 +71,13 @@ impl History {
                 Next::After(delay) => after(delay, Cause::Timer),
                 _ => None,
             };
-            (timer, !skips_echo(pass))
+            (timer, !skips_status_echo(pass))
         };
-        FollowUp { due, heeds_echo, write_loop }
+        FollowUp { due, requeue_on_own_write, write_loop }
     }
 
     /// `None` if nothing calls for another try.
-    fn delay_after_trouble(&mut self, pass: &Pass, jitter: u64) -> Option<Duration> {
+    fn retry_delay(&mut self, pass: &Pass, jitter: u64) -> Option<Duration> {
         self.conflicts = 0;
         match &pass.failure {
             Some(failure) if failure.kind == CallErrorKind::Invalid => return None,
@@ -101,8 +101,9 @@ impl History {
                 if pass.refusals.is_empty() && pass.retry().is_none() {
                     // A plugin that has just heard of a refusal may only be recording it.
                     if pass.input.refusals.is_empty() {
-                        (self.known_refusals, self.failures, self.immediate_tries) =
-                            Default::default();
+                        self.known_refusals = HashSet::new();
+                        self.failures = 0;
+                        self.immediate_tries = 0;
                     }
                     return None;
                 }
@@ -115,14 +116,14 @@ impl History {
 
 /// Whether other objects came, changed or went beside a refusal. A rollout goes on from there at once,
 /// where it would otherwise wait out a back-off at each of its steps.
-fn moved_on(pass: &Pass) -> bool {
+fn made_progress(pass: &Pass) -> bool {
     let is_whole = |verb| matches!(verb, WriteVerb::Create | WriteVerb::Apply | WriteVerb::Delete);
     pass.failure.is_none()
         && pass.retry().is_none()
         && pass.writes.iter().any(|write| is_whole(write.verb))
 }
 
-fn skips_echo(pass: &Pass) -> bool {
+fn skips_status_echo(pass: &Pass) -> bool {
     let subject = &pass.input.subject;
     let of_this_kind =
         |group: &str, kind: &str| (group, kind) == (&subject.key.group, &subject.key.kind);

@@ -15,13 +15,13 @@ struct PluginQueue {
     waiting: BTreeMap<QueuePosition, (JobId, Cause)>,
     running: usize,
     /// Its last call ran out of time, so it gets one thread until a call ends in time.
-    looping: bool,
+    timed_out: bool,
     last_served: u64,
 }
 
 pub struct Queue {
     queues: BTreeMap<Arc<str>, PluginQueue>,
-    places: HashMap<JobId, QueuePosition>,
+    positions: HashMap<JobId, QueuePosition>,
     concurrency: usize,
     counter: u64,
 }
@@ -29,17 +29,17 @@ pub struct Queue {
 impl Queue {
     /// `concurrency` bounds each lane, so that no plugin can hold up another.
     pub fn new(concurrency: usize) -> Self {
-        Self { queues: BTreeMap::new(), places: HashMap::new(), concurrency, counter: 0 }
+        Self { queues: BTreeMap::new(), positions: HashMap::new(), concurrency, counter: 0 }
     }
 
     /// A job waits in one place at most: the earliest that was asked for.
     pub fn push(&mut self, plugin: &Arc<str>, id: JobId, due: Time, cause: Cause) {
-        if self.places.get(&id).is_some_and(|(queued, _)| *queued <= due) {
+        if self.positions.get(&id).is_some_and(|(queued, _)| *queued <= due) {
             return;
         }
         self.cancel(plugin, id);
         self.counter += 1;
-        self.places.insert(id, (due, self.counter));
+        self.positions.insert(id, (due, self.counter));
         self.queues
             .entry(plugin.clone())
             .or_default()
@@ -48,8 +48,10 @@ impl Queue {
     }
 
     pub fn cancel(&mut self, plugin: &str, id: JobId) {
-        if let (Some(place), Some(queue)) = (self.places.remove(&id), self.queues.get_mut(plugin)) {
-            queue.waiting.remove(&place);
+        if let (Some(position), Some(queue)) =
+            (self.positions.remove(&id), self.queues.get_mut(plugin))
+        {
+            queue.waiting.remove(&position);
         }
     }
 
@@ -61,8 +63,9 @@ impl Queue {
             .min_by_key(|queue| queue.last_served)?;
         let (_, (id, cause)) = queue.waiting.pop_first()?;
         self.counter += 1;
-        (queue.last_served, queue.running) = (self.counter, queue.running + 1);
-        self.places.remove(&id);
+        queue.last_served = self.counter;
+        queue.running += 1;
+        self.positions.remove(&id);
         Some((id, cause))
     }
 
@@ -70,7 +73,7 @@ impl Queue {
     pub fn done(&mut self, plugin: &str, timed_out: Option<bool>) {
         if let Some(queue) = self.queues.get_mut(plugin) {
             queue.running -= 1;
-            queue.looping = timed_out.unwrap_or(queue.looping);
+            queue.timed_out = timed_out.unwrap_or(queue.timed_out);
         }
     }
 
@@ -84,9 +87,9 @@ impl Queue {
         waiting.map(|((due, _), (id, cause))| (*due, *id, cause))
     }
 
-    pub fn place_of(&self, plugin: &str, id: JobId) -> Option<(Time, &Cause)> {
-        let place = self.places.get(&id)?;
-        Some((place.0, &self.queues.get(plugin)?.waiting.get(place)?.1))
+    pub fn due_of(&self, plugin: &str, id: JobId) -> Option<(Time, &Cause)> {
+        let position = self.positions.get(&id)?;
+        Some((position.0, &self.queues.get(plugin)?.waiting.get(position)?.1))
     }
 
     /// For each plugin, how many jobs are due and how many are running.
@@ -98,7 +101,7 @@ impl Queue {
 
 impl PluginQueue {
     fn next_due(&self, concurrency: usize) -> Option<Time> {
-        let has_room = self.running < if self.looping { 1 } else { concurrency };
+        let has_room = self.running < if self.timed_out { 1 } else { concurrency };
         self.waiting.keys().next().filter(|_| has_room).map(|(due, _)| *due)
     }
 }

@@ -82,8 +82,9 @@ impl ReadIndex {
         let mut readers: BTreeSet<_> = self.in_bucket(by_name).collect();
         let labels = object.labels().map(|(key, value)| IndexTerm::Label(key, value));
         let owner = object.mark().and_then(|mark| mark.owner.as_ref()).map(IndexTerm::Owner);
-        for tag in labels.chain(owner).chain([IndexTerm::Any]) {
-            for bucket in [None, object.namespace()].map(|namespace| bucket(kind, namespace, tag)) {
+        for term in labels.chain(owner).chain([IndexTerm::Any]) {
+            for bucket in [None, object.namespace()].map(|namespace| bucket(kind, namespace, term))
+            {
                 let lists_it = |entry: &IndexedRead| {
                     entry.buckets.contains(&bucket)
                         && entry.filter.as_ref().is_some_and(|filter| filter.matches(object))
@@ -103,7 +104,7 @@ impl ReadIndex {
     /// Any one requirement will do to index a listing. The one that fewest others use keeps a label
     /// which every selector shares from sending every change to every job.
     fn emptiest_buckets(&self, kind: &GroupKind, filter: &ListFilter) -> Vec<u64> {
-        let of = |tag| bucket(kind, filter.namespace.as_deref(), tag);
+        let of = |term| bucket(kind, filter.namespace.as_deref(), term);
         let labels = (filter.selector.requirements().iter())
             .filter(|requirement| requirement.operator == Operator::In)
             .map(|r| r.values.iter().map(|value| of(IndexTerm::Label(&r.key, value))).collect());
@@ -114,8 +115,8 @@ impl ReadIndex {
     }
 }
 
-fn bucket(kind: &GroupKind, namespace: Option<&str>, tag: IndexTerm) -> u64 {
-    fingerprint((kind, namespace, tag))
+fn bucket(kind: &GroupKind, namespace: Option<&str>, term: IndexTerm) -> u64 {
+    fingerprint((kind, namespace, term))
 }
 
 #[cfg(test)]

@@ -50,8 +50,13 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn new(concurrency: usize) -> Self {
-        let (ids, entries, read_index) = Default::default();
-        Self { ids, entries, queue: Queue::new(concurrency), read_index, last_id: 0 }
+        Self {
+            ids: HashMap::new(),
+            entries: HashMap::new(),
+            queue: Queue::new(concurrency),
+            read_index: ReadIndex::default(),
+            last_id: 0,
+        }
     }
 
     pub fn id_of(&self, job: &Job) -> Option<JobId> {
@@ -73,7 +78,8 @@ impl Scheduler {
     pub fn ensure(&mut self, job: Job) -> JobId {
         self.id_of(&job).unwrap_or_else(|| {
             self.last_id += 1;
-            let (id, job) = (JobId(self.last_id), Arc::new(job));
+            let id = JobId(self.last_id);
+            let job = Arc::new(job);
             self.ids.insert(job.clone(), id);
             let state = JobState::Idle(Box::default());
             self.entries
@@ -146,10 +152,13 @@ impl Scheduler {
         let own: HashSet<_> = sent
             .map(|write| (write.target.key(), write.after.as_ref().map(|o| o.resource_version())))
             .collect();
-        let is_echo = |(cause, version): &&(Cause, Option<String>)| matches!(cause, Cause::Changed(key) if own.contains(&(ObjectKey::clone(key), version.as_deref())));
-        let at_once = match changes.iter().find(|change| !is_echo(change)) {
+        let is_own_write = |(cause, version): &&(Cause, Option<String>)| match cause {
+            Cause::Changed(key) => own.contains(&(ObjectKey::clone(key), version.as_deref())),
+            _ => false,
+        };
+        let at_once = match changes.iter().find(|change| !is_own_write(change)) {
             Some((cause, _)) => Some(cause.clone()),
-            None => (next.heeds_echo && !changes.is_empty()).then_some(Cause::OwnWrite),
+            None => (next.requeue_on_own_write && !changes.is_empty()).then_some(Cause::OwnWrite),
         };
         for (due, cause) in at_once.map(|cause| (now, cause)).into_iter().chain(next.due.clone()) {
             self.wake(id, due, cause, None);
@@ -182,7 +191,9 @@ impl Scheduler {
         match self.stop(id, Box::default(), None).into_iter().next() {
             Some((cause, _)) => self.wake(id, now, cause, None),
             None => {
-                self.entries.remove(&id).iter().for_each(|entry| _ = self.ids.remove(&entry.job))
+                if let Some(entry) = self.entries.remove(&id) {
+                    self.ids.remove(&entry.job);
+                }
             }
         }
     }

@@ -13,7 +13,7 @@ use crate::hash::fingerprint;
 const QUIET: Duration = Duration::from_secs(60);
 const MAX_DELAY: Duration = Duration::from_secs(300);
 /// Stepping through phases looks like a loop at first, so it gets this many times the patience.
-const ECHO_ALLOWANCE: u32 = 4;
+const SELF_TRIGGERED_FACTOR: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WriteLoop {
@@ -60,7 +60,7 @@ pub struct WriteLoopDetector {
     /// By the fingerprint of an object and a path.
     fields: HashMap<u64, LastWrite>,
     /// Passes in a row that were caused by their own write and wrote no new field.
-    echoes: u32,
+    self_triggered: u32,
     last_delay: Duration,
 }
 
@@ -75,13 +75,14 @@ impl WriteLoopDetector {
     pub fn observe(
         &mut self,
         writes: &[WriteRecord],
-        is_echo: bool,
+        after_own_write: bool,
         now: Time,
         repeat_limit: u32,
     ) -> Option<WriteLoop> {
         let memory = QUIET + self.last_delay;
         self.fields.retain(|_, last| now.since(last.at) < memory);
-        let (mut worst, mut all_known) = (None, true);
+        let mut worst = None;
+        let mut all_known = true;
         for (write, (field, value)) in
             writes.iter().flat_map(|w| w.fields.iter().map(move |f| (w, f)))
         {
@@ -95,13 +96,18 @@ impl WriteLoopDetector {
                 worst = Some((repeats, write, field));
             }
         }
-        self.echoes = if is_echo && all_known && worst.is_some() { self.echoes + 1 } else { 0 };
+        self.self_triggered = if after_own_write && all_known && worst.is_some() {
+            self.self_triggered + 1
+        } else {
+            0
+        };
         let (repeats, write, field) = worst?;
         let (excess, kind) = match repeats.checked_sub(repeat_limit) {
-            Some(excess) => (excess, undone(write, field)),
-            None => {
-                (self.echoes.checked_sub(repeat_limit * ECHO_ALLOWANCE)?, WriteLoopKind::Restless)
-            }
+            Some(excess) => (excess, loop_kind(write, field)),
+            None => (
+                self.self_triggered.checked_sub(repeat_limit * SELF_TRIGGERED_FACTOR)?,
+                WriteLoopKind::Restless,
+            ),
         };
         self.last_delay = Duration::from_secs(1 << excess.min(16)).min(MAX_DELAY);
         Some(WriteLoop {
@@ -113,7 +119,7 @@ impl WriteLoopDetector {
     }
 }
 
-fn undone(write: &WriteRecord, field: &str) -> WriteLoopKind {
+fn loop_kind(write: &WriteRecord, field: &str) -> WriteLoopKind {
     let overlaps =
         |dropped: &String| dropped.starts_with(field) || field.starts_with(dropped.as_str());
     match write.verb {
@@ -129,8 +135,8 @@ mod tests {
     use super::*;
 
     /// The delays, in seconds, after passes that each write `/spec/x` once, `gap` seconds apart.
-    fn delays(values: impl Iterator<Item = u64>, is_echo: bool, gap: u64) -> Vec<u64> {
-        let mut precondition = WriteLoopDetector::default();
+    fn delays(values: impl Iterator<Item = u64>, after_own_write: bool, gap: u64) -> Vec<u64> {
+        let mut detector = WriteLoopDetector::default();
         let pass = |(value, index)| {
             let write = WriteRecord {
                 applied: None,
@@ -142,8 +148,8 @@ mod tests {
                 dropped: Vec::new(),
             };
             let now = Time::from_unix_ms(index * gap * 1000);
-            precondition
-                .observe(&[write], is_echo, now, 2)
+            detector
+                .observe(&[write], after_own_write, now, 2)
                 .map_or(0, |write_loop| write_loop.delay.as_secs())
         };
         values.zip(0..).map(pass).collect()

@@ -17,8 +17,8 @@ use super::{
 use crate::clock::Clock;
 
 mod assume_ready;
-mod catalog;
 mod fields;
+mod served_kinds;
 mod state;
 mod writes;
 
@@ -72,7 +72,7 @@ impl MemoryStore {
 
     /// Returns every kind that is served, sorted by group and name.
     pub fn kinds(&self) -> Vec<Arc<Kind>> {
-        self.state.read().catalog.matching(|_| true)
+        self.state.read().kinds.matching(|_| true)
     }
 
     pub fn object(&self, key: &ObjectKey) -> Option<Arc<CachedObject>> {
@@ -101,10 +101,10 @@ impl MemoryStore {
         let mut state = self.state.write();
         let result = change(&mut state);
         state.collect_garbage();
-        let changes = std::mem::take(&mut state.changes);
+        let events = std::mem::take(&mut state.events);
         drop(state);
         if let Some(handler) = self.handler.read().as_ref() {
-            changes.iter().for_each(|change| handler(change));
+            events.iter().for_each(|event| handler(event));
         }
         result
     }
@@ -112,11 +112,11 @@ impl MemoryStore {
 
 impl StoreReader for MemoryStore {
     fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError> {
-        self.state.read().catalog.get(id).cloned().ok_or(ReadError::UnknownKind)
+        self.state.read().kinds.get(id).cloned().ok_or(ReadError::UnknownKind)
     }
 
     fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
-        Ok(self.state.read().catalog.matching(|id| id.kind == name))
+        Ok(self.state.read().kinds.matching(|id| id.kind == name))
     }
 
     fn get(

@@ -8,8 +8,8 @@ use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
 
 use super::assume_ready::assume_ready;
-use super::catalog::ServedKinds;
 use super::fields::FieldManagers;
+use super::served_kinds::ServedKinds;
 use crate::clock::Clock;
 use crate::hash::uid_from;
 use crate::store::{
@@ -20,11 +20,11 @@ const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
 
 #[derive(Clone)]
 pub(super) struct MemoryState {
-    pub catalog: ServedKinds,
+    pub kinds: ServedKinds,
     pub indexes: BTreeMap<GroupKind, ObjectIndex>,
     pub field_managers: HashMap<ObjectKey, FieldManagers>,
     /// Not yet told to the listener.
-    pub changes: Vec<WatchEvent>,
+    pub events: Vec<WatchEvent>,
     /// By the owner's UID. May list objects that no longer refer to it.
     dependents: HashMap<String, BTreeSet<ObjectKey>>,
     /// The UIDs of objects that were here and are gone.
@@ -40,10 +40,10 @@ pub(super) struct MemoryState {
 impl MemoryState {
     pub fn new(clock: Clock, assume_ready: bool) -> Self {
         Self {
-            catalog: ServedKinds::default(),
+            kinds: ServedKinds::default(),
             indexes: BTreeMap::new(),
             field_managers: HashMap::new(),
-            changes: Vec::new(),
+            events: Vec::new(),
             dependents: HashMap::new(),
             removed: BTreeSet::new(),
             lost_owner: VecDeque::new(),
@@ -69,16 +69,16 @@ impl MemoryState {
 
     pub fn learn(&mut self, object: &Object) -> Arc<Kind> {
         let id = GroupKind::new(object.group(), object.kind());
-        if let Some(kind) = self.catalog.extended_for(&id, object) {
+        if let Some(kind) = self.kinds.extended_for(&id, object) {
             self.serve(kind);
         }
-        self.catalog.get(&id).expect("it was just served").clone()
+        self.kinds.get(&id).expect("it was just served").clone()
     }
 
     fn serve(&mut self, kind: Kind) {
         let id = kind.id.clone();
-        if self.catalog.insert(kind) {
-            self.changes.push(WatchEvent::Kind(id));
+        if self.kinds.insert(kind) {
+            self.events.push(WatchEvent::Kind(id));
         }
     }
 
@@ -112,7 +112,7 @@ impl MemoryState {
         }
         fold_string_data(&mut object);
         drop_empty_metadata(&mut object);
-        self.play_controllers(&mut object);
+        self.simulate_controllers(&mut object);
         self.commit(object);
     }
 
@@ -138,10 +138,10 @@ impl MemoryState {
         fold_string_data(&mut new);
         drop_empty_metadata(&mut new);
         let version = split_api_version(new.api_version()).1.to_owned();
-        let status_apart = self.learn(&new).has_status_subresource(&version);
+        let has_status_subresource = self.learn(&new).has_status_subresource(&version);
         let counts = |field: &&String| match field.as_str() {
             "apiVersion" | "metadata" => false,
-            "status" => !status_apart,
+            "status" => !has_status_subresource,
             _ => true,
         };
         let fields = [old, &new].into_iter().filter_map(|o| o.as_object()).flat_map(|o| o.keys());
@@ -149,7 +149,7 @@ impl MemoryState {
         if let Some(generation) = old.generation().filter(|_| changed) {
             new.set("/metadata/generation", generation.saturating_add(1));
         }
-        self.play_controllers(&mut new);
+        self.simulate_controllers(&mut new);
         if new == *old {
             return;
         }
@@ -173,7 +173,7 @@ impl MemoryState {
         true
     }
 
-    fn play_controllers(&self, object: &mut Object) {
+    fn simulate_controllers(&self, object: &mut Object) {
         if object.is(CRD.0, CRD.1) && object.items("/status/conditions").is_empty() {
             let since = object.at("/metadata/creationTimestamp");
             let conditions = ["NamesAccepted", "Established"]
@@ -203,7 +203,7 @@ impl MemoryState {
         let kind = self.learn(&object).id.clone();
         let new = Arc::new(CachedObject::new(object));
         let old = self.indexes.entry(kind.clone()).or_default().insert(new.clone());
-        self.changes.push(WatchEvent::Object { kind, old, new: Some(new) });
+        self.events.push(WatchEvent::Object { kind, old, new: Some(new) });
         // The garbage collector also takes what was written after its owner went.
         self.lost_owner.extend(gone);
     }
@@ -215,7 +215,7 @@ impl MemoryState {
         let old = index.and_then(|index| index.remove(object.namespace(), object.name()));
         self.field_managers.remove(&key);
         self.removed.insert(object.uid().to_owned());
-        self.changes.push(WatchEvent::Object { kind, old, new: None });
+        self.events.push(WatchEvent::Object { kind, old, new: None });
 
         for dependent in self.dependents.remove(object.uid()).unwrap_or_default() {
             self.lost_owner.push_back((dependent, object.uid().to_owned()));
@@ -226,8 +226,8 @@ impl MemoryState {
         if let Some(defined) = Kind::from_crd(object).filter(|_| object.is(CRD.0, CRD.1)) {
             self.delete_all(|key| defined.id.is(&key.group, &key.kind));
             if self.indexes.get(&defined.id).is_none_or(ObjectIndex::is_empty) {
-                self.catalog.remove(&defined.id);
-                self.changes.push(WatchEvent::Kind(defined.id));
+                self.kinds.remove(&defined.id);
+                self.events.push(WatchEvent::Kind(defined.id));
             }
         }
     }
@@ -252,8 +252,8 @@ impl MemoryState {
         }
     }
 
-    fn delete_all(&mut self, doomed: impl Fn(&ObjectKey) -> bool) {
-        for key in self.objects().map(|(key, _)| key).filter(doomed).collect::<Vec<_>>() {
+    fn delete_all(&mut self, matches: impl Fn(&ObjectKey) -> bool) {
+        for key in self.objects().map(|(key, _)| key).filter(matches).collect::<Vec<_>>() {
             self.delete(&key);
         }
     }

@@ -9,14 +9,14 @@ use crate::store::{ApplyPrecondition, Operation, Precondition, RefusalReason, Wr
 impl MemoryState {
     pub(super) fn write(&mut self, write: &Write) -> Result<(), WriteError> {
         let key = write.target.key();
-        if self.catalog.get(&write.kind.id).is_none() {
+        if self.kinds.get(&write.kind.id).is_none() {
             return Err(WriteError::refused(
                 RefusalReason::NotFound,
                 format!("{} is gone", write.kind.id),
             ));
         }
         let live = self.object(&key).cloned();
-        let status_apart = write.kind.has_status_subresource(write.target.version());
+        let has_status_subresource = write.kind.has_status_subresource(write.target.version());
         let checked = |precondition: &Precondition| {
             let expected = live.as_ref().filter(|live| live.precondition() == *precondition);
             expected.map(|live| live.parse()).ok_or(WriteError::Conflict)
@@ -29,7 +29,11 @@ impl MemoryState {
                 return Err(WriteError::Conflict);
             }
             Operation::Create { object } => {
-                self.insert(with_status_of(&Object::default(), object.clone(), status_apart));
+                self.insert(with_status_of(
+                    &Object::default(),
+                    object.clone(),
+                    has_status_subresource,
+                ));
             }
             Operation::Apply { object, force, precondition } => {
                 let old = match precondition {
@@ -44,7 +48,7 @@ impl MemoryState {
                 if let ApplyPrecondition::Adopted(_) = precondition {
                     self.field_managers.entry(key).or_default().disown_manual();
                 }
-                let new = with_status_of(&old, new, status_apart);
+                let new = with_status_of(&old, new, has_status_subresource);
                 match precondition {
                     ApplyPrecondition::Nothing => self.insert(new),
                     _ => self.update(&old, new),
@@ -56,7 +60,7 @@ impl MemoryState {
                 json_patch::merge(&mut merged, body);
                 let new = match status {
                     true => with_status_of(&merged, old.clone(), true),
-                    false => with_status_of(&old, merged, status_apart),
+                    false => with_status_of(&old, merged, has_status_subresource),
                 };
                 let is_new = |name| old.finalizers().all(|held| held != name);
                 if old.is_deleting() && new.finalizers().any(is_new) {
@@ -94,9 +98,9 @@ impl MemoryState {
 }
 
 /// `object` with the status of `source`, if the status is written apart from the rest.
-fn with_status_of(source: &Object, mut object: Object, status_apart: bool) -> Object {
+fn with_status_of(source: &Object, mut object: Object, has_status_subresource: bool) -> Object {
     match &source["status"] {
-        _ if !status_apart => {}
+        _ if !has_status_subresource => {}
         Value::Null => _ = object.remove("/status"),
         status => object.set("/status", status.clone()),
     }
