@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use trimtab_contract::Time;
 
-/// Clones of a virtual clock move together.
+/// The system's clock, or a stopped one. Clones of a stopped clock move together.
 #[derive(Clone, Debug)]
 pub struct Clock(Option<Arc<AtomicU64>>);
 
@@ -15,7 +15,7 @@ impl Clock {
         Self(None)
     }
 
-    /// A clock that moves only when it is told to.
+    /// Returns a clock that moves only when it is told to.
     pub fn stopped_at(time: Time) -> Self {
         Self(Some(Arc::new(AtomicU64::new(time.unix_ms()))))
     }
@@ -33,7 +33,7 @@ impl Clock {
         }
     }
 
-    /// Moves a virtual clock forward. The system's clock moves by itself.
+    /// Moves a stopped clock forward. The system's clock moves by itself.
     pub fn advance_to(&self, time: Time) {
         if let Some(ms) = &self.0 {
             ms.fetch_max(time.unix_ms(), Ordering::Relaxed);

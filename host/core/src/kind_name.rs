@@ -25,7 +25,8 @@ pub struct ObjectName {
 }
 
 impl KindName {
-    /// `plural` is the one under which the kind is served. The regular English plural is taken too.
+    /// Matches a kind by its name, by the `plural` under which it is served, or by its regular
+    /// English plural.
     pub fn matches(&self, kind: &GroupKind, plural: &str) -> bool {
         let names = [&kind.kind, plural, &guess_plural(&kind.kind)];
         self.group.as_ref().is_none_or(|group| group.eq_ignore_ascii_case(&kind.group))

@@ -13,7 +13,7 @@ use crate::secrets::{Masked, Secrets};
 
 /// Observes the calls of one plugin. It runs on the call's own thread, so it must not block.
 pub trait CallObserver: Send + Sync {
-    /// Whether it wants the record of this call, which is costly to make.
+    /// Returns whether the observer wants the record of this call, which is costly to make.
     fn wants(&self, call: &CallSummary) -> bool;
     fn observe(&self, record: CallRecord);
 }

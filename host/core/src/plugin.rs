@@ -15,9 +15,9 @@ use crate::observer::CallObserver;
 pub enum Mode {
     #[default]
     Active,
-    /// It is called and its writes are planned, but nothing is sent.
+    /// The plugin is called and its writes are planned, but nothing is sent.
     Observe,
-    /// It is not called. Its finalizers stay.
+    /// The plugin is not called, and its finalizers stay.
     Paused,
 }
 
@@ -26,7 +26,7 @@ pub enum Mode {
 pub enum FailurePolicy {
     #[default]
     Fail,
-    /// It is allowed, with a warning.
+    /// The request is allowed, with a warning.
     Ignore,
 }
 

@@ -18,13 +18,13 @@ const READ: [&str; 2] = ["list", "watch"];
 /// One verb on one resource: a line of a role, or the question of an access review.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Right {
-    /// `None` is the whole cluster.
+    /// The namespace, or `None` for the whole cluster.
     pub namespace: Option<String>,
-    /// May be `*`.
+    /// The API group, which may be `*`.
     pub group: String,
-    /// `*`, a plural, or a plural with `/status`.
+    /// The resource, which is `*`, a plural, or a plural with `/status`.
     pub resource: String,
-    /// `None` is every object.
+    /// The object's name, or `None` for every object.
     pub name: Option<String>,
     pub verb: &'static str,
 }
@@ -56,7 +56,7 @@ impl fmt::Display for Right {
 /// How kinds are served, as far as that is known. A later entry replaces an earlier one.
 pub type Kinds = HashMap<GroupKind, Kind>;
 
-/// Kubernetes' own kinds, and those that the plugins define.
+/// Returns Kubernetes' own kinds, and those that the plugins define.
 pub fn known_kinds(plugins: &[Arc<Plugin>]) -> Kinds {
     let defined = plugins.iter().flat_map(|p| &p.manifest.crds).filter_map(Kind::from_crd);
     defined.chain(kinds::built_in()).map(|kind| (kind.id.clone(), kind)).collect()
@@ -67,12 +67,12 @@ pub struct Needs {
     pub rights: BTreeSet<Right>,
     /// The kinds whose plural is a guess.
     pub guessed: BTreeSet<GroupKind>,
-    /// The kinds that it asks for beyond the one namespace, and goes without.
+    /// The kinds that the plugin asks for beyond the controller's one namespace, and goes without.
     pub out_of_reach: BTreeSet<GroupKind>,
 }
 
-/// `only` is the controller's `--namespace`. A paused plugin keeps its rights, so that it can be
-/// resumed by an edit of the configuration alone.
+/// Returns the rights that a plugin needs. `only` is the controller's `--namespace`. A paused
+/// plugin keeps its rights, so that it can be resumed by an edit of the configuration alone.
 pub fn needs(plugin: &Plugin, kinds: &Kinds, only: Option<&str>) -> Needs {
     let mut builder = NeedsBuilder { plugin, kinds, only, needs: Needs::default() };
     let writes = plugin.mode != Mode::Observe && !plugin.manifest.reconciles.is_empty();
@@ -130,7 +130,7 @@ impl NeedsBuilder<'_> {
                 }
                 Verb::Delete | Verb::DeleteUnowned => self.allow(&["delete"], &grant, ""),
                 Verb::Bind => {
-                    // It is checked with no subject, so it is never confined.
+                    // `bind` is checked with no subject, so it is never confined.
                     for roles in roles_among(permit, &permit.grant) {
                         self.allow(&["bind"], &roles, "");
                     }
@@ -141,8 +141,8 @@ impl NeedsBuilder<'_> {
         }
     }
 
-    /// The grant, within the subjects' namespaces if it is confined to them. `None` if that leaves
-    /// nothing.
+    /// Returns the grant, within the subjects' namespaces if it is confined to them, unless that
+    /// leaves nothing.
     fn effective_grant(&self, permit: &Permit) -> Option<Grant> {
         let subjects = || self.plugin.manifest.reconciles.iter();
         let is_namespaced = |group, kind| self.kind(group, kind).map(|kind| kind.namespaced);
@@ -229,7 +229,8 @@ impl NeedsBuilder<'_> {
     }
 }
 
-/// The Roles and ClusterRoles that a permit is for, within the namespaces and names of `reach`.
+/// Returns the Roles and ClusterRoles that a permit is for, within the namespaces and names of
+/// `limits`.
 fn roles_among(permit: &Permit, limits: &Grant) -> Vec<Grant> {
     let kinds = ["ClusterRole", "Role"].into_iter();
     let kinds = kinds.filter(|kind| permit.is_for(&GroupKind::new(RBAC, *kind)));

@@ -19,7 +19,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(safe)
 }
 
-/// At most this many bytes, ending in an ellipsis if some are left out.
+/// Cuts a text to at most this many bytes, ending in an ellipsis if some are left out.
 pub fn cut(text: &str, bytes: usize) -> String {
     match text.len() <= bytes {
         true => text.to_owned(),
@@ -27,7 +27,7 @@ pub fn cut(text: &str, bytes: usize) -> String {
     }
 }
 
-/// `1 object`, `2 objects`.
+/// Returns a count with its noun, such as `1 object` or `2 objects`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

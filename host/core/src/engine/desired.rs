@@ -19,7 +19,7 @@ const SETTABLE_METADATA: [&str; 5] =
 pub struct Desired(pub Object);
 
 impl Desired {
-    /// `target` is where the object really goes.
+    /// Removes what the plugin may not set, and puts the object in the namespace of `target`.
     pub fn new(mut object: Object, target: &ObjectRef, kind: &Kind) -> Self {
         drop_nulls(&mut object);
         if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -37,7 +37,8 @@ impl Desired {
         if kind.has_status_subresource(target.version()) {
             object.remove("/status");
         }
-        // The control plane fills these in, and applying the customary `[]` would empty them.
+        // The control plane fills in an aggregated role's rules, and applying the customary `[]`
+        // would empty them.
         if object.is(RBAC, "ClusterRole") && object["aggregationRule"].is_object() {
             object.remove("/rules");
         }
@@ -46,7 +47,7 @@ impl Desired {
         Self(object)
     }
 
-    /// The object with its ownership mark, and for a dependent, its owner reference.
+    /// Returns the object with its ownership mark, and for a dependent, its owner reference.
     pub fn owned_by(self, plugin: &str, subject: &Subject, ownership: Ownership) -> Object {
         let mut object = self.0;
         let mark = Mark {

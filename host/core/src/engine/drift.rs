@@ -1,6 +1,6 @@
-//! Whether a live object still is what was applied.
+//! Decides whether a live object still is what was applied.
 //!
-//! The server adds defaults and respells values, so equality would never hold. An object is as
+//! The server adds defaults and rewrites values, so equality would never hold. An object is as
 //! applied if it contains what was asked for, or differs only as it did right after our last apply.
 
 use std::collections::HashMap;
@@ -21,14 +21,14 @@ pub struct ServerRewrites(HashMap<ObjectKey, Rewrite>);
 
 #[derive(PartialEq)]
 struct Rewrite {
-    /// It holds the hash of what was applied.
+    /// The ownership mark, which holds the hash of what was applied.
     mark: String,
     /// The fingerprint of the live value at each path that differs.
     values: HashMap<String, u64>,
 }
 
 impl ServerRewrites {
-    /// The paths at which `live` has left `desired`, which carries its mark.
+    /// Returns the paths at which `live` has drifted from `desired`, which must carry its mark.
     pub fn drift(&self, desired: &Object, live: &Object) -> Vec<String> {
         let mut paths = differences(desired, live);
         if !paths.is_empty() && kinds::is_built_in(desired.group(), desired.kind()) {
@@ -41,7 +41,7 @@ impl ServerRewrites {
         paths
     }
 
-    /// Notes what the server made of an apply. Returns whether that is news.
+    /// Records what the server made of an apply. Returns whether that was not known before.
     pub fn learn(&mut self, desired: &Object, live: &Object) -> bool {
         let values: HashMap<_, _> = (differences(desired, live).into_iter())
             .map(|path| (path.clone(), fingerprint(live.at(&path))))
@@ -61,7 +61,7 @@ impl ServerRewrites {
     }
 }
 
-/// The paths at which `live` does not contain `desired`.
+/// Returns the paths at which `live` does not contain `desired`.
 pub fn differences(desired: &Value, live: &Value) -> Vec<String> {
     let mut paths = Vec::new();
     collect(desired, live, &mut String::new(), &mut paths);
@@ -116,8 +116,9 @@ fn is_atomic(path: &str) -> bool {
     path.rsplit_once('/').is_some_and(|(_, field)| ATOMIC_MAPS.contains(&field))
 }
 
-/// What Go leaves out when it writes JSON. Zero and false are not among them: `replicas: 0` or
-/// `allowPrivilegeEscalation: false` going missing is drift, and elsewhere [`ServerRewrites`] learns it.
+/// Returns whether Go leaves this value out when it writes JSON. Zero and false do not count:
+/// `replicas: 0` or `allowPrivilegeEscalation: false` going missing is drift, and elsewhere
+/// [`ServerRewrites`] learns it.
 fn is_zero(value: &Value) -> bool {
     match value {
         Value::String(text) => text.is_empty(),
@@ -126,7 +127,7 @@ fn is_zero(value: &Value) -> bool {
     }
 }
 
-/// Whether the server lost something when it stored nothing for this value.
+/// Returns whether anything is lost if the server keeps nothing of this value.
 pub fn is_worth_keeping(value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => false,

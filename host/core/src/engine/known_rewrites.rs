@@ -1,5 +1,5 @@
-//! The commonest ways in which the API server stores a value of a built-in kind otherwise than it
-//! was sent. Knowing them beforehand keeps a restart, or a preview, from taking them for drift.
+//! The commonest ways in which the API server rewrites a value of a built-in kind. Knowing them
+//! beforehand keeps a restart, or `trimtab diff`, from taking them for drift.
 
 use serde_json::Value;
 use trimtab_quantity::Quantity;
@@ -22,7 +22,7 @@ const OMITTED_IF_ZERO: [&str; 12] = [
 
 const MAPS_OF_QUANTITIES: [&str; 3] = ["hard", "limits", "requests"];
 
-/// Whether two values at a JSON pointer mean the same.
+/// Returns whether two values at a JSON pointer mean the same.
 pub fn is_known_rewrite(path: &str, sent: &Value, live: &Value) -> bool {
     let Some(in_spec) = path.strip_prefix("/spec/") else { return false };
     let mut segments = in_spec.rsplit('/');

@@ -1,7 +1,8 @@
 //! Runs plugins over a store. Every way in, on files or on a cluster, goes through here.
 //!
-//! The engine has no threads of its own. A driver takes each due [`DueJob`] and works it: [`settle`]
-//! does so in turn on virtual time, and the controller on many threads.
+//! The engine has no threads of its own. A driver takes each [`DueJob`] and hands it to
+//! [`Engine::work`]: [`settle()`] does so in turn on a stopped clock, and the controller on many
+//! threads.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -42,12 +43,13 @@ pub use settle::{Unsettled, settle};
 pub use subjects::Subject;
 pub use view::{SeenObject, View};
 
+/// Keeps track of every plugin's subjects, and runs their passes when a driver asks it to.
 pub struct Engine {
     store: Arc<dyn StoreReader>,
     writer: Arc<dyn StoreWriter>,
     clock: Clock,
     options: EngineOptions,
-    /// Paused plugins are left out.
+    /// The plugins by name, without the paused ones. This lock is taken before the scheduler's.
     plugins: RwLock<BTreeMap<Arc<str>, Arc<Plugin>>>,
     scheduler: Arc<Mutex<Scheduler>>,
     woken: Condvar,
@@ -62,14 +64,15 @@ pub struct DueJob {
     history: Box<History>,
 }
 
-/// What came of a ticket.
+/// The result of one job.
 pub enum JobResult {
     Pass {
         pass: Box<Pass>,
         cause: Cause,
         write_loop: Option<WriteLoop>,
     },
-    /// The object is gone or is no subject any more, or the plugin is.
+    /// The job was dropped, because the object is gone or is no subject any more, or the plugin is
+    /// gone.
     Forgotten {
         plugin: Arc<str>,
         subject: ObjectKey,
@@ -161,7 +164,7 @@ impl Engine {
         Some(DueJob { id, job, cause, history })
     }
 
-    /// Returns when a ticket may be due, or after `longest`. For a clock that moves by itself.
+    /// Blocks until a job may be due, or for `longest`. It suits only a clock that moves by itself.
     pub fn wait(&self, longest: Duration) {
         let mut scheduler = self.scheduler.lock();
         let until_due = scheduler.queue.next_due().map(|due| due.since(self.clock.now()));
@@ -209,8 +212,8 @@ impl Engine {
         JobResult::Stalled { plugin: name, kind, error }
     }
 
-    /// Like [`work`](Self::work), but a panic in the host costs only this job, which is tried again
-    /// with back-off. The error says which job that is.
+    /// Does the same as [`work`](Self::work), but a panic in the host costs only this job, which is
+    /// tried again with back-off. The error says which job that is.
     pub fn work_or_recover(&self, due_job: DueJob) -> Result<JobResult, String> {
         let id = due_job.id;
         let job = due_job.job.clone();
@@ -239,13 +242,13 @@ impl Engine {
         self.scheduler.lock().id_of(&job).is_some()
     }
 
-    /// Whether any job waits to hear of changes to this kind.
+    /// Returns whether any job waits to hear of changes to this kind.
     pub fn follows(&self, kind: &GroupKind) -> bool {
         let has_subjects = self.plugins.read().values().any(|plugin| plugin.reconciles(kind));
         has_subjects || self.scheduler.lock().readers_of_kind(kind).next().is_some()
     }
 
-    /// Sorted by time.
+    /// Returns the passes that are queued, the earliest first.
     pub fn pending(&self) -> Vec<PendingPass> {
         let scheduler = self.scheduler.lock();
         let waiting =
@@ -263,7 +266,7 @@ impl Engine {
         pending
     }
 
-    /// When and why one subject runs next, unless it is waiting for a change.
+    /// Returns when and why one subject runs next, unless it is waiting for a change.
     pub fn next_pass(&self, plugin: &str, subject: &ObjectKey) -> Option<(Time, Cause)> {
         let scheduler = self.scheduler.lock();
         let id = scheduler

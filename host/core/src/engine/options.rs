@@ -4,22 +4,22 @@ use trimtab_contract::Selector;
 
 #[derive(Clone, Debug)]
 pub struct EngineOptions {
-    /// Only subjects in this namespace.
+    /// The one namespace whose subjects are reconciled, if there is such a limit.
     pub namespace: Option<String>,
-    /// Only subjects that match. Reads are never narrowed by it.
+    /// The selector that subjects must match. It never limits a plugin's reads.
     pub shard: Selector,
-    /// Passes at once, for each plugin.
+    /// How many passes each plugin may run at once.
     pub concurrency: usize,
-    /// How many times a subject may write the same value again before it counts as [`WriteLoop`].
+    /// How many times a subject may write the same value again before that counts as a write loop.
     pub repeat_limit: u32,
-    /// Treats every active plugin as observing.
+    /// Whether every active plugin is treated as observing.
     pub dry_run: bool,
-    /// Fills `random-fields` from the object's name. For tests only.
+    /// Whether `random-fields` are filled from the object's name, which only tests may ask for.
     pub predictable_random: bool,
 }
 
 impl Default for EngineOptions {
-    /// Suits [`settle`].
+    /// Returns the options for a run on files, where one thread works every job.
     fn default() -> Self {
         Self {
             namespace: None,

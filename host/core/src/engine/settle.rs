@@ -1,4 +1,4 @@
-//! Works an engine on virtual time until nothing is due.
+//! Works an engine on a stopped clock until nothing is due.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,10 +9,11 @@ use super::{Engine, JobResult, Pass};
 
 /// A round is the passes that are due at its start. Each wave of a rollout takes a few.
 const MAX_ROUNDS: usize = 1000;
-/// From this round on, note who writes what.
+/// Writes are counted from this round on, so that a run which never settles can name the cause.
 const SUSPICIOUS_ROUND: usize = 10;
 const MAX_TIMER_ROUNDS: usize = 1_000_000;
-/// How many more subjects than at first, or how many times as many, mean that they are breeding.
+/// A round with more due jobs than this, and `MAX_GROWTH` times as many as any early round, means
+/// that subjects keep creating subjects.
 const MAX_DUE: usize = 100_000;
 const MAX_GROWTH: usize = 10;
 
@@ -109,7 +110,7 @@ fn busy(engine: &Engine) -> Result<(), Unsettled> {
     }
 }
 
-/// For each object and field, how often it was written and by which plugins.
+/// How often each field of each object was written, and by which plugins.
 #[derive(Default)]
 struct WriteCounts(BTreeMap<ObjectKey, BTreeMap<String, (usize, BTreeSet<String>)>>);
 

@@ -55,7 +55,7 @@ impl Plugin {
         self.entries_for(kind).next().is_some()
     }
 
-    /// Whether the plugin holds its finalizer on an object that it should now let go.
+    /// Returns whether the plugin holds its finalizer on an object that it should now let go.
     pub fn is_leaving(&self, kind: &GroupKind, object: &CachedObject) -> bool {
         object.has_finalizer(&self.finalizer) && !self.wants(kind, object)
     }
@@ -83,7 +83,8 @@ impl Plugin {
         }
     }
 
-    /// They are not narrowed by selector: a subject that stops matching may still hold a finalizer.
+    /// Returns the watches that hold the subjects of a kind. They have no selector, since a subject
+    /// that stops matching may still hold a finalizer.
     fn scopes(
         &self,
         store: &dyn StoreReader,
@@ -114,7 +115,7 @@ impl Plugin {
         Ok(scopes)
     }
 
-    /// The plugin's subjects of one kind, the leaving ones included.
+    /// Returns the plugin's subjects of one kind, the leaving ones included.
     pub fn list_subjects(
         &self,
         store: &dyn StoreReader,

@@ -1,4 +1,4 @@
-//! The store as one call sees it: limited by the grants, and with every read noted.
+//! The store as one call sees it: limited by the grants, and with every read tracked.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -25,13 +25,13 @@ pub struct SeenObject {
     pub object: Arc<CachedObject>,
 }
 
-/// Told of each read before it is made, so that no change can slip in between.
+/// A callback that hears of each read before it is made, so that no change can slip in between.
 pub(super) type OnRead = Box<dyn Fn(&Dependency) + Send + Sync>;
 
 pub struct View {
     pub(super) store: Arc<dyn StoreReader>,
     pub(super) plugin: Arc<Plugin>,
-    /// An admission call has none.
+    /// An admission call has no subject.
     subject: Option<Subject>,
     on_read: Option<OnRead>,
     pub(super) read_log: Mutex<ReadLog>,
@@ -61,7 +61,7 @@ impl View {
         Self { on_read: Some(on_read), ..self }
     }
 
-    /// Every object that has been read.
+    /// Returns every object that has been read.
     pub fn seen(&self) -> HashMap<ObjectKey, SeenObject> {
         self.read_log.lock().seen.clone()
     }
@@ -78,7 +78,7 @@ impl View {
         self.read_log.lock().seen.entry(object.key(&scope.kind.id)).or_insert_with(seen);
     }
 
-    /// All of a kind, if it is served at this version.
+    /// Returns the scope of a whole kind, if that is served at this version.
     pub(super) fn scope(
         &self,
         id: &GroupKind,
@@ -109,7 +109,7 @@ impl View {
         Ok(scope)
     }
 
-    /// Like `locate`, but moves the target to its kind's preferred version.
+    /// Does the same as `locate`, but moves the target to its kind's preferred version.
     pub(super) fn locate_at_any_version(
         &self,
         target: &mut ObjectRef,
@@ -149,7 +149,7 @@ impl View {
         self.subject.as_ref().ok_or_else(none)
     }
 
-    /// The feeds that the grants give for one object, the widest first.
+    /// Returns the watch scopes that the grants give for one object, the widest first.
     fn scopes_for(&self, target: &mut ObjectRef) -> Result<Vec<WatchScope>, ReadError> {
         let scope = self.locate(target)?;
         let namespace = target.namespace.as_deref();
@@ -159,7 +159,7 @@ impl View {
         Ok(covering.into_iter().map(|filter| WatchScope { filter, ..scope.clone() }).collect())
     }
 
-    /// An object's JSON as the plugin may see it.
+    /// Returns an object's JSON as the plugin may see it.
     pub(super) fn shown(&self, kind: &GroupKind, object: &CachedObject) -> String {
         match secrets::is_secret(kind) && !self.plugin.grants.reveals(object) {
             true => secrets::without_values(object.parse()).to_string(),
@@ -226,7 +226,7 @@ impl View {
     fn compare(&self, Wanted { mut target, object }: Wanted) -> Result<Standing, ReadError> {
         let subject = self.subject()?;
         let mut scope = self.scopes_for(&mut target)?.swap_remove(0);
-        // As for a write: the host must see an object that has lost its labels.
+        // As in a write, the host must see an object that has lost its labels.
         if self.plugin.grants.writing(&[Verb::Apply], &target.key(), Some(&subject.key)).count() > 0
         {
             scope.filter.selector = Selector::default();

@@ -25,7 +25,7 @@ pub fn call(
     Pass::dry_run(store, plugin.clone(), PassInput { subject, leaving, now, refusals: Vec::new() })
 }
 
-/// What `trimtab call` prints for a pass.
+/// Returns what `trimtab call` prints for a pass.
 pub fn call_json(pass: &Pass) -> Value {
     let failed = |failure| json!({"failure": failure});
     let mut line = pass.failure.as_ref().map_or_else(|| outcome_json(&pass.outcome()), failed);
@@ -33,7 +33,8 @@ pub fn call_json(pass: &Pass) -> Value {
     line
 }
 
-/// Recordings hold it too, so a key that is added must be left out while it has its default.
+/// Returns an outcome as JSON. Recordings hold this form, so a key that is added must be left out
+/// while it has its default.
 pub fn outcome_json(outcome: &Outcome) -> Value {
     let mut line = json!({
         "steps": outcome.steps,

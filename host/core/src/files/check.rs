@@ -23,11 +23,12 @@ const MIN_OBJECTS_PER_THREAD: usize = 64;
 /// What the plugins said of one object.
 pub struct CheckResult {
     pub origin: Origin,
-    /// With its namespace. The name is its `generateName` if it has no other.
+    /// The object's reference, with its namespace. The name is its `generateName` if it has no
+    /// other.
     pub reference: ObjectRef,
     /// Whether any plugin admits such an object.
     pub judged: bool,
-    /// Each with its plugin's name.
+    /// The violations, each with its plugin's name.
     pub violations: Vec<(String, Masked<Violation>)>,
     /// The object as mutating plugins left it, if they changed it.
     pub mutated: Option<Object>,

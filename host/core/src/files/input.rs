@@ -24,7 +24,7 @@ impl fmt::Display for Origin {
 #[derive(Clone)]
 pub struct Input {
     pub origin: Origin,
-    /// As written: the name may be empty, and the namespace absent.
+    /// The reference as it was written, so the name may be empty and the namespace absent.
     pub reference: ObjectRef,
     json: Box<str>,
 }
@@ -56,7 +56,8 @@ impl Input {
         Ok(Self { origin, reference: object.reference(), json })
     }
 
-    /// The items of a list that is in no file. Each has a place as in one: `items:1` is the first.
+    /// Makes inputs of a list that is in no file. Their origins count from 1, so `items:1` is the
+    /// first.
     pub fn numbered(list: &str, values: Vec<Value>) -> Result<Vec<Self>> {
         let file: Arc<str> = list.into();
         let input = |(value, line)| Self::new(Origin { file: file.clone(), line }, value);

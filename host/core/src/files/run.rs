@@ -17,11 +17,12 @@ use crate::store::memory::MemoryStore;
 
 #[derive(Default)]
 pub struct Run {
-    /// By plugin and subject, for the subjects that still are.
+    /// The result for each plugin and subject, without the objects that are subjects no more.
     pub results: BTreeMap<(String, ObjectKey), SubjectResult>,
-    /// Each distinct event once, in order.
+    /// The distinct events, in the order in which they first came.
     pub events: Vec<SubjectEvent>,
-    /// In the order in which they were first written. What the garbage collector took comes last.
+    /// The changed objects, in the order in which they were first written. What the garbage
+    /// collector took comes last.
     pub changes: Vec<ObjectChange>,
     pub pending: Vec<PendingPass>,
     pub unsettled: Option<Unsettled>,
@@ -30,7 +31,7 @@ pub struct Run {
     pub secrets: Secrets,
 }
 
-/// Of a subject's last pass.
+/// The result of a subject's last pass.
 pub struct SubjectResult {
     pub report: Option<Masked<Box<RawValue>>>,
     pub problems: Vec<Masked<String>>,
@@ -43,7 +44,7 @@ pub struct SubjectEvent {
     pub event: Masked<Event>,
 }
 
-/// An object at the start and at the end. They differ.
+/// An object that differs between the start and the end of a run.
 pub struct ObjectChange {
     pub key: ObjectKey,
     pub before: Option<Arc<CachedObject>>,
@@ -84,7 +85,7 @@ pub fn run(
 }
 
 impl Run {
-    /// Why the run failed, a line each, naming plugin and object. None if it did not.
+    /// Returns a line for each reason why the run failed, naming the plugin and the object.
     pub fn problems(&self) -> Vec<String> {
         let of_subjects = self.results.iter().flat_map(|((plugin, subject), result)| {
             result

@@ -58,7 +58,8 @@ pub fn seed(
     Ok(())
 }
 
-/// The API server refuses these. Here a selector would silently miss them.
+/// Refuses labels and annotations that are not strings, as the API server does. A selector would
+/// silently miss them.
 pub(super) fn ensure_text_metadata(object: &Object, origin: &Origin) -> Result<()> {
     match field_that_is_not_text(object) {
         Some(field) => bail!("{origin}: metadata.{field} is not a string; put it in quotes"),

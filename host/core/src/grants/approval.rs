@@ -1,4 +1,4 @@
-//! The operator's word on what a plugin asks for.
+//! The operator's approval of what a plugin asks for.
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer};
@@ -13,13 +13,13 @@ use super::permit::names_secrets;
 /// A plugin's `grants` in the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Approval {
-    /// It may read the kinds that it names, except Secrets, and write its subject's status. If it
-    /// asks for more, it does not start.
+    /// The plugin may read the kinds that it names, except Secrets, and write its subject's status.
+    /// If it asks for more, it does not start.
     #[default]
     Default,
-    /// All that its manifest asks for.
+    /// The plugin gets all that its manifest asks for.
     Requested,
-    /// The default, and as much of the rest as these cover.
+    /// The plugin gets the default, and as much of the rest as these grants cover.
     Only(ApprovedGrants),
 }
 
@@ -31,7 +31,7 @@ pub struct ApprovedGrants {
 }
 
 impl Approval {
-    /// The reads and the writes that are both asked for and approved.
+    /// Returns the reads and the writes that are both asked for and approved.
     pub(super) fn limit(&self, manifest: &Manifest) -> Result<(Vec<Permit>, Vec<Permit>)> {
         let reads: Vec<_> = manifest.reads.iter().map(Permit::read).collect();
         let writes: Vec<_> = manifest.writes.iter().map(Permit::write).collect();

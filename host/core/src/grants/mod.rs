@@ -27,13 +27,14 @@ pub struct Grants {
     subjects: Vec<Permit>,
 }
 
-/// The reach of one read.
+/// The objects that one read asks for.
 #[derive(Clone, Copy)]
 pub struct ReadScope<'a> {
     pub kind: &'a GroupKind,
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
-    /// Of a listing. One object's labels are not known until it has been read.
+    /// The selector of a listing. A `get` has none, since an object's labels are not known until it
+    /// has been read.
     pub selector: Option<&'a Selector>,
 }
 
@@ -48,7 +49,7 @@ impl Grants {
         Ok(Self { reads, writes, subjects: subjects.collect() })
     }
 
-    /// The widest feed that covers the whole of a read.
+    /// Returns the widest scope filter that covers the whole of a read.
     pub fn read(
         &self,
         read: ReadScope,
@@ -57,7 +58,8 @@ impl Grants {
         Ok(self.covering(read, subject)?.swap_remove(0))
     }
 
-    /// Every feed that does, the widest first. There is at least one.
+    /// Returns every scope filter that covers the whole of a read, the widest first. There is at
+    /// least one.
     pub fn covering(
         &self,
         read: ReadScope,
@@ -89,7 +91,7 @@ impl Grants {
             .collect())
     }
 
-    /// Whether any object of this kind may be read.
+    /// Returns whether any object of this kind may be read.
     pub fn may_read(&self, kind: &GroupKind) -> bool {
         self.readable().any(|permit| permit.is_for(kind))
     }
@@ -99,17 +101,18 @@ impl Grants {
         self.reads.iter().chain(implied).chain(&self.subjects)
     }
 
-    /// Whether the plugin sees the values of this Secret.
+    /// Returns whether the plugin sees the values of this Secret.
     pub fn reveals(&self, secret: &CachedObject) -> bool {
         self.reads.iter().any(|permit| permit.reveals(secret))
     }
 
-    /// Whether it would see them, if all that it asks for were approved.
+    /// Returns whether the plugin would see this Secret's values if all that it asks for were
+    /// approved.
     pub fn asks_to_see(manifest: &Manifest, secret: &CachedObject) -> bool {
         manifest.reads.iter().any(|grant| Permit::read(grant).reveals(secret))
     }
 
-    /// The permits that give any of these verbs on an object, its labels aside.
+    /// Returns the permits that give any of these verbs on an object, its labels aside.
     pub fn writing<'a>(
         &'a self,
         verbs: &'a [Verb],

@@ -7,7 +7,7 @@ use trimtab_contract::patch::{changed_paths, is_within};
 
 use crate::store::{OWNERS, mark};
 
-/// The server's or the host's to write, whatever the grants say.
+/// Only the server or the host writes these fields, whatever the grants say.
 const RESERVED: [&str; 11] = [
     "/apiVersion",
     "/kind",
@@ -24,13 +24,14 @@ const RESERVED: [&str; 11] = [
 
 const MAPS: [&str; 2] = ["/metadata", "/metadata/annotations"];
 
-/// The error reads on with "of" and the object.
+/// Checks every changed field. The caller ends the error with "of" and the object's name.
 pub(super) fn check(grants: &[&Grant], before: &Object, after: &Object) -> Result<(), String> {
     if let Some(path) = RESERVED.iter().find(|path| before.at(path) != after.at(path)) {
         return Err(format!("no plugin may change {path}"));
     }
     let is_a_map = |value: &Value| value.is_object() || value.is_null();
-    // Anything else would take the mark and the owners with it, under the name of a wider path.
+    // Anything but a map would take the mark and the owners with it, under the name of a wider
+    // path.
     if let Some(path) =
         MAPS.iter().find(|path| !is_a_map(after.at(path)) && before.at(path) != after.at(path))
     {
@@ -49,14 +50,16 @@ pub(super) fn check(grants: &[&Grant], before: &Object, after: &Object) -> Resul
 
 pub(super) fn allows(granted_paths: &[String], path: &str) -> bool {
     let mut covering = granted_paths.iter().filter(|granted| is_within(path, granted));
-    // A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
+    // An owner reference makes the garbage collector delete on the plugin's behalf, so it is
+    // granted by name.
     match is_within(path, OWNERS) {
         true => covering.any(|granted| is_within(granted, OWNERS)),
         false => granted_paths.is_empty() || covering.next().is_some(),
     }
 }
 
-/// The paths that both lists allow, if there are any. An empty list allows all but [`OWNERS`].
+/// Returns the paths that both lists allow, if there are any. An empty list allows all but
+/// [`OWNERS`].
 pub(super) fn intersect(a: &[String], b: &[String]) -> Option<Vec<String>> {
     if a.is_empty() && b.is_empty() {
         return Some(Vec::new());

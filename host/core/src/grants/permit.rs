@@ -8,11 +8,11 @@ use crate::store::{CachedObject, ScopeFilter};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit {
-    /// Here no namespaces means all of them, for writes too.
+    /// The grant, in which an empty list of namespaces means all of them, for writes too.
     pub grant: Grant,
-    /// Reaches no further than a namespaced subject's own namespace.
+    /// Whether the permit is limited to a namespaced subject's own namespace.
     pub confined: bool,
-    /// Reaches the subject alone.
+    /// Whether the permit is limited to the subject itself.
     pub subject_only: bool,
     pub reveals_secrets: bool,
 }
@@ -48,7 +48,8 @@ impl Permit {
         (*name == kind.kind || name == ANY) && (*group == kind.group || group == ANY)
     }
 
-    /// No namespace or no name stands for all of them, or for a cluster-scoped object.
+    /// Returns whether the permit covers these objects. A missing namespace or name stands for all
+    /// of them, and a cluster-scoped object has no namespace.
     pub(super) fn covers(
         &self,
         kind: &GroupKind,
@@ -82,7 +83,7 @@ impl Permit {
         states.iter().all(|object| self.grant.selector.matches(object))
     }
 
-    /// The feed for a read that this permit covers.
+    /// Returns the scope filter for a read that this permit covers.
     pub fn scope_filter(&self, namespace: Option<&str>, name: Option<&str>) -> ScopeFilter {
         let Grant { namespaces, names, selector, .. } = &self.grant;
         ScopeFilter {
@@ -92,7 +93,7 @@ impl Permit {
         }
     }
 
-    /// What both allow, if there is anything.
+    /// Returns what both permits allow, if there is anything.
     pub(super) fn intersect(&self, other: &Self) -> Option<Self> {
         let (ours, theirs) = (&self.grant, &other.grant);
         let mut grant =
@@ -115,7 +116,8 @@ impl Permit {
     }
 }
 
-/// An empty list stands for everything.
+/// Returns the entries that both lists allow, if there are any. An empty list stands for
+/// everything.
 fn common<T: Clone + PartialEq>(a: &[T], b: &[T]) -> Option<Vec<T>> {
     match (a, b) {
         ([], other) | (other, []) => Some(other.to_vec()),
@@ -133,7 +135,7 @@ mod tests {
 
     use super::*;
 
-    /// A patch of Pods, unless the fields say otherwise.
+    /// Returns a permit to patch Pods, unless the fields say otherwise.
     fn write(fields: &Value) -> Permit {
         let mut grant = json!({"kind": "Pod", "verbs": ["patch"]});
         json_patch::merge(&mut grant, fields);

@@ -14,7 +14,7 @@ fn pointer() -> impl Strategy<Value = String> {
     r"/(metadata|spec|\*)(/(ownerReferences|a|\*)(/(0|\*))?)?"
 }
 
-/// Wide more often than not, or two would seldom have anything in common.
+/// Makes grants that are wide more often than not, or two would seldom have anything in common.
 fn grant() -> impl Strategy<Value = Grant> {
     let some =
         |words: &'static [&'static str]| prop_oneof![Just(vec![]), subsequence(words, 1..=2)];
@@ -43,7 +43,7 @@ fn object() -> impl Strategy<Value = Object> {
     )
 }
 
-/// Which of several things the grants allow on an object.
+/// Returns which of several things the grants allow on an object.
 fn allowed(grants: &Grants, object: &Object, subject: &ObjectKey, changed: &str) -> [bool; 5] {
     let key = object.key();
     let kind = key.group_kind();

@@ -13,19 +13,19 @@ pub struct CallError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum CallErrorKind {
-    /// The plugin's own failure, to be tried again.
+    /// The plugin reported a failure that is worth another try.
     Transient,
-    /// The plugin's own failure, which only a change can mend.
+    /// The plugin reported a failure that only a change can mend.
     Invalid,
-    /// It panicked or trapped.
+    /// The plugin panicked or trapped.
     Trap,
-    /// It ran out of time.
+    /// The call ran out of time.
     Timeout,
-    /// It went beyond another of its limits.
+    /// The call went beyond a limit other than time.
     Limit,
-    /// Its answer makes no sense.
+    /// The plugin's answer makes no sense.
     Malformed,
-    /// Its answer goes beyond its grants.
+    /// The plugin's answer goes beyond its grants.
     Denied,
 }
 

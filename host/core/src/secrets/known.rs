@@ -17,9 +17,9 @@ const FEW: usize = 64;
 /// The Secret values that are known, in each form in which a text might quote them.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Longest first, so that a value which contains another is masked whole.
+    /// The forms are sorted longest first, so that a value which contains another is masked whole.
     forms: BTreeSet<(std::cmp::Reverse<usize>, String)>,
-    /// Made at the first use after `forms` change.
+    /// The searcher is built at its first use after `forms` change.
     finder: OnceLock<AhoCorasick>,
 }
 
@@ -62,7 +62,7 @@ impl Secrets {
 
     fn learn_text(&mut self, text: &str) {
         self.finder.take();
-        // JSON's spelling, and that of Rust's errors.
+        // A text may quote the value as JSON does, or as Rust's errors do.
         let quoted = [Value::from(text).to_string(), format!("{text:?}")];
         let quoted = quoted.iter().map(|quoted| &quoted[1..quoted.len() - 1]);
         let lines = text.lines().map(str::trim).filter(|line| line.len() >= 2 * SHORT);

@@ -14,7 +14,7 @@ pub fn is_secret(kind: &GroupKind) -> bool {
     kind.is("", "Secret")
 }
 
-/// A Secret as a plugin sees it without a grant that names Secrets.
+/// Returns a Secret as a plugin sees it without a grant that names Secrets.
 pub fn without_values(mut secret: Object) -> Object {
     // The mark's hash would let a weak password be guessed.
     for pointer in ["/data", "/stringData", LAST_APPLIED, crate::store::mark::POINTER] {
@@ -23,7 +23,7 @@ pub fn without_values(mut secret: Object) -> Object {
     secret
 }
 
-/// Whether `value` is a Secret that has values, or has one inside it.
+/// Returns whether `value` is a Secret that has values, or has one inside it.
 pub fn has_secret_values(mut value: Value) -> bool {
     let mut found = false;
     for_each_value(&mut value, &mut |_| found = true);

@@ -6,9 +6,10 @@ use super::known::Secrets;
 use super::objects::{MASK, for_each_value, mask_embedded_secrets};
 use crate::store::mark;
 
-/// `redacted` in base64, so that a plugin can decode it.
+/// The word `redacted` in base64, so that a plugin can decode it.
 const STAND_IN: &str = "cmVkYWN0ZWQ=";
-/// They say which object is meant. A Secret's value may well be `default`, or an app's name.
+/// These keys say which object is meant, so they are not masked: a Secret's value may well be
+/// `default`, or an app's name.
 const IDENTITY: [&str; 6] = ["apiVersion", "group", "version", "kind", "namespace", "name"];
 
 impl Secrets {
@@ -57,7 +58,7 @@ pub fn redact_result(result: &mut Value, admits_a_secret: bool) {
     mask_embedded_secrets(result);
 }
 
-/// A JSON patch or a merge patch of a Secret.
+/// Masks the values in a JSON patch or a merge patch of a Secret.
 fn mask_patch(body: &mut Value) {
     match body {
         Value::Array(operations) => operations.iter_mut().for_each(mask_patch),

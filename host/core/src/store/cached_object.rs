@@ -7,7 +7,7 @@ use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 use super::mark::{self, Mark};
 use super::write::Precondition;
 
-/// While it is `"true"`, plugins are not called for the object and do not write to it.
+/// While this annotation is `"true"`, plugins are not called for the object and do not write to it.
 pub const PAUSE_ANNOTATION: &str = "trimtab.dev/paused";
 
 const JSON: usize = 0;
@@ -67,7 +67,7 @@ impl CachedObject {
         serde_json::from_str(self.json()).expect("it was serialised from a value")
     }
 
-    /// Without the metadata that changes with every write or every run.
+    /// Returns the object without the metadata that changes with every write or every run.
     pub fn comparable(&self) -> Object {
         let mut object = self.parse();
         for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
@@ -125,7 +125,7 @@ impl CachedObject {
         self.field(FINALIZERS).split(' ').any(|finalizer| finalizer == name)
     }
 
-    /// Only a mark that was written for this very object.
+    /// Returns the ownership mark, if it was written for this very object.
     pub fn mark(&self) -> Option<&Mark> {
         self.mark.as_deref()
     }

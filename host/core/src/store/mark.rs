@@ -16,16 +16,16 @@ pub const POINTER: &str = "/metadata/annotations/trimtab.dev~1owner";
 pub struct Mark {
     pub plugin: String,
     pub ownership: Ownership,
-    /// The subject. A shared object has none.
+    /// The subject that owns the object. A shared object has none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub owner: Option<ObjectKey>,
     pub object: ObjectKey,
-    /// Of the object as the plugin gave it.
+    /// The hash of the object as the plugin gave it.
     pub hash: String,
 }
 
 impl Mark {
-    /// The mark in an annotation's text, if it is one and belongs on this object.
+    /// Returns the mark in an annotation's text, if it is one and belongs on this object.
     pub(super) fn parse(text: &str, object: &ObjectKey) -> Option<Self> {
         serde_json::from_str(text).ok().filter(|mark: &Self| mark.object == *object)
     }
@@ -34,7 +34,7 @@ impl Mark {
         serde_json::to_string(self).expect("a mark is plain data")
     }
 
-    /// Whether this plugin may treat the object as its own in a call for this subject.
+    /// Returns whether this plugin may treat the object as its own in a call for this subject.
     pub fn belongs_to(&self, plugin: &str, subject: &ObjectKey) -> bool {
         self.plugin == plugin && self.owner.as_ref().is_none_or(|owner| owner == subject)
     }

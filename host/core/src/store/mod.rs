@@ -32,13 +32,15 @@ pub const OWNERS: &str = "/metadata/ownerReferences";
 pub const SHARED_LISTS: [&str; 2] = ["/metadata/finalizers", OWNERS];
 
 pub trait StoreReader: Send + Sync {
-    /// `UnknownKind` only if it is certain that the kind is not served.
+    /// Returns how a kind is served. It fails with `UnknownKind` only if it is certain that the
+    /// kind is not.
     fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError>;
 
-    /// The kinds of this name in every group, sorted by group.
+    /// Returns the kinds of this name in every group, sorted by group.
     fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError>;
 
-    /// Reads are complete or fail, and are never older than a write that has returned.
+    /// Returns one object. Every read is complete or fails, and is never older than a write that
+    /// has returned.
     fn get(
         &self,
         scope: &WatchScope,
@@ -46,7 +48,7 @@ pub trait StoreReader: Send + Sync {
         name: &str,
     ) -> Result<Option<Arc<CachedObject>>, ReadError>;
 
-    /// Sorted by namespace and name.
+    /// Returns the matching objects, sorted by namespace and name.
     fn find(
         &self,
         scope: &WatchScope,
@@ -69,7 +71,7 @@ pub type EventHandler = Arc<dyn Fn(&WatchEvent) + Send + Sync>;
 
 #[derive(Clone, Debug)]
 pub enum WatchEvent {
-    /// An object came, changed or went. A feed's first listing is no change.
+    /// An object came, changed or went. A watch's first listing is no change.
     Object { kind: GroupKind, old: Option<Arc<CachedObject>>, new: Option<Arc<CachedObject>> },
     /// A kind came, changed, went, or can be read again after being unavailable.
     Kind(GroupKind),

@@ -9,8 +9,8 @@ use trimtab_contract::Operator;
 use super::{CachedObject, ListFilter};
 use crate::hash::fingerprint;
 
-/// Hash of a label or an owner, hash of the namespace, address of the object. A collision only adds
-/// candidates, and every candidate is checked against the filter.
+/// The hash of a label or an owner, the hash of the namespace, and the object's address. A
+/// collision only adds candidates, and every candidate is checked against the filter.
 type IndexKey = (u32, u32, usize);
 
 #[derive(Clone, Default)]
@@ -33,7 +33,7 @@ impl ObjectIndex {
         self.by_name.get(namespace.unwrap_or_default())?.get(name)
     }
 
-    /// Sorted by namespace and name.
+    /// Returns every object, sorted by namespace and name.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<CachedObject>> {
         self.by_name.values().flat_map(BTreeMap::values)
     }
@@ -60,7 +60,7 @@ impl ObjectIndex {
         Some(old)
     }
 
-    /// Sorted by namespace and name.
+    /// Returns the matching objects, sorted by namespace and name.
     pub fn find(&self, filter: &ListFilter) -> Vec<Arc<CachedObject>> {
         let namespace = filter.namespace.as_deref();
         let candidates = self.fewest_candidates(filter).unwrap_or_else(|| match namespace {
@@ -74,8 +74,8 @@ impl ObjectIndex {
         found
     }
 
-    /// The candidates under whichever part of the filter has few of them. The cap grows in steps, so
-    /// that a label which every object carries is not walked when a rarer one will do.
+    /// Returns the candidates under whichever part of the filter has few of them. The cap grows in
+    /// steps, so that a label which every object carries is not walked when a rarer one will do.
     fn fewest_candidates(&self, filter: &ListFilter) -> Option<Vec<&Arc<CachedObject>>> {
         let labels = (filter.selector.requirements().iter())
             .filter(|requirement| requirement.operator == Operator::In)

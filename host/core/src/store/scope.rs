@@ -16,7 +16,7 @@ pub struct WatchScope {
     pub filter: ScopeFilter,
 }
 
-/// As far as the grant behind a read reaches. RBAC may allow no wider a watch.
+/// The limits that a grant puts on a watch. RBAC may not allow a wider one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ScopeFilter {
     pub namespace: Option<String>,
@@ -25,15 +25,15 @@ pub struct ScopeFilter {
 }
 
 impl WatchScope {
-    /// All of a kind, at its preferred version.
+    /// Returns the scope of a whole kind, at its preferred version.
     pub fn whole(kind: Arc<Kind>) -> Self {
         Self { version: kind.versions[0].clone(), kind, filter: ScopeFilter::default() }
     }
 }
 
 impl ScopeFilter {
-    /// One for each pair of a listed namespace and a listed name. An empty list, or one with `*`,
-    /// does not narrow.
+    /// Returns a filter for each pair of a listed namespace and a listed name. An empty list, or
+    /// one with `*`, sets no limit.
     pub fn each(namespaces: &[String], names: &[String]) -> Vec<Self> {
         let [namespaces, names] = [namespaces, names].map(|list| {
             match list.is_empty() || list.iter().any(|entry| entry == ANY) {
@@ -53,12 +53,12 @@ impl ScopeFilter {
     }
 }
 
-/// Which objects of a feed to list.
+/// Which objects of a watch scope to list.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ListFilter {
     pub namespace: Option<String>,
     pub selector: Selector,
-    /// Only objects whose ownership mark names this subject.
+    /// The subject that an object's ownership mark must name, if any.
     pub owner: Option<ObjectKey>,
 }
 

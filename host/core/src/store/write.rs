@@ -12,22 +12,22 @@ use super::refusal_reason::RefusalReason;
 #[derive(Clone, Debug)]
 pub struct Write {
     pub kind: Arc<Kind>,
-    /// Has a namespace exactly if the kind is namespaced.
+    /// The target has a namespace exactly if the kind is namespaced.
     pub target: ObjectRef,
-    /// On whose behalf.
+    /// The plugin on whose behalf the write is made.
     pub plugin: String,
     pub operation: Operation,
 }
 
 #[derive(Clone, Debug)]
 pub enum Operation {
-    /// A conflict if the object exists.
+    /// Creates the object. It is a conflict if the object exists.
     Create { object: Object },
-    /// Server-side apply.
+    /// Applies the object by server-side apply.
     Apply { object: Object, force: bool, precondition: ApplyPrecondition },
-    /// An RFC 7386 patch, to the status subresource or to the rest.
+    /// Sends an RFC 7386 patch, to the status subresource or to the rest.
     Merge { body: Value, status: bool, precondition: Precondition },
-    /// An object that is already gone is no error.
+    /// Deletes the object. One that is already gone is no error.
     Delete { foreground: bool, precondition: Precondition },
 }
 
@@ -57,12 +57,13 @@ impl Write {
     }
 }
 
-/// Stable across releases: the API server keys field ownership by it.
+/// Returns a plugin's field manager. It must be stable across releases, since the API server keys
+/// field ownership by it.
 pub fn field_manager(plugin: &str) -> String {
     format!("trimtab/{plugin}")
 }
 
-/// Whether a field manager stands for changes by hand, which an adoption takes over.
+/// Returns whether a field manager stands for changes by hand, which an adoption takes over.
 pub fn is_manual_manager(name: &str) -> bool {
     matches!(name, "kubectl" | "before-first-apply") || name.starts_with("kubectl-")
 }

@@ -46,7 +46,7 @@ pub struct Admission {
 }
 
 impl Admission {
-    /// `None` if the plugin is paused, or its `admits` do not match the request.
+    /// Calls the plugin, unless it is paused or its `admits` do not match the request.
     pub fn run(
         store: Arc<dyn StoreReader>,
         plugin: &Arc<Plugin>,
@@ -202,7 +202,7 @@ fn matching<'a>(
     admits.filter(|admits| plugin.mode != Mode::Paused && request.matches(admits))
 }
 
-/// The request as the plugin may see it: owned if a Secret's values were taken out.
+/// Returns the request as the plugin may see it. It is owned if a Secret's values were taken out.
 fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, str>, CallError> {
     if !request.is_for_secret() {
         return Ok(Cow::Borrowed(request.json()));
@@ -233,7 +233,7 @@ fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, 
     Ok(if values_hidden { Cow::Owned(shown.to_string()) } else { Cow::Borrowed(request.json()) })
 }
 
-/// The object as the verdict's patch leaves it, unless that changes nothing.
+/// Returns the object as the verdict's patch leaves it, unless that changes nothing.
 fn mutated(
     plugin: &Plugin,
     request: &AdmissionRequest,
@@ -249,7 +249,8 @@ fn mutated(
     let before = request.object();
     let before = before.ok_or_else(|| Malformed.because("there is no object to patch"))?;
     let patched = |object| json_patched(object, patch).map_err(|why| Malformed.because(why));
-    // Tried on the emptied Secret first, so that a `test` or a `copy` cannot reach the values.
+    // The patch is tried on the emptied Secret first, so that a `test` or a `copy` cannot reach the
+    // values.
     let emptied = values_hidden.then(|| without_values(before.clone()));
     let as_it_saw_it = emptied.as_ref().map(patched).transpose()?;
     let after = patched(&before)?;

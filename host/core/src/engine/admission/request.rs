@@ -26,7 +26,7 @@ pub struct AdmissionRequest<'a> {
     resource: RequestResource<'a>,
     sub_resource: Option<String>,
     namespace: Option<String>,
-    /// Absent while the object has only a `generateName`.
+    /// The name is absent while the object has only a `generateName`.
     name: Option<String>,
     object: Option<&'a RawValue>,
     old_object: Option<&'a RawValue>,
@@ -67,7 +67,7 @@ impl<'a> AdmissionRequest<'a> {
         self.json
     }
 
-    /// The object under review.
+    /// Returns the key of the object under review.
     pub fn key(&self) -> ObjectKey {
         // A request for a Namespace names it as its namespace too.
         let is_namespace = self.kind.group.is_empty() && self.kind.kind == "Namespace";
@@ -92,7 +92,7 @@ impl<'a> AdmissionRequest<'a> {
         serde_json::from_str(self.object?.get()).ok()
     }
 
-    /// By the rules of a webhook configuration.
+    /// Matches the request by the rules of a webhook configuration.
     pub(super) fn matches(&self, admits: &Admits) -> bool {
         let fits = |pattern: &str, word: &str| pattern == ANY || pattern == word;
         let names_resource = |pattern: &String| {
@@ -123,8 +123,8 @@ fn selects(selector: &Selector, object: &RawValue) -> bool {
     selector.matches_labels(|key| labels.get(key).map(String::as_str))
 }
 
-/// The request that the API server would send: a CREATE of `new`, an UPDATE from `old` to `new`,
-/// or a DELETE of `old`. The objects must have their namespace, if the kind has one.
+/// Builds the request that the API server would send: a CREATE of `new`, an UPDATE from `old` to
+/// `new`, or a DELETE of `old`. The objects must have their namespace, if the kind has one.
 pub fn admission_request(kind: &Kind, mut old: Option<Object>, mut new: Option<Object>) -> Value {
     old.iter_mut().chain(&mut new).for_each(fold_string_data);
     let (operation, options) = match (&old, &new) {

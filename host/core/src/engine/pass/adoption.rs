@@ -1,4 +1,4 @@
-//! Whether an existing object may be taken over.
+//! Decides whether an existing object may be taken over.
 
 use trimtab_contract::Object;
 use trimtab_contract::cluster::ReadError;
@@ -6,8 +6,8 @@ use trimtab_contract::cluster::ReadError;
 use crate::engine::{Subject, View};
 use crate::store::{CachedObject, OWNERS, ScopeFilter, WatchScope};
 
-/// Who, and the label or annotation by which it marks what it manages. Helm's `managed-by` label
-/// is not here, since `helm template` writes it too.
+/// Other tools, each with the label or annotation by which it marks what it manages. Helm's
+/// `managed-by` label is not here, since `helm template` writes it too.
 const MARKERS: [(&str, &str); 5] = [
     ("Argo CD", "argocd.argoproj.io/tracking-id"),
     ("Argo CD", "argocd.argoproj.io/instance"),
@@ -16,7 +16,7 @@ const MARKERS: [(&str, &str); 5] = [
     ("Helm", "meta.helm.sh/release-name"),
 ];
 
-/// Who else owns an object that is not the subject's, if anyone who still exists does.
+/// Returns who owns an object that is not the subject's, if that owner still exists.
 pub fn live_owner(
     view: &View,
     subject: &Subject,

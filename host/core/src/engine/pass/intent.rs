@@ -1,4 +1,4 @@
-//! From one action and the live object to what must be sent, if the grants allow it.
+//! Turns one action and the live object into what must be sent, if the grants allow it.
 
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ const RANDOM_LENGTH: usize = 32;
 pub enum Intent {
     Nothing,
     Create(Object),
-    /// `drift` is where the live object differs.
+    /// A server-side apply. `drift` holds the paths at which the live object differs.
     Apply {
         object: Object,
         force: bool,
@@ -83,7 +83,7 @@ pub struct ActionTarget<'a> {
     pub predictable_random: bool,
 }
 
-/// The verbs of which an action needs at least one.
+/// Returns the verbs of which an action needs at least one.
 pub fn verbs_for(action: &Action) -> &'static [Verb] {
     match action {
         Action::JsonPatch { .. } | Action::MergePatch { .. } => &[Verb::Patch],
@@ -179,7 +179,8 @@ impl ActionTarget<'_> {
         random: &[String],
     ) -> Result<Intent, ActionError> {
         let mut desired = Desired::new(object.clone(), self.reference, self.kind);
-        // They are checked and hashed as blanks: a random `roleRef` must not pass for a granted one.
+        // Random fields are checked and hashed as blanks: a random `roleRef` must not pass for a
+        // granted one.
         random.iter().for_each(|pointer| desired.0.set(pointer, ""));
         let mut object = self.checked(Verb::Create, desired, ownership)?;
         if self.live.is_some() {
@@ -238,7 +239,7 @@ impl ActionTarget<'_> {
         grants.check(verb, self.key, Some(&self.subject.key), states).map_err(ActionError::denied)
     }
 
-    /// The object as it will be sent, if the plugin may write it.
+    /// Returns the object as it will be sent, if the plugin may write it.
     fn checked(
         &self,
         verb: Verb,

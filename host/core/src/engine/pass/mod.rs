@@ -37,7 +37,7 @@ pub struct PassInput {
     pub subject: Subject,
     pub leaving: bool,
     pub now: Time,
-    /// Of the previous pass.
+    /// The writes that were refused in the previous pass.
     pub refusals: Vec<Refusal>,
 }
 
@@ -75,12 +75,12 @@ pub struct Pass {
     /// The object that had changed since it was read, if that ended the pass.
     pub conflict: Option<ObjectRef>,
     pub duration: Duration,
-    /// `compare` may answer otherwise now, though no object has changed.
+    /// Whether `compare` may answer otherwise now, though no object has changed.
     pub(super) outdated_comparison: bool,
 }
 
 impl Pass {
-    /// One call whose outcome is checked and planned, with nothing written or tracked.
+    /// Makes one call, and checks and plans its outcome. Nothing is written or tracked.
     pub fn dry_run(store: Arc<dyn StoreReader>, plugin: Arc<Plugin>, input: PassInput) -> Self {
         let view = View::new(store, plugin, Some(input.subject.clone()));
         Self::run(view, input, Writing::DryRun).0

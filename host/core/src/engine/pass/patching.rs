@@ -10,9 +10,9 @@ use crate::json::{MAX_DEPTH, depth};
 use crate::secrets::without_values;
 use crate::store::{drop_empty_metadata, fold_string_data};
 
-/// The API server's own limit.
+/// The API server has the same limit.
 const MAX_OPERATIONS: usize = 10_000;
-/// Each `copy` can double a document.
+/// The bytes that a patch copies are bounded, since each `copy` can double a document.
 const MAX_COPIED_BYTES: usize = 16 << 20;
 
 /// What a patch does to an object as the plugin sees it. The grants judge this.
@@ -45,8 +45,8 @@ impl PatchEffect {
         Ok(Self { before, after, whole })
     }
 
-    /// The whole object, before and after. What was hidden can be overwritten, but never removed:
-    /// the grants saw no change in a null, or in the loss of a map that looked empty.
+    /// Returns the whole object, before and after. What was hidden can be overwritten, but never
+    /// removed: the grants saw no change in a null, or in the loss of a map that looked empty.
     pub fn into_whole(self) -> (Object, Object) {
         let Self { before, mut after, whole } = self;
         let Some(whole) = whole else { return (before, after) };
@@ -57,7 +57,7 @@ impl PatchEffect {
     }
 }
 
-/// An RFC 6902 patch applied to a copy of `object`. An error names no value.
+/// Applies an RFC 6902 patch to a copy of `object`. An error names no value.
 pub fn json_patched(object: &Object, operations: &[PatchOperation]) -> Result<Object, String> {
     if operations.len() > MAX_OPERATIONS {
         return Err(format!("the patch has more than {MAX_OPERATIONS} operations"));
@@ -92,7 +92,7 @@ pub fn json_patched(object: &Object, operations: &[PatchOperation]) -> Result<Ob
     Ok(patched)
 }
 
-/// An RFC 7386 patch applied to a copy of `object`.
+/// Applies an RFC 7386 patch to a copy of `object`.
 pub fn merge_patched(object: &Object, body: &Value) -> Object {
     let mut patched = object.clone();
     json_patch::merge(&mut patched, body);

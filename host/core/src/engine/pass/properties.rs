@@ -173,7 +173,7 @@ fn apply(
     }
 }
 
-/// All that is so of a value, by place. A null says nothing.
+/// Collects every fact about a value, by place. A null gives none.
 fn facts(value: &Value, place: &[String], into: &mut BTreeSet<(Vec<String>, String)>) {
     let mut within = |key: String, part| facts(part, &[place, &[key]].concat(), into);
     let fact = match value {
@@ -226,7 +226,7 @@ fn ungranted_change(before: &Object, after: &Object, granted: &[Path]) -> Option
     if of_the_host(before) != of_the_host(after) {
         return Some("the host's finalizers".into());
     }
-    // A map that has entries, before or after, answers by them.
+    // A map that has entries, before or after, is judged by those entries alone.
     let mut differing = was
         .symmetric_difference(&is)
         .filter(|(place, fact)| !(fact.ends_with("map") && is_a_map(place)));

@@ -22,7 +22,7 @@ impl Touched<'_> {
         self.secrets_in(|_, _| true)
     }
 
-    /// Leaves out the values of Secrets that these grants hide from the plugin.
+    /// Returns the values, without those of Secrets that these grants hide from the plugin.
     pub fn secrets_visible_with(&self, grants: &Grants) -> Secrets {
         self.secrets_in(|key, object| !is_secret(&key.group_kind()) || grants.reveals(object))
     }

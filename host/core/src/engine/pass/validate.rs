@@ -1,4 +1,4 @@
-//! Whether an outcome makes sense, before anything is looked up for it.
+//! Checks that an outcome makes sense, before anything is looked up for it.
 
 use trimtab_contract::outcome::{Action, Measure, Metric, Outcome};
 

@@ -1,4 +1,4 @@
-//! Carries out an outcome's steps in order, for real or as a rehearsal.
+//! Carries out an outcome's steps in order, for real or as a dry run.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -21,17 +21,17 @@ use crate::store::{
     WatchScope, Write, WriteError,
 };
 
-/// One request that was sent and accepted, or in a rehearsal, that would be sent.
+/// One request that was sent and accepted, or that a dry run would send.
 #[derive(Clone, Debug)]
 pub struct WriteRecord {
     pub target: ObjectRef,
     pub verb: WriteVerb,
     pub before: Option<Arc<CachedObject>>,
     pub after: Option<Arc<CachedObject>>,
-    /// What an apply sent. A rehearsal's `after` has it merged in, with nothing removed.
+    /// The object that an apply sent. A dry run's `after` has it merged in, with nothing removed.
     pub applied: Option<Object>,
-    /// Each path that it meant to change, with a fingerprint of the value. The empty path stands for
-    /// the whole object coming or going.
+    /// Each path that the request meant to change, with a fingerprint of the value. The empty path
+    /// stands for the whole object coming or going.
     pub fields: Vec<(String, u64)>,
     /// The paths at which the server kept nothing of what was sent.
     pub dropped: Vec<String>,
@@ -53,7 +53,7 @@ impl std::fmt::Display for WriteVerb {
     }
 }
 
-/// What came of an outcome.
+/// The result of carrying out an outcome.
 #[derive(Default)]
 pub struct WriteResults {
     pub writes: Vec<WriteRecord>,
@@ -61,17 +61,18 @@ pub struct WriteResults {
     /// The object that had changed since it was read, if that ended the pass.
     pub conflict: Option<ObjectRef>,
     pub fault: Option<CallError>,
-    /// An apply showed how the server respells it, so `compare` may now answer otherwise.
+    /// Whether an apply showed a new rewrite by the server, so that `compare` may now answer
+    /// otherwise.
     pub learnt_rewrite: bool,
 }
 
 pub struct StepWriter<'a> {
     view: &'a View,
     subject: &'a Subject,
-    /// A dry run has none. It goes on past refusals, so that every action gets checked.
+    /// A dry run has no writer. It goes on past refusals, so that every action gets checked.
     writer: Option<&'a dyn StoreWriter>,
     predictable_random: bool,
-    /// As our own writes in this pass have left them, by version, since each has its own JSON.
+    /// Each object as this pass's writes have left it, with the API version that its JSON is in.
     latest: HashMap<ObjectKey, (String, Option<Arc<CachedObject>>)>,
     results: WriteResults,
 }
@@ -183,7 +184,7 @@ impl<'a> StepWriter<'a> {
         // The host must see an object that is in the way, whatever its labels.
         filter.selector = Selector::default();
 
-        // An earlier step may bring the kind, so a rehearsal must check the object without it.
+        // An earlier step may install the kind, so a dry run must check the object without it.
         if let (Err(_), Action::Apply { object, .. } | Action::Create { object, .. }) =
             (&located, action)
         {
@@ -216,7 +217,7 @@ impl<'a> StepWriter<'a> {
         self.carry_out(&scope.kind, target, live, intent)
     }
 
-    /// The object as the plugin read it, carried forward through our own writes.
+    /// Returns the object as the plugin read it, carried forward through this pass's own writes.
     fn current(
         &self,
         scope: &WatchScope,
@@ -389,7 +390,7 @@ impl<'a> StepWriter<'a> {
         Ok(after)
     }
 
-    /// Learns from what the server stored, and returns the paths at which it dropped what was sent.
+    /// Learns from the server's answer, and returns the paths at which it dropped what was sent.
     fn learn_rewrites(&mut self, operation: &Operation, live: &Object) -> Vec<String> {
         let sent: &Value = match operation {
             Operation::Apply { object, .. } => {
@@ -409,7 +410,7 @@ impl<'a> StepWriter<'a> {
     }
 }
 
-/// Roughly what the store would make of a write.
+/// Returns roughly what the store would make of a write.
 fn predict(operation: &Operation, live: Option<&CachedObject>) -> Option<Arc<CachedObject>> {
     let change: &Value = match operation {
         Operation::Create { object } | Operation::Apply { object, .. } => object,

@@ -18,7 +18,8 @@ const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 const MAX_IMMEDIATE_TRIES: u32 = 10;
 
-/// It belongs to one UID: an object that is made again starts afresh.
+/// The state that a subject keeps between passes. It belongs to one UID, so an object that is made
+/// again starts afresh.
 #[derive(Default)]
 pub struct History {
     pub uid: String,
@@ -26,7 +27,7 @@ pub struct History {
     pub rewrites: ServerRewrites,
     /// Every refusal since things last went well, so that two which alternate are not both new.
     known_refusals: HashSet<u64>,
-    /// For new refusals, since things last went well.
+    /// How many passes ran at once for a new refusal, since things last went well.
     immediate_tries: u32,
     failures: u32,
     conflicts: u32,
@@ -76,7 +77,7 @@ impl History {
         FollowUp { due, requeue_on_own_write, write_loop }
     }
 
-    /// `None` if nothing calls for another try.
+    /// Returns the delay before the next try, or `None` if nothing calls for one.
     fn retry_delay(&mut self, pass: &Pass, jitter: u64) -> Option<Duration> {
         self.conflicts = 0;
         match &pass.failure {
@@ -95,7 +96,8 @@ impl History {
                     if self.immediate_tries <= MAX_IMMEDIATE_TRIES {
                         return Some(Duration::ZERO);
                     }
-                    // They may be new only because each names a new object.
+                    // Refusals may be new only because each names a new object, so the set must not
+                    // keep growing.
                     self.known_refusals.clear();
                 }
                 if pass.refusals.is_empty() && pass.retry().is_none() {
@@ -114,8 +116,8 @@ impl History {
     }
 }
 
-/// Whether other objects came, changed or went beside a refusal. A rollout goes on from there at once,
-/// where it would otherwise wait out a back-off at each of its steps.
+/// Returns whether other objects came, changed or went beside a refusal. A rollout goes on from
+/// there at once, where it would otherwise wait out a back-off at each of its steps.
 fn made_progress(pass: &Pass) -> bool {
     let is_whole = |verb| matches!(verb, WriteVerb::Create | WriteVerb::Apply | WriteVerb::Delete);
     pass.failure.is_none()
@@ -138,7 +140,8 @@ fn skips_status_echo(pass: &Pass) -> bool {
             .all(|w| w.verb == WriteVerb::PatchStatus && w.target == subject.reference)
 }
 
-/// Doubles each time. The jitter, up to a fifth less, comes from the subject so that runs repeat.
+/// Returns a delay that doubles with each failure. The jitter, up to a fifth less, comes from the
+/// subject so that runs repeat.
 pub fn back_off(earlier_failures: u32, jitter: u64) -> Duration {
     let full = FIRST_BACK_OFF.saturating_mul(1 << earlier_failures.min(16)).min(MAX_BACK_OFF);
     let thousandths = 1000 - fingerprint((jitter, earlier_failures)) % 200;

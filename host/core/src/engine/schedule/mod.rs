@@ -1,4 +1,4 @@
-//! Which pass runs when. Nothing here does I/O or reads a clock.
+//! Decides which pass runs when. Nothing here does I/O or reads a clock.
 
 use std::fmt;
 

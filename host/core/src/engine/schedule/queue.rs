@@ -1,4 +1,4 @@
-//! Jobs by the time they are due, in a lane for each plugin.
+//! Orders jobs by the time they are due, in a queue for each plugin.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,14 +7,15 @@ use trimtab_contract::Time;
 
 use super::{Cause, JobId};
 
-/// The time, then the order of arrival.
+/// The time at which a job is due, and then its order of arrival.
 type QueuePosition = (Time, u64);
 
 #[derive(Default)]
 struct PluginQueue {
     waiting: BTreeMap<QueuePosition, (JobId, Cause)>,
     running: usize,
-    /// Its last call ran out of time, so it gets one thread until a call ends in time.
+    /// Whether the plugin's last call ran out of time. If so, it gets one thread until a call ends
+    /// in time.
     timed_out: bool,
     last_served: u64,
 }
@@ -27,12 +28,12 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// `concurrency` bounds each lane, so that no plugin can hold up another.
+    /// `concurrency` bounds each plugin's running jobs, so that no plugin can hold up another.
     pub fn new(concurrency: usize) -> Self {
         Self { queues: BTreeMap::new(), positions: HashMap::new(), concurrency, counter: 0 }
     }
 
-    /// A job waits in one place at most: the earliest that was asked for.
+    /// Queues a job. It is queued once at most, for the earliest time that was asked for.
     pub fn push(&mut self, plugin: &Arc<str>, id: JobId, due: Time, cause: Cause) {
         if self.positions.get(&id).is_some_and(|(queued, _)| *queued <= due) {
             return;
@@ -55,7 +56,7 @@ impl Queue {
         }
     }
 
-    /// A due job from the lane that has gone longest without one.
+    /// Takes a due job of the plugin that has gone longest without one.
     pub fn take(&mut self, now: Time) -> Option<(JobId, Cause)> {
         let concurrency = self.concurrency;
         let queue = (self.queues.values_mut())
@@ -77,7 +78,7 @@ impl Queue {
         }
     }
 
-    /// When `take` will next give a job, if nothing else happens.
+    /// Returns when `take` will next give a job, if nothing else happens.
     pub fn next_due(&self) -> Option<Time> {
         self.queues.values().filter_map(|queue| queue.next_due(self.concurrency)).min()
     }
@@ -92,7 +93,7 @@ impl Queue {
         Some((position.0, &self.queues.get(plugin)?.waiting.get(position)?.1))
     }
 
-    /// For each plugin, how many jobs are due and how many are running.
+    /// Returns, for each plugin, how many jobs are due and how many are running.
     pub fn depths(&self, now: Time) -> impl Iterator<Item = (&str, usize, usize)> {
         let due = move |queue: &PluginQueue| queue.waiting.range(..=(now, u64::MAX)).count();
         self.queues.iter().map(move |(plugin, queue)| (&**plugin, due(queue), queue.running))

@@ -1,4 +1,4 @@
-//! From a change to the jobs that read what changed, without looking at any others.
+//! Finds the jobs that read what changed, without looking at any others.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -20,8 +20,8 @@ enum IndexTerm<'a> {
 
 #[derive(Default)]
 pub struct ReadIndex {
-    /// By the fingerprint of a kind, a namespace and a tag, or of a kind's name. A collision can only
-    /// cause a needless pass.
+    /// The jobs in each bucket. A bucket is the fingerprint of a kind, a namespace and a term, or
+    /// of a kind's name, and a collision can only cause a needless pass.
     index: BTreeSet<(u64, JobId)>,
     jobs: HashMap<JobId, Vec<IndexedRead>>,
 }
@@ -30,7 +30,7 @@ pub struct ReadIndex {
 struct IndexedRead {
     read: u64,
     buckets: Box<[u64]>,
-    /// A listing's bucket holds more than it matches.
+    /// A listing keeps its filter, since its buckets hold more than it matches.
     filter: Option<Box<ListFilter>>,
 }
 
@@ -76,7 +76,7 @@ impl ReadIndex {
         self.in_bucket(fingerprint(&kind.kind)).collect()
     }
 
-    /// The jobs whose answers hold, or would hold, the object in this state.
+    /// Returns the jobs whose answers hold, or would hold, the object in this state.
     pub fn readers_of(&self, kind: &GroupKind, object: &CachedObject) -> BTreeSet<JobId> {
         let by_name = bucket(kind, object.namespace(), IndexTerm::Name(object.name()));
         let mut readers: BTreeSet<_> = self.in_bucket(by_name).collect();

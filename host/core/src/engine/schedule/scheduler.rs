@@ -21,7 +21,7 @@ pub struct Job {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Task {
-    /// Find the plugin's subjects of this kind.
+    /// Finds the plugin's subjects of this kind.
     List(GroupKind),
     Reconcile(ObjectKey),
 }
@@ -29,14 +29,14 @@ pub enum Task {
 struct ScheduledJob {
     job: Arc<Job>,
     state: JobState,
-    /// Set while the subject is slowed. Work is delayed until then, never dropped.
+    /// The end of a write loop's delay. Work is put off until then, and never dropped.
     not_before: Time,
     stalls: u32,
 }
 
 enum JobState {
     Idle(Box<History>),
-    /// What has changed meanwhile, and for an object, its new resource version.
+    /// A running job collects what changes meanwhile, and for an object, its new resource version.
     Running(Vec<(Cause, Option<String>)>),
 }
 
@@ -67,7 +67,7 @@ impl Scheduler {
         &self.entries[&id].job
     }
 
-    /// In the order in which they were made.
+    /// Returns the matching jobs in the order in which they were made.
     pub fn ids_where(&self, wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
         let mut ids: Vec<_> =
             self.ids.iter().filter(|(job, _)| wanted(job)).map(|(_, id)| *id).collect();
@@ -104,7 +104,8 @@ impl Scheduler {
         self.read_index.readers_of(kind, object).into_iter()
     }
 
-    /// Makes a job due. If it is running, that is decided when it ends, by `version`.
+    /// Makes a job due. A running job is woken when it ends, and `version` then tells its own
+    /// writes from those of others.
     pub fn wake(&mut self, id: JobId, now: Time, cause: Cause, version: Option<&str>) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         match &mut entry.state {
@@ -115,7 +116,7 @@ impl Scheduler {
         }
     }
 
-    /// Lifts a slow-down that was meant for an object which is gone.
+    /// Lifts a write loop's delay, which was meant for an object that is gone.
     pub fn clear_delay(&mut self, id: JobId) {
         self.entries.entry(id).and_modify(|entry| entry.not_before = Time::default());
     }

@@ -12,16 +12,16 @@ use crate::hash::fingerprint;
 /// A field that has held for this long, beyond any delay, is forgotten.
 const QUIET: Duration = Duration::from_secs(60);
 const MAX_DELAY: Duration = Duration::from_secs(300);
-/// Stepping through phases looks like a loop at first, so it gets this many times the patience.
+/// Stepping through phases looks like a loop at first, so it gets this many times the repeat limit.
 const SELF_TRIGGERED_FACTOR: u32 = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WriteLoop {
     pub kind: WriteLoopKind,
     pub target: ObjectRef,
-    /// A JSON pointer, or empty for the whole object.
+    /// The field as a JSON pointer, which is empty for the whole object.
     pub field: String,
-    /// Until the subject's next pass, whatever happens meanwhile.
+    /// The delay before the subject's next pass, whatever happens meanwhile.
     pub delay: Duration,
 }
 
@@ -57,9 +57,9 @@ impl std::fmt::Display for WriteLoop {
 
 #[derive(Default)]
 pub struct WriteLoopDetector {
-    /// By the fingerprint of an object and a path.
+    /// The last write to each field, by the fingerprint of its object and its path.
     fields: HashMap<u64, LastWrite>,
-    /// Passes in a row that were caused by their own write and wrote no new field.
+    /// How many passes in a row were caused by their own write and wrote no new field.
     self_triggered: u32,
     last_delay: Duration,
 }
@@ -134,7 +134,8 @@ fn loop_kind(write: &WriteRecord, field: &str) -> WriteLoopKind {
 mod tests {
     use super::*;
 
-    /// The delays, in seconds, after passes that each write `/spec/x` once, `gap` seconds apart.
+    /// Returns the delays, in seconds, after passes that each write `/spec/x` once, `gap` seconds
+    /// apart.
     fn delays(values: impl Iterator<Item = u64>, after_own_write: bool, gap: u64) -> Vec<u64> {
         let mut detector = WriteLoopDetector::default();
         let pass = |(value, index)| {

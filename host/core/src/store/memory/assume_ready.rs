@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 use trimtab_contract::Object;
 
-/// From the range that is reserved for documentation.
+/// This address is from the range that is reserved for documentation.
 const ADDRESS: &str = "192.0.2.1";
 
-/// Depends on nothing but the object, so doing it twice changes nothing.
+/// Gives an object a healthy status. That depends on nothing but the object, so doing it twice
+/// changes nothing.
 pub(super) fn assume_ready(object: &mut Object) {
     if let Some(status) = healthy_status(object) {
         json_patch::merge(object, &json!({"status": status}));

@@ -15,7 +15,7 @@ const IDENTITY: [&str; 4] = ["/apiVersion", "/kind", "/metadata/name", "/metadat
 pub(super) struct FieldManagers(BTreeMap<String, BTreeSet<String>>);
 
 impl FieldManagers {
-    /// `live` with `wanted` applied, or the fields that only force can take.
+    /// Returns `live` with `wanted` applied, or else the fields that only force can take.
     pub fn apply(
         &mut self,
         manager: &str,

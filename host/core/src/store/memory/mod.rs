@@ -36,7 +36,7 @@ impl MemoryStore {
         }
     }
 
-    /// A copy that goes its own way, on another clock.
+    /// Returns an independent copy on another clock, with no event handler.
     pub fn fork(&self, clock: Clock) -> Self {
         let mut state = self.state.read().clone();
         state.clock = clock;
@@ -79,7 +79,7 @@ impl MemoryStore {
         self.state.read().object(key).cloned()
     }
 
-    /// Sorted by group, kind, namespace and name.
+    /// Returns every object, sorted by group, kind, namespace and name.
     pub fn objects(&self) -> Vec<(ObjectKey, Arc<CachedObject>)> {
         self.state.read().objects().map(|(key, object)| (key, object.clone())).collect()
     }
@@ -88,7 +88,7 @@ impl MemoryStore {
         self.state.read().indexes.values().map(super::ObjectIndex::len).sum()
     }
 
-    /// An object with the record of who applied which field, so that another store can go on from it.
+    /// Returns an object with its `managedFields`, so that another store can go on from it.
     pub fn export(&self, object: &CachedObject) -> Object {
         let mut object = object.parse();
         if let Some(field_managers) = self.state.read().field_managers.get(&object.key()) {

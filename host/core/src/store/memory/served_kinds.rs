@@ -9,7 +9,8 @@ use trimtab_contract::{GroupKind, Object, split_api_version};
 static BUILT_IN: LazyLock<BTreeMap<GroupKind, Arc<Kind>>> =
     LazyLock::new(|| kinds::built_in().map(|kind| (kind.id.clone(), Arc::new(kind))).collect());
 
-/// Holds only what differs from the built-in kinds, so that a store is cheap to make.
+/// The kinds that differ from the built-in ones. Those are shared, so that a store is cheap to
+/// make.
 #[derive(Clone, Default)]
 pub(super) struct ServedKinds(BTreeMap<GroupKind, Arc<Kind>>);
 
@@ -34,7 +35,8 @@ impl ServedKinds {
         self.0.remove(id);
     }
 
-    /// The object's kind, if it is not yet served at the object's version.
+    /// Returns the object's kind with the object's version added, if it is not yet served at that
+    /// version.
     pub fn extended_for(&self, id: &GroupKind, object: &Object) -> Option<Kind> {
         let version = split_api_version(object.api_version()).1;
         let Some(known) = self.get(id) else { return Some(Kind::inferred(object, true)) };

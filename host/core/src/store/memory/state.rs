@@ -23,13 +23,15 @@ pub(super) struct MemoryState {
     pub kinds: ServedKinds,
     pub indexes: BTreeMap<GroupKind, ObjectIndex>,
     pub field_managers: HashMap<ObjectKey, FieldManagers>,
-    /// Not yet told to the listener.
+    /// The events that the event handler has yet to hear of.
     pub events: Vec<WatchEvent>,
-    /// By the owner's UID. May list objects that no longer refer to it.
+    /// The dependents of each owner, by its UID. A set may hold objects that no longer refer to
+    /// that owner.
     dependents: HashMap<String, BTreeSet<ObjectKey>>,
     /// The UIDs of objects that were here and are gone.
     removed: BTreeSet<String>,
-    /// Objects, and the UID of an owner that they have lost. A queue, since chains may be long.
+    /// Objects, each with the UID of an owner that it has lost. They are queued, since a chain of
+    /// owners may be too long for recursion.
     lost_owner: VecDeque<(ObjectKey, String)>,
     /// No object has a higher resource version.
     revision: u64,
@@ -116,7 +118,7 @@ impl MemoryState {
         self.commit(object);
     }
 
-    /// An update that is no apply: whoever applied the fields that it changes loses them.
+    /// Makes an update that is no apply, so whoever applied the fields that it changes loses them.
     pub fn update_by_another(&mut self, old: &Object, new: Object) {
         if let Some(field_managers) = self.field_managers.get_mut(&old.key()) {
             field_managers.disown_changes(old, &new);

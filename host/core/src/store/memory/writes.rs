@@ -97,7 +97,7 @@ impl MemoryState {
     }
 }
 
-/// `object` with the status of `source`, if the status is written apart from the rest.
+/// Returns `object` with the status of `source`, if the kind has a status subresource.
 fn with_status_of(source: &Object, mut object: Object, has_status_subresource: bool) -> Object {
     match &source["status"] {
         _ if !has_status_subresource => {}
