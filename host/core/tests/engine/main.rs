@@ -1,0 +1,17 @@
+//! The engine, with scripted guests, the memory store and a stopped clock.
+//!
+//! A test makes a `World` of objects, runs a `plugin` that is a closure, and looks at the passes
+//! and the objects that result. Start with `steps.rs` for examples.
+
+mod admission;
+mod finalizers;
+mod grants;
+mod modes;
+mod observer;
+mod ownership;
+mod reads;
+mod retries;
+mod secrets;
+mod steps;
+mod support;
+mod write_loops;
