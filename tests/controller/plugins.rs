@@ -1,19 +1,6 @@
 //! Plugins that misbehave, wait for their kind, or are replaced.
 
-use std::sync::Arc;
-use std::time::Duration;
-
-use trimtab_contract::GroupKind;
-use trimtab_contract::cluster::ReadError;
-use trimtab_contract::kinds::Kind;
-use trimtab_core::clock::Clock;
-use trimtab_core::engine::{Engine, EngineOptions};
-use trimtab_core::store::memory::MemoryStore;
-use trimtab_core::store::{CachedObject, EventHandler, ListFilter, StoreReader, WatchScope};
-use trimtab_load::plugins_of;
-
 use super::*;
-use crate::support::project::Project;
 
 #[test]
 fn a_plugin_that_loops_or_traps_holds_up_neither_another_nor_the_lease_nor_a_shutdown() {
@@ -90,52 +77,4 @@ fn a_new_version_that_asks_for_more_than_rbac_allows_leaves_the_last_good_one_ru
     });
     eventually("its subjects are forgotten", || site.explain(&controller, "probe/p").code == 1);
     assert!(site.cluster.get(&site.core("configmaps/by-the-old-one")).is_some());
-}
-
-struct Panicking;
-
-impl StoreReader for Panicking {
-    fn kind(&self, _: &GroupKind) -> Result<Arc<Kind>, ReadError> {
-        panic!("a bug in the host")
-    }
-
-    fn kinds_named(&self, _: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
-        unreachable!()
-    }
-
-    fn get(
-        &self,
-        _: &WatchScope,
-        _: Option<&str>,
-        _: &str,
-    ) -> Result<Option<Arc<CachedObject>>, ReadError> {
-        unreachable!()
-    }
-
-    fn find(&self, _: &WatchScope, _: &ListFilter) -> Result<Vec<Arc<CachedObject>>, ReadError> {
-        unreachable!()
-    }
-
-    fn set_event_handler(&self, _: EventHandler) {}
-}
-
-#[test]
-fn a_panic_in_the_host_names_its_job_and_frees_its_thread_for_another_try() {
-    let project = Project::new();
-    project.configure(only(json!({"probe": probe(json!({}))})));
-    let loaded = project.load();
-    let clock = Clock::stopped_at(Default::default());
-    let engine = Engine::new(
-        Arc::new(Panicking),
-        Arc::new(MemoryStore::new(clock.clone(), false)),
-        clock.clone(),
-        EngineOptions { concurrency: 1, ..EngineOptions::default() },
-    );
-    engine.set_plugins(&plugins_of(&loaded));
-    for _ in 0..2 {
-        let job = engine.work_or_recover(engine.take().unwrap()).err().unwrap();
-        assert_eq!(job, "listing Probe.test.example for probe");
-        assert!(engine.take().is_none());
-        clock.advance_to(clock.now() + Duration::from_secs(1));
-    }
 }

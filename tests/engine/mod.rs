@@ -1,4 +1,7 @@
 //! What the engine does with outcomes, seen through `trimtab run` and the probe.
+//!
+//! These tests depend on a real component or on the command's output. The engine's own rules are
+//! tested far more cheaply in `host/core/tests/engine`.
 
 use serde_json::{Value, json};
 

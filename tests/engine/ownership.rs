@@ -53,50 +53,13 @@ fn what_is_not_ours_is_overwritten_only_by_adoption() {
         run(&owner(), &[applying("p", child(json!({"a": "1"}))), theirs.clone()], "-o json");
     assert_eq!(refused.exits(1, &["NotOwned"]).item("ConfigMap", "child")["data"]["a"], "theirs");
     let adopting = applying("p", with(child(json!({"a": "1"})), "adopt", true));
+    run(&owner(), &[adopting.clone(), theirs.clone()], "")
+        .fine()
+        .prints(&["~ ConfigMap default/child"]);
     assert_eq!(
         run(&owner(), &[adopting, theirs], "-o json").fine().item("ConfigMap", "child")["data"]["a"],
         "1"
     );
-}
-
-#[test]
-fn nothing_is_adopted_from_a_live_owner() {
-    let adopting = applying("q", with(child(json!({"a": "mine"})), "adopt", true));
-    for (metadata, owner_name) in [
-        (json!({"annotations": {"meta.helm.sh/release-name": "x"}}), "Helm"),
-        (json!({"annotations": {"argocd.argoproj.io/tracking-id": "x"}}), "Argo CD"),
-        (json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "x"}}), "Flux"),
-        (
-            json!({"ownerReferences": [{"kind": "Job", "name": "x", "uid": "1", "controller": true}]}),
-            "Job x",
-        ),
-    ] {
-        let theirs = object("ConfigMap", "child", json!({"metadata": metadata}));
-        run(&owner(), &[adopting.clone(), theirs], "").exits(1, &["NotOwned", owner_name]);
-    }
-    let [ours, first] = <[Value; 2]>::try_from(installed().items()).unwrap();
-    run(&owner(), &[ours.clone(), first, adopting.clone()], "")
-        .exits(1, &["belongs to Probe default/p"]);
-    run(&owner(), &[ours, adopting], "").fine().prints(&["~ ConfigMap default/child"]);
-}
-
-#[test]
-fn only_what_is_ours_is_deleted_and_a_copied_mark_is_void() {
-    let installed = installed();
-    let mark = &installed.item("ConfigMap", "child")["metadata"]["annotations"];
-    let deletes =
-        ["child", "copy", "plain", "nowhere"].map(|name| delete(target("ConfigMap", name)));
-    let mut objects = rescripted(&installed, "p", json!({"steps": [deletes]}));
-    objects.push(object("ConfigMap", "copy", json!({"metadata": {"annotations": mark}})));
-    objects.push(config_map("plain", json!({})));
-    // As after a restore from backup.
-    objects.iter_mut().for_each(|object| object["metadata"]["uid"] = Value::Null);
-    let names = |output: Output| -> Vec<_> {
-        output.items().iter().map(|item| item["metadata"]["name"].clone()).collect()
-    };
-    assert_eq!(names(run(&owner(), &objects, "-o json").fine()), ["copy", "plain", "p"]);
-    let sweeping = writing(&[may(&["delete-unowned"], "ConfigMap")]);
-    assert_eq!(names(run(&sweeping, &objects, "-o json").fine()), ["p"]);
 }
 
 #[test]
@@ -136,46 +99,6 @@ fn a_shared_object_is_every_subjects() {
 }
 
 #[test]
-fn a_subject_that_stops_matching_gets_a_last_pass() {
-    let mut manifest = owner();
-    manifest["reconciles"] =
-        json!([{"group": "test.example", "kind": "Probe", "selector": "!off", "finalizer": true}]);
-    let script = json!({"finalizer": "hold", "steps": [[child(json!({}))]], "lastSteps": [[delete(target("ConfigMap", "child"))]]});
-    let first = run(&manifest, &[probed("p", script)], "-o json").fine();
-    let objects =
-        edited(&first, "Probe", "p", |subject| subject["metadata"]["labels"] = json!({"off": ""}));
-    let left = run(&manifest, &objects, "-o json").fine().items();
-    assert_eq!((left.len(), &left[0]["metadata"]["finalizers"]), (1, &Value::Null));
-}
-
-#[test]
-fn a_paused_object_is_neither_reconciled_nor_written() {
-    let paused = json!({"annotations": {"trimtab.dev/paused": "true"}});
-    let mut subject = applying("p", child(json!({})));
-    json_patch::merge(&mut subject["metadata"], &paused);
-    assert_eq!(run(&owner(), &[subject], "-o json").fine().items().len(), 1);
-
-    let objects = edited(&installed(), "ConfigMap", "child", |child| {
-        json_patch::merge(child, &json!({"metadata": paused, "data": {"a": "by hand"}}));
-    });
-    let output = run(&owner(), &objects, "-o json").exits(1, &["(Paused)"]);
-    assert_eq!(output.item("ConfigMap", "child")["data"]["a"], "by hand");
-}
-
-#[test]
-fn a_dependent_that_becomes_tracked_loses_its_owner_reference() {
-    let as_ = |ownership| json!({"steps": [[apply(config_map("child", json!({})), ownership)]]});
-    let owners =
-        |output: &Output| output.item("ConfigMap", "child")["metadata"]["ownerReferences"].clone();
-    let first = run(&owner(), &[probed("p", as_("dependent"))], "-o json").fine();
-    assert!(owners(&first).is_array());
-    assert!(
-        owners(&run(&owner(), &rescripted(&first, "p", as_("tracked")), "-o json").fine())
-            .is_null()
-    );
-}
-
-#[test]
 fn a_long_chain_of_owners_is_collected() {
     let link = |n: i32| {
         let metadata =
@@ -186,20 +109,4 @@ fn a_long_chain_of_owners_is_collected() {
     objects.push(applying("p", delete(target("ConfigMap", "c0"))));
     let sweeping = writing(&[may(&["delete-unowned"], "ConfigMap")]);
     assert_eq!(run(&sweeping, &objects, "-o json").fine().items().len(), 1);
-}
-
-#[test]
-fn a_name_that_only_rbac_kinds_allow_is_written_and_deleted_like_any_other() {
-    let name = "read only? #1";
-    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": name}});
-    let grant =
-        json!({"group": "rbac.authorization.k8s.io", "kind": "Role", "verbs": ["apply", "delete"]});
-    let (manifest, subject) = (writing(&[grant]), applying("p", apply(role, "tracked")));
-    let installed = run(&manifest, &[subject], "-o json").fine();
-    assert!(installed.stdout.contains(name));
-
-    let target =
-        json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "name": name});
-    let objects = rescripted(&installed, "p", json!({"steps": [[delete(target)]]}));
-    assert_eq!(run(&manifest, &objects, "-o json").fine().items().len(), 1);
 }

@@ -11,40 +11,6 @@ fn anything() -> Value {
     ])
 }
 
-fn reader(name: &str, reads: Value) -> Value {
-    probed(name, json!({"reads": reads, "publish": "/status/report"}))
-}
-
-#[test]
-fn an_empty_answer_and_an_unknown_kind_are_tracked_too() {
-    let crd = crate::support::cluster::crd("late.example", "Late");
-    let labelled = object("ConfigMap", "late", json!({"metadata": {"labels": {"a": "b"}}}));
-    let objects = [
-        reader("a", json!([{"get": target("ConfigMap", "late")}])),
-        reader("b", json!([{"find": {"group": "", "kind": "ConfigMap", "selector": "a=b"}}])),
-        reader("c", json!([{"find": {"group": "late.example", "kind": "Late"}}])),
-        // Subjects are first called in order of name, so this one comes last.
-        probed("z", json!({"steps": [[apply(labelled, "tracked"), apply(crd, "tracked")]]})),
-    ];
-    let output = run(&anything(), &objects, "-o json").fine();
-    assert_eq!(published(&output, "a")["reads"][0]["Ok"]["metadata"]["name"], "late");
-    assert_eq!(published(&output, "b")["reads"][0]["Ok"][0]["metadata"]["name"], "late");
-    assert_eq!(published(&output, "c")["reads"][0], json!({"Ok": []}));
-}
-
-#[test]
-fn a_change_calls_its_readers_and_no_others() {
-    let reading = |name: &str, read: &str| {
-        probed(name, json!({"log": ["called"], "reads": [{"get": target("ConfigMap", read)}]}))
-    };
-    let writer = probed("z", json!({"steps": [[apply(config_map("one", json!({})), "tracked")]]}));
-    let stderr =
-        run(&anything(), &[reading("a", "one"), reading("b", "two"), writer], "").fine().stderr;
-    let calls =
-        |name: &str| stderr.matches(&format!("[probe] Probe default/{name}: called")).count();
-    assert_eq!((calls("a"), calls("b")), (2, 1));
-}
-
 #[test]
 fn a_refusal_ends_the_steps_after_its_own_and_reaches_the_plugin() {
     let new = |name: &str| apply(config_map(name, json!({})), "tracked");
@@ -96,15 +62,6 @@ fn timers_are_listed_and_fire_when_time_advances() {
         .prints(&["Pending timers", "in 1m: probe on Probe default/p"]);
     let output = run(&json!({}), &objects, "-o json --advance 150s").exits(0, &["pending in 30s"]);
     assert_eq!(output.item("Probe", "p")["status"]["at"], "2030-01-01T00:02:00Z");
-}
-
-#[test]
-fn a_plugin_that_answers_its_own_writes_never_settles() {
-    let objects = [probed("p", json!({"increment": "/status/count"}))];
-    run(&json!({}), &objects, "").exits(
-        1,
-        &["nothing settled: plugin probe keeps changing /status/count of Probe default/p"],
-    );
 }
 
 #[test]

@@ -22,36 +22,6 @@ fn reading() -> Value {
 }
 
 #[test]
-fn only_a_grant_that_names_secrets_reveals_them() {
-    let objects = [probed("p", json!({"reads": reading(), "publish": "/status/report"})), secret()];
-    let seen = |manifest: Value| {
-        published(&run(&manifest, &objects, "-o json").fine(), "p")["reads"][0]["Ok"].take()
-    };
-    assert_eq!(seen(json!({"reads": [{"kind": "Secret"}]}))["data"]["password"], ENCODED);
-    for manifest in
-        [json!({"reads": [{"group": "*", "kind": "*"}]}), writing(&[may(&["patch"], "Secret")])]
-    {
-        let hidden = seen(manifest);
-        assert_eq!(hidden["metadata"]["name"], "s");
-        assert!(!hidden.to_string().contains(PLAIN) && !hidden.to_string().contains(ENCODED));
-    }
-}
-
-#[test]
-fn a_patch_cannot_copy_out_what_the_plugin_may_not_read() {
-    let manifest = writing(&[may(&["patch"], "Secret")]);
-    let patching = |body: Value| {
-        let action = json!({"action": "json-patch", "target": target("Secret", "s"), "body": body});
-        run(&manifest, &[probed("p", json!({"steps": [[action]]})), secret()], "-o json")
-    };
-    patching(json!([{"op": "copy", "from": "/data", "path": "/metadata/labels"}]))
-        .exits(1, &["no such path"]);
-    let labelled =
-        patching(json!([{"op": "add", "path": "/metadata/labels", "value": {"a": "b"}}])).fine();
-    assert_eq!(labelled.item("Secret", "s")["data"]["password"], ENCODED);
-}
-
-#[test]
 fn what_a_plugin_says_or_copies_is_masked() {
     let mut manifest = writing(&[may(&["apply"], "ConfigMap"), may(&["patch"], "Secret")]);
     manifest["reads"] = json!([{"kind": "Secret"}]);
@@ -67,7 +37,8 @@ fn what_a_plugin_says_or_copies_is_masked() {
     ];
     let shown = |format: &str| {
         let output = run(&manifest, &objects, &format!("--log-level debug -o {format}"));
-        let output = output.exits(1, &["default/talks: it is ***, or ***", "panicked"]);
+        let output =
+            output.exits(1, &["[probe] Probe default/talks: it is ***, or ***", "panicked"]);
         output.hides(PLAIN).hides(ENCODED).hides("battery-staple").hides("YmF0dGVyeS1zdGFwbGU=")
     };
     shown("tree").prints(&["Probed  it is ***, or ***"]);
