@@ -21,7 +21,8 @@ pub enum Mode {
     Paused,
 }
 
-/// What becomes of a request when the plugin fails on it. It is spelt as in a webhook configuration.
+/// What becomes of a request when the plugin fails on it. It is spelt as in a webhook
+/// configuration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailurePolicy {
     #[default]

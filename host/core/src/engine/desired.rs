@@ -12,7 +12,7 @@ use crate::hash::sha256_hex;
 use crate::store::mark::{self, Mark};
 use crate::store::{OWNERS, drop_empty_metadata, fold_string_data};
 
-/// The rest of `metadata` is the server's to set. A plugin may well hand back an object it has read.
+/// The rest of `metadata` is the server's to set, and a plugin may hand back what it has read.
 const SETTABLE_METADATA: [&str; 5] =
     ["name", "labels", "annotations", "finalizers", "ownerReferences"];
 

@@ -97,7 +97,8 @@ fn may_be_read(plugins: &[Arc<Plugin>], input: &Input) -> bool {
     !input.reference.name.is_empty() && admitting.any(|plugin| plugin.grants.may_read(&kind))
 }
 
-/// A rule goes by plural and scope, so a wrong guess at either would let an object through unjudged.
+/// A rule goes by plural and scope, so a wrong guess at either would let an object through
+/// unjudged.
 fn warn_of_guessed_kinds(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
     let kinds: BTreeSet<_> =
         inputs.iter().map(|input| input.reference.key().group_kind()).collect();

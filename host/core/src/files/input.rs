@@ -20,7 +20,8 @@ impl fmt::Display for Origin {
     }
 }
 
-/// A Kubernetes object from a file. It is kept as text, which is a tenth the size of a parsed value.
+/// A Kubernetes object from a file. It is kept as text, which is a tenth the size of a parsed
+/// value.
 #[derive(Clone)]
 pub struct Input {
     pub origin: Origin,

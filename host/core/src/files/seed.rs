@@ -18,7 +18,8 @@ pub fn prepare(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
     inputs.iter().filter(is_crd).for_each(|crd| store.serve(&crd.object()));
 }
 
-/// Puts the inputs into the store. Objects with no namespace get `namespace` if their kind needs one.
+/// Puts the inputs into the store. Objects with no namespace get `namespace` if their kind needs
+/// one.
 pub fn seed(
     store: &MemoryStore,
     plugins: &[Arc<Plugin>],

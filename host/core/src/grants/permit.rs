@@ -95,7 +95,8 @@ impl Permit {
 
     /// Returns what both permits allow, if there is anything.
     pub(super) fn intersect(&self, other: &Self) -> Option<Self> {
-        let (ours, theirs) = (&self.grant, &other.grant);
+        let ours = &self.grant;
+        let theirs = &other.grant;
         let mut grant =
             Grant::new(narrower(&ours.group, &theirs.group)?, narrower(&ours.kind, &theirs.kind)?);
         grant.resource = ours.resource.clone().or_else(|| theirs.resource.clone());

@@ -85,7 +85,8 @@ impl Secrets {
         })
     }
 
-    /// Masks what a test expected and what it found. That a value differs is shown, as is its absence.
+    /// Masks what a test expected and what it found. That a value differs is shown, as is its
+    /// absence.
     pub fn mask_mismatch(&self, mut expected: Value, found: Value) -> [Masked<Value>; 2] {
         let expected_values = values_in(&mut expected);
         [expected, found].map(|side| {

@@ -55,15 +55,15 @@ pub trait StoreReader: Send + Sync {
         filter: &ListFilter,
     ) -> Result<Vec<Arc<CachedObject>>, ReadError>;
 
-    /// Replaces the event handler. It hears of a change only once reads show it, and it must not block
-    /// or call the store.
+    /// Replaces the event handler. It hears of a change only once reads show it, and it must not
+    /// block or call the store.
     fn set_event_handler(&self, handler: EventHandler);
 }
 
 /// Brakes, injected faults and identities are layers: each is a writer that wraps another.
 pub trait StoreWriter: Send + Sync {
-    /// Returns the object as the write left it, or `None` if it is gone. By then the event handler has
-    /// heard of the change.
+    /// Returns the object as the write left it, or `None` if it is gone. By then the event handler
+    /// has heard of the change.
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError>;
 }
 

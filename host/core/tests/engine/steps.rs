@@ -1,4 +1,4 @@
-//! How an outcome is written: in order, only where it changes something, and never over a newer object.
+//! An outcome is written in order, only where it changes something, and never over a newer object.
 
 use trimtab_contract::outcome::Event;
 use trimtab_core::store::Operation;

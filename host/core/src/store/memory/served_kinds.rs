@@ -50,7 +50,8 @@ impl ServedKinds {
         })
     }
 
-    /// Custom kinds all count generations. Of the built-in ones, roughly those with a controller do.
+    /// Custom kinds all count generations. Of the built-in ones, roughly those with a controller
+    /// do.
     pub fn counts_generations(id: &GroupKind) -> bool {
         BUILT_IN.get(id).is_none_or(|kind| {
             let core_workload = id.is("", "Pod") || id.is("", "ReplicationController");
