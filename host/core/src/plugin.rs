@@ -15,18 +15,19 @@ use crate::observer::CallObserver;
 pub enum Mode {
     #[default]
     Active,
-    /// It is called and its writes are planned, but nothing is sent.
+    /// The plugin is called and its writes are planned, but nothing is sent.
     Observe,
-    /// It is not called. Its finalizers stay.
+    /// The plugin is not called, and its finalizers stay.
     Paused,
 }
 
-/// What becomes of a request when the plugin fails on it. It is spelt as in a webhook configuration.
+/// What becomes of a request when the plugin fails on it. It is spelt as in a webhook
+/// configuration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FailurePolicy {
     #[default]
     Fail,
-    /// It is allowed, with a warning.
+    /// The request is allowed, with a warning.
     Ignore,
 }
 

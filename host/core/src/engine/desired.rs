@@ -6,20 +6,20 @@ use trimtab_contract::manifest::FINALIZER_PREFIX;
 use trimtab_contract::outcome::Ownership;
 use trimtab_contract::{Object, ObjectRef};
 
-use crate::engine::Subject;
+use super::subjects::Subject;
 use crate::grants::RBAC;
 use crate::hash::sha256_hex;
 use crate::store::mark::{self, Mark};
 use crate::store::{OWNERS, drop_empty_metadata, fold_string_data};
 
-/// The rest of `metadata` is the server's to set. A plugin may well hand back an object it has read.
+/// The rest of `metadata` is the server's to set, and a plugin may hand back what it has read.
 const SETTABLE_METADATA: [&str; 5] =
     ["name", "labels", "annotations", "finalizers", "ownerReferences"];
 
 pub struct Desired(pub Object);
 
 impl Desired {
-    /// `target` is where the object really goes.
+    /// Removes what the plugin may not set, and puts the object in the namespace of `target`.
     pub fn new(mut object: Object, target: &ObjectRef, kind: &Kind) -> Self {
         drop_nulls(&mut object);
         if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -37,7 +37,8 @@ impl Desired {
         if kind.has_status_subresource(target.version()) {
             object.remove("/status");
         }
-        // The control plane fills these in, and applying the customary `[]` would empty them.
+        // The control plane fills in an aggregated role's rules, and applying the customary `[]`
+        // would empty them.
         if object.is(RBAC, "ClusterRole") && object["aggregationRule"].is_object() {
             object.remove("/rules");
         }
@@ -46,7 +47,7 @@ impl Desired {
         Self(object)
     }
 
-    /// The object with its ownership mark, and for a dependent, its owner reference.
+    /// Returns the object with its ownership mark, and for a dependent, its owner reference.
     pub fn owned_by(self, plugin: &str, subject: &Subject, ownership: Ownership) -> Object {
         let mut object = self.0;
         let mark = Mark {

@@ -1,7 +1,8 @@
 //! Runs plugins over a store. Every way in, on files or on a cluster, goes through here.
 //!
-//! The engine has no threads of its own. A driver takes each due [`DueJob`] and works it: [`settle`]
-//! does so in turn on virtual time, and the controller on many threads.
+//! The engine has no threads of its own. A driver takes each [`DueJob`] and hands it to
+//! [`Engine::work`]: [`settle()`] does so in turn on a stopped clock, and the controller on many
+//! threads.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,67 +11,45 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, RwLock};
 use trimtab_contract::cluster::ReadError;
-use trimtab_contract::{GroupKind, ObjectKey, Selector, Time};
+use trimtab_contract::{GroupKind, ObjectKey, Time};
 
 use self::pass::Writing;
 use self::schedule::{History, Job, JobId, Scheduler, Task};
 use self::subjects::SubjectState;
+use self::wake::wake_affected;
 use crate::clock::Clock;
 use crate::plugin::{Mode, Plugin};
-use crate::store::{CachedObject, StoreReader, StoreWriter, WatchEvent};
+use crate::store::{StoreReader, StoreWriter, WatchEvent};
 
 mod admission;
+mod dependency;
 mod desired;
 mod drift;
 mod known_rewrites;
+mod options;
 mod pass;
 mod schedule;
 mod settle;
 mod subjects;
 mod view;
+mod wake;
 
 pub use admission::{Admission, AdmissionRequest, admission_request};
+pub use dependency::Dependency;
+pub use options::EngineOptions;
 pub use pass::{Pass, PassInput, WriteRecord, WriteVerb, json_patched, merge_patched};
 pub use schedule::{Cause, WriteLoop, WriteLoopKind};
 pub use settle::{Unsettled, settle};
-pub use view::{Dependency, SeenObject, Subject, View};
+pub use subjects::Subject;
+pub use view::{SeenObject, View};
 
-#[derive(Clone, Debug)]
-pub struct EngineOptions {
-    /// Only subjects in this namespace.
-    pub namespace: Option<String>,
-    /// Only subjects that match. Reads are never narrowed by it.
-    pub shard: Selector,
-    /// Passes at once, for each plugin.
-    pub concurrency: usize,
-    /// How many times a subject may write the same value again before it counts as [`WriteLoop`].
-    pub repeat_limit: u32,
-    /// Treats every active plugin as observing.
-    pub dry_run: bool,
-    /// Fills `random-fields` from the object's name. For tests only.
-    pub predictable_random: bool,
-}
-
-impl Default for EngineOptions {
-    /// Suits [`settle`].
-    fn default() -> Self {
-        Self {
-            namespace: None,
-            shard: Selector::default(),
-            concurrency: usize::MAX,
-            repeat_limit: 25,
-            dry_run: false,
-            predictable_random: false,
-        }
-    }
-}
-
+/// Keeps track of every plugin's subjects, and runs their passes when a driver asks it to.
 pub struct Engine {
     store: Arc<dyn StoreReader>,
     writer: Arc<dyn StoreWriter>,
     clock: Clock,
     options: EngineOptions,
-    /// Paused plugins are left out.
+    /// The plugins by name, without the paused ones. This lock is taken before the scheduler's.
     plugins: RwLock<BTreeMap<Arc<str>, Arc<Plugin>>>,
     scheduler: Arc<Mutex<Scheduler>>,
     woken: Condvar,
@@ -85,14 +64,15 @@ pub struct DueJob {
     history: Box<History>,
 }
 
-/// What came of a ticket.
+/// The result of one job.
 pub enum JobResult {
     Pass {
         pass: Box<Pass>,
         cause: Cause,
         write_loop: Option<WriteLoop>,
     },
-    /// The object is gone or is no subject any more, or the plugin is.
+    /// The job was dropped, because the object is gone or is no subject any more, or the plugin is
+    /// gone.
     Forgotten {
         plugin: Arc<str>,
         subject: ObjectKey,
@@ -136,12 +116,19 @@ impl Engine {
         options: EngineOptions,
     ) -> Arc<Self> {
         let scheduler = Arc::new(Mutex::new(Scheduler::new(options.concurrency)));
-        let (plugins, woken) = Default::default();
-        let engine = Arc::new(Self { store, writer, clock, options, plugins, scheduler, woken });
-        let listening = Arc::downgrade(&engine);
-        engine.store.set_event_handler(Arc::new(move |change| {
-            if let Some(engine) = listening.upgrade() {
-                engine.on_event(change);
+        let engine = Arc::new(Self {
+            store,
+            writer,
+            clock,
+            options,
+            plugins: RwLock::default(),
+            scheduler,
+            woken: Condvar::new(),
+        });
+        let weak = Arc::downgrade(&engine);
+        engine.store.set_event_handler(Arc::new(move |event| {
+            if let Some(engine) = weak.upgrade() {
+                engine.on_event(event);
             }
         }));
         engine
@@ -177,7 +164,7 @@ impl Engine {
         Some(DueJob { id, job, cause, history })
     }
 
-    /// Returns when a ticket may be due, or after `longest`. For a clock that moves by itself.
+    /// Blocks until a job may be due, or for `longest`. It suits only a clock that moves by itself.
     pub fn wait(&self, longest: Duration) {
         let mut scheduler = self.scheduler.lock();
         let until_due = scheduler.queue.next_due().map(|due| due.since(self.clock.now()));
@@ -187,8 +174,10 @@ impl Engine {
     /// Blocks while the plugin is called and its outcome is written.
     pub fn work(&self, due_job: DueJob) -> JobResult {
         let DueJob { id, job, cause, history } = due_job;
-        let (name, plugin) = (job.plugin.clone(), self.plugins.read().get(&job.plugin).cloned());
-        let (store, options) = (&*self.store, &self.options);
+        let name = job.plugin.clone();
+        let plugin = self.plugins.read().get(&name).cloned();
+        let store = &*self.store;
+        let options = &self.options;
         let (kind, error) = match &job.task {
             Task::List(kind) => {
                 match plugin.map_or(Ok(Vec::new()), |p| p.list_subjects(store, kind, options)) {
@@ -223,10 +212,11 @@ impl Engine {
         JobResult::Stalled { plugin: name, kind, error }
     }
 
-    /// Like [`work`](Self::work), but a panic in the host costs only this job, which is tried again
-    /// with back-off. The error says which job that is.
+    /// Does the same as [`work`](Self::work), but a panic in the host costs only this job, which is
+    /// tried again with back-off. The error says which job that is.
     pub fn work_or_recover(&self, due_job: DueJob) -> Result<JobResult, String> {
-        let (id, job) = (due_job.id, due_job.job.clone());
+        let id = due_job.id;
+        let job = due_job.job.clone();
         catch_unwind(AssertUnwindSafe(|| self.work(due_job))).map_err(|_| {
             self.schedule(|scheduler, now| {
                 scheduler.finish_without_pass(id, Box::default(), false, now)
@@ -252,13 +242,13 @@ impl Engine {
         self.scheduler.lock().id_of(&job).is_some()
     }
 
-    /// Whether any job waits to hear of changes to this kind.
+    /// Returns whether any job waits to hear of changes to this kind.
     pub fn follows(&self, kind: &GroupKind) -> bool {
         let has_subjects = self.plugins.read().values().any(|plugin| plugin.reconciles(kind));
         has_subjects || self.scheduler.lock().readers_of_kind(kind).next().is_some()
     }
 
-    /// Sorted by time.
+    /// Returns the passes that are queued, the earliest first.
     pub fn pending(&self) -> Vec<PendingPass> {
         let scheduler = self.scheduler.lock();
         let waiting =
@@ -276,12 +266,12 @@ impl Engine {
         pending
     }
 
-    /// When and why one subject runs next, unless it is waiting for a change.
+    /// Returns when and why one subject runs next, unless it is waiting for a change.
     pub fn next_pass(&self, plugin: &str, subject: &ObjectKey) -> Option<(Time, Cause)> {
         let scheduler = self.scheduler.lock();
         let id = scheduler
             .id_of(&Job { plugin: plugin.into(), task: Task::Reconcile(subject.clone()) })?;
-        scheduler.queue.place_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
+        scheduler.queue.due_of(plugin, id).map(|(due, cause)| (due, cause.clone()))
     }
 
     /// Makes due now whatever is waiting to be tried again.
@@ -364,60 +354,10 @@ impl Engine {
         JobResult::Pass { pass: Box::new(pass), cause, write_loop: next.write_loop }
     }
 
-    fn on_event(&self, change: &WatchEvent) {
-        match change {
-            WatchEvent::Object { kind, old, new } => {
-                self.on_object_event(kind, old.as_deref(), new.as_deref())
-            }
-            WatchEvent::Kind(kind) => self.schedule(|scheduler, now| {
-                let of_this_kind = scheduler.ids_where(|job| match &job.task {
-                    Task::List(listed) => listed == kind,
-                    Task::Reconcile(subject) => kind.is(&subject.group, &subject.kind),
-                });
-                for id in of_this_kind.into_iter().chain(scheduler.readers_of_kind(kind)) {
-                    scheduler.wake(id, now, Cause::KindChanged(Box::new(kind.clone())), None);
-                }
-            }),
-        }
-    }
-
-    fn on_object_event(
-        &self,
-        kind: &GroupKind,
-        old: Option<&CachedObject>,
-        new: Option<&CachedObject>,
-    ) {
-        let Some(key) = new.or(old).map(|object| object.key(kind)) else { return };
+    fn on_event(&self, event: &WatchEvent) {
         let plugins = self.plugins.read();
         self.schedule(|scheduler, now| {
-            let states = old.into_iter().chain(new);
-            let mut ids: Vec<_> =
-                states.flat_map(|object| scheduler.readers_of(kind, object)).collect();
-            for (name, plugin) in plugins.iter().filter(|(_, plugin)| plugin.reconciles(kind)) {
-                let job = Job { plugin: name.clone(), task: Task::Reconcile(key.clone()) };
-                let id = match new.and_then(|object| plugin.state_of(kind, object, &self.options)) {
-                    Some(_) => scheduler.ensure(job),
-                    None => match scheduler.id_of(&job) {
-                        Some(id) => id,
-                        None => continue,
-                    },
-                };
-                if old.map(CachedObject::uid) != new.map(CachedObject::uid) {
-                    if old.is_some_and(|old| {
-                        old.has_finalizer(&plugin.finalizer) && !old.is_deleting()
-                    }) {
-                        // Someone may have meant to orphan its objects, so they are left alone.
-                        let what = "it went with no last pass; what it tracked may be left behind";
-                        tracing::warn!(plugin = &**name, object = %key, "{what}");
-                    }
-                    scheduler.clear_delay(id);
-                }
-                ids.push(id);
-            }
-            for id in ids {
-                let cause = Cause::Changed(Box::new(key.clone()));
-                scheduler.wake(id, now, cause, new.map(CachedObject::resource_version));
-            }
+            wake_affected(scheduler, event, &plugins, &self.options, now)
         });
     }
 }

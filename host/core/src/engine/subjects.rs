@@ -4,12 +4,36 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::Subjects;
-use trimtab_contract::{GroupKind, ObjectKey};
+use trimtab_contract::{GroupKind, ObjectKey, ObjectRef};
 
-use super::{EngineOptions, Subject};
+use super::options::EngineOptions;
 use crate::plugin::Plugin;
 use crate::store::{CachedObject, ListFilter, ScopeFilter, StoreReader, WatchScope};
+
+/// The object that a reconcile call is for.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub reference: ObjectRef,
+    pub key: ObjectKey,
+    pub kind: Arc<Kind>,
+    pub object: Arc<CachedObject>,
+}
+
+impl Subject {
+    pub fn new(kind: &Arc<Kind>, version: &str, object: Arc<CachedObject>) -> Self {
+        let key = object.key(&kind.id);
+        let ObjectKey { kind: name_of_kind, namespace, name, .. } = key.clone();
+        let reference = ObjectRef {
+            api_version: kind.api_version(version),
+            kind: name_of_kind,
+            namespace,
+            name,
+        };
+        Self { reference, key, kind: kind.clone(), object }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SubjectState {
@@ -31,7 +55,7 @@ impl Plugin {
         self.entries_for(kind).next().is_some()
     }
 
-    /// Whether the plugin holds its finalizer on an object that it should now let go.
+    /// Returns whether the plugin holds its finalizer on an object that it should now let go.
     pub fn is_leaving(&self, kind: &GroupKind, object: &CachedObject) -> bool {
         object.has_finalizer(&self.finalizer) && !self.wants(kind, object)
     }
@@ -48,18 +72,19 @@ impl Plugin {
         object: &CachedObject,
         options: &EngineOptions,
     ) -> Option<SubjectState> {
-        let in_reach =
+        let in_scope =
             options.namespace.as_deref().is_none_or(|only| object.namespace() == Some(only))
                 && object.matches(&options.shard)
                 && !object.is_paused();
-        match in_reach {
+        match in_scope {
             true if self.wants(kind, object) => Some(SubjectState::Subject),
             true if self.is_leaving(kind, object) => Some(SubjectState::Leaving),
             _ => None,
         }
     }
 
-    /// They are not narrowed by selector: a subject that stops matching may still hold a finalizer.
+    /// Returns the watches that hold the subjects of a kind. They have no selector, since a subject
+    /// that stops matching may still hold a finalizer.
     fn scopes(
         &self,
         store: &dyn StoreReader,
@@ -90,7 +115,7 @@ impl Plugin {
         Ok(scopes)
     }
 
-    /// The plugin's subjects of one kind, the leaving ones included.
+    /// Returns the plugin's subjects of one kind, the leaving ones included.
     pub fn list_subjects(
         &self,
         store: &dyn StoreReader,

@@ -18,16 +18,17 @@ use crate::store::StoreReader;
 use crate::store::memory::MemoryStore;
 
 /// Fewer objects are not worth a thread.
-const MIN_SHARE: usize = 64;
+const MIN_OBJECTS_PER_THREAD: usize = 64;
 
 /// What the plugins said of one object.
 pub struct CheckResult {
     pub origin: Origin,
-    /// With its namespace. The name is its `generateName` if it has no other.
+    /// The object's reference, with its namespace. The name is its `generateName` if it has no
+    /// other.
     pub reference: ObjectRef,
     /// Whether any plugin admits such an object.
     pub judged: bool,
-    /// Each with its plugin's name.
+    /// The violations, each with its plugin's name.
     pub violations: Vec<(String, Masked<Violation>)>,
     /// The object as mutating plugins left it, if they changed it.
     pub mutated: Option<Object>,
@@ -60,7 +61,8 @@ pub fn check(
 
     let store: Arc<dyn StoreReader> = memory.clone();
     let review = |input: &Input| {
-        let (object, origin) = (placed(input), input.origin.clone());
+        let object = placed(input);
+        let origin = input.origin.clone();
         ensure_text_metadata(&object, &origin)?;
         let mut reference = object.reference();
         if reference.name.is_empty() {
@@ -70,11 +72,12 @@ pub fn check(
         let admissions = Admission::run_all(&store, plugins, &mut request, now)
             .map_err(|why| anyhow!("{origin}: {why}"))?;
         let is_mutated = admissions.iter().any(|admission| admission.mutated.is_some());
-        let (judged, mut violations) = (!admissions.is_empty(), Vec::new());
-        for Admission { plugin, violations: said, .. } in admissions {
+        let judged = !admissions.is_empty();
+        let mut violations = Vec::new();
+        for Admission { plugin, violations: reported, .. } in admissions {
             // A plugin that both mutates and validates may say the same thing twice.
-            let said = said.into_iter().map(|it| (plugin.name().to_owned(), it));
-            let new: Vec<_> = said.filter(|it| !violations.contains(it)).collect();
+            let reported = reported.into_iter().map(|it| (plugin.name().to_owned(), it));
+            let new: Vec<_> = reported.filter(|it| !violations.contains(it)).collect();
             violations.extend(new);
         }
         let mutated = is_mutated.then(|| request["object"].take().into());
@@ -82,7 +85,8 @@ pub fn check(
     };
 
     // Of several bad inputs, the first is reported, whichever thread finishes first.
-    let results: Vec<_> = inputs.par_iter().with_min_len(MIN_SHARE).map(review).collect();
+    let results: Vec<_> =
+        inputs.par_iter().with_min_len(MIN_OBJECTS_PER_THREAD).map(review).collect();
     results.into_iter().collect()
 }
 
@@ -93,7 +97,8 @@ fn may_be_read(plugins: &[Arc<Plugin>], input: &Input) -> bool {
     !input.reference.name.is_empty() && admitting.any(|plugin| plugin.grants.may_read(&kind))
 }
 
-/// A rule goes by plural and scope, so a wrong guess at either would let an object through unjudged.
+/// A rule goes by plural and scope, so a wrong guess at either would let an object through
+/// unjudged.
 fn warn_of_guessed_kinds(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
     let kinds: BTreeSet<_> =
         inputs.iter().map(|input| input.reference.key().group_kind()).collect();

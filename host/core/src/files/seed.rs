@@ -18,7 +18,8 @@ pub fn prepare(store: &MemoryStore, plugins: &[Arc<Plugin>], inputs: &[Input]) {
     inputs.iter().filter(is_crd).for_each(|crd| store.serve(&crd.object()));
 }
 
-/// Puts the inputs into the store. Objects with no namespace get `namespace` if their kind needs one.
+/// Puts the inputs into the store. Objects with no namespace get `namespace` if their kind needs
+/// one.
 pub fn seed(
     store: &MemoryStore,
     plugins: &[Arc<Plugin>],
@@ -33,7 +34,8 @@ pub fn seed(
     };
     let mut first = HashMap::with_capacity(inputs.len());
     for input in inputs {
-        let (object, origin) = (placed(input), &input.origin);
+        let object = placed(input);
+        let origin = &input.origin;
         if object.name().is_empty() {
             bail!(
                 "{origin}: the {} has no metadata.name{}",
@@ -57,7 +59,8 @@ pub fn seed(
     Ok(())
 }
 
-/// The API server refuses these. Here a selector would silently miss them.
+/// Refuses labels and annotations that are not strings, as the API server does. A selector would
+/// silently miss them.
 pub(super) fn ensure_text_metadata(object: &Object, origin: &Origin) -> Result<()> {
     match field_that_is_not_text(object) {
         Some(field) => bail!("{origin}: metadata.{field} is not a string; put it in quotes"),

@@ -1,4 +1,4 @@
-//! The operator's word on what a plugin asks for.
+//! The operator's approval of what a plugin asks for.
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer};
@@ -13,13 +13,13 @@ use super::permit::names_secrets;
 /// A plugin's `grants` in the configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Approval {
-    /// It may read the kinds that it names, except Secrets, and write its subject's status. If it
-    /// asks for more, it does not start.
+    /// The plugin may read the kinds that it names, except Secrets, and write its subject's status.
+    /// If it asks for more, it does not start.
     #[default]
     Default,
-    /// All that its manifest asks for.
+    /// The plugin gets all that its manifest asks for.
     Requested,
-    /// The default, and as much of the rest as these cover.
+    /// The plugin gets the default, and as much of the rest as these grants cover.
     Only(ApprovedGrants),
 }
 
@@ -31,7 +31,7 @@ pub struct ApprovedGrants {
 }
 
 impl Approval {
-    /// The reads and the writes that are both asked for and approved.
+    /// Returns the reads and the writes that are both asked for and approved.
     pub(super) fn limit(&self, manifest: &Manifest) -> Result<(Vec<Permit>, Vec<Permit>)> {
         let reads: Vec<_> = manifest.reads.iter().map(Permit::read).collect();
         let writes: Vec<_> = manifest.writes.iter().map(Permit::write).collect();
@@ -55,14 +55,15 @@ impl Approval {
         });
         let approved_reads = approved.reads.iter().map(Permit::read);
         let approved_writes = approved.writes.iter().map(Permit::write).chain(own_status);
-        let reads = [free_reads, meet(&other_reads, approved_reads)].concat();
-        Ok((reads, meet(&writes, approved_writes)))
+        let reads = [free_reads, intersect(&other_reads, approved_reads)].concat();
+        Ok((reads, intersect(&writes, approved_writes)))
     }
 }
 
-fn meet(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
-    let met = approved.flat_map(|approved| asked.iter().filter_map(move |a| a.meet(&approved)));
-    met.collect()
+fn intersect(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
+    let both =
+        approved.flat_map(|approved| asked.iter().filter_map(move |a| a.intersect(&approved)));
+    both.collect()
 }
 
 fn subjects_are_secrets(manifest: &Manifest) -> bool {

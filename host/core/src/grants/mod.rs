@@ -27,13 +27,14 @@ pub struct Grants {
     subjects: Vec<Permit>,
 }
 
-/// The reach of one read.
+/// The objects that one read asks for.
 #[derive(Clone, Copy)]
 pub struct ReadScope<'a> {
     pub kind: &'a GroupKind,
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
-    /// Of a listing. One object's labels are not known until it has been read.
+    /// The selector of a listing. A `get` has none, since an object's labels are not known until it
+    /// has been read.
     pub selector: Option<&'a Selector>,
 }
 
@@ -48,24 +49,25 @@ impl Grants {
         Ok(Self { reads, writes, subjects: subjects.collect() })
     }
 
-    /// The widest feed that covers the whole of a read.
+    /// Returns the widest scope filter that covers the whole of a read.
     pub fn read(
         &self,
-        reach: ReadScope,
+        read: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<ScopeFilter, ReadError> {
-        Ok(self.covering(reach, subject)?.swap_remove(0))
+        Ok(self.covering(read, subject)?.swap_remove(0))
     }
 
-    /// Every feed that does, the widest first. There is at least one.
+    /// Returns every scope filter that covers the whole of a read, the widest first. There is at
+    /// least one.
     pub fn covering(
         &self,
-        reach: ReadScope,
+        read: ReadScope,
         subject: Option<&ObjectKey>,
     ) -> Result<Vec<ScopeFilter>, ReadError> {
         let covering = self.readable().filter(|permit| {
-            permit.covers(reach.kind, reach.namespace, reach.name, subject)
-                && reach.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
+            permit.covers(read.kind, read.namespace, read.name, subject)
+                && read.selector.is_none_or(|selector| selector.implies(&permit.grant.selector))
         });
         let width = |permit: &&Permit| {
             let Grant { selector, namespaces, names, .. } = &permit.grant;
@@ -75,21 +77,21 @@ impl Grants {
         permits.sort_by_key(width);
         if permits.is_empty() {
             let place =
-                reach.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
-            let name = reach.name.map(|name| format!(" {name}")).unwrap_or_default();
+                read.namespace.map_or("the whole cluster".into(), |n| format!("namespace {n}"));
+            let name = read.name.map(|name| format!(" {name}")).unwrap_or_default();
             return Err(ReadError::Denied(format!(
                 "no grant covers {}{name} in {place}",
-                reach.kind
+                read.kind
             )));
         }
         Ok(permits
             .iter()
             .rev()
-            .map(|permit| permit.scope_filter(reach.namespace, reach.name))
+            .map(|permit| permit.scope_filter(read.namespace, read.name))
             .collect())
     }
 
-    /// Whether any object of this kind may be read.
+    /// Returns whether any object of this kind may be read.
     pub fn may_read(&self, kind: &GroupKind) -> bool {
         self.readable().any(|permit| permit.is_for(kind))
     }
@@ -99,17 +101,18 @@ impl Grants {
         self.reads.iter().chain(implied).chain(&self.subjects)
     }
 
-    /// Whether the plugin sees the values of this Secret.
+    /// Returns whether the plugin sees the values of this Secret.
     pub fn reveals(&self, secret: &CachedObject) -> bool {
         self.reads.iter().any(|permit| permit.reveals(secret))
     }
 
-    /// Whether it would see them, if all that it asks for were approved.
+    /// Returns whether the plugin would see this Secret's values if all that it asks for were
+    /// approved.
     pub fn asks_to_see(manifest: &Manifest, secret: &CachedObject) -> bool {
         manifest.reads.iter().any(|grant| Permit::read(grant).reveals(secret))
     }
 
-    /// The permits that give any of these verbs on an object, its labels aside.
+    /// Returns the permits that give any of these verbs on an object, its labels aside.
     pub fn writing<'a>(
         &'a self,
         verbs: &'a [Verb],
@@ -156,8 +159,9 @@ impl Grants {
         self.check(verb, target, subject, &[before, after])?;
         let verbs = [verb];
         let permits = self.writing(&verbs, target, subject);
-        let permits: Vec<_> = permits.filter(|permit| permit.selects(&[before, after])).collect();
-        paths::check(&permits, before, after).map_err(|why| format!("{why} of {target}"))?;
+        let selecting = permits.filter(|permit| permit.selects(&[before, after]));
+        let grants: Vec<_> = selecting.map(|permit| &permit.grant).collect();
+        paths::check(&grants, before, after).map_err(|why| format!("{why} of {target}"))?;
         if (&before["roleRef"], &before["subjects"]) != (&after["roleRef"], &after["subjects"]) {
             self.check_binding(target, after)?;
         }
@@ -173,7 +177,7 @@ impl Grants {
         object: &Object,
     ) -> Result<(), String> {
         self.check(verb, target, subject, &[object])?;
-        let names_owners = |permit: &Permit| paths::allows(permit, OWNERS);
+        let names_owners = |permit: &Permit| paths::allows(&permit.grant.paths, OWNERS);
         if !object.at(OWNERS).is_null()
             && !self.writing(&[Verb::Patch], target, subject).any(names_owners)
         {

@@ -2,13 +2,12 @@
 
 use serde_json::Value;
 use trimtab_contract::Object;
-use trimtab_contract::manifest::FINALIZER_PREFIX;
+use trimtab_contract::manifest::{ANY, FINALIZER_PREFIX, Grant};
 use trimtab_contract::patch::{changed_paths, is_within};
 
-use super::permit::{Permit, narrower};
 use crate::store::{OWNERS, mark};
 
-/// The server's or the host's to write, whatever the grants say.
+/// Only the server or the host writes these fields, whatever the grants say.
 const RESERVED: [&str; 11] = [
     "/apiVersion",
     "/kind",
@@ -25,13 +24,14 @@ const RESERVED: [&str; 11] = [
 
 const MAPS: [&str; 2] = ["/metadata", "/metadata/annotations"];
 
-/// The error reads on with "of" and the object.
-pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Result<(), String> {
+/// Checks every changed field. The caller ends the error with "of" and the object's name.
+pub(super) fn check(grants: &[&Grant], before: &Object, after: &Object) -> Result<(), String> {
     if let Some(path) = RESERVED.iter().find(|path| before.at(path) != after.at(path)) {
         return Err(format!("no plugin may change {path}"));
     }
     let is_a_map = |value: &Value| value.is_object() || value.is_null();
-    // Anything else would take the mark and the owners with it, under the name of a wider path.
+    // Anything but a map would take the mark and the owners with it, under the name of a wider
+    // path.
     if let Some(path) =
         MAPS.iter().find(|path| !is_a_map(after.at(path)) && before.at(path) != after.at(path))
     {
@@ -42,23 +42,25 @@ pub(super) fn check(permits: &[&Permit], before: &Object, after: &Object) -> Res
         return Err(format!("no patch may change the {FINALIZER_PREFIX} finalizers"));
     }
     let mut changes = changed_paths(before, after).into_iter();
-    match changes.find(|path| !permits.iter().any(|permit| allows(permit, path))) {
+    match changes.find(|path| !grants.iter().any(|grant| allows(&grant.paths, path))) {
         Some(path) => Err(format!("no grant allows a change to {path}")),
         None => Ok(()),
     }
 }
 
-pub(super) fn allows(permit: &Permit, path: &str) -> bool {
-    let mut covering = permit.grant.paths.iter().filter(|granted| is_within(path, granted));
-    // A reference makes the garbage collector delete on the plugin's behalf, so it is granted by name.
+pub(super) fn allows(granted_paths: &[String], path: &str) -> bool {
+    let mut covering = granted_paths.iter().filter(|granted| is_within(path, granted));
+    // An owner reference makes the garbage collector delete on the plugin's behalf, so it is
+    // granted by name.
     match is_within(path, OWNERS) {
         true => covering.any(|granted| is_within(granted, OWNERS)),
-        false => permit.grant.paths.is_empty() || covering.next().is_some(),
+        false => granted_paths.is_empty() || covering.next().is_some(),
     }
 }
 
-/// The paths that both lists allow, if there are any. An empty list allows all but [`OWNERS`].
-pub(super) fn meet(a: &[String], b: &[String]) -> Option<Vec<String>> {
+/// Returns the paths that both lists allow, if there are any. An empty list allows all but
+/// [`OWNERS`].
+pub(super) fn intersect(a: &[String], b: &[String]) -> Option<Vec<String>> {
     if a.is_empty() && b.is_empty() {
         return Some(Vec::new());
     }
@@ -77,4 +79,12 @@ fn overlap(a: &str, b: &str) -> Option<String> {
     let parts: Vec<_> = (0..a_parts.len().max(b_parts.len())).map(part).collect::<Option<_>>()?;
     let path = parts.join("/");
     (!is_within(&path, OWNERS) || (is_within(a, OWNERS) && is_within(b, OWNERS))).then_some(path)
+}
+
+/// Returns the narrower of two words, either of which may be `*`, unless they exclude each other.
+pub(super) fn narrower<'a>(a: &'a str, b: &'a str) -> Option<&'a str> {
+    match (a, b) {
+        (ANY, other) | (other, ANY) => Some(other),
+        _ => (a == b).then_some(a),
+    }
 }

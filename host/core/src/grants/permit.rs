@@ -3,16 +3,16 @@
 use trimtab_contract::manifest::{ANY, Grant, Verb};
 use trimtab_contract::{GroupKind, Object, ObjectKey};
 
-use super::paths;
+use super::paths::{self, narrower};
 use crate::store::{CachedObject, ScopeFilter};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Permit {
-    /// Here no namespaces means all of them, for writes too.
+    /// The grant, in which an empty list of namespaces means all of them, for writes too.
     pub grant: Grant,
-    /// Reaches no further than a namespaced subject's own namespace.
+    /// Whether the permit is limited to a namespaced subject's own namespace.
     pub confined: bool,
-    /// Reaches the subject alone.
+    /// Whether the permit is limited to the subject itself.
     pub subject_only: bool,
     pub reveals_secrets: bool,
 }
@@ -48,7 +48,8 @@ impl Permit {
         (*name == kind.kind || name == ANY) && (*group == kind.group || group == ANY)
     }
 
-    /// No namespace or no name stands for all of them, or for a cluster-scoped object.
+    /// Returns whether the permit covers these objects. A missing namespace or name stands for all
+    /// of them, and a cluster-scoped object has no namespace.
     pub(super) fn covers(
         &self,
         kind: &GroupKind,
@@ -59,15 +60,15 @@ impl Permit {
         let listed = |list: &[String], word: Option<&str>| {
             list.is_empty() || list.iter().any(|entry| Some(entry.as_str()) == word)
         };
-        let home = subject.and_then(|subject| subject.namespace.as_deref());
+        let subject_namespace = subject.and_then(|subject| subject.namespace.as_deref());
         let is_subject = |subject: &ObjectKey| {
             kind.is(&subject.group, &subject.kind)
-                && (home, Some(&*subject.name)) == (namespace, name)
+                && (subject_namespace, Some(&*subject.name)) == (namespace, name)
         };
         self.is_for(kind)
             && listed(&self.grant.namespaces, namespace)
             && listed(&self.grant.names, name)
-            && (!self.confined || home.is_none() || home == namespace)
+            && (!self.confined || subject_namespace.is_none() || subject_namespace == namespace)
             && (!self.subject_only || subject.is_some_and(is_subject))
     }
 
@@ -82,7 +83,7 @@ impl Permit {
         states.iter().all(|object| self.grant.selector.matches(object))
     }
 
-    /// The feed for a read that this permit covers.
+    /// Returns the scope filter for a read that this permit covers.
     pub fn scope_filter(&self, namespace: Option<&str>, name: Option<&str>) -> ScopeFilter {
         let Grant { namespaces, names, selector, .. } = &self.grant;
         ScopeFilter {
@@ -92,9 +93,10 @@ impl Permit {
         }
     }
 
-    /// What both allow, if there is anything.
-    pub(super) fn meet(&self, other: &Self) -> Option<Self> {
-        let (ours, theirs) = (&self.grant, &other.grant);
+    /// Returns what both permits allow, if there is anything.
+    pub(super) fn intersect(&self, other: &Self) -> Option<Self> {
+        let ours = &self.grant;
+        let theirs = &other.grant;
         let mut grant =
             Grant::new(narrower(&ours.group, &theirs.group)?, narrower(&ours.kind, &theirs.kind)?);
         grant.resource = ours.resource.clone().or_else(|| theirs.resource.clone());
@@ -102,7 +104,7 @@ impl Permit {
         grant.names = common(&ours.names, &theirs.names)?;
         grant.verbs = common(&ours.verbs, &theirs.verbs)?;
         grant.selector = ours.selector.and(&theirs.selector);
-        grant.paths = paths::meet(&ours.paths, &theirs.paths)?;
+        grant.paths = paths::intersect(&ours.paths, &theirs.paths)?;
         if !grant.paths.is_empty() {
             grant.verbs.retain(|verb| matches!(verb, Verb::Patch | Verb::Mutate));
         }
@@ -115,14 +117,8 @@ impl Permit {
     }
 }
 
-pub(super) fn narrower<'a>(a: &'a str, b: &'a str) -> Option<&'a str> {
-    match (a, b) {
-        (ANY, other) | (other, ANY) => Some(other),
-        _ => (a == b).then_some(a),
-    }
-}
-
-/// An empty list stands for everything.
+/// Returns the entries that both lists allow, if there are any. An empty list stands for
+/// everything.
 fn common<T: Clone + PartialEq>(a: &[T], b: &[T]) -> Option<Vec<T>> {
     match (a, b) {
         ([], other) | (other, []) => Some(other.to_vec()),
@@ -140,7 +136,7 @@ mod tests {
 
     use super::*;
 
-    /// A patch of Pods, unless the fields say otherwise.
+    /// Returns a permit to patch Pods, unless the fields say otherwise.
     fn write(fields: &Value) -> Permit {
         let mut grant = json!({"kind": "Pod", "verbs": ["patch"]});
         json_patch::merge(&mut grant, fields);
@@ -148,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn a_meet_is_the_narrower_in_every_respect() {
+    fn an_intersection_is_the_narrower_in_every_respect() {
         for [a, b, both] in [
             [json!({"group": "*", "kind": "*"}), json!({}), json!({})],
             [json!({"names": ["a", "b"]}), json!({"names": ["b", "c"]}), json!({"names": ["b"]})],
@@ -164,14 +160,14 @@ mod tests {
             [json!({"paths": ["/a"]}), json!({}), json!({"paths": ["/a"]})],
             [json!({"paths": ["/*/b"]}), json!({"paths": ["/a"]}), json!({"paths": ["/a/b"]})],
         ] {
-            assert_eq!(write(&a).meet(&write(&b)), Some(write(&both)), "{a} and {b}");
-            assert_eq!(write(&b).meet(&write(&a)), Some(write(&both)), "{b} and {a}");
+            assert_eq!(write(&a).intersect(&write(&b)), Some(write(&both)), "{a} and {b}");
+            assert_eq!(write(&b).intersect(&write(&a)), Some(write(&both)), "{b} and {a}");
         }
     }
 
     /// An empty list would stand for everything.
     #[test]
-    fn permits_with_nothing_in_common_have_no_meet() {
+    fn permits_with_nothing_in_common_have_no_intersection() {
         for [a, b] in [
             [json!({"kind": "Node"}), json!({})],
             [json!({"group": "apps"}), json!({})],
@@ -182,18 +178,19 @@ mod tests {
             [json!({"paths": [crate::store::OWNERS]}), json!({})],
             [json!({"paths": [crate::store::OWNERS]}), json!({"paths": ["/metadata"]})],
         ] {
-            assert_eq!(write(&a).meet(&write(&b)), None, "{a} and {b}");
-            assert_eq!(write(&b).meet(&write(&a)), None, "{b} and {a}");
+            assert_eq!(write(&a).intersect(&write(&b)), None, "{a} and {b}");
+            assert_eq!(write(&b).intersect(&write(&a)), None, "{b} and {a}");
         }
     }
 
     #[test]
     fn approving_a_namespace_does_not_let_a_confined_write_out() {
-        let met = write(&json!({})).meet(&write(&json!({"namespaces": ["a"]}))).unwrap();
-        let covers = |home: &str, namespace| {
+        let both = write(&json!({})).intersect(&write(&json!({"namespaces": ["a"]}))).unwrap();
+        let covers = |subject_namespace: &str, namespace| {
             let (group, kind, name) = (String::new(), "Service".into(), "web".into());
-            let subject = ObjectKey { group, kind, namespace: Some(home.into()), name };
-            met.covers(&GroupKind::new("", "Pod"), Some(namespace), Some("web"), Some(&subject))
+            let subject =
+                ObjectKey { group, kind, namespace: Some(subject_namespace.into()), name };
+            both.covers(&GroupKind::new("", "Pod"), Some(namespace), Some("web"), Some(&subject))
         };
         assert_eq!([covers("a", "a"), covers("b", "a"), covers("b", "b")], [true, false, false]);
     }

@@ -6,14 +6,15 @@ use serde_json::json;
 use trimtab_contract::manifest::{Grant, Manifest, Verb};
 use trimtab_contract::{Object, ObjectKey};
 
-use super::{Approval, ApprovedGrants, Grants, Permit, ReadScope, paths};
+use super::paths::{self, allows};
+use super::{Approval, ApprovedGrants, Grants, ReadScope};
 use crate::store::CachedObject;
 
 fn pointer() -> impl Strategy<Value = String> {
     r"/(metadata|spec|\*)(/(ownerReferences|a|\*)(/(0|\*))?)?"
 }
 
-/// Wide more often than not, or two would seldom have anything in common.
+/// Makes grants that are wide more often than not, or two would seldom have anything in common.
 fn grant() -> impl Strategy<Value = Grant> {
     let some =
         |words: &'static [&'static str]| prop_oneof![Just(vec![]), subsequence(words, 1..=2)];
@@ -42,14 +43,16 @@ fn object() -> impl Strategy<Value = Object> {
     )
 }
 
-/// Which of several things the grants allow on an object.
+/// Returns which of several things the grants allow on an object.
 fn allowed(grants: &Grants, object: &Object, subject: &ObjectKey, changed: &str) -> [bool; 5] {
-    let (key, kind, subject) = (object.key(), object.key().group_kind(), Some(subject));
+    let key = object.key();
+    let kind = key.group_kind();
+    let subject = Some(subject);
     let mut after = object.clone();
     after.set(changed, 1);
     let read = |name| {
-        let reach = ReadScope { kind: &kind, namespace: object.namespace(), name, selector: None };
-        grants.read(reach, subject).is_ok()
+        let read = ReadScope { kind: &kind, namespace: object.namespace(), name, selector: None };
+        grants.read(read, subject).is_ok()
     };
     [
         grants.check_change(Verb::Patch, &key, subject, object, &after).is_ok(),
@@ -96,8 +99,7 @@ proptest! {
         b in prop::collection::vec(pointer(), 0..3),
         changed in prop::collection::vec(pointer(), 8),
     ) {
-        let allows = |paths: &[String], path| paths::allows(&Permit::write(&Grant::any_kind().paths(paths)), path);
-        let common = paths::meet(&a, &b);
+        let common = paths::intersect(&a, &b);
         for path in &changed {
             let in_common = common.as_ref().is_some_and(|common| allows(common, path));
             prop_assert_eq!(in_common, allows(&a, path) && allows(&b, path), "{} in {:?}", path, common);

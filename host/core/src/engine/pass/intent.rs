@@ -1,4 +1,4 @@
-//! From one action and the live object to what must be sent, if the grants allow it.
+//! Turns one action and the live object into what must be sent, if the grants allow it.
 
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ const RANDOM_LENGTH: usize = 32;
 pub enum Intent {
     Nothing,
     Create(Object),
-    /// `drift` is where the live object differs.
+    /// A server-side apply. `drift` holds the paths at which the live object differs.
     Apply {
         object: Object,
         force: bool,
@@ -46,7 +46,7 @@ pub enum Intent {
 pub enum ActionError {
     /// The plugin is at fault, and the pass fails.
     Fault(CallError),
-    StoreReader(WriteError),
+    Write(WriteError),
 }
 
 impl ActionError {
@@ -55,7 +55,7 @@ impl ActionError {
     }
 
     pub fn refused(reason: RefusalReason, why: impl ToString) -> Self {
-        Self::StoreReader(WriteError::refused(reason, why))
+        Self::Write(WriteError::refused(reason, why))
     }
 }
 
@@ -83,7 +83,7 @@ pub struct ActionTarget<'a> {
     pub predictable_random: bool,
 }
 
-/// The verbs of which an action needs at least one.
+/// Returns the verbs of which an action needs at least one.
 pub fn verbs_for(action: &Action) -> &'static [Verb] {
     match action {
         Action::JsonPatch { .. } | Action::MergePatch { .. } => &[Verb::Patch],
@@ -120,8 +120,10 @@ impl ActionTarget<'_> {
         let hidden = secrets::is_secret(&self.kind.id) && !self.view.plugin.grants.reveals(live);
         let change = PatchEffect::new(live.parse(), hidden, patch)
             .map_err(|why| ActionError::refused(RefusalReason::Invalid, why))?;
-        let (grants, subject) = (&self.view.plugin.grants, Some(&self.subject.key));
-        (grants.check_change(Verb::Patch, self.key, subject, &change.before, &change.after))
+        let grants = &self.view.plugin.grants;
+        let subject = Some(&self.subject.key);
+        grants
+            .check_change(Verb::Patch, self.key, subject, &change.before, &change.after)
             .map_err(ActionError::denied)?;
         let (before, after) = change.into_whole();
         Ok(Intent::Patch { before, after })
@@ -162,7 +164,7 @@ impl ActionTarget<'_> {
                 ApplyPrecondition::Adopted(live.precondition())
             }
         };
-        let drift = self.view.notes.lock().rewrites.drift(&object, &parsed);
+        let drift = self.view.read_log.lock().rewrites.drift(&object, &parsed);
         Ok(if drift.is_empty() {
             Intent::Nothing
         } else {
@@ -177,7 +179,8 @@ impl ActionTarget<'_> {
         random: &[String],
     ) -> Result<Intent, ActionError> {
         let mut desired = Desired::new(object.clone(), self.reference, self.kind);
-        // They are checked and hashed as blanks: a random `roleRef` must not pass for a granted one.
+        // Random fields are checked and hashed as blanks: a random `roleRef` must not pass for a
+        // granted one.
         random.iter().for_each(|pointer| desired.0.set(pointer, ""));
         let mut object = self.checked(Verb::Create, desired, ownership)?;
         if self.live.is_some() {
@@ -236,14 +239,15 @@ impl ActionTarget<'_> {
         grants.check(verb, self.key, Some(&self.subject.key), states).map_err(ActionError::denied)
     }
 
-    /// The object as it will be sent, if the plugin may write it.
+    /// Returns the object as it will be sent, if the plugin may write it.
     fn checked(
         &self,
         verb: Verb,
         desired: Desired,
         ownership: Option<Ownership>,
     ) -> Result<Object, ActionError> {
-        let (plugin, subject) = (&self.view.plugin, &self.subject.key);
+        let plugin = &self.view.plugin;
+        let subject = &self.subject.key;
         plugin
             .grants
             .check_whole(verb, self.key, Some(subject), &desired.0)

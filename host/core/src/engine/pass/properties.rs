@@ -173,7 +173,7 @@ fn apply(
     }
 }
 
-/// All that is so of a value, by place. A null says nothing.
+/// Collects every fact about a value, by place. A null gives none.
 fn facts(value: &Value, place: &[String], into: &mut BTreeSet<(Vec<String>, String)>) {
     let mut within = |key: String, part| facts(part, &[place, &[key]].concat(), into);
     let fact = match value {
@@ -191,7 +191,7 @@ fn facts(value: &Value, place: &[String], into: &mut BTreeSet<(Vec<String>, Stri
     into.insert((place.to_vec(), fact));
 }
 
-fn trespass(before: &Object, after: &Object, granted: &[Path]) -> Option<String> {
+fn ungranted_change(before: &Object, after: &Object, granted: &[Path]) -> Option<String> {
     let [was, is] = [before, after].map(|object| {
         let (mut object, mut all) = (object.clone(), BTreeSet::new());
         drop_empty_metadata(&mut object);
@@ -226,7 +226,7 @@ fn trespass(before: &Object, after: &Object, granted: &[Path]) -> Option<String>
     if of_the_host(before) != of_the_host(after) {
         return Some("the host's finalizers".into());
     }
-    // A map that has entries, before or after, answers by them.
+    // A map that has entries, before or after, is judged by those entries alone.
     let mut differing = was
         .symmetric_difference(&is)
         .filter(|(place, fact)| !(fact.ends_with("map") && is_a_map(place)));
@@ -257,8 +257,8 @@ fn no_accepted_patch_changes_anything_that_was_not_granted() {
             let (before, after) = change.into_whole();
             let Some(sent) = merge_diff(&before, &after) else { continue };
             accepted.set(accepted.get() + 1);
-            let stored = merge_patched(&live, &sent);
-            prop_assert_eq!(trespass(&live, &stored, &granted), None, "sent {}", sent);
+            let written = merge_patched(&live, &sent);
+            prop_assert_eq!(ungranted_change(&live, &written, &granted), None, "sent {}", sent);
         }
     });
     assert!(accepted.get() * 10 > tried.get(), "only {accepted:?} of {tried:?} changed anything");

@@ -1,4 +1,4 @@
-//! From a change to the jobs that read what changed, without looking at any others.
+//! Finds the jobs that read what changed, without looking at any others.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -20,8 +20,8 @@ enum IndexTerm<'a> {
 
 #[derive(Default)]
 pub struct ReadIndex {
-    /// By the fingerprint of a kind, a namespace and a tag, or of a kind's name. A collision can only
-    /// cause a needless pass.
+    /// The jobs in each bucket. A bucket is the fingerprint of a kind, a namespace and a term, or
+    /// of a kind's name, and a collision can only cause a needless pass.
     index: BTreeSet<(u64, JobId)>,
     jobs: HashMap<JobId, Vec<IndexedRead>>,
 }
@@ -30,7 +30,7 @@ pub struct ReadIndex {
 struct IndexedRead {
     read: u64,
     buckets: Box<[u64]>,
-    /// A listing's bucket holds more than it matches.
+    /// A listing keeps its filter, since its buckets hold more than it matches.
     filter: Option<Box<ListFilter>>,
 }
 
@@ -76,14 +76,15 @@ impl ReadIndex {
         self.in_bucket(fingerprint(&kind.kind)).collect()
     }
 
-    /// The jobs whose answers hold, or would hold, the object in this state.
+    /// Returns the jobs whose answers hold, or would hold, the object in this state.
     pub fn readers_of(&self, kind: &GroupKind, object: &CachedObject) -> BTreeSet<JobId> {
         let by_name = bucket(kind, object.namespace(), IndexTerm::Name(object.name()));
         let mut readers: BTreeSet<_> = self.in_bucket(by_name).collect();
         let labels = object.labels().map(|(key, value)| IndexTerm::Label(key, value));
         let owner = object.mark().and_then(|mark| mark.owner.as_ref()).map(IndexTerm::Owner);
-        for tag in labels.chain(owner).chain([IndexTerm::Any]) {
-            for bucket in [None, object.namespace()].map(|namespace| bucket(kind, namespace, tag)) {
+        for term in labels.chain(owner).chain([IndexTerm::Any]) {
+            for bucket in [None, object.namespace()].map(|namespace| bucket(kind, namespace, term))
+            {
                 let lists_it = |entry: &IndexedRead| {
                     entry.buckets.contains(&bucket)
                         && entry.filter.as_ref().is_some_and(|filter| filter.matches(object))
@@ -103,7 +104,7 @@ impl ReadIndex {
     /// Any one requirement will do to index a listing. The one that fewest others use keeps a label
     /// which every selector shares from sending every change to every job.
     fn emptiest_buckets(&self, kind: &GroupKind, filter: &ListFilter) -> Vec<u64> {
-        let of = |tag| bucket(kind, filter.namespace.as_deref(), tag);
+        let of = |term| bucket(kind, filter.namespace.as_deref(), term);
         let labels = (filter.selector.requirements().iter())
             .filter(|requirement| requirement.operator == Operator::In)
             .map(|r| r.values.iter().map(|value| of(IndexTerm::Label(&r.key, value))).collect());
@@ -114,8 +115,8 @@ impl ReadIndex {
     }
 }
 
-fn bucket(kind: &GroupKind, namespace: Option<&str>, tag: IndexTerm) -> u64 {
-    fingerprint((kind, namespace, tag))
+fn bucket(kind: &GroupKind, namespace: Option<&str>, term: IndexTerm) -> u64 {
+    fingerprint((kind, namespace, term))
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ pub struct Job {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Task {
-    /// Find the plugin's subjects of this kind.
+    /// Finds the plugin's subjects of this kind.
     List(GroupKind),
     Reconcile(ObjectKey),
 }
@@ -29,14 +29,14 @@ pub enum Task {
 struct ScheduledJob {
     job: Arc<Job>,
     state: JobState,
-    /// Set while the subject is slowed. Work is delayed until then, never dropped.
+    /// The end of a write loop's delay. Work is put off until then, and never dropped.
     not_before: Time,
     stalls: u32,
 }
 
 enum JobState {
     Idle(Box<History>),
-    /// What has changed meanwhile, and for an object, its new resource version.
+    /// A running job collects what changes meanwhile, and for an object, its new resource version.
     Running(Vec<(Cause, Option<String>)>),
 }
 
@@ -50,8 +50,13 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn new(concurrency: usize) -> Self {
-        let (ids, entries, read_index) = Default::default();
-        Self { ids, entries, queue: Queue::new(concurrency), read_index, last_id: 0 }
+        Self {
+            ids: HashMap::new(),
+            entries: HashMap::new(),
+            queue: Queue::new(concurrency),
+            read_index: ReadIndex::default(),
+            last_id: 0,
+        }
     }
 
     pub fn id_of(&self, job: &Job) -> Option<JobId> {
@@ -62,7 +67,7 @@ impl Scheduler {
         &self.entries[&id].job
     }
 
-    /// In the order in which they were made.
+    /// Returns the matching jobs in the order in which they were made.
     pub fn ids_where(&self, wanted: impl Fn(&Job) -> bool) -> Vec<JobId> {
         let mut ids: Vec<_> =
             self.ids.iter().filter(|(job, _)| wanted(job)).map(|(_, id)| *id).collect();
@@ -73,7 +78,8 @@ impl Scheduler {
     pub fn ensure(&mut self, job: Job) -> JobId {
         self.id_of(&job).unwrap_or_else(|| {
             self.last_id += 1;
-            let (id, job) = (JobId(self.last_id), Arc::new(job));
+            let id = JobId(self.last_id);
+            let job = Arc::new(job);
             self.ids.insert(job.clone(), id);
             let state = JobState::Idle(Box::default());
             self.entries
@@ -98,7 +104,8 @@ impl Scheduler {
         self.read_index.readers_of(kind, object).into_iter()
     }
 
-    /// Makes a job due. If it is running, that is decided when it ends, by `version`.
+    /// Makes a job due. A running job is woken when it ends, and `version` then tells its own
+    /// writes from those of others.
     pub fn wake(&mut self, id: JobId, now: Time, cause: Cause, version: Option<&str>) {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         match &mut entry.state {
@@ -109,7 +116,7 @@ impl Scheduler {
         }
     }
 
-    /// Lifts a slow-down that was meant for an object which is gone.
+    /// Lifts a write loop's delay, which was meant for an object that is gone.
     pub fn clear_delay(&mut self, id: JobId) {
         self.entries.entry(id).and_modify(|entry| entry.not_before = Time::default());
     }
@@ -146,10 +153,13 @@ impl Scheduler {
         let own: HashSet<_> = sent
             .map(|write| (write.target.key(), write.after.as_ref().map(|o| o.resource_version())))
             .collect();
-        let is_echo = |(cause, version): &&(Cause, Option<String>)| matches!(cause, Cause::Changed(key) if own.contains(&(ObjectKey::clone(key), version.as_deref())));
-        let at_once = match changes.iter().find(|change| !is_echo(change)) {
+        let is_own_write = |(cause, version): &&(Cause, Option<String>)| match cause {
+            Cause::Changed(key) => own.contains(&(ObjectKey::clone(key), version.as_deref())),
+            _ => false,
+        };
+        let at_once = match changes.iter().find(|change| !is_own_write(change)) {
             Some((cause, _)) => Some(cause.clone()),
-            None => (next.heeds_echo && !changes.is_empty()).then_some(Cause::OwnWrite),
+            None => (next.requeue_on_own_write && !changes.is_empty()).then_some(Cause::OwnWrite),
         };
         for (due, cause) in at_once.map(|cause| (now, cause)).into_iter().chain(next.due.clone()) {
             self.wake(id, due, cause, None);
@@ -182,7 +192,9 @@ impl Scheduler {
         match self.stop(id, Box::default(), None).into_iter().next() {
             Some((cause, _)) => self.wake(id, now, cause, None),
             None => {
-                self.entries.remove(&id).iter().for_each(|entry| _ = self.ids.remove(&entry.job))
+                if let Some(entry) = self.entries.remove(&id) {
+                    self.ids.remove(&entry.job);
+                }
             }
         }
     }

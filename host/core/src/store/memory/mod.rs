@@ -17,8 +17,8 @@ use super::{
 use crate::clock::Clock;
 
 mod assume_ready;
-mod catalog;
 mod fields;
+mod served_kinds;
 mod state;
 mod writes;
 
@@ -36,7 +36,7 @@ impl MemoryStore {
         }
     }
 
-    /// A copy that goes its own way, on another clock.
+    /// Returns an independent copy on another clock, with no event handler.
     pub fn fork(&self, clock: Clock) -> Self {
         let mut state = self.state.read().clone();
         state.clock = clock;
@@ -72,14 +72,14 @@ impl MemoryStore {
 
     /// Returns every kind that is served, sorted by group and name.
     pub fn kinds(&self) -> Vec<Arc<Kind>> {
-        self.state.read().catalog.matching(|_| true)
+        self.state.read().kinds.matching(|_| true)
     }
 
     pub fn object(&self, key: &ObjectKey) -> Option<Arc<CachedObject>> {
         self.state.read().object(key).cloned()
     }
 
-    /// Sorted by group, kind, namespace and name.
+    /// Returns every object, sorted by group, kind, namespace and name.
     pub fn objects(&self) -> Vec<(ObjectKey, Arc<CachedObject>)> {
         self.state.read().objects().map(|(key, object)| (key, object.clone())).collect()
     }
@@ -88,7 +88,7 @@ impl MemoryStore {
         self.state.read().indexes.values().map(super::ObjectIndex::len).sum()
     }
 
-    /// An object with the record of who applied which field, so that another store can go on from it.
+    /// Returns an object with its `managedFields`, so that another store can go on from it.
     pub fn export(&self, object: &CachedObject) -> Object {
         let mut object = object.parse();
         if let Some(field_managers) = self.state.read().field_managers.get(&object.key()) {
@@ -101,10 +101,10 @@ impl MemoryStore {
         let mut state = self.state.write();
         let result = change(&mut state);
         state.collect_garbage();
-        let changes = std::mem::take(&mut state.changes);
+        let events = std::mem::take(&mut state.events);
         drop(state);
         if let Some(handler) = self.handler.read().as_ref() {
-            changes.iter().for_each(|change| handler(change));
+            events.iter().for_each(|event| handler(event));
         }
         result
     }
@@ -112,11 +112,11 @@ impl MemoryStore {
 
 impl StoreReader for MemoryStore {
     fn kind(&self, id: &GroupKind) -> Result<Arc<Kind>, ReadError> {
-        self.state.read().catalog.get(id).cloned().ok_or(ReadError::UnknownKind)
+        self.state.read().kinds.get(id).cloned().ok_or(ReadError::UnknownKind)
     }
 
     fn kinds_named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
-        Ok(self.state.read().catalog.matching(|id| id.kind == name))
+        Ok(self.state.read().kinds.matching(|id| id.kind == name))
     }
 
     fn get(
