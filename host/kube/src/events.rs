@@ -14,6 +14,7 @@ use trimtab_core::text::cut;
 
 use super::leadership::Leadership;
 use super::lease::micro_time;
+use crate::request_path::RequestPath;
 use crate::{Connection, RequestError};
 
 const QUEUE: usize = 4096;
@@ -89,19 +90,19 @@ impl Sender {
 
     async fn send(&mut self, pending: PendingEvent) -> Result<(), RequestError> {
         let namespace = pending.subject.namespace.as_deref().unwrap_or("default");
-        let events = format!("/apis/events.k8s.io/v1/namespaces/{namespace}/events");
+        let events = RequestPath::collection("events.k8s.io", "v1", Some(namespace), "events");
         if let Some((name, count)) = self.sent.get_mut(&pending) {
             *count += 1;
             let series = json!({"series": {"count": count, "lastObservedTime": micro_time()}});
-            let path = format!("{events}/{name}");
+            let path = events.clone().segment(name).to_string();
             match self.connection.request(Method::PATCH, &path, Some(&series), DEADLINE).await {
                 Err(RequestError { code: Some(404), .. }) => {}
                 answer => return answer.map(drop),
             }
         }
         let event = self.new_event(&pending);
-        let created =
-            self.connection.request(Method::POST, &events, Some(&event), DEADLINE).await?;
+        let path = events.to_string();
+        let created = self.connection.request(Method::POST, &path, Some(&event), DEADLINE).await?;
         if self.sent.len() == REMEMBERED {
             self.sent.clear();
         }

@@ -7,6 +7,7 @@ use http::Method;
 use serde_json::json;
 use trimtab_contract::Object;
 
+use crate::request_path::RequestPath;
 use crate::{Connection, RequestError};
 
 #[derive(Clone)]
@@ -21,7 +22,7 @@ pub struct Lease {
 impl Lease {
     /// One that does not exist reads as blank, with no UID.
     pub async fn read(&self) -> Result<Object, RequestError> {
-        let path = format!("{}/{}", self.collection(), self.name);
+        let path = self.collection().segment(&self.name).to_string();
         match self.connection.request(Method::GET, &path, None, self.deadline).await {
             Err(RequestError { code: Some(404), .. }) => Ok(Object::from(json!({
                 "apiVersion": "coordination.k8s.io/v1",
@@ -36,17 +37,17 @@ impl Lease {
     pub async fn swap(&self, lease: &Object) -> Result<Option<Object>, RequestError> {
         let (method, path) = match lease.uid() {
             "" => (Method::POST, self.collection()),
-            _ => (Method::PUT, format!("{}/{}", self.collection(), self.name)),
+            _ => (Method::PUT, self.collection().segment(&self.name)),
         };
-        let path = format!("{path}?fieldManager=trimtab");
+        let path = path.query("fieldManager", "trimtab").to_string();
         match self.connection.request(method, &path, Some(lease), self.deadline).await {
             Err(RequestError { code: Some(409), .. }) => Ok(None),
             answer => answer.map(Some),
         }
     }
 
-    fn collection(&self) -> String {
-        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.namespace)
+    fn collection(&self) -> RequestPath {
+        RequestPath::collection("coordination.k8s.io", "v1", Some(&self.namespace), "leases")
     }
 }
 

@@ -8,6 +8,7 @@ pub mod events;
 pub mod finalizers;
 pub mod leadership;
 pub mod lease;
+mod request_path;
 mod store;
 
 pub use store::{

@@ -41,6 +41,7 @@ mod split;
 mod watch;
 mod watch_cache;
 mod without_managed_fields;
+mod write_request;
 mod writes;
 
 /// Asked just before each request that changes something, and before each retry.

@@ -1,6 +1,5 @@
 //! One kind at one version: its paths, and how to list it.
 
-use std::fmt::Write as _;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -11,6 +10,7 @@ use trimtab_core::store::ScopeFilter;
 
 use super::api::{Api, Failure, parse};
 use super::split::Splitter;
+use crate::request_path::RequestPath;
 
 /// Pages grow towards this size. etcd counts all that is left for each one, so many small pages
 /// take quadratic time.
@@ -23,24 +23,42 @@ pub(super) struct Resource {
 }
 
 impl Resource {
-    pub fn collection(&self, namespace: Option<&str>) -> String {
-        let root = if self.kind.id.group.is_empty() { "api" } else { "apis" };
-        let mut path = format!("/{root}/{}", self.kind.api_version(&encode(&self.version)));
-        if let Some(namespace) = namespace.filter(|_| self.kind.namespaced) {
-            _ = write!(path, "/namespaces/{}", encode(namespace));
-        }
-        format!("{path}/{}", self.kind.plural)
+    /// Returns the path of the objects. The namespace is ignored if the kind is cluster-scoped.
+    pub fn collection(&self, namespace: Option<&str>) -> RequestPath {
+        let namespace = namespace.filter(|_| self.kind.namespaced);
+        RequestPath::collection(&self.kind.id.group, &self.version, namespace, &self.kind.plural)
     }
 
-    /// Ends in `?` or `&`, ready for more parameters.
-    pub fn query(&self, filter: &ScopeFilter) -> String {
-        let mut path = self.collection(filter.namespace.as_deref()) + "?";
+    pub fn watch_path(
+        &self,
+        filter: &ScopeFilter,
+        timeout_seconds: u64,
+        resource_version: &str,
+    ) -> RequestPath {
+        self.filtered(filter)
+            .query("watch", true)
+            .query("allowWatchBookmarks", true)
+            .query("timeoutSeconds", timeout_seconds)
+            .query("resourceVersion", resource_version)
+    }
+
+    fn page_path(&self, filter: &ScopeFilter, limit: usize, token: Option<&str>) -> RequestPath {
+        let path = self.filtered(filter).query("limit", limit);
+        match token {
+            Some(token) => path.query("continue", token),
+            None => path,
+        }
+    }
+
+    fn filtered(&self, filter: &ScopeFilter) -> RequestPath {
+        let mut path = self.collection(filter.namespace.as_deref());
         if let Some(name) = &filter.name {
+            // A field selector has escapes of its own, beneath those of the URL.
             let name = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-            _ = write!(path, "fieldSelector={}&", encode(&format!("metadata.name={name}")));
+            path = path.query("fieldSelector", format!("metadata.name={name}"));
         }
         if !filter.selector.is_empty() {
-            _ = write!(path, "labelSelector={}&", encode(&filter.selector.to_string()));
+            path = path.query("labelSelector", &filter.selector);
         }
         path
     }
@@ -64,10 +82,13 @@ impl Resource {
             r#continue: String,
         }
 
-        let (query, mut limit) = (self.query(filter), page_size);
-        let mut path = format!("{query}limit={limit}");
+        let mut limit = page_size;
+        let mut token = None;
         loop {
-            let (mut splitter, mut bytes) = (Splitter::items(), 1);
+            let path = self.page_path(filter, limit, token.as_deref()).to_string();
+            let mut splitter = Splitter::items();
+            // The count starts at 1 because it becomes a divisor.
+            let mut bytes = 1;
             let item = |json: &[u8]| {
                 bytes += json.len();
                 parse(json).map(|object: Item| each(self.typed(object.into())))
@@ -78,7 +99,7 @@ impl Resource {
                 return Ok(metadata.resource_version);
             }
             limit = (limit * PAGE_BYTES / bytes).clamp(page_size, limit * 4);
-            path = format!("{query}limit={limit}&continue={}", encode(&metadata.r#continue));
+            token = Some(metadata.r#continue);
         }
     }
 
@@ -113,31 +134,76 @@ impl Resource {
     }
 }
 
-pub(super) fn encode(text: &str) -> String {
-    let mut encoded = String::with_capacity(text.len());
-    for byte in text.bytes() {
-        match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-            true => encoded.push(byte.into()),
-            false => _ = write!(encoded, "%{byte:02X}"),
+#[cfg(test)]
+pub(super) mod tests {
+    use trimtab_contract::GroupKind;
+
+    use super::*;
+
+    /// Returns a resource at `v1` that has a status subresource unless it is `configmaps`.
+    pub fn resource(group: &str, plural: &str, namespaced: bool) -> Resource {
+        let kind = Kind {
+            id: GroupKind::new(group, "Any"),
+            versions: vec!["v1".to_owned()],
+            plural: plural.to_owned(),
+            namespaced,
+            status_versions: Vec::from_iter((plural != "configmaps").then(|| "v1".to_owned())),
+        };
+        Resource { kind: Arc::new(kind), version: "v1".to_owned() }
+    }
+
+    fn filter(namespace: Option<&str>, name: Option<&str>, selector: &str) -> ScopeFilter {
+        ScopeFilter {
+            namespace: namespace.map(str::to_owned),
+            name: name.map(str::to_owned),
+            selector: selector.parse().unwrap(),
         }
     }
-    encoded
-}
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use trimtab_contract::is_path_segment;
+    #[test]
+    fn only_a_namespaced_kind_is_listed_in_a_namespace() {
+        let first_page = |resource: Resource, namespace| {
+            resource.page_path(&filter(namespace, None, ""), 500, None).to_string()
+        };
+        assert_eq!(first_page(resource("", "pods", true), None), "/api/v1/pods?limit=500");
+        assert_eq!(first_page(resource("", "nodes", false), Some("a")), "/api/v1/nodes?limit=500");
+        assert_eq!(
+            first_page(resource("apps", "deployments", true), Some("a")),
+            "/apis/apps/v1/namespaces/a/deployments?limit=500"
+        );
+    }
 
-    use super::encode;
+    #[test]
+    fn a_name_becomes_a_field_selector_with_one_term() {
+        let nodes = resource("", "nodes", false);
+        let path = |name| nodes.filtered(&filter(None, Some(name), "")).to_string();
+        assert_eq!(
+            path("system:node"),
+            "/api/v1/nodes?fieldSelector=metadata.name%3Dsystem%3Anode"
+        );
+        assert_eq!(
+            path(r"a,b=c\d"),
+            "/api/v1/nodes?fieldSelector=metadata.name%3Da%5C%2Cb%5C%3Dc%5C%5Cd"
+        );
+    }
 
-    proptest! {
-        #[test]
-        fn a_name_that_is_accepted_is_the_whole_of_its_segment(name in "[a./%?#:@ \\\\\n]{0,4}") {
-            if is_path_segment(&name) {
-                let uri: http::Uri = format!("/pods/{}", encode(&name)).parse().unwrap();
-                prop_assert_eq!(uri.path().split('/').collect::<Vec<_>>(), ["", "pods", &encode(&name)]);
-            }
-        }
+    #[test]
+    fn a_later_page_repeats_the_selector_and_adds_the_continue_token() {
+        let filter = filter(None, None, "example.com/tier in (db,web)");
+        assert_eq!(
+            resource("", "pods", true).page_path(&filter, 2000, Some("ey+J/2-_==")).to_string(),
+            "/api/v1/pods?labelSelector=example.com%2Ftier+in+%28db%2Cweb%29\
+             &limit=2000&continue=ey%2BJ%2F2-_%3D%3D"
+        );
+    }
+
+    #[test]
+    fn a_watch_has_both_selectors_and_resumes_from_a_resource_version() {
+        let filter = filter(Some("a"), Some("b"), "!old");
+        assert_eq!(
+            resource("", "pods", true).watch_path(&filter, 30, "42").to_string(),
+            "/api/v1/namespaces/a/pods?fieldSelector=metadata.name%3Db&labelSelector=%21old\
+             &watch=true&allowWatchBookmarks=true&timeoutSeconds=30&resourceVersion=42"
+        );
     }
 }

@@ -12,7 +12,7 @@ use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
 
 use super::api::{Failure, Status, parse};
 use super::cache::Cache;
-use super::resource::{Resource, encode};
+use super::resource::Resource;
 use super::split::Splitter;
 use super::watch_cache::Observation;
 use super::without_managed_fields::WithoutManagedFields;
@@ -96,11 +96,7 @@ impl Watcher {
         // The server ends the watch well within the limit, so that silence means a dead connection.
         let silence = context.options.silence_timeout;
         let seconds = silence.mul_f64(rand::random_range(0.5..0.75)).as_secs().max(1);
-        let path = format!(
-            "{}watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={}",
-            self.resource.query(&self.filter),
-            encode(&from),
-        );
+        let path = self.resource.watch_path(&self.filter, seconds, &from).to_string();
         let answer = match context.api.get(&path).await {
             // Some kinds, such as metrics, can only be listed.
             Err(failure) if failure.code() == Some(405) => None,

@@ -1,30 +1,21 @@
 //! Each kind of write as a request, and its outcome brought into the cache.
 
-use std::fmt::Write as _;
 use std::sync::Arc;
 
-use http::{Method, Request};
-use serde_json::{Value, json};
+use serde_json::json;
 use trimtab_contract::Object;
 use trimtab_core::store::{
-    ApplyPrecondition, CachedObject, Operation, Precondition, RefusalReason, Write, WriteError,
-    is_manual_manager,
+    ApplyPrecondition, CachedObject, Operation, RefusalReason, Write, WriteError, is_manual_manager,
 };
 
 use super::api::{Api, Failure};
 use super::cache::Cache;
-use super::resource::{Resource, encode};
+use super::resource::Resource;
 use super::split::TOO_DEEP;
 use super::watch_cache::Observation;
 use super::without_managed_fields::WithoutManagedFields;
+use super::write_request::{WriteRequest, expecting};
 use super::{managers, repair};
-
-const JSON: &str = "application/json";
-const APPLY: &str = "application/apply-patch+yaml";
-const MERGE: &str = "application/merge-patch+json";
-
-/// No object has it. An apply that creates ignores it, and one that would update conflicts.
-const NO_SUCH_VERSION: &str = "1";
 
 /// Stands for a moment as the manager of what a repair replaced.
 const REPAIRER: &str = "trimtab-repair";
@@ -35,24 +26,17 @@ pub(super) struct WriteSender<'a> {
     pub write: &'a Write,
 }
 
-struct WriteRequest {
-    method: Method,
-    /// After the collection's.
-    path: String,
-    content_type: &'static str,
-    body: String,
-    manager: String,
-}
-
 impl WriteSender<'_> {
     pub async fn run(&self) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        let call = self.call();
-        if call.body.contains(TOO_DEEP) {
+        let request = WriteRequest::of(self.write);
+        if request.body.contains(TOO_DEEP) {
             let why = "it would overwrite a value that is nested too deeply to be read";
             return Err(WriteError::refused(RefusalReason::Invalid, why));
         }
-        let answer = match self.send(call).await {
-            Err(failure) if self.repair(&failure).await.is_some() => self.send(self.call()).await,
+        let answer = match self.send(request).await {
+            Err(failure) if self.repair(&failure).await.is_some() => {
+                self.send(WriteRequest::of(self.write)).await
+            }
             answer => answer,
         };
         let object = match answer {
@@ -83,45 +67,6 @@ impl WriteSender<'_> {
         Ok(stored)
     }
 
-    fn call(&self) -> WriteRequest {
-        let name = format!("/{}?", encode(&self.write.target.name));
-        let (method, path, content_type, body) = match &self.write.operation {
-            Operation::Create { object } => {
-                (Method::POST, "?".to_owned(), JSON, expecting(object, None, None))
-            }
-            Operation::Apply { object, force, precondition } => {
-                let body = match precondition {
-                    ApplyPrecondition::Nothing => expecting(object, None, Some(NO_SUCH_VERSION)),
-                    ApplyPrecondition::Own { uid } => expecting(object, Some(uid), None),
-                    ApplyPrecondition::Adopted(precondition) => checked(object, precondition),
-                };
-                (Method::PATCH, format!("{name}force={force}&"), APPLY, as_yaml(body))
-            }
-            Operation::Merge { body, status: false, precondition } => {
-                (Method::PATCH, name, MERGE, checked(body, precondition))
-            }
-            Operation::Merge { body, status: true, precondition } => {
-                let apart = self.write.kind.has_status_subresource(self.version());
-                let path = if apart { name.replace('?', "/status?") } else { name };
-                let only_status = body.get("status").map_or(json!({}), |s| json!({"status": s}));
-                (Method::PATCH, path, MERGE, checked(&only_status, precondition))
-            }
-            Operation::Delete { foreground, precondition } => {
-                let options = json!({
-                    "preconditions": {"uid": precondition.uid, "resourceVersion": precondition.resource_version},
-                    "propagationPolicy": if *foreground { "Foreground" } else { "Background" },
-                });
-                (Method::DELETE, name, JSON, options.to_string())
-            }
-        };
-        WriteRequest { method, path, content_type, body, manager: self.write.field_manager() }
-    }
-
-    fn merge_call(&self, body: String, manager: String) -> WriteRequest {
-        let path = format!("/{}?", encode(&self.write.target.name));
-        WriteRequest { method: Method::PATCH, path, content_type: MERGE, body, manager }
-    }
-
     /// `None` unless a [`repair`] has cleared the way for another try.
     async fn repair(&self, failure: &Failure) -> Option<()> {
         let (
@@ -137,7 +82,8 @@ impl WriteSender<'_> {
         let live = self.look_up(self.version()).await.ok()?.0.filter(|live| live.uid() == uid)?;
         let patch = repair::patch(refusal, object, &live, &self.write.field_manager())?;
         let body = expecting(&patch, Some(uid), live.text("/metadata/resourceVersion"));
-        let repaired = self.send(self.merge_call(body, REPAIRER.into())).await.ok()?;
+        let repaired =
+            self.send(WriteRequest::merge_patch(self.write, body, REPAIRER)).await.ok()?;
         self.take(self.version(), Some(repaired), "");
         tracing::info!(
             "{} was invalid with what others had added, so that is removed",
@@ -146,21 +92,9 @@ impl WriteSender<'_> {
         Some(())
     }
 
-    async fn send(&self, call: WriteRequest) -> Result<Object, Failure> {
+    async fn send(&self, request: WriteRequest) -> Result<Object, Failure> {
         let resource = self.resource(self.version());
-        // With the timeout the server gives up when we do, and not a minute later.
-        let uri = format!(
-            "{}{}fieldManager={}&timeout={}ms",
-            resource.collection(self.write.target.namespace.as_deref()),
-            call.path,
-            encode(&call.manager),
-            self.api.deadline.as_millis(),
-        );
-        let request = Request::builder()
-            .method(call.method)
-            .uri(uri)
-            .header("content-type", call.content_type);
-        let answer = self.api.send(request, call.body.into()).await?;
+        let answer = self.api.send(request.head(self.api.deadline), request.body.into()).await?;
         Ok(resource.typed(match self.write.operation {
             // Its managers may have to be edited.
             Operation::Apply { .. } => answer.value().await?,
@@ -223,7 +157,8 @@ impl WriteSender<'_> {
             let patch = json!({"metadata": {"managedFields": kept}});
             let body =
                 expecting(&patch, Some(object.uid()), object.text("/metadata/resourceVersion"));
-            match self.send(self.merge_call(body, self.write.field_manager())).await {
+            let request = WriteRequest::merge_patch(self.write, body, &self.write.field_manager());
+            match self.send(request).await {
                 Ok(patched) => return patched,
                 Err(Failure::Stopped) => break,
                 Err(_) => {}
@@ -289,42 +224,4 @@ impl WriteSender<'_> {
     fn resource(&self, version: &str) -> Resource {
         Resource { kind: self.write.kind.clone(), version: version.to_owned() }
     }
-}
-
-fn checked(body: &Value, precondition: &Precondition) -> String {
-    expecting(body, Some(&precondition.uid), Some(&precondition.resource_version))
-}
-
-/// The body with these preconditions and no others.
-fn expecting(body: &Value, uid: Option<&str>, resource_version: Option<&str>) -> String {
-    let mut body = Object::from(body.clone());
-    for (pointer, value) in
-        [("/metadata/uid", uid), ("/metadata/resourceVersion", resource_version)]
-    {
-        match value {
-            Some(value) => body.set(pointer, value),
-            None => _ = body.remove(pointer),
-        }
-    }
-    body.to_string()
-}
-
-/// The server reads an apply as YAML, which forbids or folds some characters that JSON leaves bare.
-fn as_yaml(json: String) -> String {
-    let is_special = |c| {
-        matches!(
-            c,
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-        )
-    };
-    if !json.contains(is_special) {
-        return json;
-    }
-    json.chars().fold(String::new(), |mut yaml, c| {
-        match is_special(c) {
-            true => _ = write!(yaml, "\\u{:04x}", u32::from(c)),
-            false => yaml.push(c),
-        }
-        yaml
-    })
 }
