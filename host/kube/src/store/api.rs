@@ -12,19 +12,20 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
+use super::connect::{Connection, root_cause};
+use super::options::WriteGate;
 use super::split::Splitter;
-use super::{Connection, WriteGate};
 
-pub(super) struct Api {
+pub(super) struct ApiClient {
     pub connection: Connection,
     pub deadline: Duration,
     pub may_write: WriteGate,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum ApiFailure {
     #[error("{0}")]
-    Status(Box<Status>),
+    Status(Box<ApiStatus>),
     /// The server may or may not have acted.
     #[error("{0}")]
     NoAnswer(String),
@@ -34,38 +35,38 @@ pub(super) enum Failure {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Status {
+pub(super) struct ApiStatus {
     pub code: u16,
     pub reason: String,
     pub message: String,
-    pub details: Details,
+    pub details: StatusDetails,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Details {
+pub(super) struct StatusDetails {
     pub name: String,
     pub kind: String,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<StatusCause>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Cause {
+pub(super) struct StatusCause {
     pub reason: String,
     pub message: String,
     pub field: String,
 }
 
 /// A response whose body is still to come.
-pub(super) struct Answer<'a> {
+pub(super) struct ApiResponse<'a> {
     pub response: Response<Body>,
-    api: &'a Api,
+    api: &'a ApiClient,
     asked: Instant,
 }
 
-impl Api {
-    pub async fn get(&self, path: &str) -> Result<Answer<'_>, Failure> {
+impl ApiClient {
+    pub async fn get(&self, path: &str) -> Result<ApiResponse<'_>, ApiFailure> {
         self.send(Request::get(path), Bytes::new()).await
     }
 
@@ -74,28 +75,28 @@ impl Api {
         &self,
         request: http::request::Builder,
         body: Bytes,
-    ) -> Result<Answer<'_>, Failure> {
+    ) -> Result<ApiResponse<'_>, ApiFailure> {
         let request = request.body(body).map_err(|error| no_answer(&error))?;
         let asked = Instant::now();
         loop {
             let client = self.connection.client();
             if !request.method().is_safe() && !(self.may_write)() {
-                return Err(Failure::Stopped);
+                return Err(ApiFailure::Stopped);
             }
             let sent = client.send(request.clone().map(Body::from));
             let left = self.deadline.saturating_sub(asked.elapsed());
             let response = self.within(left, asked, sent).await?.map_err(|e| no_answer(&e))?;
             let code = response.status();
-            let answer = Answer { response, api: self, asked };
+            let answer = ApiResponse { response, api: self, asked };
             if code.is_success() || code == StatusCode::NOT_MODIFIED {
                 return Ok(answer);
             }
             let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
-            let status = Status::read(code, &answer.bytes().await?);
+            let status = ApiStatus::read(code, &answer.bytes().await?);
             if code != StatusCode::TOO_MANY_REQUESTS || asked.elapsed() + pause > self.deadline / 2
             {
-                return Err(Failure::Status(Box::new(status)));
+                return Err(ApiFailure::Status(Box::new(status)));
             }
             sleep(pause).await;
         }
@@ -106,32 +107,32 @@ impl Api {
         limit: Duration,
         asked: Instant,
         work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ApiFailure> {
         let Ok(done) = timeout(limit, work).await else {
             self.connection.renew(asked).await;
-            return Err(Failure::NoAnswer("the API server did not answer in time".to_owned()));
+            return Err(ApiFailure::NoAnswer("the API server did not answer in time".to_owned()));
         };
         Ok(done)
     }
 }
 
-impl Answer<'_> {
+impl ApiResponse<'_> {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.response.headers().get(name)?.to_str().ok()
     }
 
-    pub async fn bytes(self) -> Result<Bytes, Failure> {
+    pub async fn bytes(self) -> Result<Bytes, ApiFailure> {
         let left = self.api.deadline.saturating_sub(self.asked.elapsed());
         let body = self.api.within(left, self.asked, self.response.into_body().collect_bytes());
         body.await?.map_err(|error| no_answer(&error))
     }
 
     /// The one value in the body, cut to a depth that can be parsed.
-    pub async fn value<T: DeserializeOwned>(self) -> Result<T, Failure> {
+    pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
         Splitter::values().scope(&self.bytes().await?, keep)?;
-        found.ok_or_else(|| Failure::NoAnswer("the API server's answer is not JSON".to_owned()))
+        found.ok_or_else(|| ApiFailure::NoAnswer("the API server's answer is not JSON".to_owned()))
     }
 
     /// Hands on each piece as it arrives. Fails if nothing arrives for `silence`.
@@ -139,8 +140,8 @@ impl Answer<'_> {
         self,
         splitter: &mut Splitter,
         silence: Duration,
-        mut each: impl FnMut(&[u8]) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut each: impl FnMut(&[u8]) -> Result<(), ApiFailure>,
+    ) -> Result<(), ApiFailure> {
         let mut body = self.response.into_body();
         while let Some(frame) = self.api.within(silence, self.asked, body.frame()).await? {
             if let Some(bytes) = frame.map_err(|error| no_answer(&error))?.data_ref() {
@@ -151,7 +152,7 @@ impl Answer<'_> {
     }
 }
 
-impl Failure {
+impl ApiFailure {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Status(status) => Some(status.code),
@@ -160,7 +161,7 @@ impl Failure {
     }
 }
 
-impl Status {
+impl ApiStatus {
     /// Proxies, and the API server for a path that it lacks, answer in plain text.
     fn read(code: StatusCode, body: &[u8]) -> Self {
         let status = serde_json::from_slice(body).unwrap_or_else(|_| Self {
@@ -180,21 +181,21 @@ impl Status {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for ApiStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.reason(), self.message)
     }
 }
 
 /// The error leaves out the parser's words, which may quote a Secret.
-pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, ApiFailure> {
     serde_json::from_slice(json).map_err(|error| {
         let at = error.column();
-        Failure::NoAnswer(format!("the API server's answer is malformed at byte {at}"))
+        ApiFailure::NoAnswer(format!("the API server's answer is malformed at byte {at}"))
     })
 }
 
-fn no_answer(error: &(dyn Error + 'static)) -> Failure {
-    let root = super::connect::root_cause(error);
-    Failure::NoAnswer(format!("cannot reach the API server: {root}"))
+fn no_answer(error: &(dyn Error + 'static)) -> ApiFailure {
+    let root = root_cause(error);
+    ApiFailure::NoAnswer(format!("cannot reach the API server: {root}"))
 }

@@ -14,14 +14,24 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, ObjectRef};
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter, WatchEvent};
 
-use super::catalog::Catalog;
+use super::catalog::KindCatalog;
+use super::context::StoreContext;
 use super::resource::Resource;
-use super::watch::Watcher;
-use super::watch_cache::{Observation, WatchCache, is_same, revision};
-use super::{Context, WatchStatus};
+use super::watch::{WatchSink, Watcher};
+use super::watch_cache::{CacheChange, Observation, WatchCache, is_same, revision};
 
-pub(super) struct Cache {
-    pub context: Arc<Context>,
+#[derive(Clone, Debug)]
+pub struct WatchStatus {
+    pub kind: GroupKind,
+    pub version: String,
+    pub filter: ScopeFilter,
+    pub objects: usize,
+    /// Why its reads are unavailable.
+    pub trouble: Option<String>,
+}
+
+pub(super) struct KindCache {
+    context: Arc<StoreContext>,
     kind: GroupKind,
     watches: RwLock<Vec<Watch>>,
     /// Held from a change until the listener has heard of it, so that it hears them in order, and
@@ -39,11 +49,11 @@ struct Watch {
     _stop: DropGuard,
     resource: Resource,
     watch_cache: WatchCache,
-    health: Health,
+    health: WatchHealth,
     turned_away_a_reader: AtomicBool,
 }
 
-enum Health {
+enum WatchHealth {
     Starting {
         since: Instant,
     },
@@ -59,14 +69,14 @@ enum Health {
 }
 
 /// The watches while they are locked for a change, and what there is to tell.
-struct Update<'a> {
+struct CacheUpdate<'a> {
     kind: &'a GroupKind,
     watches: &'a mut Vec<Watch>,
     changes: Vec<WatchEvent>,
 }
 
-impl Cache {
-    pub fn new(context: Arc<Context>, kind: GroupKind) -> Self {
+impl KindCache {
+    pub fn new(context: Arc<StoreContext>, kind: GroupKind) -> Self {
         Self {
             context,
             kind,
@@ -112,7 +122,7 @@ impl Cache {
         let watch = watches.iter().find(is_exact)?;
         let repeat_limit = self.context.options.sync_timeout;
         match watch.health {
-            Health::Starting { since } if since.elapsed() < repeat_limit => {
+            WatchHealth::Starting { since } if since.elapsed() < repeat_limit => {
                 drop(watches);
                 self.updated.wait_until(&mut waiting, since + repeat_limit);
                 None
@@ -128,7 +138,7 @@ impl Cache {
     /// News from a write or a look-up. An absence holds at every version.
     pub fn take(&self, version: &str, observation: &Observation) {
         let version = observation.object.is_some().then_some(version);
-        self.update(|update| update.spread(version, observation, None));
+        self.update(|update| update.spread(version, observation, CacheChange::Unchanged));
     }
 
     /// The versions at which an object may be cached.
@@ -147,13 +157,13 @@ impl Cache {
             let holders = update.watches.iter_mut().filter(|watch| watch.has_room_for(target));
             for watch in holders.filter(|watch| watch.resource.version == version) {
                 (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
-                watch.health = Health::Down { why: why.to_owned() };
+                watch.health = WatchHealth::Down { why: why.to_owned() };
             }
         });
     }
 
     /// Stops the watches of what is no longer served.
-    pub fn prune(&self, catalog: &Catalog) {
+    pub fn prune(&self, catalog: &KindCatalog) {
         let is_obsolete = |watch: &Watch| {
             let Resource { kind, version } = &watch.resource;
             match catalog.kind_at(&self.kind, version) {
@@ -167,7 +177,7 @@ impl Cache {
                 let watch = update.remove(at);
                 for old in watch.watch_cache.index.iter().filter(|_| kind_is_gone) {
                     let gone = Observation::gone(old.namespace(), old.name(), "");
-                    update.spread(None, &gone, Some(Some(old.clone())));
+                    update.spread(None, &gone, CacheChange::Changed { old: Some(old.clone()) });
                 }
             }
         });
@@ -200,7 +210,7 @@ impl Cache {
             _stop,
             resource: resource.clone(),
             watch_cache: WatchCache::new(filter.clone()),
-            health: Health::Starting { since: Instant::now() },
+            health: WatchHealth::Starting { since: Instant::now() },
             turned_away_a_reader: AtomicBool::new(false),
         }
     }
@@ -208,34 +218,49 @@ impl Cache {
     fn spawn(self: &Arc<Self>, resource: &Resource, filter: &ScopeFilter) -> (u64, DropGuard) {
         static TASKS: AtomicU64 = AtomicU64::new(0);
         let task = TASKS.fetch_add(1, Relaxed);
-        let (cache, resource, filter) = (self.clone(), resource.clone(), filter.clone());
-        (task, self.context.spawn(Watcher { cache, task, resource, filter }.run()))
+        let watcher = Watcher {
+            context: self.context.clone(),
+            sink: self.clone(),
+            task,
+            resource: resource.clone(),
+            filter: filter.clone(),
+        };
+        (task, self.context.spawn(watcher.run()))
     }
 
     /// Why a watch cannot answer reads.
     fn trouble(&self, watch: &Watch) -> Option<String> {
         match &watch.health {
-            Health::Live => None,
-            Health::Lagging { since, .. } if since.elapsed() < self.context.options.max_lag => None,
-            Health::Starting { .. } => Some("it is still being listed".to_owned()),
-            Health::Lagging { why, .. } | Health::Down { why } => Some(why.clone()),
+            WatchHealth::Live => None,
+            WatchHealth::Lagging { since, .. }
+                if since.elapsed() < self.context.options.max_lag =>
+            {
+                None
+            }
+            WatchHealth::Starting { .. } => Some("it is still being listed".to_owned()),
+            WatchHealth::Lagging { why, .. } | WatchHealth::Down { why } => Some(why.clone()),
         }
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut Update) -> T) -> T {
+    fn update<T>(&self, change: impl FnOnce(&mut CacheUpdate) -> T) -> T {
         let _telling = self.telling.lock();
         let mut watches = self.watches.write();
-        let mut update = Update { kind: &self.kind, watches: &mut watches, changes: Vec::new() };
+        let mut update =
+            CacheUpdate { kind: &self.kind, watches: &mut watches, changes: Vec::new() };
         let result = change(&mut update);
         let changes = update.changes;
         drop(watches);
         drop(self.waiting.lock());
         self.updated.notify_all();
-        self.context.tell(changes);
+        self.context.dispatch(changes);
         result
     }
 
-    fn update_for<T>(&self, task: u64, change: impl FnOnce(&mut Update, usize) -> T) -> Option<T> {
+    fn update_for<T>(
+        &self,
+        task: u64,
+        change: impl FnOnce(&mut CacheUpdate, usize) -> T,
+    ) -> Option<T> {
         self.update(|update| {
             let at = update.watches.iter().position(|watch| watch.task == task)?;
             Some(change(update, at))
@@ -243,18 +268,16 @@ impl Cache {
     }
 }
 
-/// What a watch's task reports.
-impl Cache {
-    pub fn answers_reads(&self, task: u64) -> bool {
+impl WatchSink for KindCache {
+    fn answers_reads(&self, task: u64) -> bool {
         self.watches.read().iter().any(|watch| watch.task == task && self.trouble(watch).is_none())
     }
 
-    pub fn begin_list(&self, task: u64) {
+    fn begin_list(&self, task: u64) {
         self.update_for(task, |update, at| update.watches[at].watch_cache.begin_list());
     }
 
-    /// The copy that is cached already, if there is one, so that a relist does not double memory.
-    pub fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject> {
+    fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject> {
         let watches = self.watches.read();
         let cached = (watches.iter().filter(|watch| watch.resource.version == version))
             .filter_map(|watch| watch.watch_cache.index.get(object.namespace(), object.name()))
@@ -262,7 +285,7 @@ impl Cache {
         cached.cloned().unwrap_or_else(|| Arc::new(object))
     }
 
-    pub fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str) {
+    fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str) {
         self.update_for(task, |update, at| {
             for (old, new) in update.watches[at].watch_cache.end_list(index, resource_version) {
                 let observation = match (&old, new) {
@@ -277,11 +300,11 @@ impl Cache {
         });
     }
 
-    /// An event, or with no sighting a bookmark.
-    pub fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str) {
+    fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str) {
         self.update_for(task, |update, at| {
             if let Some(observation) = observation
-                && let Some(old) = update.watches[at].watch_cache.take(&observation)
+                && let CacheChange::Changed { old } =
+                    update.watches[at].watch_cache.take(&observation)
             {
                 update.pass_on(at, &observation, old);
             }
@@ -289,11 +312,11 @@ impl Cache {
         });
     }
 
-    /// The watch is open. It takes over from the narrower ones that it has caught up with.
-    pub fn opened(&self, task: u64) {
+    fn opened(&self, task: u64) {
         self.update_for(task, |update, at| {
             let mut wide = update.remove(at);
-            wide.health = Health::Live;
+            wide.health = WatchHealth::Live;
+            // This watch takes over from the narrower ones that it has caught up with.
             let is_redundant = |narrow: &Watch| {
                 wide.includes(&narrow.resource.version, &narrow.watch_cache.filter)
                     && !wide.watch_cache.is_behind(&narrow.watch_cache)
@@ -308,8 +331,7 @@ impl Cache {
         });
     }
 
-    /// Nothing has been heard since that time. A refusal ends reads at once.
-    pub fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
+    fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
         self.update_for(task, |update, at| {
             let watch = &mut update.watches[at];
             if refused && self.trouble(watch).is_none() {
@@ -317,15 +339,17 @@ impl Cache {
                 update.changes.push(WatchEvent::Kind(self.kind.clone()));
             }
             watch.health = match watch.health {
-                Health::Live if !refused => Health::Lagging { since, why },
-                Health::Lagging { since, .. } if !refused => Health::Lagging { since, why },
-                _ => Health::Down { why },
+                WatchHealth::Live if !refused => WatchHealth::Lagging { since, why },
+                WatchHealth::Lagging { since, .. } if !refused => {
+                    WatchHealth::Lagging { since, why }
+                }
+                _ => WatchHealth::Down { why },
             };
         });
     }
 }
 
-impl Update<'_> {
+impl CacheUpdate<'_> {
     /// Takes a watch out. Readers whom it turned away are told to try again.
     fn remove(&mut self, at: usize) -> Watch {
         let watch = self.watches.swap_remove(at);
@@ -346,7 +370,7 @@ impl Update<'_> {
                 new: None,
             });
         }
-        self.spread(Some(&resource.version.clone()), observation, Some(old));
+        self.spread(Some(&resource.version.clone()), observation, CacheChange::Changed { old });
     }
 
     /// Gives news to every watch of a version, and tells of it once if any had not heard it.
@@ -354,12 +378,16 @@ impl Update<'_> {
         &mut self,
         version: Option<&str>,
         observation: &Observation,
-        already_replaced: Option<Option<Arc<CachedObject>>>,
+        already_made: CacheChange,
     ) {
         let replaced = (self.watches.iter_mut())
             .filter(|watch| version.is_none_or(|version| watch.resource.version == version))
-            .filter_map(|watch| watch.watch_cache.take(observation))
-            .chain(already_replaced);
+            .map(|watch| watch.watch_cache.take(observation))
+            .chain([already_made])
+            .filter_map(|change| match change {
+                CacheChange::Changed { old } => Some(old),
+                CacheChange::Unchanged => None,
+            });
         if let Some(old) = replaced.max_by_key(|old| old.as_deref().map(revision)) {
             let new = observation.object.clone();
             self.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });

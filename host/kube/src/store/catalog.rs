@@ -10,7 +10,7 @@ use trimtab_contract::kinds::Kind;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Document {
+pub(super) struct DiscoveryDocument {
     pub kind: String,
     items: Vec<Group>,
 }
@@ -48,7 +48,7 @@ struct Served {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Catalog {
+pub(super) struct KindCatalog {
     kinds: BTreeMap<GroupKind, Arc<Kind>>,
     /// Group and version whose server does not answer. Their kinds are those last seen, if any.
     stale: BTreeSet<(String, String)>,
@@ -56,11 +56,11 @@ pub(super) struct Catalog {
     pub doubt: Option<String>,
 }
 
-impl Catalog {
+impl KindCatalog {
     /// With a `doubt`, the documents may lack kinds, so they only add to what is known.
     pub fn next<'a>(
         &self,
-        documents: impl IntoIterator<Item = &'a Document>,
+        documents: impl IntoIterator<Item = &'a DiscoveryDocument>,
         doubt: Option<String>,
     ) -> Self {
         let mut kinds = BTreeMap::new();
@@ -180,7 +180,7 @@ mod tests {
 
     use super::*;
 
-    fn after(catalog: &Catalog, versions: Value, doubt: Option<&str>) -> Catalog {
+    fn after(catalog: &KindCatalog, versions: Value, doubt: Option<&str>) -> KindCatalog {
         let groups = json!({"items": [{"metadata": {"name": "g"}, "versions": versions}]});
         catalog.next([&serde_json::from_value(groups).unwrap()], doubt.map(str::to_owned))
     }
@@ -197,7 +197,7 @@ mod tests {
     #[test]
     fn a_kind_whose_server_stops_answering_is_remembered_and_unavailable() {
         let id = GroupKind::new("g", "Widget");
-        let healthy = after(&Catalog::default(), json!([fresh("v2"), fresh("v1")]), None);
+        let healthy = after(&KindCatalog::default(), json!([fresh("v2"), fresh("v1")]), None);
         let old_is_stale = after(&healthy, json!([fresh("v2"), stale("v1")]), None);
         assert_eq!(old_is_stale.kind(&id).unwrap().versions, ["v2", "v1"]);
 
@@ -209,7 +209,7 @@ mod tests {
 
     #[test]
     fn a_server_that_is_not_ready_removes_no_kind() {
-        let healthy = after(&Catalog::default(), json!([fresh("v1")]), None);
+        let healthy = after(&KindCatalog::default(), json!([fresh("v1")]), None);
         let starting = after(&healthy, json!([]), Some("not ready"));
         assert!(starting.differences(&healthy).is_empty());
         assert!(matches!(starting.named("Gadget"), Err(ReadError::Unavailable(_))));

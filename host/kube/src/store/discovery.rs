@@ -11,11 +11,9 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 use trimtab_contract::GroupKind;
 use trimtab_contract::cluster::ReadError;
-use trimtab_core::store::WatchEvent;
 
-use super::Context;
-use super::api::{Api, Failure};
-use super::catalog::{Catalog, Document};
+use super::api::{ApiClient, ApiFailure};
+use super::catalog::{DiscoveryDocument, KindCatalog};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
     application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -25,15 +23,15 @@ const HURRIED_MS: [u64; 6] = [800, 400, 200, 100, 50, 50];
 
 #[derive(Default)]
 pub(super) struct Discovery {
-    state: Mutex<State>,
+    state: Mutex<DiscoveryState>,
     polled: Condvar,
     hint: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct DiscoveryState {
     /// None until the first poll has ended, well or badly.
-    catalog: Option<Arc<Catalog>>,
+    catalog: Option<Arc<KindCatalog>>,
     /// What was asked for in vain. It may never be listed, so no difference would announce it.
     turned_away: BTreeSet<GroupKind>,
     failing: Option<(Instant, String)>,
@@ -42,7 +40,7 @@ struct State {
 #[derive(Default)]
 struct Polled {
     etag: Option<String>,
-    document: Document,
+    document: DiscoveryDocument,
 }
 
 impl Discovery {
@@ -51,7 +49,7 @@ impl Discovery {
         &self,
         about: &GroupKind,
         repeat_limit: Duration,
-        question: impl FnOnce(&Catalog) -> Result<T, ReadError>,
+        question: impl FnOnce(&KindCatalog) -> Result<T, ReadError>,
     ) -> Result<T, ReadError> {
         let mut state = self.state.lock();
         self.polled.wait_while_for(&mut state, |state| state.catalog.is_none(), repeat_limit);
@@ -75,26 +73,30 @@ impl Discovery {
         self.state.lock().failing.clone().map(|(since, why)| (since.elapsed(), why))
     }
 
-    /// Calls `prune` with each catalog, once reads go by it and before the listener hears of it.
-    pub async fn run(&self, context: &Context, prune: impl Fn(&Catalog)) {
+    /// Polls for ever. After each poll, once reads go by the new catalog, `on_poll` gets it and the
+    /// kinds that changed.
+    pub async fn run(
+        &self,
+        api: &ApiClient,
+        interval: Duration,
+        on_poll: impl Fn(&KindCatalog, BTreeSet<GroupKind>),
+    ) {
         let mut polled = <[Polled; 2]>::default();
-        let mut catalog = Arc::new(Catalog::default());
+        let mut catalog = Arc::new(KindCatalog::default());
         let mut hurried = Vec::new();
         loop {
             let asked = Instant::now();
-            let outcome = poll(&context.api, &mut polled, &catalog).await;
-            let failure = outcome.as_ref().err().map(Failure::to_string);
+            let outcome = poll(api, &mut polled, &catalog).await;
+            let failure = outcome.as_ref().err().map(ApiFailure::to_string);
             match outcome {
                 Ok(None) => {}
                 Ok(Some(next)) => catalog = Arc::new(next),
                 Err(_) => Arc::make_mut(&mut catalog).doubt.clone_from(&failure),
             }
             let changed = self.publish(&catalog, failure.map(|why| (asked, why)));
-            prune(&catalog);
-            context.tell(changed.into_iter().map(WatchEvent::Kind));
+            on_poll(&catalog, changed);
 
-            let pause =
-                hurried.pop().map_or(context.options.discovery_interval, Duration::from_millis);
+            let pause = hurried.pop().map_or(interval, Duration::from_millis);
             if tokio::time::timeout(pause, self.hint.notified()).await.is_ok() {
                 hurried = HURRIED_MS.to_vec();
                 tokio::time::sleep(Duration::from_millis(20)).await;
@@ -104,7 +106,7 @@ impl Discovery {
 
     fn publish(
         &self,
-        catalog: &Arc<Catalog>,
+        catalog: &Arc<KindCatalog>,
         failure: Option<(Instant, String)>,
     ) -> BTreeSet<GroupKind> {
         let mut state = self.state.lock();
@@ -133,10 +135,10 @@ impl Discovery {
 
 /// The next catalog, unless it is sure to be the same.
 async fn poll(
-    api: &Api,
+    api: &ApiClient,
     polled: &mut [Polled; 2],
-    known: &Catalog,
-) -> Result<Option<Catalog>, Failure> {
+    known: &KindCatalog,
+) -> Result<Option<KindCatalog>, ApiFailure> {
     if !fetch(api, polled).await? && known.doubt.is_none() {
         return Ok(None);
     }
@@ -145,7 +147,7 @@ async fn poll(
     let doubt = match api.get("/readyz").await {
         Ok(answer) => answer.bytes().await.map(|_| None)?,
         Err(failure) if matches!(failure.code(), Some(403 | 404)) => None,
-        Err(Failure::Status(_)) => Some("the API server is not ready".to_owned()),
+        Err(ApiFailure::Status(_)) => Some("the API server is not ready".to_owned()),
         Err(failure) => return Err(failure),
     };
     fetch(api, polled).await?;
@@ -153,7 +155,7 @@ async fn poll(
 }
 
 /// Returns whether anything has changed.
-async fn fetch(api: &Api, polled: &mut [Polled; 2]) -> Result<bool, Failure> {
+async fn fetch(api: &ApiClient, polled: &mut [Polled; 2]) -> Result<bool, ApiFailure> {
     let mut changed = false;
     for (path, polled) in ["/api", "/apis"].into_iter().zip(polled) {
         let mut request = Request::get(path).header("accept", AGGREGATED);
@@ -165,10 +167,10 @@ async fn fetch(api: &Api, polled: &mut [Polled; 2]) -> Result<bool, Failure> {
             continue;
         }
         let etag = answer.header("etag").map(str::to_owned);
-        let document: Document = answer.value().await?;
+        let document: DiscoveryDocument = answer.value().await?;
         if document.kind != "APIGroupDiscoveryList" {
             let why = "the API server lacks aggregated discovery, which came with Kubernetes 1.27";
-            return Err(Failure::NoAnswer(why.to_owned()));
+            return Err(ApiFailure::NoAnswer(why.to_owned()));
         }
         *polled = Polled { etag, document };
         changed = true;

@@ -3,36 +3,40 @@
 //! Reads are answered from watches, which start at first need. Writes go to the server, and their
 //! answers into those same caches. The listener hears of the objects in feeds that have been read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
 use tokio::runtime::Handle;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::DropGuard;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectRef, is_path_segment};
 use trimtab_core::store::{
-    CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, ScopeFilter, StoreReader,
-    StoreWriter, WatchEvent, WatchScope, Write, WriteError, field_manager,
+    CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, StoreReader, StoreWriter,
+    WatchEvent, WatchScope, Write, WriteError, field_manager,
 };
 
-use self::api::Api;
-use self::cache::Cache;
-use self::discovery::Discovery;
+use self::cache::KindCache;
+use self::catalog::KindCatalog;
+use self::context::StoreContext;
 use self::resource::Resource;
 use self::writes::WriteSender;
 
+pub use self::cache::WatchStatus;
 pub use self::connect::{Connection, connect};
+pub use self::options::{StoreOptions, WriteGate};
 pub use self::request::RequestError;
 
 mod api;
 mod cache;
 mod catalog;
 mod connect;
+mod context;
 mod discovery;
 mod managers;
+mod options;
 mod refusal;
 mod repair;
 mod request;
@@ -44,94 +48,27 @@ mod without_managed_fields;
 mod write_request;
 mod writes;
 
-/// Asked just before each request that changes something, and before each retry.
-pub type WriteGate = Arc<dyn Fn() -> bool + Send + Sync>;
-
-#[derive(Clone)]
-pub struct StoreOptions {
-    /// Reads and writes that reach beyond this namespace are denied.
-    pub namespace: Option<String>,
-    pub may_write: WriteGate,
-    pub request_timeout: Duration,
-    /// How long reads wait for a first list. It goes on without them.
-    pub sync_timeout: Duration,
-    /// A watch that carries nothing for this long is taken to be dead.
-    pub silence_timeout: Duration,
-    /// For how long a broken watch still answers reads.
-    pub max_lag: Duration,
-    pub discovery_interval: Duration,
-    /// Of a list's first page. Later ones hold more if the objects are small.
-    pub page_size: usize,
-}
-
-impl Default for StoreOptions {
-    fn default() -> Self {
-        Self {
-            namespace: None,
-            may_write: Arc::new(|| true),
-            request_timeout: Duration::from_secs(30),
-            sync_timeout: Duration::from_secs(30),
-            silence_timeout: Duration::from_secs(60),
-            max_lag: Duration::from_secs(30),
-            discovery_interval: Duration::from_secs(2),
-            page_size: 500,
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct WatchStatus {
-    pub kind: GroupKind,
-    pub version: String,
-    pub filter: ScopeFilter,
-    pub objects: usize,
-    /// Why its reads are unavailable.
-    pub trouble: Option<String>,
-}
-
 /// Dropping it stops its tasks.
 pub struct KubernetesStore {
-    context: Arc<Context>,
+    context: Arc<StoreContext>,
     caches: Arc<Caches>,
     _discovery: DropGuard,
     _watches: DropGuard,
 }
 
-type Caches = RwLock<HashMap<GroupKind, Arc<Cache>>>;
-
-/// What the store shares with its tasks.
-struct Context {
-    api: Api,
-    options: StoreOptions,
-    discovery: Discovery,
-    handler: RwLock<Option<EventHandler>>,
-    runtime: Handle,
-    stop: CancellationToken,
-}
+type Caches = RwLock<HashMap<GroupKind, Arc<KindCache>>>;
 
 impl KubernetesStore {
     /// Returns at once, whether or not the server is up. The runtime must be multi-threaded.
     pub fn new(connection: Connection, runtime: Handle, options: StoreOptions) -> Self {
-        let (deadline, may_write) = (options.request_timeout, options.may_write.clone());
-        let context = Arc::new(Context {
-            api: Api { connection, deadline, may_write },
-            options,
-            discovery: Discovery::default(),
-            handler: RwLock::default(),
-            runtime,
-            stop: CancellationToken::new(),
-        });
+        let context = Arc::new(StoreContext::new(connection, runtime, options));
         let caches = Arc::<Caches>::default();
-        let discover = {
-            let (context, caches) = (context.clone(), caches.clone());
-            async move {
-                let prune =
-                    |catalog: &_| all(&caches).iter().for_each(|cache| cache.prune(catalog));
-                context.discovery.run(&context, prune).await;
-            }
-        };
-        let (_discovery, _watches) = (context.spawn(discover), context.stop.clone().drop_guard());
-        Self { context, caches, _discovery, _watches }
+        Self {
+            _discovery: context.spawn(discover(context.clone(), caches.clone())),
+            _watches: context.stop.clone().drop_guard(),
+            context,
+            caches,
+        }
     }
 
     /// See [`Connection::client`].
@@ -185,7 +122,7 @@ impl KubernetesStore {
 
     /// Every kind that is served, and the group versions whose servers do not answer.
     pub fn served_kinds(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
-        self.ask(&GroupKind::new("", ""), catalog::Catalog::all)
+        self.ask(&GroupKind::new("", ""), KindCatalog::all)
     }
 
     /// `namespace` is the one that the read keeps to, if any.
@@ -221,7 +158,7 @@ impl KubernetesStore {
     fn ask<T>(
         &self,
         about: &GroupKind,
-        question: impl FnOnce(&catalog::Catalog) -> Result<T, ReadError>,
+        question: impl FnOnce(&KindCatalog) -> Result<T, ReadError>,
     ) -> Result<T, ReadError> {
         self.context.discovery.ask(about, self.context.options.sync_timeout, question)
     }
@@ -237,11 +174,11 @@ impl KubernetesStore {
         Err(format!("{} {beyond}, as trimtab keeps to the namespace {only}", kind.id))
     }
 
-    fn cache(&self, id: &GroupKind) -> Arc<Cache> {
+    fn cache(&self, id: &GroupKind) -> Arc<KindCache> {
         if let Some(cache) = self.caches.read().get(id) {
             return cache.clone();
         }
-        let new = || Arc::new(Cache::new(self.context.clone(), id.clone()));
+        let new = || Arc::new(KindCache::new(self.context.clone(), id.clone()));
         self.caches.write().entry(id.clone()).or_insert_with(new).clone()
     }
 }
@@ -277,7 +214,7 @@ impl StoreReader for KubernetesStore {
     }
 
     fn set_event_handler(&self, handler: EventHandler) {
-        *self.context.handler.write() = Some(handler);
+        self.context.set_event_handler(handler);
     }
 }
 
@@ -302,22 +239,16 @@ impl StoreWriter for KubernetesStore {
     }
 }
 
-impl Context {
-    /// The task runs until the guard or the store is dropped.
-    fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) -> DropGuard {
-        let stop = self.stop.child_token();
-        self.runtime.spawn(stop.clone().run_until_cancelled_owned(task));
-        stop.drop_guard()
-    }
-
-    fn tell(&self, changes: impl IntoIterator<Item = WatchEvent>) {
-        if let Some(handler) = self.handler.read().as_ref() {
-            changes.into_iter().for_each(|change| handler(&change));
-        }
-    }
+/// Polls discovery, and stops obsolete watches before the event handler hears that a kind changed.
+async fn discover(context: Arc<StoreContext>, caches: Arc<Caches>) {
+    let on_poll = |catalog: &KindCatalog, changed: BTreeSet<GroupKind>| {
+        all(&caches).iter().for_each(|cache| cache.prune(catalog));
+        context.dispatch(changed.into_iter().map(WatchEvent::Kind));
+    };
+    context.discovery.run(&context.api, context.options.discovery_interval, on_poll).await;
 }
 
 /// A copy, so that no lock is held while the listener runs.
-fn all(caches: &Caches) -> Vec<Arc<Cache>> {
+fn all(caches: &Caches) -> Vec<Arc<KindCache>> {
     caches.read().values().cloned().collect()
 }

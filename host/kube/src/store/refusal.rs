@@ -2,9 +2,9 @@
 
 use trimtab_core::store::{ApplyPrecondition, Operation, RefusalReason, Write, WriteError};
 
-use super::api::{Cause, Status};
+use super::api::{ApiStatus, StatusCause};
 
-impl Status {
+impl ApiStatus {
     /// Whether the object is missing, as opposed to its namespace, its version or its kind.
     pub(super) fn misses_target(&self, write: &Write) -> bool {
         self.code == 404
@@ -55,7 +55,7 @@ impl Status {
         self.message.starts_with("failed to create typed patch object")
     }
 
-    fn contested(&self) -> impl Iterator<Item = &Cause> {
+    fn contested(&self) -> impl Iterator<Item = &StatusCause> {
         self.details.causes.iter().filter(|cause| cause.reason == "FieldManagerConflict")
     }
 
@@ -78,7 +78,7 @@ impl Status {
 }
 
 /// The cause reads `conflict with "kubectl" using v1`.
-fn describe_contest(cause: &Cause) -> String {
+fn describe_contest(cause: &StatusCause) -> String {
     let manager = cause.message.split('"').nth(1).unwrap_or("another manager");
     format!("{manager} has set {}", cause.field)
 }

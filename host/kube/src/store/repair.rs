@@ -8,7 +8,7 @@ use trimtab_contract::Object;
 use trimtab_contract::patch::merge_diff;
 use trimtab_core::store::mark::{self, Mark};
 
-use super::api::Status;
+use super::api::ApiStatus;
 use super::managers;
 
 /// Putting one of these back would take others' sidecars and settings along.
@@ -17,7 +17,7 @@ const TOO_WIDE: [&str; 4] = ["spec", "template", "containers", "initContainers"]
 /// A merge patch that makes each part at fault exactly as wanted. `None` unless every such part is
 /// one that we apply, and that others have written to.
 pub(super) fn patch(
-    refusal: &Status,
+    refusal: &ApiStatus,
     wanted: &Object,
     live: &Object,
     manager: &str,

@@ -7,8 +7,8 @@ use http::{Method, Request};
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use super::Connection;
-use super::api::Api;
+use super::api::ApiClient;
+use super::connect::Connection;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -27,7 +27,7 @@ impl Connection {
         body: Option<&Value>,
         deadline: Duration,
     ) -> Result<Object, RequestError> {
-        let api = Api { connection: self.clone(), deadline, may_write: Arc::new(|| true) };
+        let api = ApiClient { connection: self.clone(), deadline, may_write: Arc::new(|| true) };
         let content_type = match method {
             Method::PATCH => "application/merge-patch+json",
             _ => "application/json",

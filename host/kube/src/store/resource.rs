@@ -8,7 +8,7 @@ use trimtab_contract::Object;
 use trimtab_contract::kinds::Kind;
 use trimtab_core::store::ScopeFilter;
 
-use super::api::{Api, Failure, parse};
+use super::api::{ApiClient, ApiFailure, parse};
 use super::split::Splitter;
 use crate::request_path::RequestPath;
 
@@ -66,11 +66,11 @@ impl Resource {
     /// A consistent list: no older than any write that has returned. Returns its resource version.
     pub async fn list<Item: DeserializeOwned + Into<Object>>(
         &self,
-        api: &Api,
+        api: &ApiClient,
         filter: &ScopeFilter,
         page_size: usize,
         mut each: impl FnMut(Object),
-    ) -> Result<String, Failure> {
+    ) -> Result<String, ApiFailure> {
         #[derive(Deserialize)]
         struct Page {
             metadata: PageMetadata,
@@ -107,10 +107,10 @@ impl Resource {
     /// even if there is no such object, and needs no right beyond those of a watch.
     pub async fn look_up(
         &self,
-        api: &Api,
+        api: &ApiClient,
         namespace: Option<&str>,
         name: &str,
-    ) -> Result<(Option<Object>, String), Failure> {
+    ) -> Result<(Option<Object>, String), ApiFailure> {
         let only = ScopeFilter {
             namespace: namespace.map(str::to_owned),
             name: Some(name.to_owned()),
@@ -135,22 +135,23 @@ impl Resource {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
-    use trimtab_contract::GroupKind;
-
-    use super::*;
-
+impl Resource {
     /// Returns a resource at `v1` that has a status subresource unless it is `configmaps`.
-    pub fn resource(group: &str, plural: &str, namespaced: bool) -> Resource {
+    pub fn example(group: &str, plural: &str, namespaced: bool) -> Self {
         let kind = Kind {
-            id: GroupKind::new(group, "Any"),
+            id: trimtab_contract::GroupKind::new(group, "Any"),
             versions: vec!["v1".to_owned()],
             plural: plural.to_owned(),
             namespaced,
             status_versions: Vec::from_iter((plural != "configmaps").then(|| "v1".to_owned())),
         };
-        Resource { kind: Arc::new(kind), version: "v1".to_owned() }
+        Self { kind: Arc::new(kind), version: "v1".to_owned() }
     }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
 
     fn filter(namespace: Option<&str>, name: Option<&str>, selector: &str) -> ScopeFilter {
         ScopeFilter {
@@ -165,17 +166,20 @@ pub(super) mod tests {
         let first_page = |resource: Resource, namespace| {
             resource.page_path(&filter(namespace, None, ""), 500, None).to_string()
         };
-        assert_eq!(first_page(resource("", "pods", true), None), "/api/v1/pods?limit=500");
-        assert_eq!(first_page(resource("", "nodes", false), Some("a")), "/api/v1/nodes?limit=500");
+        assert_eq!(first_page(Resource::example("", "pods", true), None), "/api/v1/pods?limit=500");
         assert_eq!(
-            first_page(resource("apps", "deployments", true), Some("a")),
+            first_page(Resource::example("", "nodes", false), Some("a")),
+            "/api/v1/nodes?limit=500"
+        );
+        assert_eq!(
+            first_page(Resource::example("apps", "deployments", true), Some("a")),
             "/apis/apps/v1/namespaces/a/deployments?limit=500"
         );
     }
 
     #[test]
     fn a_name_becomes_a_field_selector_with_one_term() {
-        let nodes = resource("", "nodes", false);
+        let nodes = Resource::example("", "nodes", false);
         let path = |name| nodes.filtered(&filter(None, Some(name), "")).to_string();
         assert_eq!(
             path("system:node"),
@@ -191,7 +195,9 @@ pub(super) mod tests {
     fn a_later_page_repeats_the_selector_and_adds_the_continue_token() {
         let filter = filter(None, None, "example.com/tier in (db,web)");
         assert_eq!(
-            resource("", "pods", true).page_path(&filter, 2000, Some("ey+J/2-_==")).to_string(),
+            Resource::example("", "pods", true)
+                .page_path(&filter, 2000, Some("ey+J/2-_=="))
+                .to_string(),
             "/api/v1/pods?labelSelector=example.com%2Ftier+in+%28db%2Cweb%29\
              &limit=2000&continue=ey%2BJ%2F2-_%3D%3D"
         );
@@ -201,7 +207,7 @@ pub(super) mod tests {
     fn a_watch_has_both_selectors_and_resumes_from_a_resource_version() {
         let filter = filter(Some("a"), Some("b"), "!old");
         assert_eq!(
-            resource("", "pods", true).watch_path(&filter, 30, "42").to_string(),
+            Resource::example("", "pods", true).watch_path(&filter, 30, "42").to_string(),
             "/api/v1/namespaces/a/pods?fieldSelector=metadata.name%3Db&labelSelector=%21old\
              &watch=true&allowWatchBookmarks=true&timeoutSeconds=30&resourceVersion=42"
         );

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use tokio::time::sleep;
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
 
-use super::api::{Failure, Status, parse};
-use super::cache::Cache;
+use super::api::{ApiFailure, ApiStatus, parse};
+use super::context::StoreContext;
 use super::resource::Resource;
 use super::split::Splitter;
 use super::watch_cache::Observation;
@@ -20,14 +20,38 @@ use super::without_managed_fields::WithoutManagedFields;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 
+/// The receiver of what a [`Watcher`] learns. The `task` argument says which watcher reports.
+pub(super) trait WatchSink: Send + Sync {
+    /// Returns whether the watch is recent enough that reads are answered from it.
+    fn answers_reads(&self, task: u64) -> bool;
+
+    fn begin_list(&self, task: u64);
+
+    /// Returns the cached copy of the object if there is one, so that a relist does not double
+    /// memory.
+    fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject>;
+
+    fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str);
+
+    /// Reports that the watch request was accepted.
+    fn opened(&self, task: u64);
+
+    /// Reports a watch event. A bookmark has no observation.
+    fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str);
+
+    /// Reports that the watch has delivered nothing after `since`. A refusal ends reads at once.
+    fn failed(&self, task: u64, since: Instant, why: String, refused: bool);
+}
+
 pub(super) struct Watcher {
-    pub cache: Arc<Cache>,
+    pub context: Arc<StoreContext>,
+    pub sink: Arc<dyn WatchSink>,
     pub task: u64,
     pub resource: Resource,
     pub filter: ScopeFilter,
 }
 
-struct Progress {
+struct WatchProgress {
     /// Where to resume. With none, a list comes first.
     resource_version: Option<String>,
     last_heard: Instant,
@@ -35,7 +59,7 @@ struct Progress {
 }
 
 #[derive(Deserialize)]
-struct Event {
+struct RawWatchEvent {
     r#type: String,
     object: WithoutManagedFields,
 }
@@ -43,7 +67,7 @@ struct Event {
 impl Watcher {
     pub async fn run(self) {
         let mut progress =
-            Progress { resource_version: None, last_heard: Instant::now(), opened: None };
+            WatchProgress { resource_version: None, last_heard: Instant::now(), opened: None };
         let mut pause = FIRST_PAUSE;
         let mut last_complaint = String::new();
         loop {
@@ -64,17 +88,17 @@ impl Watcher {
                         last_complaint.clone_from(&why);
                     }
                     if code == Some(404) {
-                        self.cache.context.discovery.hurry();
+                        self.context.discovery.hurry();
                     }
                     if matches!(code, Some(400 | 410 | 504)) {
                         progress.resource_version = None;
                     }
                     let refused = matches!(code, Some(403 | 404));
                     // A connection that ends with an error was alive until then, however quiet.
-                    let silence = self.cache.context.options.silence_timeout;
+                    let silence = self.context.options.silence_timeout;
                     let was_silent = progress.last_heard.elapsed() >= silence;
                     let since = if was_silent { progress.last_heard } else { Instant::now() };
-                    self.cache.failed(self.task, since, why, refused);
+                    self.sink.failed(self.task, since, why, refused);
                 }
             }
             sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
@@ -82,11 +106,11 @@ impl Watcher {
         }
     }
 
-    async fn attempt(&self, progress: &mut Progress) -> Result<(), Failure> {
-        let context = &self.cache.context;
+    async fn attempt(&self, progress: &mut WatchProgress) -> Result<(), ApiFailure> {
+        let context = &self.context;
         // Resuming would let reads in before the watch has caught up.
         let from = match progress.resource_version.clone() {
-            Some(version) if self.cache.answers_reads(self.task) => version,
+            Some(version) if self.sink.answers_reads(self.task) => version,
             _ => {
                 let version = self.list().await?;
                 progress.last_heard = Instant::now();
@@ -102,7 +126,7 @@ impl Watcher {
             Err(failure) if failure.code() == Some(405) => None,
             answer => Some(answer?),
         };
-        self.cache.opened(self.task);
+        self.sink.opened(self.task);
         progress.last_heard = *progress.opened.insert(Instant::now());
         if let Some(answer) = answer {
             let each = |event: &[u8]| self.handle(event, progress);
@@ -115,24 +139,23 @@ impl Watcher {
         Ok(())
     }
 
-    async fn list(&self) -> Result<String, Failure> {
-        let Self { cache, resource, filter, .. } = self;
-        cache.begin_list(self.task);
+    async fn list(&self) -> Result<String, ApiFailure> {
+        let Self { context, sink, resource, filter, .. } = self;
+        sink.begin_list(self.task);
         let mut index = ObjectIndex::default();
         let keep =
-            |object| _ = index.insert(cache.intern(&resource.version, CachedObject::new(object)));
-        let page_size = cache.context.options.page_size;
-        let version = resource
-            .list::<WithoutManagedFields>(&cache.context.api, filter, page_size, keep)
-            .await?;
-        cache.end_list(self.task, index, &version);
+            |object| _ = index.insert(sink.intern(&resource.version, CachedObject::new(object)));
+        let page_size = context.options.page_size;
+        let version =
+            resource.list::<WithoutManagedFields>(&context.api, filter, page_size, keep).await?;
+        sink.end_list(self.task, index, &version);
         Ok(version)
     }
 
-    fn handle(&self, event: &[u8], progress: &mut Progress) -> Result<(), Failure> {
+    fn handle(&self, event: &[u8], progress: &mut WatchProgress) -> Result<(), ApiFailure> {
         // An event that is not understood would come again after resuming.
         let resumable = progress.resource_version.take();
-        let Event { r#type, object: WithoutManagedFields(object) } = parse(event)?;
+        let RawWatchEvent { r#type, object: WithoutManagedFields(object) } = parse(event)?;
         let version = object.text("/metadata/resourceVersion").map(str::to_owned);
         let version = version.or(resumable).unwrap_or_default();
         let observation = match r#type.as_str() {
@@ -142,12 +165,12 @@ impl Watcher {
             "DELETED" => Some(Observation::gone(object.namespace(), object.name(), &version)),
             "BOOKMARK" => None,
             _ => {
-                return Err(Failure::Status(
-                    Status::deserialize(&*object).unwrap_or_default().into(),
+                return Err(ApiFailure::Status(
+                    ApiStatus::deserialize(&*object).unwrap_or_default().into(),
                 ));
             }
         };
-        self.cache.advance(self.task, observation, &version);
+        self.sink.advance(self.task, observation, &version);
         (progress.resource_version, progress.last_heard) = (Some(version), Instant::now());
         Ok(())
     }

@@ -8,19 +8,28 @@ use std::sync::Arc;
 
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
 
-type Name = (Option<String>, String);
+type NamespacedName = (Option<String>, String);
 
 /// What was true of one name at one moment.
 #[derive(Clone, Debug)]
 pub(super) struct Observation {
-    name: Name,
+    name: NamespacedName,
     /// With no object: every version of that name up to this one is gone.
     revision: Option<u64>,
     pub object: Option<Arc<CachedObject>>,
 }
 
 /// An object before and after.
-pub(super) type Difference = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
+pub(super) type Delta = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
+
+/// What an observation did to a [`WatchCache`].
+pub(super) enum CacheChange {
+    Unchanged,
+    /// The object was added, replaced or removed. `old` is what the cache held under its name.
+    Changed {
+        old: Option<Arc<CachedObject>>,
+    },
+}
 
 pub(super) struct WatchCache {
     pub filter: ScopeFilter,
@@ -29,9 +38,9 @@ pub(super) struct WatchCache {
     /// The watch has delivered everything up to here.
     position: Option<u64>,
     /// Names known to be gone at a revision that the watch has yet to reach.
-    gone: HashMap<Name, u64>,
+    gone: HashMap<NamespacedName, u64>,
     /// The same, roughly oldest first.
-    expiring: VecDeque<(u64, Name)>,
+    expiring: VecDeque<(u64, NamespacedName)>,
     /// News that the list under way may be too old to show.
     during_list: Option<Vec<Observation>>,
 }
@@ -67,31 +76,36 @@ impl WatchCache {
             && self.filter.name.as_deref().is_none_or(|only| name == only)
     }
 
-    /// If that changes anything, returns what was there before.
-    pub fn take(&mut self, observation: &Observation) -> Option<Option<Arc<CachedObject>>> {
+    /// Applies an observation, unless the cache already knows something newer.
+    pub fn take(&mut self, observation: &Observation) -> CacheChange {
         let (namespace, name) = (observation.name.0.as_deref(), observation.name.1.as_str());
         if !self.has_room_for(namespace, name) {
-            return None;
+            return CacheChange::Unchanged;
         }
         if let Some(news) = &mut self.during_list {
             news.push(observation.clone());
         }
         let held = self.index.get(namespace, name);
         if !self.listed || is_before(observation.revision, held.and_then(|held| revision(held))) {
-            return None;
+            return CacheChange::Unchanged;
         }
         let known_up_to = self.position.max(self.gone.get(&observation.name).copied());
         let is_old =
             known_up_to.is_some() && observation.revision.is_some_and(|r| Some(r) <= known_up_to);
         match observation.object.as_ref().filter(|object| self.filter.covers(object)) {
-            Some(object) if is_old || held.is_some_and(|held| is_same(held, object)) => None,
-            Some(object) => Some(self.index.insert(object.clone())),
+            Some(object) if is_old || held.is_some_and(|held| is_same(held, object)) => {
+                CacheChange::Unchanged
+            }
+            Some(object) => CacheChange::Changed { old: self.index.insert(object.clone()) },
             None => {
                 if let Some(revision) = observation.revision.filter(|_| !is_old) {
                     self.gone.insert(observation.name.clone(), revision);
                     self.expiring.push_back((revision, observation.name.clone()));
                 }
-                self.index.remove(namespace, name).map(Some)
+                match self.index.remove(namespace, name) {
+                    None => CacheChange::Unchanged,
+                    old => CacheChange::Changed { old },
+                }
             }
         }
     }
@@ -111,7 +125,7 @@ impl WatchCache {
     }
 
     /// Returns what vanished or changed since the last list, if there was one.
-    pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Difference> {
+    pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Delta> {
         let position = resource_version.parse().ok();
         let next = Self { index, listed: true, position, ..Self::new(self.filter.clone()) };
         let mut old = std::mem::replace(self, next);
@@ -122,7 +136,7 @@ impl WatchCache {
     }
 
     /// What readers of this mirror would see change if they read that shelf instead.
-    pub fn differences(&self, next: &ObjectIndex) -> Vec<Difference> {
+    pub fn differences(&self, next: &ObjectIndex) -> Vec<Delta> {
         if !self.listed {
             return Vec::new();
         }

@@ -140,7 +140,6 @@ mod tests {
     use trimtab_contract::ObjectRef;
 
     use super::*;
-    use crate::store::resource::tests::resource;
 
     const COMMON: &str = "fieldManager=trimtab%2Fdemo&timeout=30000ms";
 
@@ -175,7 +174,7 @@ mod tests {
     fn a_create_goes_to_the_collection() {
         let create = Operation::Create { object: json!({}).into() };
         assert_eq!(
-            line_of(resource("", "pods", true), "a", create),
+            line_of(Resource::example("", "pods", true), "a", create),
             format!("POST /api/v1/namespaces/web/pods?{COMMON}")
         );
     }
@@ -186,7 +185,7 @@ mod tests {
             let precondition = ApplyPrecondition::Nothing;
             let apply = Operation::Apply { object: json!({}).into(), force, precondition };
             assert_eq!(
-                line_of(resource("apps", "deployments", true), "a", apply),
+                line_of(Resource::example("apps", "deployments", true), "a", apply),
                 format!("PATCH /apis/apps/v1/namespaces/web/deployments/a?force={force}&{COMMON}")
             );
         }
@@ -194,7 +193,8 @@ mod tests {
 
     #[test]
     fn status_goes_to_the_subresource_only_if_the_kind_has_one() {
-        let line = |plural, status| line_of(resource("", plural, true), "a", merge(status));
+        let line =
+            |plural, status| line_of(Resource::example("", plural, true), "a", merge(status));
         let patch = "PATCH /api/v1/namespaces/web";
         assert_eq!(line("pods", true), format!("{patch}/pods/a/status?{COMMON}"));
         assert_eq!(line("pods", false), format!("{patch}/pods/a?{COMMON}"));
@@ -203,7 +203,7 @@ mod tests {
 
     #[test]
     fn a_name_with_reserved_characters_stays_one_segment() {
-        let roles = || resource("rbac.authorization.k8s.io", "clusterroles", false);
+        let roles = || Resource::example("rbac.authorization.k8s.io", "clusterroles", false);
         let collection = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
         let delete = Operation::Delete { foreground: false, precondition: precondition() };
         assert_eq!(
@@ -218,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_follow_up_patch_goes_to_the_object_under_the_given_manager() {
-        let write = write(resource("", "nodes", false), "a", merge(true));
+        let write = write(Resource::example("", "nodes", false), "a", merge(true));
         assert_eq!(
             request_line(&WriteRequest::merge_patch(&write, String::new(), "other")),
             "PATCH /api/v1/nodes/a?fieldManager=other&timeout=30000ms"

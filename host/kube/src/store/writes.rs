@@ -8,10 +8,11 @@ use trimtab_core::store::{
     ApplyPrecondition, CachedObject, Operation, RefusalReason, Write, WriteError, is_manual_manager,
 };
 
-use super::api::{Api, Failure};
-use super::cache::Cache;
+use super::api::{ApiClient, ApiFailure};
+use super::cache::KindCache;
 use super::resource::Resource;
 use super::split::TOO_DEEP;
+use super::watch::WatchSink as _;
 use super::watch_cache::Observation;
 use super::without_managed_fields::WithoutManagedFields;
 use super::write_request::{WriteRequest, expecting};
@@ -21,8 +22,8 @@ use super::{managers, repair};
 const REPAIRER: &str = "trimtab-repair";
 
 pub(super) struct WriteSender<'a> {
-    pub api: &'a Api,
-    pub cache: Arc<Cache>,
+    pub api: &'a ApiClient,
+    pub cache: Arc<KindCache>,
     pub write: &'a Write,
 }
 
@@ -68,9 +69,9 @@ impl WriteSender<'_> {
     }
 
     /// `None` unless a [`repair`] has cleared the way for another try.
-    async fn repair(&self, failure: &Failure) -> Option<()> {
+    async fn repair(&self, failure: &ApiFailure) -> Option<()> {
         let (
-            Failure::Status(refusal),
+            ApiFailure::Status(refusal),
             Operation::Apply { object, force: true, precondition: ApplyPrecondition::Own { uid } },
         ) = (failure, &self.write.operation)
         else {
@@ -92,7 +93,7 @@ impl WriteSender<'_> {
         Some(())
     }
 
-    async fn send(&self, request: WriteRequest) -> Result<Object, Failure> {
+    async fn send(&self, request: WriteRequest) -> Result<Object, ApiFailure> {
         let resource = self.resource(self.version());
         let answer = self.api.send(request.head(self.api.deadline), request.body.into()).await?;
         Ok(resource.typed(match self.write.operation {
@@ -102,14 +103,14 @@ impl WriteSender<'_> {
         }))
     }
 
-    async fn explain(&self, failure: Failure) -> Result<Option<Arc<CachedObject>>, WriteError> {
+    async fn explain(&self, failure: ApiFailure) -> Result<Option<Arc<CachedObject>>, WriteError> {
         let write = self.write;
         let status = match failure {
-            Failure::Status(status) => status,
-            Failure::Stopped => {
+            ApiFailure::Status(status) => status,
+            ApiFailure::Stopped => {
                 return Err(WriteError::refused(RefusalReason::Unavailable, failure));
             }
-            Failure::NoAnswer(why) => {
+            ApiFailure::NoAnswer(why) => {
                 _ = self.refresh().await;
                 return Err(WriteError::refused(RefusalReason::Unavailable, why));
             }
@@ -160,7 +161,7 @@ impl WriteSender<'_> {
             let request = WriteRequest::merge_patch(self.write, body, &self.write.field_manager());
             match self.send(request).await {
                 Ok(patched) => return patched,
-                Err(Failure::Stopped) => break,
+                Err(ApiFailure::Stopped) => break,
                 Err(_) => {}
             }
             match self.look_up(self.version()).await {
@@ -173,7 +174,7 @@ impl WriteSender<'_> {
     }
 
     /// Makes reads show the object as it is now, or else fail.
-    async fn refresh(&self) -> Result<Option<Arc<CachedObject>>, Failure> {
+    async fn refresh(&self) -> Result<Option<Arc<CachedObject>>, ApiFailure> {
         let live = self.refresh_at(self.version()).await;
         self.refresh_other_versions().await;
         live
@@ -188,7 +189,7 @@ impl WriteSender<'_> {
         }
     }
 
-    async fn refresh_at(&self, version: &str) -> Result<Option<Arc<CachedObject>>, Failure> {
+    async fn refresh_at(&self, version: &str) -> Result<Option<Arc<CachedObject>>, ApiFailure> {
         let target = &self.write.target;
         let (live, moment) = self.look_up(version).await.inspect_err(|failure| {
             let why = format!("the outcome of a write to {target} is not known: {failure}");
@@ -197,7 +198,7 @@ impl WriteSender<'_> {
         Ok(self.take(version, live, &moment))
     }
 
-    async fn look_up(&self, version: &str) -> Result<(Option<Object>, String), Failure> {
+    async fn look_up(&self, version: &str) -> Result<(Option<Object>, String), ApiFailure> {
         let target = &self.write.target;
         self.resource(version).look_up(self.api, target.namespace.as_deref(), &target.name).await
     }

@@ -1,0 +1,39 @@
+//! The settings of a store.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Asked just before each request that changes something, and before each retry.
+pub type WriteGate = Arc<dyn Fn() -> bool + Send + Sync>;
+
+#[derive(Clone)]
+pub struct StoreOptions {
+    /// Reads and writes that reach beyond this namespace are denied.
+    pub namespace: Option<String>,
+    pub may_write: WriteGate,
+    pub request_timeout: Duration,
+    /// How long reads wait for a first list. It goes on without them.
+    pub sync_timeout: Duration,
+    /// A watch that carries nothing for this long is taken to be dead.
+    pub silence_timeout: Duration,
+    /// For how long a broken watch still answers reads.
+    pub max_lag: Duration,
+    pub discovery_interval: Duration,
+    /// Of a list's first page. Later ones hold more if the objects are small.
+    pub page_size: usize,
+}
+
+impl Default for StoreOptions {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            may_write: Arc::new(|| true),
+            request_timeout: Duration::from_secs(30),
+            sync_timeout: Duration::from_secs(30),
+            silence_timeout: Duration::from_secs(60),
+            max_lag: Duration::from_secs(30),
+            discovery_interval: Duration::from_secs(2),
+            page_size: 500,
+        }
+    }
+}
