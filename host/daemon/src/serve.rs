@@ -11,7 +11,7 @@ use trimtab_core::store::StoreReader;
 use trimtab_kube::{KubernetesStore, StoreOptions, connect};
 use trimtab_load::LivePlugins;
 
-use crate::api::Api;
+use crate::api::{self, Api};
 use crate::http::{Access, Address, Listener, TlsFiles};
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
@@ -49,7 +49,7 @@ pub fn run(settings: ServeSettings, plugins: Arc<LivePlugins>) -> Result<()> {
             stopping.cancel();
         });
         let listener = Listener::bind(&settings.listen, settings.tls).await?;
-        listener.serve(api.router(&metrics), stop).await;
+        listener.serve(api::router(&api, &metrics), stop).await;
         Ok(())
     })
 }

@@ -13,7 +13,7 @@ use trimtab_core::secrets::Masked;
 use trimtab_core::text::printable;
 use trimtab_load::LoadedPlugin;
 
-use super::Api;
+use super::state::Api;
 use crate::http::ApiError;
 
 const API_VERSION: &str = "admission.k8s.io/v1";
@@ -23,7 +23,7 @@ const AUDITED: &str = "validation_failure";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an AdmissionReview")]
-struct Asked<'a> {
+struct ReviewRequest<'a> {
     api_version: String,
     #[serde(borrow)]
     request: &'a RawValue,
@@ -31,19 +31,19 @@ struct Asked<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Answered<'a> {
+struct ReviewResponse<'a> {
     api_version: &'a str,
     kind: &'a str,
-    response: Response<'a>,
+    response: AdmissionResponse<'a>,
 }
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Response<'a> {
+struct AdmissionResponse<'a> {
     uid: &'a str,
     allowed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
-    status: Option<Status<'a>>,
+    status: Option<DenialStatus<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -55,7 +55,7 @@ struct Response<'a> {
 }
 
 #[derive(Serialize)]
-struct Status<'a> {
+struct DenialStatus<'a> {
     code: u16,
     reason: &'a str,
     message: String,
@@ -74,11 +74,12 @@ pub fn review(
         return Err(ApiError::new(StatusCode::NOT_FOUND, why));
     }
     let invalid = |why| ApiError::bad_request(format!("the body is no AdmissionReview v1: {why}"));
-    let asked: Asked = serde_json::from_str(body).map_err(|error| invalid(error.to_string()))?;
-    if asked.api_version != API_VERSION {
+    let review: ReviewRequest =
+        serde_json::from_str(body).map_err(|error| invalid(error.to_string()))?;
+    if review.api_version != API_VERSION {
         return Err(invalid(format!("its apiVersion is not {API_VERSION}")));
     }
-    let request = AdmissionRequest::parse(asked.request.get())
+    let request = AdmissionRequest::parse(review.request.get())
         .map_err(|why| invalid(format!("request: {why}")))?;
 
     let store = api.cluster.as_ref().unwrap_or(&api.nothing).clone();
@@ -86,20 +87,22 @@ pub fn review(
     admission.iter().for_each(|admission| api.calls.admitted(&request, admission));
     let mut response = match &admission {
         Some(admission) => response(&request.uid, admission),
-        None => Response { uid: &request.uid, allowed: true, ..Response::default() },
+        None => {
+            AdmissionResponse { uid: &request.uid, allowed: true, ..AdmissionResponse::default() }
+        }
     };
     if admits_nothing {
         response.warnings.push(format!("plugin {} is configured to judge nothing", plugin.name()));
     }
-    Ok(to_json(&Answered { api_version: API_VERSION, kind: KIND, response }).into_bytes())
+    Ok(to_json(&ReviewResponse { api_version: API_VERSION, kind: KIND, response }).into_bytes())
 }
 
-fn response<'a>(uid: &'a str, admission: &'a Admission) -> Response<'a> {
+fn response<'a>(uid: &'a str, admission: &'a Admission) -> AdmissionResponse<'a> {
     let of = |severity| admission.violations.iter().filter(move |it| it.severity == severity);
     let status = of(Severity::Deny).next().map(|first| {
         let reason = first.reason.as_deref().unwrap_or("Forbidden");
         let message = of(Severity::Deny).map(line).collect::<Vec<_>>().join("; ");
-        Status { code: code_of(reason), reason, message }
+        DenialStatus { code: code_of(reason), reason, message }
     });
     let annotations = admission.audit_annotations.iter();
     let mut audit_annotations: BTreeMap<_, _> =
@@ -109,7 +112,7 @@ fn response<'a>(uid: &'a str, admission: &'a Admission) -> Response<'a> {
         audit_annotations.insert(AUDITED, to_json(&audited));
     }
     let patch = admission.patch.as_ref().map(|patch| BASE64_STANDARD.encode(to_json(patch)));
-    Response {
+    AdmissionResponse {
         uid,
         allowed: status.is_none(),
         status,

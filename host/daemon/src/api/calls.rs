@@ -9,14 +9,14 @@ use trimtab_core::engine::{Admission, AdmissionRequest, Pass};
 
 use crate::metrics::{Metrics, seconds_histogram};
 
-type Labels<const N: usize> = [(&'static str, String); N];
+type CallLabels<const N: usize> = [(&'static str, String); N];
 
-pub struct Calls {
-    count: Family<Labels<3>, Counter>,
-    seconds: Family<Labels<2>, Histogram>,
+pub struct CallMetrics {
+    count: Family<CallLabels<3>, Counter>,
+    seconds: Family<CallLabels<2>, Histogram>,
 }
 
-impl Calls {
+impl CallMetrics {
     pub fn new(metrics: &Metrics) -> Self {
         let seconds = Family::new_with_constructor(seconds_histogram as fn() -> _);
         Self {

@@ -26,12 +26,12 @@ pub struct Lanes {
 
 #[derive(Default)]
 struct Lane {
-    state: Mutex<State>,
+    state: Mutex<LaneState>,
     job_added: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct LaneState {
     waiting: VecDeque<Box<dyn FnOnce() + Send>>,
     threads: usize,
 }

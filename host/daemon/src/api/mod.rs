@@ -5,5 +5,7 @@ mod calls;
 mod lanes;
 mod reconcile;
 mod routes;
+mod state;
 
-pub use routes::Api;
+pub use routes::{admission_router, router};
+pub use state::Api;

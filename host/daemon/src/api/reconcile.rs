@@ -17,14 +17,14 @@ use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{StoreReader, place};
 use trimtab_load::{LoadedPlugin, plugins_of};
 
-use super::Api;
+use super::state::Api;
 use crate::http::ApiError;
 
 const NAMESPACE: &str = "default";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Once {
+struct ReconcileBody {
     subject: Value,
     objects: Option<Vec<Value>>,
     now: Option<Time>,
@@ -32,7 +32,7 @@ struct Once {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct UntilSettled {
+struct RunBody {
     objects: Vec<Value>,
     now: Option<Time>,
     #[serde(default)]
@@ -48,7 +48,7 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     if plugin.mode == Mode::Paused {
         return Err(ApiError::unavailable(format!("plugin {} is paused", plugin.name())));
     }
-    let Once { subject, objects, now } = parse(body)?;
+    let ReconcileBody { subject, objects, now } = parse(body)?;
     let cluster = api.cluster.clone().filter(|_| objects.is_none());
     let (subject, objects) = (inputs("subject", vec![subject])?, objects.unwrap_or_default());
     let clock = Clock::stopped_at_or_now(now);
@@ -93,7 +93,7 @@ fn patched(subject: Object, pass: &Pass) -> Object {
 }
 
 pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
-    let UntilSettled { objects, now, assume_ready } = parse(body)?;
+    let RunBody { objects, now, assume_ready } = parse(body)?;
     let (plugins, clock) = (plugins_of(&api.plugins.current()), Clock::stopped_at_or_now(now));
     let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
     files::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;

@@ -12,7 +12,7 @@ use trimtab_core::rbac::{Right, known_kinds, needs};
 use trimtab_kube::{Connection, KubernetesStore};
 use trimtab_load::LoadedPlugin;
 
-use super::ControllerSettings;
+use super::settings::ControllerSettings;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const DEADLINE: Duration = Duration::from_secs(10);

@@ -10,7 +10,7 @@ use trimtab_contract::GroupKind;
 use trimtab_core::store::StoreReader;
 use trimtab_load::plugins_of;
 
-use super::Controller;
+use super::state::Controller;
 
 const APPROVAL_POLL: Duration = Duration::from_secs(2);
 const UNNEEDED_WATCHES: Duration = Duration::from_secs(300);

@@ -3,56 +3,57 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use trimtab_contract::ObjectKey;
 use trimtab_core::engine::{DueJob, JobResult};
 
-use super::{Controller, panics};
+use super::panics;
+use super::reporting::{report, report_listing};
+use super::state::Controller;
 
 /// How soon the driver notices that it leads, or is to stop.
 const GLANCE: Duration = Duration::from_millis(50);
 
-impl Controller {
-    /// Returns once the controller is told to stop. Passes may still be running then.
-    pub(super) fn drive(self: &Arc<Self>) {
-        let mut term = self.leadership.term();
-        while !self.stop.is_cancelled() {
-            if !self.is_working() {
-                std::thread::sleep(GLANCE);
-                continue;
+/// Returns once the controller is told to stop. Passes may still be running then.
+pub fn drive(controller: &Arc<Controller>) {
+    let mut term = controller.leadership.term();
+    while !controller.stop.is_cancelled() {
+        if !controller.is_working() {
+            std::thread::sleep(GLANCE);
+            continue;
+        }
+        let last_term = std::mem::replace(&mut term, controller.leadership.term());
+        // Passes that were cut off when the last term ended are in back-off.
+        if last_term != term && last_term > 0 {
+            controller.engine.run_again(|_| true);
+        }
+        match controller.engine.take() {
+            Some(due_job) => {
+                let shared = controller.clone();
+                controller.passes.spawn_blocking(move || work(&shared, due_job));
             }
-            let last_term = std::mem::replace(&mut term, self.leadership.term());
-            // Passes that were cut off when the last term ended are in back-off.
-            if last_term != term && last_term > 0 {
-                self.engine.run_again(|_| true);
-            }
-            match self.engine.take() {
-                Some(due_job) => {
-                    let controller = self.clone();
-                    self.passes.spawn_blocking(move || controller.work(due_job));
-                }
-                None => self.engine.wait(GLANCE),
-            }
+            None => controller.engine.wait(GLANCE),
         }
     }
+}
 
-    fn work(self: &Arc<Self>, due_job: DueJob) {
-        match panics::contained(|| self.engine.work_or_recover(due_job)) {
-            Ok(JobResult::Pass { pass, cause, write_loop }) => {
-                self.report(&pass, &cause, write_loop);
-                // Another thread may have found the subject gone while this one reported.
-                self.forget_if_gone(pass.plugin.name().into(), pass.input.subject.key);
-            }
-            Ok(JobResult::Forgotten { plugin, subject }) => self.forget_if_gone(plugin, subject),
-            Ok(JobResult::Listed { plugin, kind }) => self.report_listing(plugin, kind, None),
-            Ok(JobResult::Stalled { plugin, kind, error }) => {
-                self.report_listing(plugin, kind, Some(error));
-            }
-            Err(job) => tracing::error!("{job} was abandoned, and is tried again with back-off"),
+fn work(controller: &Arc<Controller>, due_job: DueJob) {
+    match panics::contained(|| controller.engine.work_or_recover(due_job)) {
+        Ok(JobResult::Pass { pass, cause, write_loop }) => {
+            report(controller, &pass, &cause, write_loop);
+            // Another thread may have found the subject gone while this one reported.
+            forget_if_gone(controller, pass.plugin.name().into(), pass.input.subject.key);
         }
+        Ok(JobResult::Forgotten { plugin, subject }) => forget_if_gone(controller, plugin, subject),
+        Ok(JobResult::Listed { plugin, kind }) => report_listing(controller, plugin, kind, None),
+        Ok(JobResult::Stalled { plugin, kind, error }) => {
+            report_listing(controller, plugin, kind, Some(error));
+        }
+        Err(job) => tracing::error!("{job} was abandoned, and is tried again with back-off"),
     }
+}
 
-    fn forget_if_gone(&self, plugin: Arc<str>, subject: trimtab_contract::ObjectKey) {
-        if !self.engine.has_subject(&plugin, &subject) {
-            self.last_passes.forget(plugin, subject);
-        }
+fn forget_if_gone(controller: &Controller, plugin: Arc<str>, subject: ObjectKey) {
+    if !controller.engine.has_subject(&plugin, &subject) {
+        controller.last_passes.forget(plugin, subject);
     }
 }

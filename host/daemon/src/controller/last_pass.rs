@@ -18,17 +18,17 @@ const REPORT_BYTES: usize = 16 << 20;
 const SMALL_REPORT_BYTES: usize = 256;
 
 #[derive(Default)]
-pub struct LastPasses(Mutex<Kept>);
+pub struct LastPasses(Mutex<PassRecords>);
 
 #[derive(Default)]
-struct Kept {
-    subjects: HashMap<(Arc<str>, ObjectKey), Box<Record>>,
+struct PassRecords {
+    subjects: HashMap<(Arc<str>, ObjectKey), Box<SubjectRecord>>,
     report_bytes: usize,
     /// Why a plugin's subjects of a kind could not be listed, the last time.
     waits: HashMap<(Arc<str>, GroupKind), Option<String>>,
 }
 
-struct Record {
+struct SubjectRecord {
     uid: Box<str>,
     kind: Arc<Kind>,
     last_pass: LastPass,
@@ -41,7 +41,7 @@ impl LastPasses {
     /// Returns those of the notices that are news.
     pub fn keep(&self, pass: &Pass, cause: &Cause, notices: Vec<Notice>) -> Vec<Notice> {
         let (subject, now) = (&pass.input.subject, pass.input.now);
-        let mut new = Box::new(Record {
+        let mut new = Box::new(SubjectRecord {
             uid: subject.object.uid().into(),
             kind: subject.kind.clone(),
             last_pass: LastPass::of(pass, cause),
@@ -50,21 +50,21 @@ impl LastPasses {
             history: EventHistory::default(),
         });
         let id = (pass.plugin.name().into(), subject.key.clone());
-        let mut kept = self.0.lock();
-        if let Some(old) = kept.remove(&id).filter(|old| old.uid == new.uid) {
+        let mut records = self.0.lock();
+        if let Some(old) = records.remove(&id).filter(|old| old.uid == new.uid) {
             new.history = old.history;
             new.last_writes = new.last_writes.or(old.last_writes.filter(|writes| writes.sent));
         }
         let interim = pass.conflict.is_some() || !pass.input.refusals.is_empty();
         let news = new.history.deduplicate(notices, interim, now);
         let size = new.report_bytes();
-        if size > SMALL_REPORT_BYTES && kept.report_bytes + size > REPORT_BYTES {
+        if size > SMALL_REPORT_BYTES && records.report_bytes + size > REPORT_BYTES {
             let note =
                 |_: &_| to_raw_value(&format!("not kept, for its size of {size} bytes")).ok();
             new.report = new.report.and_then(|report| report.map(note).transpose());
         }
-        kept.report_bytes += new.report_bytes();
-        kept.subjects.insert(id, new);
+        records.report_bytes += new.report_bytes();
+        records.subjects.insert(id, new);
         news
     }
 
@@ -79,8 +79,8 @@ impl LastPasses {
 
     /// Sorted by subject and plugin.
     pub fn explain(&self, query: &ExplainRequest, engine: &Engine) -> Vec<Explanation> {
-        let kept = self.0.lock();
-        let asked = kept
+        let records = self.0.lock();
+        let asked = records
             .subjects
             .iter()
             .filter(|((_, subject), record)| query.is_about(subject, &record.kind.plural));
@@ -100,13 +100,13 @@ impl LastPasses {
     }
 }
 
-impl Kept {
-    fn remove(&mut self, id: &(Arc<str>, ObjectKey)) -> Option<Box<Record>> {
+impl PassRecords {
+    fn remove(&mut self, id: &(Arc<str>, ObjectKey)) -> Option<Box<SubjectRecord>> {
         self.subjects.remove(id).inspect(|record| self.report_bytes -= record.report_bytes())
     }
 }
 
-impl Record {
+impl SubjectRecord {
     fn report_bytes(&self) -> usize {
         self.report.as_ref().map_or(0, |report| report.get().len())
     }

@@ -3,9 +3,7 @@
 //! Passes run on blocking threads, watches on the async ones, and the election on a thread and a
 //! connection of its own, so that none of them waits for another.
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,22 +12,13 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use trimtab_contract::Selector;
-use trimtab_core::clock::Clock;
-use trimtab_core::engine::{Engine, EngineOptions};
-use trimtab_core::hash::sha256_hex;
-use trimtab_kube::election::{Election, LeaseError};
-use trimtab_kube::events::Events;
-use trimtab_kube::leadership::Leadership;
+use trimtab_kube::election::Election;
 use trimtab_kube::lease::Lease;
-use trimtab_kube::{Connection, KubernetesStore};
-use trimtab_load::{LivePlugins, Loader, SpecProvider};
+use trimtab_load::{Loader, SpecProvider};
 
-use self::brakes::LimitedWriter;
-use self::last_pass::LastPasses;
-use self::metrics::PassMetrics;
-use crate::api::Api;
-use crate::http::{Access, Address, Listener, TlsFiles};
+use self::state::Controller;
+use crate::api::{self, Api};
+use crate::http::Listener;
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
 
@@ -45,14 +34,15 @@ mod panics;
 mod reporting;
 mod rights;
 mod routes;
+mod settings;
+mod state;
 
 pub use rights::own_rights;
+pub use settings::ControllerSettings;
 
 /// Where an installed controller answers `trimtab explain`.
 pub const EXPLAIN_ADDRESS: &str = "127.0.0.1:9444";
 
-/// How many times a subject may write the same value again before it is slowed.
-const REPEAT_LIMIT: u32 = 4;
 /// Within the 30 seconds that Kubernetes gives a Pod.
 const SHUTDOWN: Duration = Duration::from_secs(28);
 /// The stages of a shutdown. Requests in progress get the time that they leave.
@@ -61,50 +51,11 @@ const FINISH_EVENTS: Duration = Duration::from_secs(2);
 const FINISH_WRITES: Duration = Duration::from_secs(12);
 const RELEASE_LEASE: Duration = Duration::from_secs(5);
 
-/// The flags of `trimtab controller`.
-pub struct ControllerSettings {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub namespace: Option<String>,
-    pub shard: Selector,
-    pub concurrency: usize,
-    pub dry_run: bool,
-    pub listen: Option<Address>,
-    pub tls: Option<TlsFiles>,
-    /// Who may call the admission route at `listen`. `None` leaves it out.
-    pub admission: Option<Arc<Access>>,
-    pub explain_listen: Option<Address>,
-    pub leader_elect: bool,
-    pub lease_name: String,
-    pub lease_namespace: Option<String>,
-    pub lease_duration: Duration,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ended {
     BySignal,
     /// The host panicked outside a pass, so part of it may have stopped working.
     ByFault,
-}
-
-/// What the controller's tasks share.
-struct Controller {
-    plugins: Arc<LivePlugins>,
-    store: Arc<KubernetesStore>,
-    writer: Arc<LimitedWriter>,
-    engine: Arc<Engine>,
-    leadership: Arc<Leadership>,
-    lease: Lease,
-    lease_error: LeaseError,
-    events: Events,
-    last_passes: LastPasses,
-    pass_metrics: PassMetrics,
-    dry_run: bool,
-    /// Whether the API server has answered yet.
-    has_connected: AtomicBool,
-    passes: TaskTracker,
-    stop: CancellationToken,
-    runtime: Handle,
 }
 
 /// Blocks until SIGTERM or SIGINT.
@@ -135,15 +86,15 @@ async fn serve(
     let fault = panics::watch();
     let release = CancellationToken::new();
     let (servers, stop_serving) = (TaskTracker::new(), CancellationToken::new());
-    let listeners = controller.bind(settings).await?;
-    let election = controller.stand_for_election(settings, identity, elections, &release).await?;
+    let listeners = bind(&controller, settings).await?;
+    let election = stand_for_election(&controller, settings, identity, elections, &release).await?;
     for (listener, router) in listeners {
         servers.spawn(listener.serve(router, stop_serving.clone()));
     }
     background::start(&controller);
     let driver = spawn_blocking({
         let controller = controller.clone();
-        move || controller.drive()
+        move || driver::drive(&controller)
     });
 
     let ended = tokio::select! {
@@ -154,7 +105,7 @@ async fn serve(
     let deadline = Instant::now() + SHUTDOWN;
     controller.stop.cancel();
     _ = driver.await;
-    if controller.finish_writing().await {
+    if finish_writing(&controller).await {
         release.cancel();
         if let Some(election) = election {
             _ = timeout(RELEASE_LEASE, election).await;
@@ -171,158 +122,73 @@ async fn serve(
     Ok(ended)
 }
 
-impl Controller {
-    async fn new(
-        settings: &ControllerSettings,
-        loader: Loader,
-        provider: Box<dyn SpecProvider>,
-        identity: &str,
-    ) -> Result<Arc<Self>> {
-        let (connection, runtime) = (settings.connect().await?, Handle::current());
-        let (leadership, lease) = (Arc::<Leadership>::default(), settings.lease(&connection));
-        let gate = leadership.clone();
-        let options = trimtab_kube::StoreOptions {
-            namespace: settings.namespace.clone(),
-            may_write: Arc::new(move || gate.is_leading()),
-            ..Default::default()
-        };
-        let store = Arc::new(KubernetesStore::new(connection.clone(), runtime.clone(), options));
-        let check = access_review::against_rbac(settings, connection.clone(), store.clone());
-        let plugins = spawn_blocking(move || LivePlugins::start(loader, provider, check)).await??;
-        let writer = Arc::new(LimitedWriter::new(
-            store.clone(),
-            leadership.clone(),
-            lease.clone(),
-            runtime.clone(),
-        ));
-        let options = EngineOptions {
-            namespace: settings.namespace.clone(),
-            shard: settings.shard.clone(),
-            concurrency: settings.concurrency,
-            repeat_limit: REPEAT_LIMIT,
-            dry_run: settings.dry_run,
-            ..Default::default()
-        };
-        let names: Vec<_> = plugins.current().iter().map(|l| l.plugin.name().to_owned()).collect();
-        tracing::info!("running {} against {}", names.join(", "), connection.url());
-        Ok(Arc::new(Self {
-            engine: Engine::new(store.clone(), writer.clone(), Clock::system(), options),
-            events: Events::start(connection, identity.to_owned(), leadership.clone()),
-            plugins,
-            store,
-            writer,
-            leadership,
-            lease,
-            lease_error: LeaseError::default(),
-            last_passes: LastPasses::default(),
-            pass_metrics: PassMetrics::default(),
-            dry_run: settings.dry_run,
-            has_connected: AtomicBool::new(false),
-            passes: TaskTracker::new(),
-            stop: CancellationToken::new(),
-            runtime,
-        }))
-    }
-
-    async fn bind(
-        self: &Arc<Self>,
-        settings: &ControllerSettings,
-    ) -> Result<Vec<(Listener, axum::Router)>> {
-        let mut listeners = Vec::new();
-        if let Some(address) = &settings.listen {
-            let metrics = Metrics::new(&self.plugins);
-            metrics.register_collector(metrics::ControllerCollector(self.clone()));
-            let mut router = routes::probes(self).merge(metrics.router());
-            if let Some(access) = settings.admission.clone() {
-                let api = Api::new(
-                    self.plugins.clone(),
-                    Some(self.store.clone()),
-                    access,
-                    None,
-                    &metrics,
-                );
-                router = router.merge(api.admission_router());
-            } else if settings.tls.is_some() {
-                tracing::warn!(
-                    "admission is not served at {address} without --client-ca, --token-file or \
-                     --allow-unauthenticated"
-                );
-            }
-            if address.is_local() {
-                router = router.merge(routes::explain(self));
-            }
-            listeners.push((Listener::bind(address, settings.tls.clone()).await?, router));
+async fn bind(
+    controller: &Arc<Controller>,
+    settings: &ControllerSettings,
+) -> Result<Vec<(Listener, axum::Router)>> {
+    let mut listeners = Vec::new();
+    if let Some(address) = &settings.listen {
+        let metrics = Metrics::new(&controller.plugins);
+        metrics.register_collector(metrics::ControllerCollector(controller.clone()));
+        let mut router = routes::probes(controller).merge(metrics.router());
+        if let Some(access) = settings.admission.clone() {
+            let api = Api::new(
+                controller.plugins.clone(),
+                Some(controller.store.clone()),
+                access,
+                None,
+                &metrics,
+            );
+            router = router.merge(api::admission_router(&api));
+        } else if settings.tls.is_some() {
+            tracing::warn!(
+                "admission is not served at {address} without --client-ca, --token-file or \
+                 --allow-unauthenticated"
+            );
         }
-        if let Some(address) = &settings.explain_listen {
-            listeners.push((Listener::bind(address, None).await?, routes::explain(self)));
+        if address.is_local() {
+            router = router.merge(routes::explain(controller));
         }
-        Ok(listeners)
+        listeners.push((Listener::bind(address, settings.tls.clone()).await?, router));
     }
-
-    /// A dry run never leads, which is a second reason why it cannot write.
-    async fn stand_for_election(
-        &self,
-        settings: &ControllerSettings,
-        identity: String,
-        elections: &Handle,
-        release: &CancellationToken,
-    ) -> Result<Option<JoinHandle<()>>> {
-        if self.dry_run {
-            tracing::info!("this is a dry run: nothing is written");
-            return Ok(None);
-        }
-        if !settings.leader_elect {
-            self.leadership.lead_unelected();
-            return Ok(None);
-        }
-        let (file, context) = (settings.kubeconfig.clone(), settings.context.clone());
-        let connect =
-            async move { trimtab_kube::connect(file.as_deref(), context.as_deref()).await };
-        let lease = Lease { connection: elections.spawn(connect).await??, ..self.lease.clone() };
-        let (leadership, error) = (self.leadership.clone(), self.lease_error.clone());
-        let election = Election::new(lease, identity, settings.lease_duration, leadership, error);
-        Ok(Some(elections.spawn(election.run(release.clone()))))
+    if let Some(address) = &settings.explain_listen {
+        listeners.push((Listener::bind(address, None).await?, routes::explain(controller)));
     }
-
-    /// Whether every write that was sent has been answered.
-    async fn finish_writing(&self) -> bool {
-        self.passes.close();
-        _ = timeout(FINISH_PASSES, self.passes.wait()).await;
-        _ = timeout(FINISH_EVENTS, self.events.flush()).await;
-        self.leadership.resign();
-        self.writer.in_flight.close();
-        timeout(FINISH_WRITES, self.writer.in_flight.wait()).await.is_ok()
-    }
-
-    /// Whether passes are run here.
-    fn is_working(&self) -> bool {
-        self.dry_run || self.leadership.is_leading()
-    }
-
-    fn is_connected(&self) -> bool {
-        self.has_connected.load(Ordering::Relaxed) && self.store.outage().is_none()
-    }
+    Ok(listeners)
 }
 
-impl ControllerSettings {
-    async fn connect(&self) -> Result<Connection> {
-        trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+/// A dry run never leads, which is a second reason why it cannot write.
+async fn stand_for_election(
+    controller: &Controller,
+    settings: &ControllerSettings,
+    identity: String,
+    elections: &Handle,
+    release: &CancellationToken,
+) -> Result<Option<JoinHandle<()>>> {
+    if controller.dry_run {
+        tracing::info!("this is a dry run: nothing is written");
+        return Ok(None);
     }
+    if !settings.leader_elect {
+        controller.leadership.lead_unelected();
+        return Ok(None);
+    }
+    let (file, context) = (settings.kubeconfig.clone(), settings.context.clone());
+    let connect = async move { trimtab_kube::connect(file.as_deref(), context.as_deref()).await };
+    let lease = Lease { connection: elections.spawn(connect).await??, ..controller.lease.clone() };
+    let (leadership, error) = (controller.leadership.clone(), controller.lease_error.clone());
+    let election = Election::new(lease, identity, settings.lease_duration, leadership, error);
+    Ok(Some(elections.spawn(election.run(release.clone()))))
+}
 
-    /// Controllers with different subjects get different Leases.
-    fn lease(&self, connection: &Connection) -> Lease {
-        let given = self.lease_namespace.as_deref().or(self.namespace.as_deref());
-        let namespace = given.unwrap_or(connection.default_namespace()).to_owned();
-        let elsewhere = self.namespace.as_deref().filter(|only| *only != namespace);
-        let name = match (elsewhere, self.shard.is_empty()) {
-            (None, true) => self.lease_name.clone(),
-            _ => {
-                let hash = sha256_hex(format!("{}/{}", elsewhere.unwrap_or_default(), self.shard));
-                format!("{}-{}", self.lease_name, &hash[..8])
-            }
-        };
-        Lease { connection: connection.clone(), namespace, name, deadline: Duration::from_secs(10) }
-    }
+/// Whether every write that was sent has been answered.
+async fn finish_writing(controller: &Controller) -> bool {
+    controller.passes.close();
+    _ = timeout(FINISH_PASSES, controller.passes.wait()).await;
+    _ = timeout(FINISH_EVENTS, controller.events.flush()).await;
+    controller.leadership.resign();
+    controller.writer.in_flight.close();
+    timeout(FINISH_WRITES, controller.writer.in_flight.wait()).await.is_ok()
 }
 
 /// The Pod's name, and a part that no earlier process in that Pod had.

@@ -11,101 +11,102 @@ use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::StoreReader;
 use trimtab_kube::events::PendingEvent;
 
-use super::Controller;
 use super::event_filter::Notice;
 use super::explain::{PassResult, describe_write};
+use super::state::Controller;
 
 /// How long to wait for a rival to show its hand, and how often to look.
 const RIVAL_WAIT: Duration = Duration::from_secs(10);
 const RIVAL_GLANCE: Duration = Duration::from_millis(500);
 
-impl Controller {
-    pub(super) fn report(
-        self: &Arc<Self>,
-        pass: &Pass,
-        cause: &Cause,
-        write_loop: Option<WriteLoop>,
-    ) {
-        let (plugin, subject) = (pass.plugin.name(), &pass.input.subject);
-        let object = &subject.key;
-        tracing::debug!(plugin, %object, %cause, "pass: {}", PassResult::of(pass));
-        for write in pass.writes.iter().filter(|_| pass.sent) {
-            tracing::debug!(plugin, %object, "wrote: {}", describe_write(write));
-        }
-        self.pass_metrics.count(pass, write_loop.is_some());
+pub fn report(
+    controller: &Arc<Controller>,
+    pass: &Pass,
+    cause: &Cause,
+    write_loop: Option<WriteLoop>,
+) {
+    let (plugin, subject) = (pass.plugin.name(), &pass.input.subject);
+    let object = &subject.key;
+    tracing::debug!(plugin, %object, %cause, "pass: {}", PassResult::of(pass));
+    for write in pass.writes.iter().filter(|_| pass.sent) {
+        tracing::debug!(plugin, %object, "wrote: {}", describe_write(write));
+    }
+    controller.pass_metrics.count(pass, write_loop.is_some());
 
-        let about = |event| PendingEvent {
-            plugin: plugin.to_owned(),
-            subject: subject.reference.clone(),
-            uid: subject.object.uid().to_owned(),
-            event,
-        };
-        for notice in self.last_passes.keep(pass, cause, Notice::all_of(pass, write_loop)) {
-            match notice {
-                Notice::Planned(write) => tracing::info!(plugin, %object, "would {write}"),
-                Notice::Event(event) | Notice::Problem(event) => self.say(about(event), pass.sent),
-                Notice::Slowed(write_loop) => {
-                    let pending = about(slowed_event(String::new()));
-                    let controller = self.clone();
-                    self.runtime
-                        .spawn_blocking(move || controller.say_slowed(pending, &write_loop));
-                }
+    let about = |event| PendingEvent {
+        plugin: plugin.to_owned(),
+        subject: subject.reference.clone(),
+        uid: subject.object.uid().to_owned(),
+        event,
+    };
+    for notice in controller.last_passes.keep(pass, cause, Notice::all_of(pass, write_loop)) {
+        match notice {
+            Notice::Planned(write) => tracing::info!(plugin, %object, "would {write}"),
+            Notice::Event(event) | Notice::Problem(event) => {
+                say(controller, about(event), pass.sent)
+            }
+            Notice::Slowed(write_loop) => {
+                let pending = about(slowed_event(String::new()));
+                let shared = controller.clone();
+                controller
+                    .runtime
+                    .spawn_blocking(move || say_slowed(&shared, pending, &write_loop));
             }
         }
     }
+}
 
-    fn say(&self, pending: PendingEvent, as_event: bool) {
-        let PendingEvent { plugin, subject, event, .. } = &pending;
-        let Event { warning, reason, message } = &**event;
-        match warning {
-            true => tracing::warn!(plugin, object = %subject, "{reason}: {message}"),
-            false => tracing::info!(plugin, object = %subject, "{reason}: {message}"),
-        }
-        if as_event {
-            self.events.raise(pending);
+fn say(controller: &Controller, pending: PendingEvent, as_event: bool) {
+    let PendingEvent { plugin, subject, event, .. } = &pending;
+    let Event { warning, reason, message } = &**event;
+    match warning {
+        true => tracing::warn!(plugin, object = %subject, "{reason}: {message}"),
+        false => tracing::info!(plugin, object = %subject, "{reason}: {message}"),
+    }
+    if as_event {
+        controller.events.raise(pending);
+    }
+}
+
+fn say_slowed(controller: &Controller, mut pending: PendingEvent, write_loop: &WriteLoop) {
+    let rivals = rivals(controller, &pending.plugin, write_loop).join(", ");
+    let by = if rivals.is_empty() { rivals } else { format!(" by {rivals}") };
+    let delay = format_duration(write_loop.delay);
+    pending.event = slowed_event(format!("{write_loop}{by}; the next pass waits {delay}"));
+    say(controller, pending, true);
+}
+
+/// We have only just written, so the field is ours until the rival writes again.
+fn rivals(controller: &Controller, plugin: &str, write_loop: &WriteLoop) -> Vec<String> {
+    let started = Instant::now();
+    while matches!(write_loop.kind, WriteLoopKind::Reverted | WriteLoopKind::Recreated)
+        && started.elapsed() < write_loop.delay.min(RIVAL_WAIT)
+    {
+        match controller.store.rival_managers(&write_loop.target, &write_loop.field, plugin) {
+            Ok(rivals) if rivals.is_empty() => std::thread::sleep(RIVAL_GLANCE),
+            rivals => return rivals.unwrap_or_default(),
         }
     }
+    Vec::new()
+}
 
-    fn say_slowed(&self, mut pending: PendingEvent, write_loop: &WriteLoop) {
-        let rivals = self.rivals(&pending.plugin, write_loop).join(", ");
-        let by = if rivals.is_empty() { rivals } else { format!(" by {rivals}") };
-        let delay = format_duration(write_loop.delay);
-        pending.event = slowed_event(format!("{write_loop}{by}; the next pass waits {delay}"));
-        self.say(pending, true);
-    }
-
-    /// We have only just written, so the field is ours until the rival writes again.
-    fn rivals(&self, plugin: &str, write_loop: &WriteLoop) -> Vec<String> {
-        let started = Instant::now();
-        while matches!(write_loop.kind, WriteLoopKind::Reverted | WriteLoopKind::Recreated)
-            && started.elapsed() < write_loop.delay.min(RIVAL_WAIT)
-        {
-            match self.store.rival_managers(&write_loop.target, &write_loop.field, plugin) {
-                Ok(rivals) if rivals.is_empty() => std::thread::sleep(RIVAL_GLANCE),
-                rivals => return rivals.unwrap_or_default(),
+/// Says when a plugin begins or ceases to wait for one of its kinds.
+pub fn report_listing(
+    controller: &Controller,
+    plugin: Arc<str>,
+    kind: GroupKind,
+    error: Option<ReadError>,
+) {
+    let error = error.or_else(|| controller.store.kind(&kind).err());
+    let wait = error.as_ref().map(ReadError::to_string);
+    if controller.last_passes.note_wait(plugin.clone(), kind.clone(), wait) {
+        let plugin = &*plugin;
+        match error {
+            None => tracing::info!(plugin, "reconciling {kind}"),
+            Some(ReadError::UnknownKind) => {
+                tracing::info!(plugin, "waiting for {kind} to be served")
             }
-        }
-        Vec::new()
-    }
-
-    /// Says when a plugin begins or ceases to wait for one of its kinds.
-    pub(super) fn report_listing(
-        &self,
-        plugin: Arc<str>,
-        kind: GroupKind,
-        error: Option<ReadError>,
-    ) {
-        let error = error.or_else(|| self.store.kind(&kind).err());
-        let wait = error.as_ref().map(ReadError::to_string);
-        if self.last_passes.note_wait(plugin.clone(), kind.clone(), wait) {
-            let plugin = &*plugin;
-            match error {
-                None => tracing::info!(plugin, "reconciling {kind}"),
-                Some(ReadError::UnknownKind) => {
-                    tracing::info!(plugin, "waiting for {kind} to be served")
-                }
-                Some(error) => tracing::warn!(plugin, "cannot list {kind}: {error}"),
-            }
+            Some(error) => tracing::warn!(plugin, "cannot list {kind}: {error}"),
         }
     }
 }

@@ -10,8 +10,8 @@ use axum::{Json, Router};
 use http::uri::Authority;
 use http::{HeaderMap, StatusCode, header};
 
-use super::Controller;
 use super::explain::{ExplainRequest, ExplainResponse};
+use super::state::Controller;
 use crate::http::ApiError;
 
 /// A shorter outage is ridden out without leaving the Service.
@@ -24,7 +24,7 @@ pub fn probes(controller: &Arc<Controller>) -> Router {
         for_health.engine.next_due();
         "ok\n"
     };
-    let readiness = async move || match for_readiness.unready() {
+    let readiness = async move || match unready(&for_readiness) {
         Some(why) => Err(ApiError::unavailable(why)),
         None => Ok("ok\n"),
     };
@@ -57,17 +57,15 @@ fn is_addressed_to_loopback(headers: &HeaderMap) -> bool {
     })
 }
 
-impl Controller {
-    fn unready(&self) -> Option<String> {
-        match self.store.outage() {
-            _ if self.stop.is_cancelled() => Some("it is stopping".to_owned()),
-            Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
-            _ if !self.has_connected.load(Ordering::Relaxed) => {
-                Some("the API server has not answered yet".to_owned())
-            }
-            Some(_) => None,
-            None if self.is_working() => None,
-            None => self.lease_error.lock().clone(),
+fn unready(controller: &Controller) -> Option<String> {
+    match controller.store.outage() {
+        _ if controller.stop.is_cancelled() => Some("it is stopping".to_owned()),
+        Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
+        _ if !controller.has_connected.load(Ordering::Relaxed) => {
+            Some("the API server has not answered yet".to_owned())
         }
+        Some(_) => None,
+        None if controller.is_working() => None,
+        None => controller.lease_error.lock().clone(),
     }
 }

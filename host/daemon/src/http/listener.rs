@@ -76,7 +76,7 @@ impl Listener {
                     let is_full = connections.len() >= MAX_CONNECTIONS;
                     let router = if is_full { turning_away() } else { router.clone() };
                     let connection =
-                        Connection { router, keep_alive: !is_full, stop: stop.child_token() };
+                        ClientConnection { router, keep_alive: !is_full, stop: stop.child_token() };
                     connections.spawn(connection.open(stream, tls.as_ref().map(Tls::acceptor)));
                 }
                 Err(error) => {
@@ -99,13 +99,13 @@ fn turning_away() -> Router {
     })
 }
 
-struct Connection {
+struct ClientConnection {
     router: Router,
     keep_alive: bool,
     stop: CancellationToken,
 }
 
-impl Connection {
+impl ClientConnection {
     async fn open(self, stream: Box<dyn Stream>, tls: Option<TlsAcceptor>) {
         let Some(tls) = tls else { return self.serve(stream, false).await };
         let handshake = timeout(CLIENT_TIMEOUT, tls.accept(stream));

@@ -15,16 +15,16 @@ const MAX_SERIES: usize = 1000;
 const MAX_VALUE_BYTES: usize = 256;
 
 /// Sorted by key.
-type Labels = Vec<(String, String)>;
+type SeriesLabels = Vec<(String, String)>;
 
 #[derive(Default)]
-pub struct Custom {
+pub struct CustomMetrics {
     /// By name and labels. A counter holds its sum.
-    series: BTreeMap<(String, Labels), Measure>,
+    series: BTreeMap<(String, SeriesLabels), Measure>,
     pub dropped: u64,
 }
 
-impl Custom {
+impl CustomMetrics {
     pub fn record(&mut self, metric: &Masked<Metric>) {
         let Metric { name, labels, value } = &**metric;
         // To Prometheus an empty label is no label, and a counter's name gets its suffix anyway.
@@ -45,7 +45,7 @@ impl Custom {
 /// Where a name is used for both a counter and a gauge, only the kind that sorts first is shown.
 pub fn encode<'a>(
     out: &mut DescriptorEncoder,
-    plugins: impl Iterator<Item = (&'a str, &'a Custom)>,
+    plugins: impl Iterator<Item = (&'a str, &'a CustomMetrics)>,
 ) -> fmt::Result {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for (plugin, custom) in plugins {

@@ -1,0 +1,110 @@
+//! The parts of a running controller.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use trimtab_core::clock::Clock;
+use trimtab_core::engine::{Engine, EngineOptions};
+use trimtab_kube::KubernetesStore;
+use trimtab_kube::election::LeaseError;
+use trimtab_kube::events::Events;
+use trimtab_kube::leadership::Leadership;
+use trimtab_kube::lease::Lease;
+use trimtab_load::{LivePlugins, Loader, SpecProvider};
+
+use super::access_review;
+use super::brakes::LimitedWriter;
+use super::last_pass::LastPasses;
+use super::metrics::PassMetrics;
+use super::settings::ControllerSettings;
+
+/// How many times a subject may write the same value again before it is slowed.
+const REPEAT_LIMIT: u32 = 4;
+
+/// What the controller's tasks share.
+pub struct Controller {
+    pub plugins: Arc<LivePlugins>,
+    pub store: Arc<KubernetesStore>,
+    pub writer: Arc<LimitedWriter>,
+    pub engine: Arc<Engine>,
+    pub leadership: Arc<Leadership>,
+    pub lease: Lease,
+    pub lease_error: LeaseError,
+    pub events: Events,
+    pub last_passes: LastPasses,
+    pub pass_metrics: PassMetrics,
+    pub dry_run: bool,
+    /// Whether the API server has answered yet.
+    pub has_connected: AtomicBool,
+    pub passes: TaskTracker,
+    pub stop: CancellationToken,
+    pub runtime: Handle,
+}
+
+impl Controller {
+    pub async fn new(
+        settings: &ControllerSettings,
+        loader: Loader,
+        provider: Box<dyn SpecProvider>,
+        identity: &str,
+    ) -> Result<Arc<Self>> {
+        let (connection, runtime) = (settings.connect().await?, Handle::current());
+        let (leadership, lease) = (Arc::<Leadership>::default(), settings.lease(&connection));
+        let gate = leadership.clone();
+        let options = trimtab_kube::StoreOptions {
+            namespace: settings.namespace.clone(),
+            may_write: Arc::new(move || gate.is_leading()),
+            ..Default::default()
+        };
+        let store = Arc::new(KubernetesStore::new(connection.clone(), runtime.clone(), options));
+        let check = access_review::against_rbac(settings, connection.clone(), store.clone());
+        let plugins = spawn_blocking(move || LivePlugins::start(loader, provider, check)).await??;
+        let writer = Arc::new(LimitedWriter::new(
+            store.clone(),
+            leadership.clone(),
+            lease.clone(),
+            runtime.clone(),
+        ));
+        let options = EngineOptions {
+            namespace: settings.namespace.clone(),
+            shard: settings.shard.clone(),
+            concurrency: settings.concurrency,
+            repeat_limit: REPEAT_LIMIT,
+            dry_run: settings.dry_run,
+            ..Default::default()
+        };
+        let names: Vec<_> = plugins.current().iter().map(|l| l.plugin.name().to_owned()).collect();
+        tracing::info!("running {} against {}", names.join(", "), connection.url());
+        Ok(Arc::new(Self {
+            engine: Engine::new(store.clone(), writer.clone(), Clock::system(), options),
+            events: Events::start(connection, identity.to_owned(), leadership.clone()),
+            plugins,
+            store,
+            writer,
+            leadership,
+            lease,
+            lease_error: LeaseError::default(),
+            last_passes: LastPasses::default(),
+            pass_metrics: PassMetrics::default(),
+            dry_run: settings.dry_run,
+            has_connected: AtomicBool::new(false),
+            passes: TaskTracker::new(),
+            stop: CancellationToken::new(),
+            runtime,
+        }))
+    }
+
+    /// Whether passes are run here.
+    pub fn is_working(&self) -> bool {
+        self.dry_run || self.leadership.is_leading()
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.has_connected.load(Ordering::Relaxed) && self.store.outage().is_none()
+    }
+}
