@@ -27,7 +27,7 @@ fn a_web_page_cannot_call_it() {
 }
 
 #[test]
-fn the_token_guards_the_plugin_routes_and_follows_its_file() {
+fn the_plugin_routes_need_the_token_which_follows_its_file() {
     let project = with_probe(json!({}));
     project.write("token", " \n");
     project.trimtab("serve --listen 127.0.0.1:0 --token-file token").exits(2, &["one token"]);

@@ -60,7 +60,8 @@ fn an_emptied_configuration_does_not_turn_the_built_ins_on() {
 
 #[test]
 fn policies_that_are_cut_short_do_not_let_everything_in() {
-    let (project, whole) = (Project::new(), policy("never", "configmaps", "false", "Deny"));
+    let project = Project::new();
+    let whole = policy("never", "configmaps", "false", "Deny");
     project.write_objects("p.jsonl", &whole);
     let server = Server::start(&project, "--policies p.jsonl");
     project.write_objects("p.jsonl", &whole[..1]);

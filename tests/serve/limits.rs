@@ -21,7 +21,8 @@ fn a_slow_client_is_cut_off() {
 
 #[test]
 fn a_stuck_plugin_sheds_its_load_and_delays_no_other() {
-    let (project, mut stuck) = (Project::new(), probe(json!({})));
+    let project = Project::new();
+    let mut stuck = probe(json!({}));
     stuck["limits"] = json!({"time": "8s"});
     project.configure(json!({"probe": stuck}));
     let server = Server::start(&project, "--concurrency 1");
@@ -68,7 +69,8 @@ fn a_connection_beyond_the_limit_is_told_so() {
 #[test]
 fn a_request_in_progress_is_answered_before_it_stops() {
     let project = Project::new();
-    let (mut server, body) = (Server::start(&project, ""), r#"{"objects": []}"#);
+    let mut server = Server::start(&project, "");
+    let body = r#"{"objects": []}"#;
     let mut stream = server.begin(&head("/v1/run", body.len(), "expect: 100-continue\r\n"));
     stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).unwrap();
     server.terminate();

@@ -133,7 +133,8 @@ fn no_request_fails_while_policies_are_swapped() {
     let install =
         |name| project.write_objects("p.jsonl", &policy(name, "configmaps", "false", "Deny"));
     install("first");
-    let (server, done) = (Server::start(&project, "--policies p.jsonl"), AtomicBool::new(false));
+    let server = Server::start(&project, "--policies p.jsonl");
+    let done = AtomicBool::new(false);
     let denial = || {
         let response = server.admit("policy", &scripted("ConfigMap", json!({})));
         let message = response["status"]["message"].as_str().unwrap().to_owned();

@@ -94,7 +94,7 @@ fn a_forbidden_kind_is_unavailable_until_it_can_be_both_listed_and_watched() {
     let ours = robot(cluster, false);
     cluster.apply(&ours.object("a", data("1")));
     assert!(assert_unavailable(ours.names(&ours.scope())).contains("cannot list"));
-    assert!(ours.store.watches()[0].trouble.is_some());
+    assert!(ours.store.watches()[0].error.is_some());
     assert_refused(ours.create("b", data("1")), "Forbidden");
 
     allow(cluster, &ours.namespace, "list", "configmaps");
@@ -109,7 +109,7 @@ fn a_forbidden_kind_is_unavailable_until_it_can_be_both_listed_and_watched() {
 }
 
 #[test]
-fn a_narrow_feed_outlives_the_right_to_the_wide_watch_that_served_it() {
+fn a_narrow_scope_outlives_the_right_to_the_wide_watch_that_served_it() {
     let Some(cluster) = Cluster::shared() else { return };
     let namespace = cluster.new_namespace("revoked");
     let options = StoreOptions { silence_timeout: Duration::from_secs(4), ..options() };
@@ -129,7 +129,7 @@ fn a_narrow_feed_outlives_the_right_to_the_wide_watch_that_served_it() {
     rules[0]["resourceNames"] = json!(["a"]);
     cluster.patch(&role, &json!({"rules": rules}));
     ours.await_kind_change();
-    eventually("the wide feed is refused", || ours.names(&ours.scope()).is_err());
+    eventually("the wide scope is refused", || ours.names(&ours.scope()).is_err());
     ours.await_names(&only_a, &["a"]);
     cluster.apply(&ours.object("a", data("2")));
     ours.await_heard("~a");

@@ -13,7 +13,8 @@ use crate::support::cluster::{Cluster, Proxy, eventually};
 
 /// It has synced on `changed`, `kept` and `vanished`. It polls for kinds only once.
 fn behind_a_proxy(cluster: &Cluster, options: StoreOptions) -> (Rig, Proxy) {
-    let (proxy, namespace) = (cluster.proxy(), cluster.new_namespace("faults"));
+    let proxy = cluster.proxy();
+    let namespace = cluster.new_namespace("faults");
     let options = StoreOptions { discovery_interval: Duration::from_secs(3600), ..options };
     let ours = Rig::connect(&proxy.kubeconfig(&cluster.kubeconfig()), &namespace, options);
     let names = ["changed", "kept", "vanished"];
@@ -94,7 +95,7 @@ fn a_restart_of_the_server_is_ridden_out_and_a_410_leads_to_a_relist() {
 
     proxy.restore();
     assert_catches_up(&ours);
-    assert!(std::sync::Arc::ptr_eq(&kept, &ours.get("kept").unwrap()));
+    assert!(Arc::ptr_eq(&kept, &ours.get("kept").unwrap()));
     newcomer.await_kind_change();
     newcomer.await_names(&newcomer.scope(), &["came", "changed", "kept"]);
     assert_eq!(newcomer.store.outage(), None);

@@ -65,14 +65,15 @@ impl Rig {
 
 impl<S: Store + ?Sized> Rig<S> {
     pub fn new(store: Arc<S>, namespace: &str) -> Self {
-        let rig = Self::unheard(store, namespace, "ours");
+        let rig = Self::without_handler(store, namespace, "ours");
         let heard = rig.heard.clone();
         rig.store.set_event_handler(Arc::new(move |change| heard.lock().push(change.clone())));
         rig
     }
 
-    pub fn unheard(store: Arc<S>, namespace: &str, plugin: &'static str) -> Self {
-        let (namespace, kind) = (namespace.to_owned(), GroupKind::new("", "ConfigMap"));
+    pub fn without_handler(store: Arc<S>, namespace: &str, plugin: &'static str) -> Self {
+        let namespace = namespace.to_owned();
+        let kind = GroupKind::new("", "ConfigMap");
         Self { store, namespace, plugin, kind, connection: None, heard: Arc::default() }
     }
 
@@ -97,7 +98,8 @@ impl<S: Store + ?Sized> Rig<S> {
     }
 
     pub fn selecting(&self, selector: &str) -> WatchScope {
-        let (namespace, selector) = (Some(self.namespace.clone()), selector.parse().unwrap());
+        let namespace = Some(self.namespace.clone());
+        let selector = selector.parse().unwrap();
         WatchScope { filter: ScopeFilter { namespace, name: None, selector }, ..self.whole() }
     }
 
@@ -139,7 +141,8 @@ impl<S: Store + ?Sized> Rig<S> {
     }
 
     pub fn write(&self, name: &str, operation: Operation) -> Written {
-        let (kind, plugin) = (self.whole().kind, self.plugin.to_owned());
+        let kind = self.whole().kind;
+        let plugin = self.plugin.to_owned();
         self.store.write(&Write { kind, target: self.target(name), plugin, operation })
     }
 
@@ -206,7 +209,7 @@ impl<S: Store + ?Sized> Rig<S> {
     /// Waits until the listener has heard of the kind itself, and forgets that it has.
     #[track_caller]
     pub fn await_kind_change(&self) {
-        eventually("the listener hears of the kind", || {
+        eventually("the event handler hears of the kind", || {
             let is_it = |change: &mut WatchEvent| matches!(change, WatchEvent::Kind(id) if *id == self.kind);
             self.heard.lock().extract_if(.., is_it).count() > 0
         });

@@ -7,7 +7,7 @@ use trimtab_contract::GroupKind;
 use trimtab_contract::cluster::ReadError;
 use trimtab_core::clock::Clock;
 use trimtab_core::store::memory::MemoryStore;
-use trimtab_core::store::{ApplyPrecondition, ListFilter, ScopeFilter, WatchScope};
+use trimtab_core::store::{ApplyPrecondition, CachedObject, ListFilter, ScopeFilter, WatchScope};
 
 use super::rig::{Rig, Store, assert_conflict, assert_refused, data, options};
 use crate::support::cluster::{Cluster, crd, eventually};
@@ -20,7 +20,7 @@ type Pair = [Rig<dyn Store>; 2];
 fn in_memory() -> Pair {
     let store = Arc::new(MemoryStore::new(Clock::system(), false));
     store.serve(&crd(GROUP, "Widget").into());
-    [Rig::new(store.clone(), "suite"), Rig::unheard(store, "suite", "other")]
+    [Rig::new(store.clone(), "suite"), Rig::without_handler(store, "suite", "other")]
 }
 
 fn on_a_cluster() -> Option<Pair> {
@@ -29,7 +29,7 @@ fn on_a_cluster() -> Option<Pair> {
     CRD.call_once(|| cluster.install_crd(&crd(GROUP, "Widget")));
     let namespace = cluster.new_namespace("suite");
     let store = || Rig::connect(&cluster.kubeconfig(), &namespace, options()).store;
-    Some([Rig::new(store(), &namespace), Rig::unheard(store(), &namespace, "other")])
+    Some([Rig::new(store(), &namespace), Rig::without_handler(store(), &namespace, "other")])
 }
 
 macro_rules! on_both_stores {
@@ -45,13 +45,13 @@ macro_rules! on_both_stores {
 
 on_both_stores! {
     kinds_are_described_alike,
-    reads_are_sorted_filtered_and_kept_to_their_feed,
-    the_listener_hears_each_change_once_and_a_write_before_it_returns,
+    reads_are_sorted_filtered_and_kept_to_their_scope,
+    the_event_handler_hears_each_change_once_and_a_write_before_it_returns,
     nothing_is_written_over_an_object_that_appeared_meanwhile,
     an_apply_neither_resurrects_nor_touches_a_namesake,
     an_apply_removes_what_it_drops_and_keeps_the_fields_of_others,
-    a_contested_field_is_named_and_only_force_takes_it,
-    guards_stop_stale_writes_and_reads_then_show_the_newer_object,
+    a_conflicting_field_is_named_and_only_force_takes_it,
+    preconditions_stop_stale_writes_and_reads_then_show_the_newer_object,
     status_is_written_apart_from_the_rest,
     a_finalizer_holds_an_object_until_it_is_removed,
     a_dependent_goes_with_its_owner,
@@ -75,7 +75,7 @@ fn kinds_are_described_alike([ours, _]: Pair) {
     assert_eq!(ours.store.kinds_named("Nothing"), Ok(Vec::new()));
 }
 
-fn reads_are_sorted_filtered_and_kept_to_their_feed([ours, other]: Pair) {
+fn reads_are_sorted_filtered_and_kept_to_their_scope([ours, other]: Pair) {
     for (name, tier) in [("c", "web"), ("a", "web"), ("b", "db")] {
         other.add(name, json!({"metadata": {"labels": {"tier": tier}}}));
     }
@@ -92,7 +92,7 @@ fn reads_are_sorted_filtered_and_kept_to_their_feed([ours, other]: Pair) {
     assert!(!found.json().contains("managedFields"));
 }
 
-fn the_listener_hears_each_change_once_and_a_write_before_it_returns([ours, other]: Pair) {
+fn the_event_handler_hears_each_change_once_and_a_write_before_it_returns([ours, other]: Pair) {
     assert!(ours.get("a").is_none());
     let first = ours.add("a", data("1"));
     assert_eq!(ours.heard(), ["+a"]);
@@ -159,7 +159,7 @@ fn an_apply_removes_what_it_drops_and_keeps_the_fields_of_others([ours, other]: 
     assert_eq!(applied.parse()["data"], json!({"kept": "2", "theirs": "1"}));
 }
 
-fn a_contested_field_is_named_and_only_force_takes_it([ours, other]: Pair) {
+fn a_conflicting_field_is_named_and_only_force_takes_it([ours, other]: Pair) {
     let own = ours.add("a", data("ours"));
     other.merge(&own, data("theirs")).unwrap();
     let message = assert_refused(ours.reapply(&own, data("ours")), "Conflict");
@@ -169,7 +169,7 @@ fn a_contested_field_is_named_and_only_force_takes_it([ours, other]: Pair) {
     assert_eq!(forced.unwrap().unwrap().parse()["data"]["key"], "ours");
 }
 
-fn guards_stop_stale_writes_and_reads_then_show_the_newer_object([ours, other]: Pair) {
+fn preconditions_stop_stale_writes_and_reads_then_show_the_newer_object([ours, other]: Pair) {
     let (ours, other) = (ours.about(GROUP, "Widget"), other.about(GROUP, "Widget"));
     assert!(ours.get("a").is_none());
     let stale = ours.add("a", data("1"));
@@ -200,8 +200,8 @@ fn status_is_written_apart_from_the_rest([ours, _]: Pair) {
     assert!(made.parse()["status"].is_null());
     let both = json!({"spec": {"size": 2}, "status": {"ready": true}});
     let reported = ours.merge(&made, both).unwrap().unwrap();
-    let summary = |stored: &trimtab_core::store::CachedObject| {
-        let object = stored.parse();
+    let summary = |cached: &CachedObject| {
+        let object = cached.parse();
         json!([object.generation(), object["spec"]["size"], object["status"]["ready"]])
     };
     assert_eq!(summary(&reported), json!([1, 1, true]));

@@ -75,7 +75,8 @@ fn overlapping_watches_tell_a_change_once_and_give_way_to_a_wider_one() {
 #[test]
 fn a_write_shows_at_every_version_that_is_read() {
     let Some(cluster) = Cluster::shared() else { return };
-    let (proxy, namespace) = (cluster.proxy(), cluster.new_namespace("versions"));
+    let proxy = cluster.proxy();
+    let namespace = cluster.new_namespace("versions");
     let ours = Rig::connect(&proxy.kubeconfig(&cluster.kubeconfig()), &namespace, options());
     let ours = ours.about("autoscaling", "HorizontalPodAutoscaler");
     let old = WatchScope { version: "v1".to_owned(), ..ours.scope() };

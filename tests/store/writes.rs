@@ -36,8 +36,8 @@ fn an_adoption_deletes_nothing_and_makes_the_applied_fields_ours_alone() {
         let data = &dropped.parse()["data"];
         assert!(data["ours"].is_null() && data["unmentioned"] == "1", "{name}: {data}");
     }
-    let rivals = ours.store.rival_managers(&ours.target("server-side"), "/data", "ours");
-    assert_eq!(rivals.unwrap(), ["operator"]);
+    let managers = ours.store.other_field_managers(&ours.target("server-side"), "/data", "ours");
+    assert_eq!(managers.unwrap(), ["operator"]);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn an_adoption_in_memory_takes_over_from_kubectl_too() {
 }
 
 #[test]
-fn a_rival_is_named_with_the_field_that_it_holds() {
+fn another_field_manager_is_named_with_the_field_that_it_holds() {
     let Some(cluster) = Cluster::shared() else { return };
     let ours = Rig::on(cluster, options()).about("", "PodTemplate");
     let with = |containers| json!({"template": {"spec": {"containers": containers}}});
@@ -67,10 +67,11 @@ fn a_rival_is_named_with_the_field_that_it_holds() {
 
     let message = assert_refused(ours.reapply(&own, both), "Conflict");
     assert_eq!(message, r#"updater has set .template.spec.containers[name="b"].image"#);
-    let rivals = |pointer| ours.store.rival_managers(&ours.target("pod"), pointer, "ours").unwrap();
-    assert_eq!(rivals("/template/spec/containers/1/image"), ["updater"]);
-    assert_eq!(rivals("/template/spec/containers"), ["updater"]);
-    assert!(rivals("/template/spec/containers/0/image").is_empty());
+    let managers =
+        |pointer| ours.store.other_field_managers(&ours.target("pod"), pointer, "ours").unwrap();
+    assert_eq!(managers("/template/spec/containers/1/image"), ["updater"]);
+    assert_eq!(managers("/template/spec/containers"), ["updater"]);
+    assert!(managers("/template/spec/containers/0/image").is_empty());
 }
 
 #[test]

@@ -30,10 +30,10 @@ pub struct Election {
     error: LeaseError,
     /// As our last renewal left it.
     held: Option<Object>,
-    rival: Option<Rival>,
+    other: Option<OtherHolder>,
 }
 
-struct Rival {
+struct OtherHolder {
     spec: Value,
     expires: Instant,
 }
@@ -48,15 +48,15 @@ impl Election {
     ) -> Self {
         let lease = Lease { deadline: duration / 3, ..lease };
         *error.lock() = Some(format!("the {lease} has not been read yet"));
-        Self { lease, identity, duration, leadership, error, held: None, rival: None }
+        Self { lease, identity, duration, leadership, error, held: None, other: None }
     }
 
     /// Stands for election until `release` is cancelled, and then gives up the Lease.
     pub async fn run(mut self, release: CancellationToken) {
         let mut was_leading = false;
         loop {
-            let round = self.round().await;
-            let error = round.err().map(|why| format!("cannot use the {}: {why}", self.lease));
+            let attempt = self.acquire_or_renew().await;
+            let error = attempt.err().map(|why| format!("cannot use the {}: {why}", self.lease));
             let known = std::mem::replace(&mut *self.error.lock(), error.clone());
             if let Some(why) = error.filter(|why| known.as_ref() != Some(why)) {
                 tracing::warn!("{why}");
@@ -81,7 +81,7 @@ impl Election {
         }
     }
 
-    async fn round(&mut self) -> Result<(), RequestError> {
+    async fn acquire_or_renew(&mut self) -> Result<(), RequestError> {
         if let Some(held) = self.held.take()
             && self.claim(held).await?
         {
@@ -101,22 +101,24 @@ impl Election {
         match lease.text(HOLDER).unwrap_or_default() {
             // Whoever held a Lease that was deleted may not have noticed yet.
             _ if lease.uid().is_empty() => {}
-            holder if holder.is_empty() || holder == self.identity => self.rival = None,
-            _ if self.rival.as_ref().is_some_and(|rival| rival.spec == *spec) => {}
+            holder if holder.is_empty() || holder == self.identity => self.other = None,
+            _ if self.other.as_ref().is_some_and(|other| other.spec == *spec) => {}
             holder => {
-                if self.rival.as_ref().is_none_or(|rival| rival.spec["holderIdentity"] != holder) {
+                if self.other.as_ref().is_none_or(|other| other.spec["holderIdentity"] != holder) {
                     tracing::info!("standing by: {holder} holds the {}", self.lease);
                 }
                 let theirs = lease.at(DURATION).as_u64().map_or(self.duration, Duration::from_secs);
-                self.rival = Some(Rival { spec: spec.clone(), expires: Instant::now() + theirs });
+                self.other =
+                    Some(OtherHolder { spec: spec.clone(), expires: Instant::now() + theirs });
             }
         }
-        self.rival.as_ref().is_some_and(|rival| Instant::now() < rival.expires)
+        self.other.as_ref().is_some_and(|other| Instant::now() < other.expires)
     }
 
     /// Takes or renews it. `false` if someone else changed it first.
     async fn claim(&mut self, mut lease: Object) -> Result<bool, RequestError> {
-        let (sent, now) = (Instant::now(), micro_time());
+        let sent = Instant::now();
+        let now = micro_time();
         if lease.text(HOLDER) != Some(&self.identity) {
             let transitions = lease.at(TRANSITIONS).as_u64().map_or(0, |count| count + 1);
             lease.set(TRANSITIONS, transitions);

@@ -32,35 +32,35 @@ pub struct PendingEvent {
     pub event: Masked<Event>,
 }
 
-enum Message {
+enum QueueItem {
     Send(Box<PendingEvent>),
     Flushed(oneshot::Sender<()>),
 }
 
 #[derive(Clone)]
-pub struct Events(mpsc::Sender<Message>);
+pub struct Events(mpsc::Sender<QueueItem>);
 
 impl Events {
     pub fn start(connection: Connection, identity: String, leadership: Arc<Leadership>) -> Self {
         let (queue, queued) = mpsc::channel(QUEUE);
-        let sender = Sender { connection, identity, leadership, sent: HashMap::new() };
+        let sender = EventSender { connection, identity, leadership, sent: HashMap::new() };
         tokio::spawn(sender.run(queued));
         Self(queue)
     }
 
     /// Events are a courtesy: when too many wait, this one is dropped.
     pub fn raise(&self, pending: PendingEvent) {
-        _ = self.0.try_send(Message::Send(Box::new(pending)));
+        _ = self.0.try_send(QueueItem::Send(Box::new(pending)));
     }
 
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
-        _ = self.0.send(Message::Flushed(done)).await;
+        _ = self.0.send(QueueItem::Flushed(done)).await;
         _ = flushed.await;
     }
 }
 
-struct Sender {
+struct EventSender {
     connection: Connection,
     identity: String,
     leadership: Arc<Leadership>,
@@ -68,21 +68,21 @@ struct Sender {
     sent: HashMap<PendingEvent, (String, u32)>,
 }
 
-impl Sender {
-    async fn run(mut self, mut queued: mpsc::Receiver<Message>) {
-        let mut has_complained = false;
-        while let Some(message) = queued.recv().await {
-            match message {
-                Message::Flushed(done) => _ = done.send(()),
-                Message::Send(_) if !self.leadership.is_leading() => {}
-                Message::Send(pending) => match self.send(*pending).await {
+impl EventSender {
+    async fn run(mut self, mut queued: mpsc::Receiver<QueueItem>) {
+        let mut has_warned = false;
+        while let Some(item) = queued.recv().await {
+            match item {
+                QueueItem::Flushed(done) => _ = done.send(()),
+                QueueItem::Send(_) if !self.leadership.is_leading() => {}
+                QueueItem::Send(pending) => match self.send(*pending).await {
                     // A namespace that is being deleted takes no new objects.
                     Err(why)
                         if why.code == Some(404) || why.message.contains("being terminated") => {}
-                    Err(why) if !std::mem::replace(&mut has_complained, true) => {
+                    Err(why) if !std::mem::replace(&mut has_warned, true) => {
                         tracing::warn!("cannot send Events: {why}");
                     }
-                    sent => has_complained = sent.is_err(),
+                    sent => has_warned = sent.is_err(),
                 },
             }
         }
@@ -131,8 +131,8 @@ impl Sender {
 
 /// A DNS subdomain, which the names of some kinds, such as `system:node`, are not.
 fn event_name(subject: &str) -> String {
-    let tame = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
-    let stem: String = subject.chars().take(63).map(tame).collect();
+    let to_dns = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
+    let stem: String = subject.chars().take(63).map(to_dns).collect();
     let name = format!("{}.{:016x}", stem.trim_matches('-'), rand::random::<u64>());
     name.trim_start_matches('.').to_owned()
 }

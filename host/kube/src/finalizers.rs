@@ -51,20 +51,20 @@ pub struct ReleaseResult {
 
 impl Release<'_> {
     pub fn run(&self) -> Result<ReleaseResult> {
-        let (served, silent_groups) = self.store.served_kinds()?;
+        let (served, stale_groups) = self.store.served_kinds()?;
         let mut outcome = ReleaseResult::default();
         if self.kinds.is_empty() {
-            let silent = |group| format!("cannot search {group}: its server does not answer");
-            outcome.problems.extend(silent_groups.iter().map(silent));
+            let problem = |group| format!("cannot search {group}: its server does not answer");
+            outcome.problems.extend(stale_groups.iter().map(problem));
         }
-        for word in self.kinds {
-            let is_served = served.iter().any(|kind| word.matches(&kind.id, &kind.plural));
-            ensure!(is_served, "--kind {word}: the cluster serves no such kind");
+        for named in self.kinds {
+            let is_served = served.iter().any(|kind| named.matches(&kind.id, &kind.plural));
+            ensure!(is_served, "--kind {named}: the cluster serves no such kind");
         }
         let wanted = served.iter().filter(|kind| {
             (kind.namespaced || self.namespace.is_none())
                 && (self.kinds.is_empty()
-                    || self.kinds.iter().any(|word| word.matches(&kind.id, &kind.plural)))
+                    || self.kinds.iter().any(|named| named.matches(&kind.id, &kind.plural)))
         });
         for kind in wanted {
             let holders = self.holders(kind, &mut outcome.other_plugins).unwrap_or_else(|error| {
@@ -83,9 +83,10 @@ impl Release<'_> {
 
     fn holders(&self, kind: &Kind, others: &mut BTreeSet<String>) -> Result<Vec<ObjectMeta>> {
         let api = self.api(kind, self.namespace);
-        let (mut params, mut holders) = (ListParams::default().limit(PAGE_SIZE), Vec::new());
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        let mut holders = Vec::new();
         loop {
-            let Some(page) = self.ask(api.list_metadata(&params))? else { return Ok(holders) };
+            let Some(page) = self.send(api.list_metadata(&params))? else { return Ok(holders) };
             for metadata in page.items.into_iter().map(|item| item.metadata) {
                 let finalizers = metadata.finalizers.iter().flatten();
                 let plugins = finalizers.filter_map(|name| name.strip_prefix(FINALIZER_PREFIX));
@@ -137,7 +138,7 @@ impl Release<'_> {
             // A list, since the controller's own role allows no `get`.
             let api = self.api(kind, object.namespace.as_deref());
             let by_name = ListParams::default().fields(&format!("metadata.name={}", object.name));
-            let page = self.ask(api.list_metadata(&by_name)).with_context(cannot)?;
+            let page = self.send(api.list_metadata(&by_name)).with_context(cannot)?;
             let mut found = page.into_iter().flat_map(|page| page.items).map(|item| item.metadata);
             match found.find(|newer| newer.name.as_ref() == Some(&object.name)) {
                 Some(newer) => metadata = newer,
@@ -157,7 +158,7 @@ impl Release<'_> {
     }
 
     /// `None` if the kind has gone, or is one that is never stored, such as TokenReview.
-    fn ask<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
+    fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
         match self.runtime.block_on(async { tokio::time::timeout(DEADLINE, request).await }) {
             Ok(Ok(answer)) => Ok(Some(answer)),
             Ok(Err(kube::Error::Api(status))) if matches!(status.code, 404 | 405) => Ok(None),

@@ -82,7 +82,7 @@ pub fn review(
     let request = AdmissionRequest::parse(review.request.get())
         .map_err(|why| invalid(format!("request: {why}")))?;
 
-    let store = api.cluster.as_ref().unwrap_or(&api.nothing).clone();
+    let store = api.cluster.as_ref().unwrap_or(&api.empty_store).clone();
     let admission = Admission::run(store, plugin, &request, Clock::system().now());
     admission.iter().for_each(|admission| api.calls.admitted(&request, admission));
     let mut response = match &admission {

@@ -47,7 +47,8 @@ impl Lanes {
         lane: &str,
         work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let ((answer, answered), queued) = (oneshot::channel(), Instant::now());
+        let (answer, answered) = oneshot::channel();
+        let queued = Instant::now();
         let job = move || {
             if queued.elapsed() > MAX_WAIT {
                 let why = format!("the request waited more than {MAX_WAIT:?} for its turn");

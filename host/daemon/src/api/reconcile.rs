@@ -50,7 +50,8 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     }
     let ReconcileBody { subject, objects, now } = parse(body)?;
     let cluster = api.cluster.clone().filter(|_| objects.is_none());
-    let (subject, objects) = (inputs("subject", vec![subject])?, objects.unwrap_or_default());
+    let subject = inputs("subject", vec![subject])?;
+    let objects = objects.unwrap_or_default();
     let clock = Clock::stopped_at_or_now(now);
     let memory = Arc::new(MemoryStore::new(clock.clone(), false));
     files::prepare(&memory, &plugins_of(&api.plugins.current()), &subject);
@@ -94,7 +95,8 @@ fn patched(subject: Object, pass: &Pass) -> Object {
 
 pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
     let RunBody { objects, now, assume_ready } = parse(body)?;
-    let (plugins, clock) = (plugins_of(&api.plugins.current()), Clock::stopped_at_or_now(now));
+    let plugins = plugins_of(&api.plugins.current());
+    let clock = Clock::stopped_at_or_now(now);
     let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
     files::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
     let run = files::run(&store, &plugins, &clock, Default::default());

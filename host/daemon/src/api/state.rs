@@ -17,7 +17,7 @@ pub struct Api {
     pub(super) plugins: Arc<LivePlugins>,
     pub(super) cluster: Option<Arc<dyn StoreReader>>,
     /// What an admission call reads when there is no cluster.
-    pub(super) nothing: Arc<dyn StoreReader>,
+    pub(super) empty_store: Arc<dyn StoreReader>,
     pub(super) calls: CallMetrics,
     pub(super) access: Arc<Access>,
     pub(super) bodies: Bodies,
@@ -37,7 +37,7 @@ impl Api {
         Arc::new(Self {
             plugins,
             cluster,
-            nothing: Arc::new(MemoryStore::new(Clock::system(), false)),
+            empty_store: Arc::new(MemoryStore::new(Clock::system(), false)),
             calls: CallMetrics::new(metrics),
             access,
             bodies: Bodies::default(),

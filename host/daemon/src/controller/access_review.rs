@@ -16,8 +16,8 @@ use super::settings::ControllerSettings;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 const DEADLINE: Duration = Duration::from_secs(10);
-const AT_ONCE: usize = 8;
-const NAMED: usize = 5;
+const CONCURRENT_REVIEWS: usize = 8;
+const MAX_NAMED_RIGHTS: usize = 5;
 
 /// The check blocks, and fails if the API server cannot say.
 pub fn against_rbac(
@@ -25,8 +25,9 @@ pub fn against_rbac(
     connection: Connection,
     store: Arc<KubernetesStore>,
 ) -> impl Fn(&LoadedPlugin) -> Result<()> + use<> {
-    let (only, dry_run, runtime) =
-        (settings.namespace.clone(), settings.dry_run, Handle::current());
+    let namespace = settings.namespace.clone();
+    let dry_run = settings.dry_run;
+    let runtime = Handle::current();
     move |LoadedPlugin { plugin, .. }| {
         if dry_run {
             return Ok(());
@@ -34,10 +35,12 @@ pub fn against_rbac(
         let mut kinds = known_kinds(std::slice::from_ref(plugin));
         let (served, _) = store.served_kinds().context("cannot check its rights")?;
         kinds.extend(served.into_iter().map(|kind| (kind.id.clone(), Arc::unwrap_or_clone(kind))));
-        let rights = needs(plugin, &kinds, only.as_deref()).rights;
+        let rights = needs(plugin, &kinds, namespace.as_deref()).rights;
         let reviews = stream::iter(rights).map(|right| if_missing(&connection, right));
-        let missing: Vec<_> = runtime.block_on(reviews.buffered(AT_ONCE).try_collect())?;
-        let missing: Vec<_> = missing.iter().flatten().take(NAMED).map(Right::to_string).collect();
+        let missing: Vec<_> =
+            runtime.block_on(reviews.buffered(CONCURRENT_REVIEWS).try_collect())?;
+        let missing: Vec<_> =
+            missing.iter().flatten().take(MAX_NAMED_RIGHTS).map(Right::to_string).collect();
         ensure!(
             missing.is_empty(),
             "RBAC does not let the controller {}; apply the output of `trimtab manifests rbac`",

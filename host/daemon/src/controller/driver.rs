@@ -11,14 +11,14 @@ use super::reporting::{report, report_listing};
 use super::state::Controller;
 
 /// How soon the driver notices that it leads, or is to stop.
-const GLANCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Returns once the controller is told to stop. Passes may still be running then.
 pub fn drive(controller: &Arc<Controller>) {
     let mut term = controller.leadership.term();
     while !controller.stop.is_cancelled() {
         if !controller.is_working() {
-            std::thread::sleep(GLANCE);
+            std::thread::sleep(POLL_INTERVAL);
             continue;
         }
         let last_term = std::mem::replace(&mut term, controller.leadership.term());
@@ -27,17 +27,17 @@ pub fn drive(controller: &Arc<Controller>) {
             controller.engine.run_again(|_| true);
         }
         match controller.engine.take() {
-            Some(due_job) => {
+            Some(job) => {
                 let shared = controller.clone();
-                controller.passes.spawn_blocking(move || work(&shared, due_job));
+                controller.passes.spawn_blocking(move || work(&shared, job));
             }
-            None => controller.engine.wait(GLANCE),
+            None => controller.engine.wait(POLL_INTERVAL),
         }
     }
 }
 
-fn work(controller: &Arc<Controller>, due_job: DueJob) {
-    match panics::contained(|| controller.engine.work_or_recover(due_job)) {
+fn work(controller: &Arc<Controller>, job: DueJob) {
+    match panics::contained(|| controller.engine.work_or_recover(job)) {
         Ok(JobResult::Pass { pass, cause, write_loop }) => {
             report(controller, &pass, &cause, write_loop);
             // Another thread may have found the subject gone while this one reported.

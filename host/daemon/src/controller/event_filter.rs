@@ -21,7 +21,7 @@ const INTERVAL: Duration = Duration::from_secs(5 * 60);
 const MAX_REFUSALS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
+pub enum PassMessage {
     /// The plugin's own.
     Event(Masked<Event>),
     Problem(Masked<Event>),
@@ -30,34 +30,34 @@ pub enum Notice {
     Planned(String),
 }
 
-impl Notice {
+impl PassMessage {
     pub fn all_of(pass: &Pass, write_loop: Option<WriteLoop>) -> Vec<Self> {
-        let mut notices: Vec<_> = pass.events.iter().cloned().map(Self::Event).collect();
+        let mut messages: Vec<_> = pass.events.iter().cloned().map(Self::Event).collect();
         if pass.failure.is_some() {
-            notices.push(Self::problem("PluginFailed", &pass.problems()[0]));
+            messages.push(Self::problem("PluginFailed", &pass.problems()[0]));
         }
         let (stopped, refused): (Vec<_>, Vec<_>) = pass.refusals.iter().partition(|refusal| {
             RefusalReason::from(refusal.reason.as_str()) == RefusalReason::DeletionsStopped
         });
         if let Some(refusal) = stopped.first() {
-            notices.push(Self::problem(&refusal.reason, &refusal.map(|it| it.message.clone())));
+            messages.push(Self::problem(&refusal.reason, &refusal.map(|it| it.message.clone())));
         }
         for refusal in refused.iter().take(MAX_REFUSALS) {
-            notices.push(Self::problem("WriteRefused", refusal));
+            messages.push(Self::problem("WriteRefused", refusal));
         }
         if refused.len() > MAX_REFUSALS {
             let more = counted(refused.len() - MAX_REFUSALS, "more write");
-            notices.push(Self::problem(
+            messages.push(Self::problem(
                 "WriteRefused",
                 &Secrets::default().mask(format!("and {more}")),
             ));
         }
-        notices.extend(pass.retry().map(|why| Self::problem("Retrying", &why)));
-        notices.extend(write_loop.map(Self::Slowed));
+        messages.extend(pass.retry().map(|why| Self::problem("Retrying", &why)));
+        messages.extend(write_loop.map(Self::Slowed));
         if !pass.sent {
-            notices.extend(pass.writes.iter().map(describe_write).map(Self::Planned));
+            messages.extend(pass.writes.iter().map(describe_write).map(Self::Planned));
         }
-        notices
+        messages
     }
 
     fn problem(reason: &str, message: &Masked<impl ToString>) -> Self {
@@ -81,9 +81,9 @@ impl Notice {
 #[derive(Default)]
 pub struct EventHistory {
     /// The notices that still stood at the last pass, and when each was said.
-    standing: Box<[(u64, Time)]>,
+    active: Box<[(u64, Time)]>,
     /// Separate, so that chatter cannot crowd out warnings.
-    news: Throttle,
+    normal: Throttle,
     warnings: Throttle,
 }
 
@@ -94,41 +94,41 @@ impl EventHistory {
     /// a refusal.
     pub fn deduplicate(
         &mut self,
-        mut notices: Vec<Notice>,
+        mut messages: Vec<PassMessage>,
         interim: bool,
         now: Time,
-    ) -> Vec<Notice> {
-        let mut before = std::mem::take(&mut self.standing).into_vec();
+    ) -> Vec<PassMessage> {
+        let mut before = std::mem::take(&mut self.active).into_vec();
         before.sort_unstable();
-        let (mut standing, mut seen) = (Vec::new(), HashSet::new());
-        notices.retain(|notice| {
-            let id = notice.id();
+        let mut active = Vec::new();
+        let mut seen = HashSet::new();
+        messages.retain(|message| {
+            let id = message.id();
             if !seen.insert(id) {
                 return false;
             }
-            let history =
+            let emitted_at =
                 before.binary_search_by_key(&id, |(id, _)| *id).ok().map(|at| before[at].1);
-            let reminds = matches!(notice, Notice::Problem(_) | Notice::Slowed(_));
-            if let Some(history) =
-                history.filter(|history| !reminds || now.since(*history) < REMIND_AFTER)
+            let reminds = matches!(message, PassMessage::Problem(_) | PassMessage::Slowed(_));
+            if let Some(emitted_at) =
+                emitted_at.filter(|at| !reminds || now.since(*at) < REMIND_AFTER)
             {
-                standing.push((id, history));
+                active.push((id, emitted_at));
                 return false;
             }
-            standing.push((id, now));
-            match notice {
-                Notice::Planned(_) => true,
-                Notice::Event(event) if !event.warning => self.news.allows(now),
+            active.push((id, now));
+            match message {
+                PassMessage::Planned(_) => true,
+                PassMessage::Event(event) if !event.warning => self.normal.allows(now),
                 _ => self.warnings.allows(now),
             }
         });
         if interim {
-            let recent =
-                |(id, history): &(u64, Time)| !seen.contains(id) && now.since(*history) < INTERVAL;
-            standing.extend(before.into_iter().filter(recent).take(BURST as usize));
+            let recent = |(id, at): &(u64, Time)| !seen.contains(id) && now.since(*at) < INTERVAL;
+            active.extend(before.into_iter().filter(recent).take(BURST as usize));
         }
-        self.standing = standing.into();
-        notices
+        self.active = active.into();
+        messages
     }
 }
 
@@ -152,39 +152,40 @@ impl Throttle {
 mod tests {
     use super::*;
 
-    fn news(message: impl ToString) -> Notice {
+    fn normal(message: impl ToString) -> PassMessage {
         let event = Event { warning: false, reason: "R".into(), message: message.to_string() };
-        Notice::Event(Secrets::default().mask(event))
+        PassMessage::Event(Secrets::default().mask(event))
     }
 
-    fn problem(message: &str) -> Notice {
-        Notice::problem("R", &Secrets::default().mask(message.to_owned()))
+    fn problem(message: &str) -> PassMessage {
+        PassMessage::problem("R", &Secrets::default().mask(message.to_owned()))
     }
 
-    fn says(history: &mut EventHistory, notice: Notice, minute: u64) -> bool {
-        !history.deduplicate(vec![notice], false, Time::from_unix_ms(minute * 60_000)).is_empty()
+    fn is_emitted(history: &mut EventHistory, message: PassMessage, minute: u64) -> bool {
+        !history.deduplicate(vec![message], false, Time::from_unix_ms(minute * 60_000)).is_empty()
     }
 
     #[test]
-    fn what_every_pass_repeats_is_said_once_and_again_after_a_break() {
+    fn what_every_pass_repeats_is_emitted_once_and_again_after_a_break() {
         let mut history = EventHistory::default();
         let passes = [("a", 0), ("a", 1), ("a", 999), ("b", 1000), ("a", 1001)];
-        let answers = passes.map(|(message, minute)| says(&mut history, news(message), minute));
+        let answers =
+            passes.map(|(message, minute)| is_emitted(&mut history, normal(message), minute));
         assert_eq!(answers, [true, false, false, true, true]);
     }
 
     #[test]
-    fn lasting_trouble_is_mentioned_every_half_hour() {
+    fn a_lasting_problem_is_repeated_every_half_hour() {
         let mut history = EventHistory::default();
-        let answers = [0, 29, 30, 31].map(|minute| says(&mut history, problem("a"), minute));
+        let answers = [0, 29, 30, 31].map(|minute| is_emitted(&mut history, problem("a"), minute));
         assert_eq!(answers, [true, false, true, false]);
     }
 
     #[test]
-    fn chatter_is_throttled_and_leaves_room_for_warnings() {
+    fn normal_events_are_throttled_and_leave_room_for_warnings() {
         let mut history = EventHistory::default();
-        assert_eq!((0..100).filter(|n| says(&mut history, news(n), 0)).count(), 25);
-        assert!(says(&mut history, problem("a"), 0));
-        assert_eq!((100..200).filter(|n| says(&mut history, news(n), 5)).count(), 1);
+        assert_eq!((0..100).filter(|n| is_emitted(&mut history, normal(n), 0)).count(), 25);
+        assert!(is_emitted(&mut history, problem("a"), 0));
+        assert_eq!((100..200).filter(|n| is_emitted(&mut history, normal(n), 5)).count(), 1);
     }
 }

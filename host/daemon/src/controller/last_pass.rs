@@ -10,7 +10,7 @@ use trimtab_contract::{GroupKind, ObjectKey};
 use trimtab_core::engine::{Cause, Engine, Pass};
 use trimtab_core::secrets::Masked;
 
-use super::event_filter::{EventHistory, Notice};
+use super::event_filter::{EventHistory, PassMessage};
 use super::explain::{ExplainRequest, Explanation, LastPass, LastWrites, NextPass};
 
 /// Once the reports kept add up to this, only small ones are added.
@@ -25,7 +25,7 @@ struct PassRecords {
     subjects: HashMap<(Arc<str>, ObjectKey), Box<SubjectRecord>>,
     report_bytes: usize,
     /// Why a plugin's subjects of a kind could not be listed, the last time.
-    waits: HashMap<(Arc<str>, GroupKind), Option<String>>,
+    list_errors: HashMap<(Arc<str>, GroupKind), Option<String>>,
 }
 
 struct SubjectRecord {
@@ -39,8 +39,14 @@ struct SubjectRecord {
 
 impl LastPasses {
     /// Returns those of the notices that are news.
-    pub fn keep(&self, pass: &Pass, cause: &Cause, notices: Vec<Notice>) -> Vec<Notice> {
-        let (subject, now) = (&pass.input.subject, pass.input.now);
+    pub fn record(
+        &self,
+        pass: &Pass,
+        cause: &Cause,
+        messages: Vec<PassMessage>,
+    ) -> Vec<PassMessage> {
+        let subject = &pass.input.subject;
+        let now = pass.input.now;
         let mut new = Box::new(SubjectRecord {
             uid: subject.object.uid().into(),
             kind: subject.kind.clone(),
@@ -56,7 +62,7 @@ impl LastPasses {
             new.last_writes = new.last_writes.or(old.last_writes.filter(|writes| writes.sent));
         }
         let interim = pass.conflict.is_some() || !pass.input.refusals.is_empty();
-        let news = new.history.deduplicate(notices, interim, now);
+        let to_emit = new.history.deduplicate(messages, interim, now);
         let size = new.report_bytes();
         if size > SMALL_REPORT_BYTES && records.report_bytes + size > REPORT_BYTES {
             let note =
@@ -65,7 +71,7 @@ impl LastPasses {
         }
         records.report_bytes += new.report_bytes();
         records.subjects.insert(id, new);
-        news
+        to_emit
     }
 
     pub fn forget(&self, plugin: Arc<str>, subject: ObjectKey) {
@@ -73,18 +79,18 @@ impl LastPasses {
     }
 
     /// Whether that is news.
-    pub fn note_wait(&self, plugin: Arc<str>, kind: GroupKind, why: Option<String>) -> bool {
-        self.0.lock().waits.insert((plugin, kind), why.clone()) != Some(why)
+    pub fn set_list_error(&self, plugin: Arc<str>, kind: GroupKind, why: Option<String>) -> bool {
+        self.0.lock().list_errors.insert((plugin, kind), why.clone()) != Some(why)
     }
 
     /// Sorted by subject and plugin.
     pub fn explain(&self, query: &ExplainRequest, engine: &Engine) -> Vec<Explanation> {
         let records = self.0.lock();
-        let asked = records
+        let matching = records
             .subjects
             .iter()
             .filter(|((_, subject), record)| query.is_about(subject, &record.kind.plural));
-        let mut found: Vec<_> = asked
+        let mut found: Vec<_> = matching
             .map(|((plugin, subject), record)| Explanation {
                 plugin: plugin.to_string(),
                 subject: subject.clone(),

@@ -85,7 +85,8 @@ async fn serve(
     let controller = Controller::new(settings, loader, provider, &identity).await?;
     let fault = panics::watch();
     let release = CancellationToken::new();
-    let (servers, stop_serving) = (TaskTracker::new(), CancellationToken::new());
+    let servers = TaskTracker::new();
+    let stop_serving = CancellationToken::new();
     let listeners = bind(&controller, settings).await?;
     let election = stand_for_election(&controller, settings, identity, elections, &release).await?;
     for (listener, router) in listeners {
@@ -173,10 +174,12 @@ async fn stand_for_election(
         controller.leadership.lead_unelected();
         return Ok(None);
     }
-    let (file, context) = (settings.kubeconfig.clone(), settings.context.clone());
+    let file = settings.kubeconfig.clone();
+    let context = settings.context.clone();
     let connect = async move { trimtab_kube::connect(file.as_deref(), context.as_deref()).await };
     let lease = Lease { connection: elections.spawn(connect).await??, ..controller.lease.clone() };
-    let (leadership, error) = (controller.leadership.clone(), controller.lease_error.clone());
+    let leadership = controller.leadership.clone();
+    let error = controller.lease_error.clone();
     let election = Election::new(lease, identity, settings.lease_duration, leadership, error);
     Ok(Some(elections.spawn(election.run(release.clone()))))
 }

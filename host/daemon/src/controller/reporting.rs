@@ -11,13 +11,13 @@ use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::StoreReader;
 use trimtab_kube::events::PendingEvent;
 
-use super::event_filter::Notice;
+use super::event_filter::PassMessage;
 use super::explain::{PassResult, describe_write};
 use super::state::Controller;
 
 /// How long to wait for a rival to show its hand, and how often to look.
-const RIVAL_WAIT: Duration = Duration::from_secs(10);
-const RIVAL_GLANCE: Duration = Duration::from_millis(500);
+const MANAGER_WAIT: Duration = Duration::from_secs(10);
+const MANAGER_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub fn report(
     controller: &Arc<Controller>,
@@ -25,7 +25,8 @@ pub fn report(
     cause: &Cause,
     write_loop: Option<WriteLoop>,
 ) {
-    let (plugin, subject) = (pass.plugin.name(), &pass.input.subject);
+    let plugin = pass.plugin.name();
+    let subject = &pass.input.subject;
     let object = &subject.key;
     tracing::debug!(plugin, %object, %cause, "pass: {}", PassResult::of(pass));
     for write in pass.writes.iter().filter(|_| pass.sent) {
@@ -39,24 +40,25 @@ pub fn report(
         uid: subject.object.uid().to_owned(),
         event,
     };
-    for notice in controller.last_passes.keep(pass, cause, Notice::all_of(pass, write_loop)) {
-        match notice {
-            Notice::Planned(write) => tracing::info!(plugin, %object, "would {write}"),
-            Notice::Event(event) | Notice::Problem(event) => {
-                say(controller, about(event), pass.sent)
+    let messages = PassMessage::all_of(pass, write_loop);
+    for message in controller.last_passes.record(pass, cause, messages) {
+        match message {
+            PassMessage::Planned(write) => tracing::info!(plugin, %object, "would {write}"),
+            PassMessage::Event(event) | PassMessage::Problem(event) => {
+                emit(controller, about(event), pass.sent)
             }
-            Notice::Slowed(write_loop) => {
+            PassMessage::Slowed(write_loop) => {
                 let pending = about(slowed_event(String::new()));
                 let shared = controller.clone();
                 controller
                     .runtime
-                    .spawn_blocking(move || say_slowed(&shared, pending, &write_loop));
+                    .spawn_blocking(move || emit_slowed(&shared, pending, &write_loop));
             }
         }
     }
 }
 
-fn say(controller: &Controller, pending: PendingEvent, as_event: bool) {
+fn emit(controller: &Controller, pending: PendingEvent, as_event: bool) {
     let PendingEvent { plugin, subject, event, .. } = &pending;
     let Event { warning, reason, message } = &**event;
     match warning {
@@ -68,23 +70,27 @@ fn say(controller: &Controller, pending: PendingEvent, as_event: bool) {
     }
 }
 
-fn say_slowed(controller: &Controller, mut pending: PendingEvent, write_loop: &WriteLoop) {
-    let rivals = rivals(controller, &pending.plugin, write_loop).join(", ");
-    let by = if rivals.is_empty() { rivals } else { format!(" by {rivals}") };
+fn emit_slowed(controller: &Controller, mut pending: PendingEvent, write_loop: &WriteLoop) {
+    let managers = competing_managers(controller, &pending.plugin, write_loop).join(", ");
+    let by = if managers.is_empty() { managers } else { format!(" by {managers}") };
     let delay = format_duration(write_loop.delay);
     pending.event = slowed_event(format!("{write_loop}{by}; the next pass waits {delay}"));
-    say(controller, pending, true);
+    emit(controller, pending, true);
 }
 
 /// We have only just written, so the field is ours until the rival writes again.
-fn rivals(controller: &Controller, plugin: &str, write_loop: &WriteLoop) -> Vec<String> {
+fn competing_managers(
+    controller: &Controller,
+    plugin: &str,
+    write_loop: &WriteLoop,
+) -> Vec<String> {
     let started = Instant::now();
     while matches!(write_loop.kind, WriteLoopKind::Reverted | WriteLoopKind::Recreated)
-        && started.elapsed() < write_loop.delay.min(RIVAL_WAIT)
+        && started.elapsed() < write_loop.delay.min(MANAGER_WAIT)
     {
-        match controller.store.rival_managers(&write_loop.target, &write_loop.field, plugin) {
-            Ok(rivals) if rivals.is_empty() => std::thread::sleep(RIVAL_GLANCE),
-            rivals => return rivals.unwrap_or_default(),
+        match controller.store.other_field_managers(&write_loop.target, &write_loop.field, plugin) {
+            Ok(managers) if managers.is_empty() => std::thread::sleep(MANAGER_POLL_INTERVAL),
+            managers => return managers.unwrap_or_default(),
         }
     }
     Vec::new()
@@ -98,8 +104,8 @@ pub fn report_listing(
     error: Option<ReadError>,
 ) {
     let error = error.or_else(|| controller.store.kind(&kind).err());
-    let wait = error.as_ref().map(ReadError::to_string);
-    if controller.last_passes.note_wait(plugin.clone(), kind.clone(), wait) {
+    let why = error.as_ref().map(ReadError::to_string);
+    if controller.last_passes.set_list_error(plugin.clone(), kind.clone(), why) {
         let plugin = &*plugin;
         match error {
             None => tracing::info!(plugin, "reconciling {kind}"),

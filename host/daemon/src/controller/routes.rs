@@ -18,13 +18,14 @@ use crate::http::ApiError;
 const TOLERATED_OUTAGE: Duration = Duration::from_secs(10);
 
 pub fn probes(controller: &Arc<Controller>) -> Router {
-    let (for_health, for_readiness) = (controller.clone(), controller.clone());
+    let for_health = controller.clone();
+    let for_readiness = controller.clone();
     let health = async move || {
         // It takes the lock that every pass and watch needs, so a deadlock fails the probe.
         for_health.engine.next_due();
         "ok\n"
     };
-    let readiness = async move || match unready(&for_readiness) {
+    let readiness = async move || match why_not_ready(&for_readiness) {
         Some(why) => Err(ApiError::unavailable(why)),
         None => Ok("ok\n"),
     };
@@ -57,7 +58,7 @@ fn is_addressed_to_loopback(headers: &HeaderMap) -> bool {
     })
 }
 
-fn unready(controller: &Controller) -> Option<String> {
+fn why_not_ready(controller: &Controller) -> Option<String> {
     match controller.store.outage() {
         _ if controller.stop.is_cancelled() => Some("it is stopping".to_owned()),
         Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),

@@ -53,8 +53,10 @@ impl Controller {
         provider: Box<dyn SpecProvider>,
         identity: &str,
     ) -> Result<Arc<Self>> {
-        let (connection, runtime) = (settings.connect().await?, Handle::current());
-        let (leadership, lease) = (Arc::<Leadership>::default(), settings.lease(&connection));
+        let connection = settings.connect().await?;
+        let runtime = Handle::current();
+        let leadership = Arc::<Leadership>::default();
+        let lease = settings.lease(&connection);
         let gate = leadership.clone();
         let options = trimtab_kube::StoreOptions {
             namespace: settings.namespace.clone(),

@@ -50,7 +50,7 @@ impl Access {
         if request.headers.contains_key(ORIGIN) {
             return forbidden("the request has an Origin, and web pages may not call this API");
         }
-        if self.checks_host && !request.headers.get(HOST).is_none_or(is_beyond_dns) {
+        if self.checks_host && !request.headers.get(HOST).is_none_or(is_localhost_or_ip) {
             return forbidden("the Host must be localhost or an IP address");
         }
         let has_token = |token: &Token| {
@@ -74,7 +74,7 @@ impl Access {
     }
 }
 
-fn is_beyond_dns(host: &HeaderValue) -> bool {
+fn is_localhost_or_ip(host: &HeaderValue) -> bool {
     Authority::try_from(host.as_bytes()).is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok()

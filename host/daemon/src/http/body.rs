@@ -83,7 +83,9 @@ impl Received {
 }
 
 fn is_too_deep(json: &[u8]) -> bool {
-    let (mut bytes, mut depth, mut in_string) = (json.iter(), 0_usize, false);
+    let mut bytes = json.iter();
+    let mut depth = 0_usize;
+    let mut in_string = false;
     while let Some(byte) = bytes.next() {
         match (in_string, byte) {
             (_, b'"') => in_string = !in_string,

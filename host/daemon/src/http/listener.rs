@@ -57,8 +57,8 @@ impl Listener {
             (Address::Tcp(address), Some(_)) => tracing::info!("listening on https://{address}"),
             (unix, _) => tracing::info!("listening on {unix}"),
         }
-        let (connections, mut each_second) =
-            (TaskTracker::new(), tokio::time::interval(Duration::from_secs(1)));
+        let connections = TaskTracker::new();
+        let mut each_second = tokio::time::interval(Duration::from_secs(1));
         // Turns each handler into a service now, which axum would otherwise do for each request.
         let router = router.with_state(());
         loop {
@@ -120,14 +120,15 @@ impl ClientConnection {
     }
 
     async fn serve(self, stream: Box<dyn Stream>, is_certified: bool) {
-        let (timer, routes) =
-            (Arc::new(ConnectionTimer::default()), TowerToHyperService::new(self.router));
+        let timer = Arc::new(ConnectionTimer::default());
+        let routes = TowerToHyperService::new(self.router);
         let service = service_fn(|mut request: Request<Incoming>| {
             if is_certified {
                 request.extensions_mut().insert(CertifiedClient);
             }
             timer.enter(Phase::Handling);
-            let (response, timer) = (routes.call(request), timer.clone());
+            let response = routes.call(request);
+            let timer = timer.clone();
             async move {
                 let response = response.await.into_response();
                 timer.enter(Phase::Sending);
@@ -139,7 +140,8 @@ impl ClientConnection {
             let mut http = http1::Builder::new();
             http.keep_alive(self.keep_alive).max_buf_size(MAX_HEAD_BYTES).header_read_timeout(None);
             let mut exchange = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
-            let (mut too_slow, mut stopped) = (pin!(timer.too_slow()), pin!(self.stop.cancelled()));
+            let mut too_slow = pin!(timer.too_slow());
+            let mut stopped = pin!(self.stop.cancelled());
             let mut draining = false;
             loop {
                 tokio::select! {

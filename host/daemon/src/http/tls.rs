@@ -77,7 +77,8 @@ impl TlsFiles {
                     .build()?
             }
         };
-        let (certificate, key) = (self.certificate.display(), self.key.display());
+        let certificate = self.certificate.display();
+        let key = self.key.display();
         // The parser's own error may quote a line of the key.
         let private_key = PrivateKeyDer::from_pem_slice(&read_file(&self.key)?)
             .map_err(|_| anyhow!("{key} holds no private key in PEM"))?;

@@ -62,7 +62,7 @@ pub(super) struct StatusCause {
 pub(super) struct ApiResponse<'a> {
     pub response: Response<Body>,
     api: &'a ApiClient,
-    asked: Instant,
+    started: Instant,
 }
 
 impl ApiClient {
@@ -77,24 +77,25 @@ impl ApiClient {
         body: Bytes,
     ) -> Result<ApiResponse<'_>, ApiFailure> {
         let request = request.body(body).map_err(|error| no_answer(&error))?;
-        let asked = Instant::now();
+        let started = Instant::now();
         loop {
             let client = self.connection.client();
             if !request.method().is_safe() && !(self.may_write)() {
                 return Err(ApiFailure::Stopped);
             }
             let sent = client.send(request.clone().map(Body::from));
-            let left = self.deadline.saturating_sub(asked.elapsed());
-            let response = self.within(left, asked, sent).await?.map_err(|e| no_answer(&e))?;
+            let left = self.deadline.saturating_sub(started.elapsed());
+            let response = self.within(left, started, sent).await?.map_err(|e| no_answer(&e))?;
             let code = response.status();
-            let answer = ApiResponse { response, api: self, asked };
+            let answer = ApiResponse { response, api: self, started };
             if code.is_success() || code == StatusCode::NOT_MODIFIED {
                 return Ok(answer);
             }
             let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
             let status = ApiStatus::read(code, &answer.bytes().await?);
-            if code != StatusCode::TOO_MANY_REQUESTS || asked.elapsed() + pause > self.deadline / 2
+            if code != StatusCode::TOO_MANY_REQUESTS
+                || started.elapsed() + pause > self.deadline / 2
             {
                 return Err(ApiFailure::Status(Box::new(status)));
             }
@@ -105,11 +106,11 @@ impl ApiClient {
     async fn within<T>(
         &self,
         limit: Duration,
-        asked: Instant,
+        started: Instant,
         work: impl Future<Output = T>,
     ) -> Result<T, ApiFailure> {
         let Ok(done) = timeout(limit, work).await else {
-            self.connection.renew(asked).await;
+            self.connection.renew(started).await;
             return Err(ApiFailure::NoAnswer("the API server did not answer in time".to_owned()));
         };
         Ok(done)
@@ -122,8 +123,8 @@ impl ApiResponse<'_> {
     }
 
     pub async fn bytes(self) -> Result<Bytes, ApiFailure> {
-        let left = self.api.deadline.saturating_sub(self.asked.elapsed());
-        let body = self.api.within(left, self.asked, self.response.into_body().collect_bytes());
+        let left = self.api.deadline.saturating_sub(self.started.elapsed());
+        let body = self.api.within(left, self.started, self.response.into_body().collect_bytes());
         body.await?.map_err(|error| no_answer(&error))
     }
 
@@ -131,7 +132,7 @@ impl ApiResponse<'_> {
     pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
-        Splitter::values().scope(&self.bytes().await?, keep)?;
+        Splitter::values().push(&self.bytes().await?, keep)?;
         found.ok_or_else(|| ApiFailure::NoAnswer("the API server's answer is not JSON".to_owned()))
     }
 
@@ -143,9 +144,9 @@ impl ApiResponse<'_> {
         mut each: impl FnMut(&[u8]) -> Result<(), ApiFailure>,
     ) -> Result<(), ApiFailure> {
         let mut body = self.response.into_body();
-        while let Some(frame) = self.api.within(silence, self.asked, body.frame()).await? {
+        while let Some(frame) = self.api.within(silence, self.started, body.frame()).await? {
             if let Some(bytes) = frame.map_err(|error| no_answer(&error))?.data_ref() {
-                splitter.scope(bytes, &mut each)?;
+                splitter.push(bytes, &mut each)?;
             }
         }
         Ok(())

@@ -27,7 +27,7 @@ pub struct WatchStatus {
     pub filter: ScopeFilter,
     pub objects: usize,
     /// Why its reads are unavailable.
-    pub trouble: Option<String>,
+    pub error: Option<String>,
 }
 
 pub(super) struct KindCache {
@@ -36,7 +36,7 @@ pub(super) struct KindCache {
     watches: RwLock<Vec<Watch>>,
     /// Held from a change until the listener has heard of it, so that it hears them in order, and
     /// before a write returns whose change the watch happened to bring first.
-    telling: Mutex<()>,
+    dispatching: Mutex<()>,
     /// For readers who wait for a first list.
     waiting: Mutex<()>,
     updated: Condvar,
@@ -50,7 +50,7 @@ struct Watch {
     resource: Resource,
     watch_cache: WatchCache,
     health: WatchHealth,
-    turned_away_a_reader: AtomicBool,
+    failed_a_read: AtomicBool,
 }
 
 enum WatchHealth {
@@ -72,7 +72,7 @@ enum WatchHealth {
 struct CacheUpdate<'a> {
     kind: &'a GroupKind,
     watches: &'a mut Vec<Watch>,
-    changes: Vec<WatchEvent>,
+    events: Vec<WatchEvent>,
 }
 
 impl KindCache {
@@ -81,7 +81,7 @@ impl KindCache {
             context,
             kind,
             watches: RwLock::default(),
-            telling: Mutex::default(),
+            dispatching: Mutex::default(),
             waiting: Mutex::default(),
             updated: Condvar::new(),
             was_read: AtomicBool::new(true),
@@ -94,7 +94,7 @@ impl KindCache {
         self: &Arc<Self>,
         resource: &Resource,
         filter: &ScopeFilter,
-        look: impl Fn(&ObjectIndex) -> T,
+        query: impl Fn(&ObjectIndex) -> T,
     ) -> Option<Result<T, ReadError>> {
         self.was_read.store(true, Relaxed);
         let is_exact = |watch: &&Watch| {
@@ -104,8 +104,8 @@ impl KindCache {
             let wider = watches.iter().filter(|watch| watch.includes(&resource.version, filter));
             let mut candidates = watches.iter().filter(is_exact).chain(wider);
             candidates
-                .find(|watch| self.trouble(watch).is_none())
-                .map(|w| look(&w.watch_cache.index))
+                .find(|watch| self.read_error(watch).is_none())
+                .map(|w| query(&w.watch_cache.index))
         };
         if let Some(found) = from_synced(&self.watches.read()) {
             return Some(Ok(found));
@@ -120,31 +120,31 @@ impl KindCache {
             watches.push(self.start(resource, filter));
         }
         let watch = watches.iter().find(is_exact)?;
-        let repeat_limit = self.context.options.sync_timeout;
+        let sync_timeout = self.context.options.sync_timeout;
         match watch.health {
-            WatchHealth::Starting { since } if since.elapsed() < repeat_limit => {
+            WatchHealth::Starting { since } if since.elapsed() < sync_timeout => {
                 drop(watches);
-                self.updated.wait_until(&mut waiting, since + repeat_limit);
+                self.updated.wait_until(&mut waiting, since + sync_timeout);
                 None
             }
             _ => {
-                watch.turned_away_a_reader.store(true, Relaxed);
-                let why = self.trouble(watch)?;
+                watch.failed_a_read.store(true, Relaxed);
+                let why = self.read_error(watch)?;
                 Some(Err(ReadError::Unavailable(format!("{}: {why}", self.kind))))
             }
         }
     }
 
     /// News from a write or a look-up. An absence holds at every version.
-    pub fn take(&self, version: &str, observation: &Observation) {
+    pub fn observe(&self, version: &str, observation: &Observation) {
         let version = observation.object.is_some().then_some(version);
-        self.update(|update| update.spread(version, observation, CacheChange::Unchanged));
+        self.update(|update| update.broadcast(version, observation, CacheChange::Unchanged));
     }
 
     /// The versions at which an object may be cached.
     pub fn versions_of(&self, target: &ObjectRef) -> Vec<String> {
         let watches = self.watches.read();
-        let holders = watches.iter().filter(|watch| watch.has_room_for(target));
+        let holders = watches.iter().filter(|watch| watch.may_hold(target));
         let mut versions: Vec<_> = holders.map(|watch| watch.resource.version.clone()).collect();
         versions.sort();
         versions.dedup();
@@ -152,9 +152,9 @@ impl KindCache {
     }
 
     /// The object may have changed unseen, so its watches answer no read until they have relisted.
-    pub fn distrust(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
+    pub fn invalidate(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
         self.update(|update| {
-            let holders = update.watches.iter_mut().filter(|watch| watch.has_room_for(target));
+            let holders = update.watches.iter_mut().filter(|watch| watch.may_hold(target));
             for watch in holders.filter(|watch| watch.resource.version == version) {
                 (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
                 watch.health = WatchHealth::Down { why: why.to_owned() };
@@ -177,7 +177,7 @@ impl KindCache {
                 let watch = update.remove(at);
                 for old in watch.watch_cache.index.iter().filter(|_| kind_is_gone) {
                     let gone = Observation::gone(old.namespace(), old.name(), "");
-                    update.spread(None, &gone, CacheChange::Changed { old: Some(old.clone()) });
+                    update.broadcast(None, &gone, CacheChange::Changed { old: Some(old.clone()) });
                 }
             }
         });
@@ -198,7 +198,7 @@ impl KindCache {
             version: watch.resource.version.clone(),
             filter: watch.watch_cache.filter.clone(),
             objects: watch.watch_cache.index.len(),
-            trouble: self.trouble(watch),
+            error: self.read_error(watch),
         };
         self.watches.read().iter().map(status).collect()
     }
@@ -211,7 +211,7 @@ impl KindCache {
             resource: resource.clone(),
             watch_cache: WatchCache::new(filter.clone()),
             health: WatchHealth::Starting { since: Instant::now() },
-            turned_away_a_reader: AtomicBool::new(false),
+            failed_a_read: AtomicBool::new(false),
         }
     }
 
@@ -229,7 +229,7 @@ impl KindCache {
     }
 
     /// Why a watch cannot answer reads.
-    fn trouble(&self, watch: &Watch) -> Option<String> {
+    fn read_error(&self, watch: &Watch) -> Option<String> {
         match &watch.health {
             WatchHealth::Live => None,
             WatchHealth::Lagging { since, .. }
@@ -243,16 +243,16 @@ impl KindCache {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut CacheUpdate) -> T) -> T {
-        let _telling = self.telling.lock();
+        let _dispatching = self.dispatching.lock();
         let mut watches = self.watches.write();
         let mut update =
-            CacheUpdate { kind: &self.kind, watches: &mut watches, changes: Vec::new() };
+            CacheUpdate { kind: &self.kind, watches: &mut watches, events: Vec::new() };
         let result = change(&mut update);
-        let changes = update.changes;
+        let events = update.events;
         drop(watches);
         drop(self.waiting.lock());
         self.updated.notify_all();
-        self.context.dispatch(changes);
+        self.context.dispatch(events);
         result
     }
 
@@ -270,7 +270,10 @@ impl KindCache {
 
 impl WatchSink for KindCache {
     fn answers_reads(&self, task: u64) -> bool {
-        self.watches.read().iter().any(|watch| watch.task == task && self.trouble(watch).is_none())
+        self.watches
+            .read()
+            .iter()
+            .any(|watch| watch.task == task && self.read_error(watch).is_none())
     }
 
     fn begin_list(&self, task: u64) {
@@ -295,7 +298,7 @@ impl WatchSink for KindCache {
                     }
                     (None, None) => continue,
                 };
-                update.pass_on(at, &observation, old);
+                update.forward(at, &observation, old);
             }
         });
     }
@@ -304,9 +307,9 @@ impl WatchSink for KindCache {
         self.update_for(task, |update, at| {
             if let Some(observation) = observation
                 && let CacheChange::Changed { old } =
-                    update.watches[at].watch_cache.take(&observation)
+                    update.watches[at].watch_cache.observe(&observation)
             {
-                update.pass_on(at, &observation, old);
+                update.forward(at, &observation, old);
             }
             update.watches[at].watch_cache.advance(resource_version);
         });
@@ -324,7 +327,7 @@ impl WatchSink for KindCache {
             while let Some(at) = update.watches.iter().position(is_redundant) {
                 for (old, new) in update.remove(at).watch_cache.differences(&wide.watch_cache.index)
                 {
-                    update.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+                    update.events.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
                 }
             }
             update.watches.push(wide);
@@ -334,9 +337,9 @@ impl WatchSink for KindCache {
     fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
         self.update_for(task, |update, at| {
             let watch = &mut update.watches[at];
-            if refused && self.trouble(watch).is_none() {
+            if refused && self.read_error(watch).is_none() {
                 // Its readers may be allowed a narrower watch, which only their next read starts.
-                update.changes.push(WatchEvent::Kind(self.kind.clone()));
+                update.events.push(WatchEvent::Kind(self.kind.clone()));
             }
             watch.health = match watch.health {
                 WatchHealth::Live if !refused => WatchHealth::Lagging { since, why },
@@ -353,28 +356,28 @@ impl CacheUpdate<'_> {
     /// Takes a watch out. Readers whom it turned away are told to try again.
     fn remove(&mut self, at: usize) -> Watch {
         let watch = self.watches.swap_remove(at);
-        if watch.turned_away_a_reader.swap(false, Relaxed) {
-            self.changes.push(WatchEvent::Kind(self.kind.clone()));
+        if watch.failed_a_read.swap(false, Relaxed) {
+            self.events.push(WatchEvent::Kind(self.kind.clone()));
         }
         watch
     }
 
     /// Tells of a change that one watch has already taken.
-    fn pass_on(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
+    fn forward(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
         let Watch { resource, watch_cache, .. } = &self.watches[from];
         if observation.object.is_none() && !watch_cache.filter.selector.is_empty() {
             // It may only have lost a label, which says nothing to other watches.
-            return self.changes.push(WatchEvent::Object {
+            return self.events.push(WatchEvent::Object {
                 kind: self.kind.clone(),
                 old,
                 new: None,
             });
         }
-        self.spread(Some(&resource.version.clone()), observation, CacheChange::Changed { old });
+        self.broadcast(Some(&resource.version.clone()), observation, CacheChange::Changed { old });
     }
 
     /// Gives news to every watch of a version, and tells of it once if any had not heard it.
-    fn spread(
+    fn broadcast(
         &mut self,
         version: Option<&str>,
         observation: &Observation,
@@ -382,7 +385,7 @@ impl CacheUpdate<'_> {
     ) {
         let replaced = (self.watches.iter_mut())
             .filter(|watch| version.is_none_or(|version| watch.resource.version == version))
-            .map(|watch| watch.watch_cache.take(observation))
+            .map(|watch| watch.watch_cache.observe(observation))
             .chain([already_made])
             .filter_map(|change| match change {
                 CacheChange::Changed { old } => Some(old),
@@ -390,7 +393,7 @@ impl CacheUpdate<'_> {
             });
         if let Some(old) = replaced.max_by_key(|old| old.as_deref().map(revision)) {
             let new = observation.object.clone();
-            self.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+            self.events.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
         }
     }
 }
@@ -404,7 +407,7 @@ impl Watch {
             && narrow.selector.implies(&wide.selector)
     }
 
-    fn has_room_for(&self, target: &ObjectRef) -> bool {
-        self.watch_cache.has_room_for(target.namespace.as_deref(), &target.name)
+    fn may_hold(&self, target: &ObjectRef) -> bool {
+        self.watch_cache.may_hold(target.namespace.as_deref(), &target.name)
     }
 }

@@ -33,7 +33,7 @@ struct DiscoveryState {
     /// None until the first poll has ended, well or badly.
     catalog: Option<Arc<KindCatalog>>,
     /// What was asked for in vain. It may never be listed, so no difference would announce it.
-    turned_away: BTreeSet<GroupKind>,
+    unanswered: BTreeSet<GroupKind>,
     failing: Option<(Instant, String)>,
 }
 
@@ -48,17 +48,17 @@ impl Discovery {
     pub fn ask<T>(
         &self,
         about: &GroupKind,
-        repeat_limit: Duration,
+        timeout: Duration,
         question: impl FnOnce(&KindCatalog) -> Result<T, ReadError>,
     ) -> Result<T, ReadError> {
         let mut state = self.state.lock();
-        self.polled.wait_while_for(&mut state, |state| state.catalog.is_none(), repeat_limit);
+        self.polled.wait_while_for(&mut state, |state| state.catalog.is_none(), timeout);
         let answer = match &state.catalog {
             Some(catalog) => question(catalog),
             None => Err(ReadError::Unavailable("the API server has not answered yet".to_owned())),
         };
         if let Err(ReadError::Unavailable(_)) = answer {
-            state.turned_away.insert(about.clone());
+            state.unanswered.insert(about.clone());
         }
         answer
     }
@@ -85,7 +85,7 @@ impl Discovery {
         let mut catalog = Arc::new(KindCatalog::default());
         let mut hurried = Vec::new();
         loop {
-            let asked = Instant::now();
+            let started = Instant::now();
             let outcome = poll(api, &mut polled, &catalog).await;
             let failure = outcome.as_ref().err().map(ApiFailure::to_string);
             match outcome {
@@ -93,7 +93,7 @@ impl Discovery {
                 Ok(Some(next)) => catalog = Arc::new(next),
                 Err(_) => Arc::make_mut(&mut catalog).doubt.clone_from(&failure),
             }
-            let changed = self.publish(&catalog, failure.map(|why| (asked, why)));
+            let changed = self.publish(&catalog, failure.map(|why| (started, why)));
             on_poll(&catalog, changed);
 
             let pause = hurried.pop().map_or(interval, Duration::from_millis);
@@ -114,7 +114,7 @@ impl Discovery {
         if let (None, Some((_, why))) = (since, &failure) {
             tracing::warn!("cannot discover the cluster's kinds: {why}");
         }
-        state.failing = failure.map(|(asked, why)| (since.unwrap_or(asked), why));
+        state.failing = failure.map(|(started, why)| (since.unwrap_or(started), why));
 
         let old = state.catalog.replace(catalog.clone());
         self.polled.notify_all();
@@ -124,7 +124,7 @@ impl Discovery {
             None => BTreeSet::new(),
         };
         if state.failing.is_none() {
-            for id in std::mem::take(&mut state.turned_away) {
+            for id in std::mem::take(&mut state.unanswered) {
                 changed.extend(catalog.known(&id.kind).map(|kind| kind.id.clone()));
                 changed.insert(id);
             }

@@ -6,13 +6,13 @@ use trimtab_contract::{Object, patch};
 const MANAGED_FIELDS: &str = "/metadata/managedFields";
 
 /// The entries that remain when those of some managers go, if there are any such.
-pub(super) fn without(object: &Object, goes: impl Fn(&str) -> bool) -> Option<Vec<Value>> {
-    let goes = |entry: &Value| {
+pub(super) fn without(object: &Object, is_removed: impl Fn(&str) -> bool) -> Option<Vec<Value>> {
+    let is_removed = |entry: &Value| {
         let manager = entry["manager"].as_str().unwrap_or_default();
-        goes(manager) && entry["subresource"] != "status"
+        is_removed(manager) && entry["subresource"] != "status"
     };
     let entries = object.items(MANAGED_FIELDS);
-    let kept: Vec<_> = entries.iter().filter(|entry| !goes(entry)).cloned().collect();
+    let kept: Vec<_> = entries.iter().filter(|entry| !is_removed(entry)).cloned().collect();
     (kept.len() < entries.len()).then_some(kept)
 }
 

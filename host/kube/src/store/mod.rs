@@ -78,7 +78,8 @@ impl KubernetesStore {
 
     /// Sorted by kind. Like the next, it does not wait, so an async task may call it.
     pub fn watches(&self) -> Vec<WatchStatus> {
-        let mut watches: Vec<_> = all(&self.caches).iter().flat_map(|c| c.statuses()).collect();
+        let mut watches: Vec<_> =
+            all_caches(&self.caches).iter().flat_map(|c| c.statuses()).collect();
         watches.sort_by(|a, b| a.kind.cmp(&b.kind));
         watches
     }
@@ -97,7 +98,7 @@ impl KubernetesStore {
 
     /// Asks the server which field managers other than a plugin's own the field at a JSON pointer,
     /// or something in it.
-    pub fn rival_managers(
+    pub fn other_field_managers(
         &self,
         target: &ObjectRef,
         pointer: &str,
@@ -130,7 +131,7 @@ impl KubernetesStore {
         &self,
         scope: &WatchScope,
         namespace: Option<&str>,
-        look: impl Fn(&ObjectIndex) -> T,
+        query: impl Fn(&ObjectIndex) -> T,
     ) -> Result<T, ReadError> {
         let mut filter = scope.filter.clone();
         if self.context.options.namespace.is_some() {
@@ -144,7 +145,7 @@ impl KubernetesStore {
         let cache = self.cache(&scope.kind.id);
         loop {
             let resource = self.resource(&scope.kind.id, &scope.version)?;
-            if let Some(answer) = cache.read(&resource, &filter, &look) {
+            if let Some(answer) = cache.read(&resource, &filter, &query) {
                 return answer;
             }
         }
@@ -242,13 +243,13 @@ impl StoreWriter for KubernetesStore {
 /// Polls discovery, and stops obsolete watches before the event handler hears that a kind changed.
 async fn discover(context: Arc<StoreContext>, caches: Arc<Caches>) {
     let on_poll = |catalog: &KindCatalog, changed: BTreeSet<GroupKind>| {
-        all(&caches).iter().for_each(|cache| cache.prune(catalog));
+        all_caches(&caches).iter().for_each(|cache| cache.prune(catalog));
         context.dispatch(changed.into_iter().map(WatchEvent::Kind));
     };
     context.discovery.run(&context.api, context.options.discovery_interval, on_poll).await;
 }
 
 /// A copy, so that no lock is held while the listener runs.
-fn all(caches: &Caches) -> Vec<Arc<KindCache>> {
+fn all_caches(caches: &Caches) -> Vec<Arc<KindCache>> {
     caches.read().values().cloned().collect()
 }

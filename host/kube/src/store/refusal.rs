@@ -13,7 +13,7 @@ impl ApiStatus {
     }
 
     /// Whether this alone shows that the object is not the one that the write expected.
-    pub(super) fn shows_a_race(&self, write: &Write) -> bool {
+    pub(super) fn shows_failed_precondition(&self, write: &Write) -> bool {
         let expects_nothing = matches!(
             write.operation,
             Operation::Create { .. }
@@ -21,7 +21,7 @@ impl ApiStatus {
         );
         match self.code {
             404 => !expects_nothing && self.misses_target(write),
-            409 => expects_nothing || self.contested().next().is_none(),
+            409 => expects_nothing || self.field_conflicts().next().is_none(),
             422 => {
                 !expects_nothing && self.details.causes.iter().any(|c| c.field == "metadata.uid")
             }
@@ -35,9 +35,9 @@ impl ApiStatus {
     }
 
     pub(super) fn refusal(&self, write: &Write) -> WriteError {
-        let contested: Vec<_> = self.contested().map(describe_contest).collect();
-        if !contested.is_empty() {
-            return WriteError::refused(RefusalReason::Conflict, contested.join("; "));
+        let conflicts: Vec<_> = self.field_conflicts().map(describe_conflict).collect();
+        if !conflicts.is_empty() {
+            return WriteError::refused(RefusalReason::Conflict, conflicts.join("; "));
         }
         let reason = match self.code {
             500.. if self.is_inconclusive() => RefusalReason::Unavailable,
@@ -55,7 +55,7 @@ impl ApiStatus {
         self.message.starts_with("failed to create typed patch object")
     }
 
-    fn contested(&self) -> impl Iterator<Item = &StatusCause> {
+    fn field_conflicts(&self) -> impl Iterator<Item = &StatusCause> {
         self.details.causes.iter().filter(|cause| cause.reason == "FieldManagerConflict")
     }
 
@@ -78,7 +78,7 @@ impl ApiStatus {
 }
 
 /// The cause reads `conflict with "kubectl" using v1`.
-fn describe_contest(cause: &StatusCause) -> String {
+fn describe_conflict(cause: &StatusCause) -> String {
     let manager = cause.message.split('"').nth(1).unwrap_or("another manager");
     format!("{manager} has set {}", cause.field)
 }

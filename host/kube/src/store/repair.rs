@@ -25,8 +25,9 @@ pub(super) fn patch(
     let mut repaired = live.clone();
     for cause in &refusal.details.causes {
         let part = part_around(&cause.field, wanted, live)?;
-        let has_rival = managers::of_field(live, &part).iter().any(|other| other != manager);
-        if wanted.at(&part).is_null() || !has_rival {
+        let has_other_manager =
+            managers::of_field(live, &part).iter().any(|other| other != manager);
+        if wanted.at(&part).is_null() || !has_other_manager {
             return None;
         }
         repaired.set(&part, wanted.at(&part).clone());

@@ -120,8 +120,8 @@ impl Resource {
         // Some aggregated servers ignore field selectors.
         let keep =
             |object: Object| found = found.take().or((object.name() == name).then_some(object));
-        let moment = self.list::<Object>(api, &only, 500, keep).await?;
-        Ok((found, moment))
+        let resource_version = self.list::<Object>(api, &only, 500, keep).await?;
+        Ok((found, resource_version))
     }
 
     /// The items of a built-in kind's list do not say what they are.

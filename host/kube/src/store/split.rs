@@ -36,7 +36,7 @@ impl Splitter {
         &self.rest
     }
 
-    pub fn scope<E>(
+    pub fn push<E>(
         &mut self,
         mut bytes: &[u8],
         mut each: impl FnMut(&[u8]) -> Result<(), E>,
@@ -115,7 +115,7 @@ mod tests {
         let mut pieces = Vec::new();
         for bytes in text.as_bytes().chunks(chunk) {
             let keep = |piece: &[u8]| serde_json::from_slice(piece).map(|value| pieces.push(value));
-            splitter.scope(bytes, keep).unwrap();
+            splitter.push(bytes, keep).unwrap();
         }
         pieces
     }

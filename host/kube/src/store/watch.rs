@@ -69,23 +69,24 @@ impl Watcher {
         let mut progress =
             WatchProgress { resource_version: None, last_heard: Instant::now(), opened: None };
         let mut pause = FIRST_PAUSE;
-        let mut last_complaint = String::new();
+        let mut last_warning = String::new();
         loop {
             let outcome = self.attempt(&mut progress).await;
             // The server ends a healthy watch too, but never at once.
             let lasted = progress.opened.take().is_some_and(|at| at.elapsed().as_millis() > 900);
             if lasted {
                 pause = FIRST_PAUSE;
-                last_complaint.clear();
+                last_warning.clear();
             }
             match outcome {
                 Ok(()) if lasted => continue,
                 Ok(()) => {}
                 Err(failure) => {
-                    let (code, why) = (failure.code(), failure.to_string());
-                    if code != Some(410) && why != last_complaint {
+                    let code = failure.code();
+                    let why = failure.to_string();
+                    if code != Some(410) && why != last_warning {
                         tracing::warn!(kind = %self.resource.kind.id, "cannot watch: {why}");
-                        last_complaint.clone_from(&why);
+                        last_warning.clone_from(&why);
                     }
                     if code == Some(404) {
                         self.context.discovery.hurry();
@@ -171,7 +172,8 @@ impl Watcher {
             }
         };
         self.sink.advance(self.task, observation, &version);
-        (progress.resource_version, progress.last_heard) = (Some(version), Instant::now());
+        progress.resource_version = Some(version);
+        progress.last_heard = Instant::now();
         Ok(())
     }
 }

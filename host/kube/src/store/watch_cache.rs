@@ -71,19 +71,20 @@ impl WatchCache {
     }
 
     /// Whether an object of this name belongs here if it has the right labels.
-    pub fn has_room_for(&self, namespace: Option<&str>, name: &str) -> bool {
+    pub fn may_hold(&self, namespace: Option<&str>, name: &str) -> bool {
         self.filter.namespace.as_deref().is_none_or(|only| namespace == Some(only))
             && self.filter.name.as_deref().is_none_or(|only| name == only)
     }
 
     /// Applies an observation, unless the cache already knows something newer.
-    pub fn take(&mut self, observation: &Observation) -> CacheChange {
-        let (namespace, name) = (observation.name.0.as_deref(), observation.name.1.as_str());
-        if !self.has_room_for(namespace, name) {
+    pub fn observe(&mut self, observation: &Observation) -> CacheChange {
+        let (namespace, name) = &observation.name;
+        let namespace = namespace.as_deref();
+        if !self.may_hold(namespace, name) {
             return CacheChange::Unchanged;
         }
-        if let Some(news) = &mut self.during_list {
-            news.push(observation.clone());
+        if let Some(observations) = &mut self.during_list {
+            observations.push(observation.clone());
         }
         let held = self.index.get(namespace, name);
         if !self.listed || is_before(observation.revision, held.and_then(|held| revision(held))) {
@@ -130,7 +131,7 @@ impl WatchCache {
         let next = Self { index, listed: true, position, ..Self::new(self.filter.clone()) };
         let mut old = std::mem::replace(self, next);
         for observation in old.during_list.take().unwrap_or_default() {
-            self.take(&observation);
+            self.observe(&observation);
         }
         old.differences(&self.index)
     }
@@ -146,10 +147,10 @@ impl WatchCache {
             Some(new) if is_same(old, &new) => None,
             new => Some((Some(old.clone()), new)),
         });
-        let came = (next.iter().filter(|new| self.filter.covers(new)))
+        let added = (next.iter().filter(|new| self.filter.covers(new)))
             .filter(|new| counterpart(&self.index, new).is_none())
             .map(|new| (None, Some(new.clone())));
-        changed.chain(came).collect()
+        changed.chain(added).collect()
     }
 
     pub fn is_behind(&self, other: &Self) -> bool {
@@ -192,19 +193,21 @@ mod tests {
             let mut watch_cache = WatchCache::new(ScopeFilter::default());
             watch_cache.end_list(ObjectIndex::default(), "0");
             let mut states = vec![None];
-            let (mut watched, mut floor, mut listing) = (0, 0, None);
+            let mut watched = 0;
+            let mut last_own_write = 0;
+            let mut listing = None;
             for (deletes, ours, step) in history {
                 let now = states.len();
                 let deletes = deletes && states[now - 1].is_some();
                 states.push((!deletes).then(|| version(now)));
-                let sight = |at: usize, gone_at: usize| match &states[at] {
+                let observation_at = |at: usize, gone_at: usize| match &states[at] {
                     Some(object) => Observation::of(object.clone()),
                     None => Observation::gone(None, "a", &gone_at.to_string()),
                 };
                 if ours {
                     // The answer to a delete has no revision, so the deleted version's is used.
-                    watch_cache.take(&sight(now, now - 1));
-                    floor = now;
+                    watch_cache.observe(&observation_at(now, now - 1));
+                    last_own_write = now;
                 }
                 match (step, listing) {
                     (0, None) => {
@@ -219,13 +222,14 @@ mod tests {
                     }
                     (2 | 3, None) => {
                         watched += 1;
-                        watch_cache.take(&sight(watched, watched));
+                        watch_cache.observe(&observation_at(watched, watched));
                         watch_cache.advance(&watched.to_string());
                     }
                     _ => {}
                 }
-                let expected = states[floor.max(watched)].as_deref().and_then(revision);
-                prop_assert_eq!(watch_cache.index.get(None, "a").and_then(|o| revision(o)), expected);
+                let expected = states[last_own_write.max(watched)].as_deref().and_then(revision);
+                let cached = watch_cache.index.get(None, "a").and_then(|o| revision(o));
+                prop_assert_eq!(cached, expected);
                 prop_assert!(watch_cache.gone.values().all(|&revision| revision > watched as u64));
             }
         }

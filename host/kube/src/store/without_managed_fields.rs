@@ -10,8 +10,8 @@ const KEPT: Part = AllBut(&[("metadata", AllBut(&[("managedFields", Nothing)]))]
 pub(super) struct WithoutManagedFields(pub Object);
 
 impl From<WithoutManagedFields> for Object {
-    fn from(without_managed_fields: WithoutManagedFields) -> Self {
-        without_managed_fields.0
+    fn from(parsed: WithoutManagedFields) -> Self {
+        parsed.0
     }
 }
 
@@ -33,9 +33,8 @@ mod tests {
         let mut whole = Object::from(
             json!({"metadata": {"name": "a", "managedFields": [{}]}, "managedFields": 1, "spec": nested}),
         );
-        let WithoutManagedFields(without_managed_fields) =
-            serde_json::from_str(&whole.to_string()).unwrap();
+        let WithoutManagedFields(parsed) = serde_json::from_str(&whole.to_string()).unwrap();
         whole.remove("/metadata/managedFields");
-        assert_eq!(without_managed_fields, whole);
+        assert_eq!(parsed, whole);
     }
 }

@@ -42,18 +42,20 @@ impl WriteSender<'_> {
         };
         let object = match answer {
             Ok(object) => object,
-            Err(failure) => return self.explain(failure).await,
+            Err(failure) => return self.handle_failure(failure).await,
         };
         let object = match &self.write.operation {
             // The answer is a Status, or the object as it last was.
             Operation::Delete { precondition, .. } if !object.is_deleting() => {
-                self.take(self.version(), None, &precondition.resource_version);
+                self.observe(self.version(), None, &precondition.resource_version);
                 return Ok(None);
             }
             Operation::Apply { precondition: ApplyPrecondition::Adopted(_), .. } => {
-                self.disown(object, is_manual_manager).await
+                self.remove_managers(object, is_manual_manager).await
             }
-            Operation::Apply { .. } => self.disown(object, |manager| manager == REPAIRER).await,
+            Operation::Apply { .. } => {
+                self.remove_managers(object, |manager| manager == REPAIRER).await
+            }
             _ => object,
         };
         if object.is_deleting() && object.finalizers().next().is_none() {
@@ -63,9 +65,9 @@ impl WriteSender<'_> {
                 Err(_) => Some(Arc::new(CachedObject::new(object))),
             });
         }
-        let stored = self.take(self.version(), Some(object), "");
+        let cached = self.observe(self.version(), Some(object), "");
         self.refresh_other_versions().await;
-        Ok(stored)
+        Ok(cached)
     }
 
     /// `None` unless a [`repair`] has cleared the way for another try.
@@ -85,7 +87,7 @@ impl WriteSender<'_> {
         let body = expecting(&patch, Some(uid), live.text("/metadata/resourceVersion"));
         let repaired =
             self.send(WriteRequest::merge_patch(self.write, body, REPAIRER)).await.ok()?;
-        self.take(self.version(), Some(repaired), "");
+        self.observe(self.version(), Some(repaired), "");
         tracing::info!(
             "{} was invalid with what others had added, so that is removed",
             self.write.target
@@ -103,7 +105,10 @@ impl WriteSender<'_> {
         }))
     }
 
-    async fn explain(&self, failure: ApiFailure) -> Result<Option<Arc<CachedObject>>, WriteError> {
+    async fn handle_failure(
+        &self,
+        failure: ApiFailure,
+    ) -> Result<Option<Arc<CachedObject>>, WriteError> {
         let write = self.write;
         let status = match failure {
             ApiFailure::Status(status) => status,
@@ -125,7 +130,7 @@ impl WriteSender<'_> {
             Err(status.refusal(write))
         } else if is_delete && (status.misses_target(write) || matches!(live, Ok(None))) {
             Ok(None)
-        } else if status.shows_a_race(write)
+        } else if status.shows_failed_precondition(write)
             || live.is_ok_and(|live| !self.expects(live.as_deref()))
         {
             Err(WriteError::Conflict)
@@ -151,10 +156,14 @@ impl WriteSender<'_> {
 
     /// Removes some managers, and none of their fields. It follows the apply, so that a refused
     /// adoption leaves no trace. Returns the newest state that it saw.
-    async fn disown(&self, mut object: Object, goes: impl Fn(&str) -> bool) -> Object {
+    async fn remove_managers(
+        &self,
+        mut object: Object,
+        is_removed: impl Fn(&str) -> bool,
+    ) -> Object {
         let target = &self.write.target;
         for _ in 0..5 {
-            let Some(kept) = managers::without(&object, &goes) else { return object };
+            let Some(kept) = managers::without(&object, &is_removed) else { return object };
             let patch = json!({"metadata": {"managedFields": kept}});
             let body =
                 expecting(&patch, Some(object.uid()), object.text("/metadata/resourceVersion"));
@@ -191,11 +200,11 @@ impl WriteSender<'_> {
 
     async fn refresh_at(&self, version: &str) -> Result<Option<Arc<CachedObject>>, ApiFailure> {
         let target = &self.write.target;
-        let (live, moment) = self.look_up(version).await.inspect_err(|failure| {
+        let (live, resource_version) = self.look_up(version).await.inspect_err(|failure| {
             let why = format!("the outcome of a write to {target} is not known: {failure}");
-            self.cache.distrust(version, target, &why);
+            self.cache.invalidate(version, target, &why);
         })?;
-        Ok(self.take(version, live, &moment))
+        Ok(self.observe(version, live, &resource_version))
     }
 
     async fn look_up(&self, version: &str) -> Result<(Option<Object>, String), ApiFailure> {
@@ -203,7 +212,7 @@ impl WriteSender<'_> {
         self.resource(version).look_up(self.api, target.namespace.as_deref(), &target.name).await
     }
 
-    fn take(
+    fn observe(
         &self,
         version: &str,
         object: Option<Object>,
@@ -214,7 +223,7 @@ impl WriteSender<'_> {
             Some(object) => Observation::of(self.cache.intern(version, CachedObject::new(object))),
             None => Observation::gone(target.namespace.as_deref(), &target.name, gone_at),
         };
-        self.cache.take(version, &observation);
+        self.cache.observe(version, &observation);
         observation.object
     }
 

@@ -37,10 +37,15 @@ struct Ledger {
 }
 
 impl Budget {
-    pub fn new(leaders: &Lease, plugin: &str) -> Self {
-        let lease = Lease { name: format!("{}.{plugin}", leaders.name), ..leaders.clone() };
-        let (turn, stopped) = Default::default();
-        Self { plugin: plugin.to_owned(), lease, turn, stopped }
+    pub fn new(leader_lease: &Lease, plugin: &str) -> Self {
+        let lease =
+            Lease { name: format!("{}.{plugin}", leader_lease.name), ..leader_lease.clone() };
+        Self {
+            plugin: plugin.to_owned(),
+            lease,
+            turn: tokio::sync::Mutex::default(),
+            stopped: Mutex::default(),
+        }
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -90,7 +95,8 @@ impl Budget {
     /// Takes in any approval first, and writes only if something changed.
     async fn change(&self, change: impl Fn(&mut Ledger, Time)) -> Result<Ledger, RequestError> {
         loop {
-            let (mut lease, now) = (self.lease.read().await?, Clock::system().now());
+            let mut lease = self.lease.read().await?;
+            let now = Clock::system().now();
             let before = Ledger::of(&lease);
             let approval = lease.annotation(APPROVAL).and_then(|count| count.parse().ok());
             let mut ledger = approval.map_or(before, |count| Ledger::approved(count, now));

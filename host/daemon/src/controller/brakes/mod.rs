@@ -43,8 +43,14 @@ impl LimitedWriter {
         lease: Lease,
         runtime: Handle,
     ) -> Self {
-        let (plugins, in_flight) = Default::default();
-        Self { inner, leadership, lease, runtime, plugins, in_flight }
+        Self {
+            inner,
+            leadership,
+            lease,
+            runtime,
+            plugins: RwLock::default(),
+            in_flight: TaskTracker::new(),
+        }
     }
 
     /// Must come before the engine hears of these plugins.
@@ -70,7 +76,8 @@ impl LimitedWriter {
 
     /// Looks for approvals, and returns the plugins that may delete again.
     pub async fn resume_approved(&self) -> Vec<String> {
-        let (plugins, mut resumed) = (self.plugins.read().clone(), Vec::new());
+        let plugins = self.plugins.read().clone();
+        let mut resumed = Vec::new();
         for (name, brakes) in plugins {
             let limit = brakes.limits.lock().1;
             if brakes.budget.resume(limit).await {

@@ -28,7 +28,8 @@ mod tests {
 
     #[test]
     fn a_seconds_worth_goes_at_once_and_idle_time_is_not_saved_up() {
-        let (mut rate_limiter, start) = (RateLimiter::default(), Instant::now());
+        let mut rate_limiter = RateLimiter::default();
+        let start = Instant::now();
         for now in [start, start + Duration::from_secs(60)] {
             let turn = |_| rate_limiter.next_turn(WriteRate(4.try_into().unwrap()), now) - now;
             let waits: Vec<_> = (0..6).map(turn).map(|wait| wait.as_millis()).collect();

@@ -27,7 +27,8 @@ impl Collector for ControllerCollector {
 
 impl ControllerCollector {
     fn of_plugins(&self, out: &mut DescriptorEncoder) -> fmt::Result {
-        let (controller, depths) = (&self.0, self.0.engine.depths());
+        let controller = &self.0;
+        let depths = controller.engine.depths();
         let plugins = controller.pass_metrics.0.lock();
         let each = || plugins.iter().map(|(name, counts)| (name.as_str(), counts));
         let by = |label, pick: fn(&PluginCounts) -> &BTreeMap<String, u64>| {
@@ -73,7 +74,7 @@ impl ControllerCollector {
         for watch in controller.store.watches() {
             let [objects, failing] = kinds.entry(watch.kind.to_string()).or_default();
             *objects += watch.objects;
-            *failing += usize::from(watch.trouble.is_some());
+            *failing += usize::from(watch.error.is_some());
         }
         let by_kind = |at: usize| {
             kinds
@@ -82,7 +83,8 @@ impl ControllerCollector {
         };
         family(out, "cache_objects", "Objects that the watches hold.", by_kind(0))?;
         family(out, "watches_failing", "Watches that cannot answer reads.", by_kind(1))?;
-        let (connected, leading) = (controller.is_connected(), controller.leadership.is_leading());
+        let connected = controller.is_connected();
+        let leading = controller.leadership.is_leading();
         single(out, "api_server_reachable", "Whether the API server answers.", &flag(connected))?;
         single(out, "leader", "Whether this replica may write.", &flag(leading))?;
         single(out, "panics", "Faults in the host itself.", &ConstCounter::new(panics::count()))

@@ -56,11 +56,12 @@ pub fn encode<'a>(
         }
     }
     for (name, series) in families {
-        let (name, counts) = (format!("custom_{name}"), matches!(series[0].1, Measure::Add(_)));
-        let kind = if counts { MetricType::Counter } else { MetricType::Gauge };
+        let name = format!("custom_{name}");
+        let is_counter = matches!(series[0].1, Measure::Add(_));
+        let kind = if is_counter { MetricType::Counter } else { MetricType::Gauge };
         let mut family = out.encode_descriptor(&name, "A plugin's own.", None, kind)?;
         for (labels, value) in &series {
-            match (*value, counts) {
+            match (*value, is_counter) {
                 (Measure::Add(sum), true) => {
                     ConstCounter::new(sum).encode(family.encode_family(labels)?)?
                 }

@@ -56,7 +56,13 @@ impl PluginCounts {
     /// Results start at zero, so that the first failure shows as an increase.
     fn new() -> Self {
         let passes = PassResult::ALL.iter().map(|result| (result.to_string(), 0)).collect();
-        let (writes, refusals, slowed, custom) = Default::default();
-        Self { passes, durations: seconds_histogram(), writes, refusals, slowed, custom }
+        Self {
+            passes,
+            durations: seconds_histogram(),
+            writes: BTreeMap::new(),
+            refusals: BTreeMap::new(),
+            slowed: 0,
+            custom: CustomMetrics::default(),
+        }
     }
 }
