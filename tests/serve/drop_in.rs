@@ -13,7 +13,8 @@ use crate::support::server::{Server, policy, scripted};
 #[test]
 fn a_dropped_in_file_is_followed_and_a_broken_one_leaves_the_last_good_version() {
     let project = Project::new();
-    // As the kubelet updates a ConfigMap volume: a new folder, and one rename of a link to it.
+    // The kubelet updates a ConfigMap volume like this: it writes a new folder and renames a link
+    // to it.
     let publish = |version: &str, component: &[u8]| {
         project.write(&format!("plugins/..{version}/probe.wasm"), component);
         symlink(format!("..{version}"), project.path("plugins/..next")).unwrap();

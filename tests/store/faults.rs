@@ -11,7 +11,8 @@ use trimtab_kube::StoreOptions;
 use super::rig::{Rig, assert_conflict, assert_refused, assert_unavailable, data, options};
 use crate::support::cluster::{Cluster, Proxy, eventually};
 
-/// It has synced on `changed`, `kept` and `vanished`. It polls for kinds only once.
+/// Returns a store that has synced on `changed`, `kept` and `vanished`. It polls for kinds only
+/// once.
 fn behind_a_proxy(cluster: &Cluster, options: StoreOptions) -> (Rig, Proxy) {
     let proxy = cluster.proxy();
     let namespace = cluster.new_namespace("faults");
@@ -127,7 +128,7 @@ fn reads_never_deny_a_write_whose_answer_was_lost() {
     let max_lag = Duration::from_secs(3600);
     let (ours, proxy) = behind_a_proxy(cluster, StoreOptions { max_lag, ..options() });
     let lose_answer = |name, breakage: fn(&Proxy)| {
-        // Leaves an idle connection, so that the write gets through the silence.
+        // This leaves an idle connection, so that the write gets through the silence.
         ours.add(&format!("before-{name}"), data("1"));
         proxy.silence();
         std::thread::scope(|scope| {

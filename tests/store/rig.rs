@@ -1,4 +1,4 @@
-//! A store with a listener and a namespace, and short ways to read and write.
+//! A store with an event handler and a namespace, and helpers that read and write.
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -28,13 +28,13 @@ pub struct Rig<S: ?Sized = KubernetesStore> {
     pub store: Arc<S>,
     pub namespace: String,
     pub plugin: &'static str,
-    /// The kind that the short ways are about.
+    /// The kind that the helpers read and write.
     pub kind: GroupKind,
     connection: Option<Connection>,
     heard: Arc<Mutex<Vec<WatchEvent>>>,
 }
 
-/// Quick to notice kinds, and patient with a busy machine.
+/// Returns options that find new kinds quickly and tolerate a busy machine.
 pub fn options() -> StoreOptions {
     StoreOptions {
         discovery_interval: Duration::from_millis(200),
@@ -57,7 +57,7 @@ impl Rig {
         RUNTIME.block_on(self.connection.as_ref().unwrap().renew(Instant::now()));
     }
 
-    /// As the administrator, in a new namespace.
+    /// Connects as the administrator, in a new namespace.
     pub fn on(cluster: &Cluster, options: StoreOptions) -> Self {
         Self::connect(&cluster.kubeconfig(), &cluster.new_namespace("store"), options)
     }
@@ -88,7 +88,7 @@ impl<S: Store + ?Sized> Rig<S> {
         }
     }
 
-    /// The kind in all namespaces, once it is served.
+    /// Returns the scope of the kind in all namespaces, once it is served.
     pub fn whole(&self) -> WatchScope {
         WatchScope::whole(eventually("the kind is served", || self.store.kind(&self.kind)))
     }
@@ -188,7 +188,8 @@ impl<S: Store + ?Sized> Rig<S> {
         )
     }
 
-    /// What the listener has heard of this kind in this namespace: `+came`, `~changed`, `-went`.
+    /// Returns what the event handler has heard of this kind in this namespace: `+came`,
+    /// `~changed`, `-went`.
     pub fn heard(&self) -> Vec<String> {
         let describe = |change: &WatchEvent| {
             let WatchEvent::Object { kind, old, new } = change else { return None };
@@ -206,7 +207,7 @@ impl<S: Store + ?Sized> Rig<S> {
         eventually(last, || Some(self.heard()).filter(|heard| heard.iter().any(|h| h == last)))
     }
 
-    /// Waits until the listener has heard of the kind itself, and forgets that it has.
+    /// Waits until the event handler has heard of the kind itself, and forgets that it has.
     #[track_caller]
     pub fn await_kind_change(&self) {
         eventually("the event handler hears of the kind", || {
@@ -225,7 +226,7 @@ pub fn assert_conflict(written: Written) {
     assert_eq!(written.unwrap_err(), WriteError::Conflict);
 }
 
-/// Returns the message.
+/// Asserts a refusal's reason, and returns its message.
 #[track_caller]
 pub fn assert_refused(written: Written, expected: &str) -> String {
     match written {
@@ -234,7 +235,7 @@ pub fn assert_refused(written: Written, expected: &str) -> String {
     }
 }
 
-/// Returns the message.
+/// Asserts that a read is unavailable, and returns why.
 #[track_caller]
 pub fn assert_unavailable<T: std::fmt::Debug>(read: Result<T, ReadError>) -> String {
     match read {

@@ -1,4 +1,4 @@
-//! What the trait promises. Every claim is tested on both stores.
+//! What `StoreReader` and `StoreWriter` promise. Every claim is tested on both stores.
 
 use std::sync::{Arc, Once};
 
@@ -14,7 +14,8 @@ use crate::support::cluster::{Cluster, crd, eventually};
 
 const GROUP: &str = "suite.example";
 
-/// Ours, and someone else who writes to the same objects: on a cluster, behind our back.
+/// The store under test, and another writer of the same objects. On a cluster the other has a store
+/// of its own.
 type Pair = [Rig<dyn Store>; 2];
 
 fn in_memory() -> Pair {

@@ -9,7 +9,7 @@ use trimtab_kube::StoreOptions;
 use super::rig::{Rig, assert_refused, data, options};
 use crate::support::cluster::{Cluster, Requests, crd, eventually};
 
-/// A kind that no other test has.
+/// Returns a rig for a kind that no other test has.
 fn own_kind(cluster: &Cluster, group: &str, options: StoreOptions) -> Rig {
     cluster.install_crd(&crd(group, "Thing"));
     Rig::on(cluster, options).about(group, "Thing")

@@ -33,7 +33,7 @@ pub struct ServeSettings {
 
 /// Blocks until SIGTERM or SIGINT, and until the requests in progress are answered.
 pub fn run(settings: ServeSettings, plugins: Arc<LivePlugins>) -> Result<()> {
-    // Plugins run on threads of their own, and these only move bytes.
+    // Plugins run on threads of their own, and the runtime's threads only move bytes.
     let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(4));
     let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let cluster = settings.cluster.then(|| open_cluster(&settings, &runtime)).transpose()?;
@@ -54,7 +54,7 @@ pub fn run(settings: ServeSettings, plugins: Arc<LivePlugins>) -> Result<()> {
     })
 }
 
-/// The API server need not be up: it may be waiting for this very webhook.
+/// Opens the store. The API server need not be up: it may be waiting for this very webhook.
 fn open_cluster(settings: &ServeSettings, runtime: &Runtime) -> Result<Arc<dyn StoreReader>> {
     let connecting = connect(settings.kubeconfig.as_deref(), settings.context.as_deref());
     let connection = runtime.block_on(connecting)?;

@@ -1,7 +1,8 @@
 //! Leader election on a Lease.
 //!
-//! No two clocks are compared. A standby counts the duration from when it last saw the Lease change.
-//! The leader counts two thirds of it from when it sent its last renewal, which was earlier.
+//! No two clocks are compared. A standby counts the duration from when it last saw the Lease
+//! change. The leader counts two thirds of it from when it sent its last renewal, which was
+//! earlier.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ const HOLDER: &str = "/spec/holderIdentity";
 const DURATION: &str = "/spec/leaseDurationSeconds";
 const TRANSITIONS: &str = "/spec/leaseTransitions";
 
-/// Why the Lease cannot be used, while that is so.
+/// The reason why the Lease cannot be used at present, which the readiness probe reports.
 pub type LeaseError = Arc<Mutex<Option<String>>>;
 
 pub struct Election {
@@ -28,7 +29,7 @@ pub struct Election {
     duration: Duration,
     leadership: Arc<Leadership>,
     error: LeaseError,
-    /// As our last renewal left it.
+    /// The Lease as this replica's last renewal left it.
     held: Option<Object>,
     other: Option<OtherHolder>,
 }
@@ -115,7 +116,7 @@ impl Election {
         self.other.as_ref().is_some_and(|other| Instant::now() < other.expires)
     }
 
-    /// Takes or renews it. `false` if someone else changed it first.
+    /// Acquires or renews the Lease. Returns `false` if someone else changed it first.
     async fn claim(&mut self, mut lease: Object) -> Result<bool, RequestError> {
         let sent = Instant::now();
         let now = micro_time();

@@ -18,7 +18,7 @@ use crate::request_path::RequestPath;
 use crate::{Connection, RequestError};
 
 const QUEUE: usize = 4096;
-/// How many Events are remembered, so that a repeat only raises a count.
+/// This many sent Events are remembered, so that a repeat only raises a count.
 const REMEMBERED: usize = 4096;
 const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_NOTE_BYTES: usize = 1024;
@@ -48,11 +48,12 @@ impl Events {
         Self(queue)
     }
 
-    /// Events are a courtesy: when too many wait, this one is dropped.
+    /// Queues an Event. Events are best effort, so it is dropped if the queue is full.
     pub fn raise(&self, pending: PendingEvent) {
         _ = self.0.try_send(QueueItem::Send(Box::new(pending)));
     }
 
+    /// Waits until every Event that was queued before has been sent or dropped.
     pub async fn flush(&self) {
         let (done, flushed) = oneshot::channel();
         _ = self.0.send(QueueItem::Flushed(done)).await;
@@ -64,7 +65,7 @@ struct EventSender {
     connection: Connection,
     identity: String,
     leadership: Arc<Leadership>,
-    /// The name of each one's Event, and its count.
+    /// The name and the series count of each Event that was created.
     sent: HashMap<PendingEvent, (String, u32)>,
 }
 
@@ -129,7 +130,8 @@ impl EventSender {
     }
 }
 
-/// A DNS subdomain, which the names of some kinds, such as `system:node`, are not.
+/// Returns a unique name that is a DNS subdomain. A subject's name, such as `system:node`, may not
+/// be one.
 fn event_name(subject: &str) -> String {
     let to_dns = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
     let stem: String = subject.chars().take(63).map(to_dns).collect();

@@ -21,7 +21,7 @@ use crate::KubernetesStore;
 
 const PAGE_SIZE: u32 = 500;
 const DEADLINE: Duration = Duration::from_secs(60);
-/// For an object that keeps changing between our read and our write.
+/// A write is tried this many times if the object keeps changing after it is read.
 const ATTEMPTS: usize = 5;
 
 pub struct Release<'a> {
@@ -29,21 +29,21 @@ pub struct Release<'a> {
     pub runtime: &'a Handle,
     pub plugin: &'a str,
     pub namespace: Option<&'a str>,
-    /// If there are none, every kind is searched.
+    /// The kinds to search. An empty list means every kind.
     pub kinds: &'a [KindName],
     pub dry_run: bool,
 }
 
 pub struct Released {
     pub object: ObjectRef,
-    /// It was being deleted, and waited for this finalizer alone.
+    /// Whether the object was being deleted and waited for this finalizer alone.
     pub goes: bool,
 }
 
 #[derive(Default)]
 pub struct ReleaseResult {
     pub released: Vec<Released>,
-    /// Why some object may still hold the finalizer.
+    /// The reasons why some object may still hold the finalizer.
     pub problems: Vec<String>,
     /// The other plugins whose finalizers were seen.
     pub other_plugins: BTreeSet<String>,
@@ -103,7 +103,7 @@ impl Release<'_> {
         }
     }
 
-    /// `None` if the finalizer or the object went by itself meanwhile.
+    /// Removes the finalizer from one object. Returns `None` if either is already gone.
     fn release(&self, kind: &Arc<Kind>, mut metadata: ObjectMeta) -> Result<Option<Released>> {
         let object = ObjectRef {
             api_version: kind.api_version(&kind.versions[0]),
@@ -135,7 +135,7 @@ impl Release<'_> {
                 Err(WriteError::Conflict) => {}
                 Err(refusal) => return Err(refusal).with_context(cannot),
             }
-            // A list, since the controller's own role allows no `get`.
+            // The object is read again with a list, since the controller's role allows no `get`.
             let api = self.api(kind, object.namespace.as_deref());
             let by_name = ListParams::default().fields(&format!("metadata.name={}", object.name));
             let page = self.send(api.list_metadata(&by_name)).with_context(cannot)?;
@@ -157,7 +157,8 @@ impl Release<'_> {
         }
     }
 
-    /// `None` if the kind has gone, or is one that is never stored, such as TokenReview.
+    /// Waits for a request. Returns `None` if the kind has gone, or is one that is never stored,
+    /// such as TokenReview.
     fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
         match self.runtime.block_on(async { tokio::time::timeout(DEADLINE, request).await }) {
             Ok(Ok(answer)) => Ok(Some(answer)),

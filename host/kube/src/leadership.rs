@@ -9,13 +9,14 @@ use parking_lot::RwLock;
 enum LeaderState {
     #[default]
     None,
-    /// It lapses by itself, so a stuck election cannot leave writes open.
+    /// Leadership lapses at this time by itself, so a stuck election cannot leave writes open.
     Until(Instant),
     Unlimited,
-    /// For good: the process is ending.
+    /// The process is ending, so no other state follows this one.
     Resigned,
 }
 
+/// The right to write, which the election grants and every writer checks.
 #[derive(Default)]
 pub struct Leadership {
     state: RwLock<LeaderState>,
@@ -27,7 +28,7 @@ impl Leadership {
         self.state.read().holds()
     }
 
-    /// Goes up each time that leading begins.
+    /// Returns how many times this replica has begun to lead.
     pub fn term(&self) -> u64 {
         self.term.load(Ordering::Relaxed)
     }
@@ -36,6 +37,7 @@ impl Leadership {
         self.set(LeaderState::Until(deadline));
     }
 
+    /// Leads with no deadline, for a controller that runs without an election.
     pub fn lead_unelected(&self) {
         self.set(LeaderState::Unlimited);
     }
@@ -44,6 +46,7 @@ impl Leadership {
         self.set(LeaderState::None);
     }
 
+    /// Stops leading for good.
     pub fn resign(&self) {
         self.set(LeaderState::Resigned);
     }

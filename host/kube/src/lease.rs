@@ -15,12 +15,12 @@ pub struct Lease {
     pub connection: Connection,
     pub namespace: String,
     pub name: String,
-    /// For each request.
+    /// The time limit of each request.
     pub deadline: Duration,
 }
 
 impl Lease {
-    /// One that does not exist reads as blank, with no UID.
+    /// Reads the Lease. If it does not exist, the result is a blank Lease with no UID.
     pub async fn read(&self) -> Result<Object, RequestError> {
         let path = self.collection().segment(&self.name).to_string();
         match self.connection.request(Method::GET, &path, None, self.deadline).await {
@@ -33,7 +33,7 @@ impl Lease {
         }
     }
 
-    /// Stores a changed copy of what was read. `None` if someone else has changed it since.
+    /// Stores a changed copy of what was read. Returns `None` if someone else has changed it since.
     pub async fn swap(&self, lease: &Object) -> Result<Option<Object>, RequestError> {
         let (method, path) = match lease.uid() {
             "" => (Method::POST, self.collection()),
@@ -57,7 +57,7 @@ impl fmt::Display for Lease {
     }
 }
 
-/// The present as a Kubernetes `MicroTime`.
+/// Returns the current time as a Kubernetes `MicroTime`.
 pub fn micro_time() -> String {
     format!("{:.6}", jiff::Timestamp::now())
 }

@@ -1,4 +1,4 @@
-//! `POST /v1/plugins/{name}/admit`: an AdmissionReview in, and one out.
+//! `POST /v1/plugins/{name}/admit`, which answers one AdmissionReview with another.
 
 use std::collections::BTreeMap;
 
@@ -123,7 +123,8 @@ fn response<'a>(uid: &'a str, admission: &'a Admission) -> AdmissionResponse<'a>
     }
 }
 
-/// The API server drops a warning that has a control character.
+/// Renders a violation without control characters, since the API server drops a warning that has
+/// one.
 fn line(violation: &Masked<Violation>) -> String {
     printable(&violation.to_string()).into_owned()
 }

@@ -1,4 +1,4 @@
-//! The one place that hears of every finished reconcile and admission call of the API.
+//! Counts and times the API's reconcile and admission calls.
 
 use std::time::Duration;
 

@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 use crate::http::ApiError;
 
 const MAX_WAITING: usize = 128;
-/// By then the API server has given up.
+/// After this long, an API server that called a webhook has given up.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 const RETIRE_AFTER: Duration = Duration::from_secs(60);
 
@@ -41,7 +41,8 @@ impl Lanes {
         Self { threads_each, by_name: Mutex::default() }
     }
 
-    /// Work whose caller has gone before its turn is skipped.
+    /// Runs work on a thread of the named lane. Work whose caller has gone before its turn is
+    /// skipped.
     pub async fn run<T: Send + 'static>(
         &self,
         lane: &str,

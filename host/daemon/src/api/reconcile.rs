@@ -76,7 +76,8 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     Ok(answer.to_string().into_bytes())
 }
 
-/// A patch that does not apply changes nothing, as in a store.
+/// Returns the subject with the pass's patches. A patch that does not apply changes nothing, as in
+/// a store.
 fn patched(subject: Object, pass: &Pass) -> Object {
     let key = &pass.input.subject.key;
     let is_for_subject = |action: &&Action| {

@@ -18,20 +18,20 @@ use crate::http::ApiError;
 use crate::metrics::Metrics;
 
 const OPENAPI: &str = include_str!("openapi.json");
-/// No plugin can have this name.
+/// The lane of `/v1/run`. No plugin can have this name.
 const RUN_LANE: &str = "/v1/run";
 
 type RouteResult = Result<Response, ApiError>;
-/// From a request's body to the answer's. It blocks.
+/// A blocking function that turns a request's body into the answer's body.
 type BlockingHandler = fn(&Api, &LoadedPlugin, &str) -> Result<Vec<u8>, ApiError>;
 
-/// The one route that a webhook needs.
+/// Returns the one route that a webhook needs.
 pub fn admission_router(api: &Arc<Api>) -> Router {
     Router::new().route("/v1/plugins/{name}/admit", post(admit)).with_state(api.clone())
 }
 
-/// Every route of `trimtab serve`. It listens only once its plugins are loaded, so it is ready
-/// whenever it answers.
+/// Returns every route of `trimtab serve`. The server listens only once its plugins are loaded, so
+/// it is ready whenever it answers.
 pub fn router(api: &Arc<Api>, metrics: &Metrics) -> Router {
     Router::new()
         .route("/v1/plugins", get(list))

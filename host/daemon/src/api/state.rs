@@ -13,10 +13,10 @@ use crate::http::{Access, Bodies};
 use crate::metrics::Metrics;
 
 pub struct Api {
-    /// Asked at each request, which then keeps its version of a plugin to its end.
+    /// Each request looks its plugin up here, and keeps that version to its end.
     pub(super) plugins: Arc<LivePlugins>,
     pub(super) cluster: Option<Arc<dyn StoreReader>>,
-    /// What an admission call reads when there is no cluster.
+    /// An admission call reads this store when there is no cluster.
     pub(super) empty_store: Arc<dyn StoreReader>,
     pub(super) calls: CallMetrics,
     pub(super) access: Arc<Access>,
@@ -25,7 +25,8 @@ pub struct Api {
 }
 
 impl Api {
-    /// `concurrency` is the calls at once for each plugin. By default there is one for each core.
+    /// `concurrency` limits each plugin's simultaneous calls. The default is one for each core, but
+    /// at least 2 and at most 16.
     pub fn new(
         plugins: Arc<LivePlugins>,
         cluster: Option<Arc<dyn StoreReader>>,

@@ -19,7 +19,7 @@ const DEADLINE: Duration = Duration::from_secs(10);
 const CONCURRENT_REVIEWS: usize = 8;
 const MAX_NAMED_RIGHTS: usize = 5;
 
-/// The check blocks, and fails if the API server cannot say.
+/// Returns the check. It blocks, and fails if the API server cannot say.
 pub fn against_rbac(
     settings: &ControllerSettings,
     connection: Connection,

@@ -1,4 +1,5 @@
-//! The controller's chores: following the plugins, approvals and the connection.
+//! The controller's background tasks, which follow the plugins, approvals and the connection, and
+//! stop unneeded watches.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;

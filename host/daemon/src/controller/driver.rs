@@ -1,4 +1,4 @@
-//! Takes the engine's tickets, and works each on a blocking thread.
+//! Takes the engine's due jobs, and runs each on a blocking thread.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use super::panics;
 use super::reporting::{report, report_listing};
 use super::state::Controller;
 
-/// How soon the driver notices that it leads, or is to stop.
+/// The driver checks this often whether it leads, or is to stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Returns once the controller is told to stop. Passes may still be running then.

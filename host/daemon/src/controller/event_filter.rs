@@ -1,4 +1,4 @@
-//! What is worth saying about a pass, in the log and as Events, and what has been said enough.
+//! Turns a pass into messages for the log and for Events, and drops those that only repeat.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -13,16 +13,16 @@ use trimtab_core::text::counted;
 
 use super::explain::describe_write;
 
-/// Events are kept for an hour, so trouble that lasts is mentioned again before then.
+/// Events are kept for an hour, so a problem that lasts is reported again before then.
 const REMIND_AFTER: Duration = Duration::from_secs(30 * 60);
-/// As client-go does: this many for a subject, then one for each interval.
+/// As in client-go, a subject gets this many Events at once, and then one for each interval.
 const BURST: u32 = 25;
 const INTERVAL: Duration = Duration::from_secs(5 * 60);
 const MAX_REFUSALS: usize = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PassMessage {
-    /// The plugin's own.
+    /// An Event that the plugin raised.
     Event(Masked<Event>),
     Problem(Masked<Event>),
     Slowed(WriteLoop),
@@ -77,21 +77,21 @@ impl PassMessage {
     }
 }
 
-/// What has been said about one subject.
+/// The messages that have been emitted about one subject.
 #[derive(Default)]
 pub struct EventHistory {
-    /// The notices that still stood at the last pass, and when each was said.
+    /// The ID of each message that still applied at the last pass, and when it was emitted.
     active: Box<[(u64, Time)]>,
-    /// Separate, so that chatter cannot crowd out warnings.
+    /// Normal Events have a throttle of their own, so that they cannot crowd out warnings.
     normal: Throttle,
     warnings: Throttle,
 }
 
 impl EventHistory {
-    /// Keeps the notices that were not standing already, and are within the subject's allowance.
+    /// Keeps the messages that were not active already, and are within the subject's allowance.
     ///
-    /// `interim` is for a pass that may not repeat what still stands, such as one that only records
-    /// a refusal.
+    /// `interim` is for a pass that may omit messages that still apply, such as one that only
+    /// records a refusal.
     pub fn deduplicate(
         &mut self,
         mut messages: Vec<PassMessage>,

@@ -17,31 +17,33 @@ const MAX_LINE_BYTES: usize = 1024;
 pub struct ExplainRequest {
     pub kind: KindName,
     pub name: String,
-    /// Any, if there is none.
+    /// If no namespace is given, subjects in every namespace match.
     pub namespace: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct ExplainResponse {
-    /// By the controller's clock, as are all times here.
+    /// The current time by the controller's clock, which every time in the response goes by.
     pub now: Time,
-    /// `false` on a standby, which knows at most what it did while it led.
+    /// Whether the replica runs passes. A standby does not, and knows at most what it did while it
+    /// led.
     pub working: bool,
     pub lease: String,
     pub subjects: Vec<Explanation>,
 }
 
-/// How one subject stands with one plugin.
+/// The state of one subject under one plugin.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
     pub plugin: String,
     pub subject: ObjectKey,
     pub last_pass: LastPass,
-    /// Of the last pass that wrote anything, which is seldom the last pass.
+    /// The writes of the last pass that wrote anything, which is seldom the last pass.
     pub last_writes: Option<LastWrites>,
     pub report: Option<Masked<Box<RawValue>>>,
-    /// Without one, it waits for a change to the subject or to something that it read.
+    /// If no pass is scheduled, the subject waits for a change to itself or to something that the
+    /// plugin read.
     pub next_pass: Option<NextPass>,
 }
 
@@ -59,7 +61,7 @@ pub struct LastPass {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LastWrites {
     pub at: Time,
-    /// `false` if they were only planned.
+    /// Whether the writes were sent, and not only planned.
     pub sent: bool,
     pub writes: Lines,
 }
@@ -86,7 +88,7 @@ pub enum PassResult {
 pub struct Lines(Box<str>);
 
 impl ExplainRequest {
-    /// `plural` is the one under which the subject's kind is served.
+    /// Returns whether the request names this subject, whose kind is served as `plural`.
     pub fn is_about(&self, subject: &ObjectKey, plural: &str) -> bool {
         subject.name == self.name
             && (self.namespace.is_none() || self.namespace == subject.namespace)
@@ -165,7 +167,7 @@ impl From<Lines> for Vec<String> {
     }
 }
 
-/// The verb, the target and the paths, and never a value.
+/// Describes a write by its verb, its target and its paths, and never by a value.
 pub fn describe_write(WriteRecord { verb, target, fields, .. }: &WriteRecord) -> String {
     let paths = fields.iter().map(|(path, _)| path.as_str()).filter(|path| !path.is_empty());
     let mut paths: Vec<_> = paths.take(MAX_FIELDS + 1).collect();

@@ -1,4 +1,4 @@
-//! What is kept of each subject's last pass. It holds text, never objects.
+//! The record of each subject's last pass. It holds text, never objects.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ pub struct LastPasses(Mutex<PassRecords>);
 struct PassRecords {
     subjects: HashMap<(Arc<str>, ObjectKey), Box<SubjectRecord>>,
     report_bytes: usize,
-    /// Why a plugin's subjects of a kind could not be listed, the last time.
+    /// The error, if any, from the last time that a plugin's subjects of a kind were listed.
     list_errors: HashMap<(Arc<str>, GroupKind), Option<String>>,
 }
 
@@ -38,7 +38,7 @@ struct SubjectRecord {
 }
 
 impl LastPasses {
-    /// Returns those of the notices that are news.
+    /// Records a pass, and returns those of its messages that should be emitted.
     pub fn record(
         &self,
         pass: &Pass,
@@ -78,12 +78,12 @@ impl LastPasses {
         self.0.lock().remove(&(plugin, subject));
     }
 
-    /// Whether that is news.
+    /// Records the outcome of a listing, and returns whether it differs from the last one.
     pub fn set_list_error(&self, plugin: Arc<str>, kind: GroupKind, why: Option<String>) -> bool {
         self.0.lock().list_errors.insert((plugin, kind), why.clone()) != Some(why)
     }
 
-    /// Sorted by subject and plugin.
+    /// Returns the explanations that the request asks for, sorted by subject and plugin.
     pub fn explain(&self, query: &ExplainRequest, engine: &Engine) -> Vec<Explanation> {
         let records = self.0.lock();
         let matching = records

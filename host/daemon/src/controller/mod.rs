@@ -40,12 +40,12 @@ mod state;
 pub use rights::own_rights;
 pub use settings::ControllerSettings;
 
-/// Where an installed controller answers `trimtab explain`.
+/// The address at which an installed controller answers `trimtab explain`.
 pub const EXPLAIN_ADDRESS: &str = "127.0.0.1:9444";
 
-/// Within the 30 seconds that Kubernetes gives a Pod.
+/// A whole shutdown stays within the 30 seconds that Kubernetes gives a Pod.
 const SHUTDOWN: Duration = Duration::from_secs(28);
-/// The stages of a shutdown. Requests in progress get the time that they leave.
+/// These are the limits of a shutdown's stages. Requests in progress get the time that they leave.
 const FINISH_PASSES: Duration = Duration::from_secs(5);
 const FINISH_EVENTS: Duration = Duration::from_secs(2);
 const FINISH_WRITES: Duration = Duration::from_secs(12);
@@ -64,7 +64,8 @@ pub fn run(
     loader: Loader,
     provider: Box<dyn SpecProvider>,
 ) -> Result<Ended> {
-    // The engine bounds the threads, by plugin. A shared limit would let one plugin hold up another.
+    // The engine bounds the threads, by plugin. A shared limit would let one plugin hold up
+    // another.
     let main = Builder::new_multi_thread().max_blocking_threads(1 << 16).enable_all().build()?;
     let elections = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
     let ended = main.block_on(serve(settings, loader, provider, elections.handle()));
@@ -158,7 +159,8 @@ async fn bind(
     Ok(listeners)
 }
 
-/// A dry run never leads, which is a second reason why it cannot write.
+/// Starts the election, if there is to be one. A dry run never leads, which is a second reason why
+/// it cannot write.
 async fn stand_for_election(
     controller: &Controller,
     settings: &ControllerSettings,
@@ -184,7 +186,8 @@ async fn stand_for_election(
     Ok(Some(elections.spawn(election.run(release.clone()))))
 }
 
-/// Whether every write that was sent has been answered.
+/// Lets passes finish and then stops all writes. Returns whether every write that was sent has been
+/// answered.
 async fn finish_writing(controller: &Controller) -> bool {
     controller.passes.close();
     _ = timeout(FINISH_PASSES, controller.passes.wait()).await;
@@ -194,7 +197,7 @@ async fn finish_writing(controller: &Controller) -> bool {
     timeout(FINISH_WRITES, controller.writer.in_flight.wait()).await.is_ok()
 }
 
-/// The Pod's name, and a part that no earlier process in that Pod had.
+/// Returns the Pod's name, and a part that no earlier process in that Pod had.
 fn identity() -> String {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "trimtab".to_owned());
     format!("{host}_{:08x}", rand::random::<u32>())

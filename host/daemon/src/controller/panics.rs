@@ -30,7 +30,7 @@ pub fn watch() -> CancellationToken {
     fault
 }
 
-/// For work that catches its own panic and recovers.
+/// Runs work that catches its own panic and recovers, so that the panic stops nothing else.
 pub fn contained<T>(work: impl FnOnce() -> T) -> T {
     CONTAINED.set(true);
     let result = work();

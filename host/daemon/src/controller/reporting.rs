@@ -1,4 +1,4 @@
-//! Tells the operator what came of each ticket: in the log, as Events and in the metrics.
+//! Tells the operator what came of each job: in the log, as Events and in the metrics.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,7 +15,7 @@ use super::event_filter::PassMessage;
 use super::explain::{PassResult, describe_write};
 use super::state::Controller;
 
-/// How long to wait for a rival to show its hand, and how often to look.
+/// The report of a write loop waits this long for another field manager to write again.
 const MANAGER_WAIT: Duration = Duration::from_secs(10);
 const MANAGER_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -78,7 +78,8 @@ fn emit_slowed(controller: &Controller, mut pending: PendingEvent, write_loop: &
     emit(controller, pending, true);
 }
 
-/// We have only just written, so the field is ours until the rival writes again.
+/// Returns the field managers that undo the plugin's write. The plugin has only just written, so
+/// they show only once they write again.
 fn competing_managers(
     controller: &Controller,
     plugin: &str,
@@ -96,7 +97,7 @@ fn competing_managers(
     Vec::new()
 }
 
-/// Says when a plugin begins or ceases to wait for one of its kinds.
+/// Logs when a plugin begins or ceases to wait for one of its kinds.
 pub fn report_listing(
     controller: &Controller,
     plugin: Arc<str>,

@@ -4,7 +4,8 @@ pub struct OwnRight {
     pub group: &'static str,
     pub resource: &'static str,
     pub verbs: &'static [&'static str],
-    /// Needed only in the namespace of its Leases, rather than wherever subjects are.
+    /// Whether the right is needed only in the namespace of its Leases, rather than wherever
+    /// subjects are.
     pub in_lease_namespace: bool,
 }
 

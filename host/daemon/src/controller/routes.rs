@@ -21,7 +21,7 @@ pub fn probes(controller: &Arc<Controller>) -> Router {
     let for_health = controller.clone();
     let for_readiness = controller.clone();
     let health = async move || {
-        // It takes the lock that every pass and watch needs, so a deadlock fails the probe.
+        // This takes the lock that every pass and watch needs, so a deadlock fails the probe.
         for_health.engine.next_due();
         "ok\n"
     };
@@ -32,7 +32,8 @@ pub fn probes(controller: &Arc<Controller>) -> Router {
     Router::new().route("/healthz", get(health)).route("/readyz", get(readiness))
 }
 
-/// Only for a listener on loopback.
+/// Returns the route of `trimtab explain`. It has no authentication, so only a local listener may
+/// serve it.
 pub fn explain(controller: &Arc<Controller>) -> Router {
     let controller = controller.clone();
     let answer = async move |headers: HeaderMap, Json(query): Json<ExplainRequest>| {

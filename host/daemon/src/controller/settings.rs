@@ -22,7 +22,7 @@ pub struct ControllerSettings {
     pub dry_run: bool,
     pub listen: Option<Address>,
     pub tls: Option<TlsFiles>,
-    /// Who may call the admission route at `listen`. `None` leaves it out.
+    /// The callers who may use the admission route at `listen`. With `None`, it is not served.
     pub admission: Option<Arc<Access>>,
     pub explain_listen: Option<Address>,
     pub leader_elect: bool,
@@ -36,7 +36,7 @@ impl ControllerSettings {
         trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
     }
 
-    /// Controllers with different subjects get different Leases.
+    /// Returns the leader's Lease. Controllers with different subjects get different Leases.
     pub(super) fn lease(&self, connection: &Connection) -> Lease {
         let given = self.lease_namespace.as_deref().or(self.namespace.as_deref());
         let namespace = given.unwrap_or(connection.default_namespace()).to_owned();

@@ -23,10 +23,10 @@ use super::last_pass::LastPasses;
 use super::metrics::PassMetrics;
 use super::settings::ControllerSettings;
 
-/// How many times a subject may write the same value again before it is slowed.
+/// A subject may write the same value again this many times before it is slowed.
 const REPEAT_LIMIT: u32 = 4;
 
-/// What the controller's tasks share.
+/// The state that the controller's tasks share.
 pub struct Controller {
     pub plugins: Arc<LivePlugins>,
     pub store: Arc<KubernetesStore>,
@@ -101,7 +101,7 @@ impl Controller {
         }))
     }
 
-    /// Whether passes are run here.
+    /// Returns whether this replica runs passes.
     pub fn is_working(&self) -> bool {
         self.dry_run || self.leadership.is_leading()
     }

@@ -1,4 +1,4 @@
-//! Who may call the plugin routes.
+//! Decides who may call the plugin routes.
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
@@ -81,7 +81,8 @@ fn is_localhost_or_ip(host: &HeaderValue) -> bool {
     })
 }
 
-/// It follows its file. Digests are compared, so that not even its length shows in the timing.
+/// A bearer token that follows its file. Digests are compared, so that not even the token's length
+/// shows in the timing.
 struct Token {
     path: PathBuf,
     digest: Mutex<([u8; 32], Instant)>,

@@ -12,7 +12,7 @@ use trimtab_core::json::MAX_DEPTH;
 use super::ApiError;
 use super::connection_timer::CLIENT_TIMEOUT;
 
-/// Two of the API server's largest objects, and their envelope.
+/// This is room for two of the API server's largest objects, and their envelope.
 const MAX_BYTES: usize = 7 << 20;
 const MAX_HELD_BYTES: usize = 64 << 20;
 
@@ -45,7 +45,8 @@ impl Bodies {
         })?
     }
 
-    /// Only bytes that have arrived are counted, so announcing a large body reserves nothing.
+    /// Reads a body. Only bytes that have arrived are counted, so announcing a large body reserves
+    /// nothing.
     async fn read(&self, mut body: Body) -> Result<Received, ApiError> {
         let mut received = Received { bytes: Vec::new(), share: self.share(0)? };
         loop {
@@ -72,7 +73,7 @@ impl Bodies {
 }
 
 impl Received {
-    /// Text that is safe to parse. Whether it is JSON is the parser's to say.
+    /// Returns the body as text that is safe to parse. It need not be valid JSON.
     pub fn json(&self) -> Result<&str, ApiError> {
         if is_too_deep(&self.bytes) {
             let why = format!("the body is nested more than {MAX_DEPTH} deep");

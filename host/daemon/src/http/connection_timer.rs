@@ -1,6 +1,7 @@
-//! Notices a client that holds a connection without using it.
+//! Detects a client that holds a connection without using it.
 //!
-//! hyper's own timeout cannot tell an idle connection from a slow request, and sets a timer for each.
+//! hyper's own timeout cannot tell an idle connection from a slow request, and sets a timer for
+//! each.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -13,10 +14,12 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::socket::Stream;
 
-/// For each of a handshake, a request's head, its body, and taking the response.
+/// A client gets this long for each step: the handshake, a request's head, its body, and reading
+/// the response.
 pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Longer than the API server's 90 seconds, so that it never posts to a connection as we close it.
+/// This is longer than the API server's 90 seconds, so that it never posts to a connection as we
+/// close it.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +30,7 @@ pub enum Phase {
     Sending,
 }
 
-/// What a connection is doing, and since when.
+/// The phase that a connection is in, and the time when it began.
 pub struct ConnectionTimer(Mutex<(Phase, Instant)>);
 
 impl Default for ConnectionTimer {

@@ -24,16 +24,17 @@ use super::connection_timer::{CLIENT_TIMEOUT, ConnectionTimer, Phase, TimedStrea
 use super::socket::{Address, Socket, Stream};
 use super::tls::{Tls, TlsFiles};
 
-/// Well below the usual limit of 1,024 open files.
+/// This is well below the usual limit of 1,024 open files.
 const MAX_CONNECTIONS: usize = 512;
-/// So many more are told why they are turned away. Any further one is just closed.
+/// This many connections beyond the limit are told why they are turned away. Any further one is
+/// just closed.
 const MAX_TURNED_AWAY: usize = 64;
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// Below the 30 seconds that Kubernetes gives a Pod to stop.
+/// This is below the 30 seconds that Kubernetes gives a Pod to stop.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(2);
 
-/// On each request of a client whose certificate the client CA has signed.
+/// An extension on each request of a client whose certificate the client CA has signed.
 #[derive(Clone, Copy)]
 pub struct CertifiedClient;
 
@@ -59,7 +60,8 @@ impl Listener {
         }
         let connections = TaskTracker::new();
         let mut each_second = tokio::time::interval(Duration::from_secs(1));
-        // Turns each handler into a service now, which axum would otherwise do for each request.
+        // This turns each handler into a service now, which axum would otherwise do for each
+        // request.
         let router = router.with_state(());
         loop {
             let accepted = tokio::select! {

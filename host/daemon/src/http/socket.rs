@@ -1,4 +1,4 @@
-//! TCP and Unix sockets, as one.
+//! One interface to TCP and Unix sockets.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::FileTypeExt;
@@ -16,7 +16,7 @@ pub enum Address {
 }
 
 impl Address {
-    /// Whether only this machine, or this Pod, can reach it.
+    /// Returns whether only this machine, or this Pod, can reach the address.
     pub fn is_local(&self) -> bool {
         match self {
             Self::Tcp(address) => address.ip().to_canonical().is_loopback(),

@@ -11,19 +11,19 @@ use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
 use trimtab_load::input::read_file;
 
-/// PEM files.
+/// The PEM files of a TLS listener.
 #[derive(Clone, Debug)]
 pub struct TlsFiles {
     pub certificate: PathBuf,
     pub key: PathBuf,
-    /// A client may show a certificate that it has signed. One with none still gets in, since the
-    /// kubelet's probes have none.
+    /// The CA that signs client certificates. A client with no certificate can still connect, since
+    /// the kubelet's probes have none.
     pub client_ca: Option<PathBuf>,
 }
 
 pub struct Tls {
     files: TlsFiles,
-    /// What the files held when they were last tried.
+    /// The contents of the files when they were last tried.
     tried: Vec<Option<Vec<u8>>>,
     acceptor: TlsAcceptor,
 }
@@ -37,7 +37,8 @@ impl Tls {
         self.acceptor.clone()
     }
 
-    /// Half of a rotation, with a new certificate and the old key, leaves the old pair in use.
+    /// Loads the files again if they have changed. Half of a rotation, with a new certificate and
+    /// the old key, leaves the old pair in use.
     pub fn refresh(&mut self) {
         let contents = self.files.contents();
         if contents == self.tried {

@@ -16,7 +16,7 @@ mod reloads;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-/// Clones share one registry.
+/// A handle to the registry, which clones share.
 #[derive(Clone)]
 pub struct Metrics(Arc<RwLock<Registry>>);
 
@@ -34,7 +34,7 @@ impl Metrics {
         metric
     }
 
-    /// For figures that are worked out at each scrape.
+    /// Registers metrics that are computed at each scrape.
     pub fn register_collector(&self, collector: impl Collector) {
         self.0.write().register_collector(Box::new(collector));
     }
@@ -46,7 +46,7 @@ impl Metrics {
         text
     }
 
-    /// `GET /metrics`.
+    /// Returns the route `GET /metrics`.
     pub fn router(&self) -> Router {
         let metrics = self.clone();
         let scrape = async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.text());
@@ -54,7 +54,7 @@ impl Metrics {
     }
 }
 
-/// Buckets for how long a call takes, from a tenth of a millisecond to ten seconds.
+/// Returns a histogram for how long a call takes, from a tenth of a millisecond to ten seconds.
 pub fn seconds_histogram() -> Histogram {
     Histogram::new([0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0])
 }

@@ -1,4 +1,4 @@
-//! Whether what runs is what the files say.
+//! The gauge of plugins whose newest version or configuration did not load.
 
 use std::fmt;
 use std::sync::Arc;

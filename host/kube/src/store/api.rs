@@ -16,6 +16,7 @@ use super::connect::{Connection, root_cause};
 use super::options::WriteGate;
 use super::split::Splitter;
 
+/// A connection with a deadline for each request, and a gate for those that write.
 pub(super) struct ApiClient {
     pub connection: Connection,
     pub deadline: Duration,
@@ -26,13 +27,14 @@ pub(super) struct ApiClient {
 pub(super) enum ApiFailure {
     #[error("{0}")]
     Status(Box<ApiStatus>),
-    /// The server may or may not have acted.
+    /// No usable answer came, so the server may or may not have acted.
     #[error("{0}")]
     NoAnswer(String),
     #[error("writes are stopped")]
     Stopped,
 }
 
+/// The Kubernetes `Status` object with which the server refuses a request.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct ApiStatus {
@@ -70,7 +72,8 @@ impl ApiClient {
         self.send(Request::get(path), Bytes::new()).await
     }
 
-    /// Only a 429 is retried, since only that says that the server did nothing.
+    /// Sends a request. Only a 429 is retried, since no other answer proves that the server did
+    /// nothing.
     pub async fn send(
         &self,
         request: http::request::Builder,
@@ -128,7 +131,7 @@ impl ApiResponse<'_> {
         body.await?.map_err(|error| no_answer(&error))
     }
 
-    /// The one value in the body, cut to a depth that can be parsed.
+    /// Parses the one value in the body, cut to a depth that can be parsed.
     pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
@@ -136,7 +139,8 @@ impl ApiResponse<'_> {
         found.ok_or_else(|| ApiFailure::NoAnswer("the API server's answer is not JSON".to_owned()))
     }
 
-    /// Hands on each piece as it arrives. Fails if nothing arrives for `silence`.
+    /// Passes each JSON value of the body to `each` as it arrives. Fails if nothing arrives for
+    /// `silence`.
     pub async fn pieces(
         self,
         splitter: &mut Splitter,
@@ -163,7 +167,8 @@ impl ApiFailure {
 }
 
 impl ApiStatus {
-    /// Proxies, and the API server for a path that it lacks, answer in plain text.
+    /// Parses the body of an error. It is plain text if it comes from a proxy, or is about a path
+    /// that the API server lacks.
     fn read(code: StatusCode, body: &[u8]) -> Self {
         let status = serde_json::from_slice(body).unwrap_or_else(|_| Self {
             message: String::from_utf8_lossy(body).trim().chars().take(200).collect(),
@@ -172,7 +177,7 @@ impl ApiStatus {
         Self { code: code.as_u16(), ..status }
     }
 
-    /// A webhook may give none.
+    /// Returns the reason. A webhook may give none, and then the HTTP code's name stands in.
     pub fn reason(&self) -> String {
         let usual = || StatusCode::from_u16(self.code).ok()?.canonical_reason();
         match self.reason.as_str() {
@@ -188,7 +193,7 @@ impl fmt::Display for ApiStatus {
     }
 }
 
-/// The error leaves out the parser's words, which may quote a Secret.
+/// Parses JSON. The error leaves out the parser's message, which may quote a Secret.
 pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, ApiFailure> {
     serde_json::from_slice(json).map_err(|error| {
         let at = error.column();

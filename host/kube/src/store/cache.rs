@@ -1,7 +1,15 @@
-//! All watches of one kind: which of them answers a read, and what the listener hears.
+//! All watches of one kind, which together act as its shared informer: they answer reads and notify
+//! the event handler.
 //!
 //! Whatever one watch learns is passed to the others of its version. So overlapping watches share
-//! their objects, and a change is told once, when all of them show it.
+//! their objects, and the event handler hears of a change once, when all of them show it.
+//!
+//! # Lock order
+//!
+//! The locks of a [`KindCache`] are taken in the order `dispatching`, `waiting`, `watches`. Any of
+//! them may be skipped. A read never takes `dispatching`, and holds no lock while it sleeps on
+//! `updated`. The event handler runs with only `dispatching` held. No thread holds the locks of two
+//! kinds at once.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,7 +34,7 @@ pub struct WatchStatus {
     pub version: String,
     pub filter: ScopeFilter,
     pub objects: usize,
-    /// Why its reads are unavailable.
+    /// The reason why the watch cannot answer reads, if it cannot.
     pub error: Option<String>,
 }
 
@@ -34,17 +42,20 @@ pub(super) struct KindCache {
     context: Arc<StoreContext>,
     kind: GroupKind,
     watches: RwLock<Vec<Watch>>,
-    /// Held from a change until the listener has heard of it, so that it hears them in order, and
-    /// before a write returns whose change the watch happened to bring first.
+    /// This lock is held from a change until the event handler has heard of it. So events arrive in
+    /// order, and a write cannot return before its event even if the watch brought the change
+    /// first.
     dispatching: Mutex<()>,
-    /// For readers who wait for a first list.
+    /// Readers hold this lock from their check of `watches` until they sleep on `updated`, so they
+    /// miss no wake-up.
     waiting: Mutex<()>,
     updated: Condvar,
     was_read: AtomicBool,
 }
 
 struct Watch {
-    /// Names the task that feeds it. A task that was replaced finds no watch, and changes nothing.
+    /// The ID of the task that fills the cache. A task that was replaced finds no watch, and
+    /// changes nothing.
     task: u64,
     _stop: DropGuard,
     resource: Resource,
@@ -58,7 +69,7 @@ enum WatchHealth {
         since: Instant,
     },
     Live,
-    /// It answers reads for a while yet.
+    /// The watch is broken, but answers reads until `max_lag` has passed.
     Lagging {
         since: Instant,
         why: String,
@@ -68,7 +79,7 @@ enum WatchHealth {
     },
 }
 
-/// The watches while they are locked for a change, and what there is to tell.
+/// The watches while they are locked for a change, and the events that the change causes.
 struct CacheUpdate<'a> {
     kind: &'a GroupKind,
     watches: &'a mut Vec<Watch>,
@@ -88,8 +99,8 @@ impl KindCache {
         }
     }
 
-    /// Looks at a shelf that holds at least what the narrowing covers. If a watch has to be started
-    /// or is starting, it waits for news and returns `None`: ask again.
+    /// Runs a query on an index that holds at least what the filter covers. If the watch has not
+    /// synced yet, this waits for an update and returns `None`, and the caller must try again.
     pub fn read<T>(
         self: &Arc<Self>,
         resource: &Resource,
@@ -135,13 +146,13 @@ impl KindCache {
         }
     }
 
-    /// News from a write or a look-up. An absence holds at every version.
+    /// Applies what a write or a look-up has shown. An absence holds at every version.
     pub fn observe(&self, version: &str, observation: &Observation) {
         let version = observation.object.is_some().then_some(version);
         self.update(|update| update.broadcast(version, observation, CacheChange::Unchanged));
     }
 
-    /// The versions at which an object may be cached.
+    /// Returns the versions at which an object may be cached.
     pub fn versions_of(&self, target: &ObjectRef) -> Vec<String> {
         let watches = self.watches.read();
         let holders = watches.iter().filter(|watch| watch.may_hold(target));
@@ -151,7 +162,8 @@ impl KindCache {
         versions
     }
 
-    /// The object may have changed unseen, so its watches answer no read until they have relisted.
+    /// Restarts the watches that may hold an object which may have changed unseen. They answer no
+    /// read until they have relisted.
     pub fn invalidate(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
         self.update(|update| {
             let holders = update.watches.iter_mut().filter(|watch| watch.may_hold(target));
@@ -228,7 +240,7 @@ impl KindCache {
         (task, self.context.spawn(watcher.run()))
     }
 
-    /// Why a watch cannot answer reads.
+    /// Returns why a watch cannot answer reads, or `None` if it can.
     fn read_error(&self, watch: &Watch) -> Option<String> {
         match &watch.health {
             WatchHealth::Live => None,
@@ -353,7 +365,7 @@ impl WatchSink for KindCache {
 }
 
 impl CacheUpdate<'_> {
-    /// Takes a watch out. Readers whom it turned away are told to try again.
+    /// Takes a watch out. If it has failed a read, an event tells the readers to try again.
     fn remove(&mut self, at: usize) -> Watch {
         let watch = self.watches.swap_remove(at);
         if watch.failed_a_read.swap(false, Relaxed) {
@@ -362,11 +374,11 @@ impl CacheUpdate<'_> {
         watch
     }
 
-    /// Tells of a change that one watch has already taken.
+    /// Passes a change that one watch has already made to the others, and queues its event.
     fn forward(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
         let Watch { resource, watch_cache, .. } = &self.watches[from];
         if observation.object.is_none() && !watch_cache.filter.selector.is_empty() {
-            // It may only have lost a label, which says nothing to other watches.
+            // The object may only have lost a label, which says nothing to other watches.
             return self.events.push(WatchEvent::Object {
                 kind: self.kind.clone(),
                 old,
@@ -376,7 +388,8 @@ impl CacheUpdate<'_> {
         self.broadcast(Some(&resource.version.clone()), observation, CacheChange::Changed { old });
     }
 
-    /// Gives news to every watch of a version, and tells of it once if any had not heard it.
+    /// Applies an observation to every watch of a version, or of all versions, and queues one event
+    /// if any of them changed.
     fn broadcast(
         &mut self,
         version: Option<&str>,

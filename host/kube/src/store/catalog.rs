@@ -19,7 +19,7 @@ pub(super) struct DiscoveryDocument {
 #[serde(default)]
 struct Group {
     metadata: Named,
-    /// The preferred one is first.
+    /// The preferred version is first.
     versions: Vec<Version>,
 }
 
@@ -50,14 +50,15 @@ struct Served {
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct KindCatalog {
     kinds: BTreeMap<GroupKind, Arc<Kind>>,
-    /// Group and version whose server does not answer. Their kinds are those last seen, if any.
+    /// The group versions whose server does not answer. Their kinds are those last seen, if any.
     stale: BTreeSet<(String, String)>,
-    /// Why a kind that is not listed may be served all the same.
+    /// The reason why a kind that is not listed may be served all the same.
     pub doubt: Option<String>,
 }
 
 impl KindCatalog {
-    /// With a `doubt`, the documents may lack kinds, so they only add to what is known.
+    /// Returns the catalog that the documents describe. With a `doubt`, the documents may lack
+    /// kinds, so they only add to what is known.
     pub fn next<'a>(
         &self,
         documents: impl IntoIterator<Item = &'a DiscoveryDocument>,
@@ -108,8 +109,9 @@ impl KindCatalog {
         if kind.serves(version) { Ok(kind) } else { Err(self.miss(Some(&id.group))) }
     }
 
-    /// A stale group may serve anything, but that must not stall those who ask for a Deployment.
-    /// So it makes only one answer unavailable: that no group has the name.
+    /// Returns the kinds of this name in every group. A stale group may serve anything, but that
+    /// must not stall those who ask for a Deployment. So it makes only one answer unavailable: that
+    /// no group has the name.
     pub fn named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
         let found: Vec<_> = self.known(name).cloned().collect();
         match self.miss(None) {
@@ -118,7 +120,7 @@ impl KindCatalog {
         }
     }
 
-    /// Every kind, and the stale group versions.
+    /// Returns every kind, and the stale group versions.
     pub fn all(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
         if let Some(doubt) = &self.doubt {
             return Err(ReadError::Unavailable(doubt.clone()));
@@ -131,7 +133,7 @@ impl KindCatalog {
         self.kinds.values().filter(move |kind| kind.id.kind == name)
     }
 
-    /// The kinds that came, went, changed, or became stale or fresh.
+    /// Returns the kinds that came, went, changed, or became stale or fresh.
     pub fn differences(&self, other: &Self) -> BTreeSet<GroupKind> {
         let listed = self.kinds.keys().chain(other.kinds.keys());
         listed.filter(|id| self.kind(id) != other.kind(id)).cloned().collect()

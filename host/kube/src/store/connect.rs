@@ -1,4 +1,4 @@
-//! Finding the cluster and the credentials for it.
+//! Finds the cluster and the credentials for it.
 
 use std::env;
 use std::error::Error;
@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 #[derive(Clone)]
 pub struct Connection {
     config: Arc<Config>,
-    /// With the time when it was made.
+    /// The current client, and the time when it was made.
     client: Arc<Mutex<(Client, Instant)>>,
 }
 
@@ -25,7 +25,7 @@ pub async fn connect(
     kubeconfig: Option<&Path>,
     context: Option<&str>,
 ) -> anyhow::Result<Connection> {
-    // It fails only if a provider is installed already.
+    // This fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 
@@ -39,7 +39,8 @@ pub async fn connect(
         ),
         (true, None) => Config::incluster().context("cannot use the Pod's ServiceAccount")?,
     };
-    // Its retries would go on after the lease has lapsed, and repeat writes that may have happened.
+    // The client's retries would go on after the Lease has lapsed, and repeat writes that may have
+    // happened.
     config.default_retry = false;
     let config = Arc::new(config);
     let client = new_client(config.clone()).await?;
@@ -47,8 +48,8 @@ pub async fn connect(
 }
 
 impl Connection {
-    /// It has no deadlines and no retries. Ask again for each request: after a silent connection
-    /// there is a new one.
+    /// Returns a client that has no deadlines and no retries. Call this for each request, since the
+    /// client is replaced after a connection goes silent.
     pub fn client(&self) -> Client {
         self.client.lock().0.clone()
     }
@@ -57,13 +58,13 @@ impl Connection {
         without_user(&self.config.cluster_url)
     }
 
-    /// The context's namespace, or the Pod's.
+    /// Returns the context's namespace, or the Pod's.
     pub fn default_namespace(&self) -> &str {
         &self.config.default_namespace
     }
 
-    /// Gives up the pooled connections that were there at that time. When one has gone silent the
-    /// rest have too, and each would cost a request its whole deadline.
+    /// Gives up the pooled connections that were open at `suspect_since`. When one has gone silent
+    /// the rest have too, and each would cost a request its whole deadline.
     pub async fn renew(&self, suspect_since: Instant) {
         {
             let made = &mut self.client.lock().1;
@@ -79,7 +80,7 @@ impl Connection {
     }
 }
 
-/// On a thread of its own, because it may run a credential plugin.
+/// Builds a client on a blocking thread, because that may run a credential plugin.
 async fn new_client(config: Arc<Config>) -> anyhow::Result<Client> {
     let url = without_user(&config.cluster_url);
     let client = tokio::task::spawn_blocking(move || Client::try_from(Config::clone(&config)));
@@ -88,7 +89,7 @@ async fn new_client(config: Arc<Config>) -> anyhow::Result<Client> {
         .map_err(|error| anyhow!("cannot set up a client for {url}: {}", root_cause(&error)))
 }
 
-/// The innermost cause is the one that says what happened, unless it would quote a credential
+/// Returns the innermost cause, which says what happened, unless it would quote a credential
 /// plugin's output or a proxy's password.
 pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
     let causes = || anyhow::Chain::new(error);
@@ -115,7 +116,8 @@ fn usual_files() -> Vec<PathBuf> {
         Some(list) => {
             let (found, mut missing): (Vec<_>, Vec<_>) =
                 env::split_paths(&list).partition(|path| path.exists());
-            // If none exists, say so. Falling back could reach a cluster that was not meant.
+            // If no file exists, the first is kept so that reading it fails. Falling back could
+            // reach a cluster that was not meant.
             missing.truncate(1);
             if found.is_empty() { missing } else { found }
         }

@@ -1,5 +1,5 @@
-//! Keeps the catalog current by polling. An unchanged answer is a 304, and it takes no right that
-//! a client could lack, unlike a watch on CRDs.
+//! Keeps the catalog current by polling. An unchanged answer is only a 304, and every client may
+//! poll, whereas a watch on CRDs needs a right.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -30,9 +30,10 @@ pub(super) struct Discovery {
 
 #[derive(Default)]
 struct DiscoveryState {
-    /// None until the first poll has ended, well or badly.
+    /// There is no catalog until the first poll has succeeded or failed.
     catalog: Option<Arc<KindCatalog>>,
-    /// What was asked for in vain. It may never be listed, so no difference would announce it.
+    /// The kinds whose look-up was unavailable. They may never be listed, so no difference between
+    /// catalogs would announce them.
     unanswered: BTreeSet<GroupKind>,
     failing: Option<(Instant, String)>,
 }
@@ -44,7 +45,8 @@ struct Polled {
 }
 
 impl Discovery {
-    /// Waits for the first poll. If the answer is unavailable, the listener will hear of `about`.
+    /// Waits for the first poll. If the answer is unavailable, the event handler later hears of
+    /// `about`.
     pub fn ask<T>(
         &self,
         about: &GroupKind,
@@ -68,7 +70,7 @@ impl Discovery {
         self.hint.notify_one();
     }
 
-    /// For how long polls have failed, and why the last one did.
+    /// Returns for how long polls have failed, and why the last one did.
     pub fn failing(&self) -> Option<(Duration, String)> {
         self.state.lock().failing.clone().map(|(since, why)| (since.elapsed(), why))
     }
@@ -133,7 +135,7 @@ impl Discovery {
     }
 }
 
-/// The next catalog, unless it is sure to be the same.
+/// Returns the next catalog, unless it is sure to be the same.
 async fn poll(
     api: &ApiClient,
     polled: &mut [Polled; 2],

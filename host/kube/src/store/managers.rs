@@ -5,7 +5,7 @@ use trimtab_contract::{Object, patch};
 
 const MANAGED_FIELDS: &str = "/metadata/managedFields";
 
-/// The entries that remain when those of some managers go, if there are any such.
+/// Returns the entries that remain once some managers are removed, or `None` if none is.
 pub(super) fn without(object: &Object, is_removed: impl Fn(&str) -> bool) -> Option<Vec<Value>> {
     let is_removed = |entry: &Value| {
         let manager = entry["manager"].as_str().unwrap_or_default();
@@ -16,7 +16,7 @@ pub(super) fn without(object: &Object, is_removed: impl Fn(&str) -> bool) -> Opt
     (kept.len() < entries.len()).then_some(kept)
 }
 
-/// The managers of the field at a JSON pointer or of anything in it, sorted.
+/// Returns the managers of the field at a JSON pointer or of anything in it, sorted.
 pub(super) fn of_field(object: &Object, pointer: &str) -> Vec<String> {
     let path: Vec<_> = patch::segments(pointer).collect();
     let mut managers: Vec<_> = (object.items(MANAGED_FIELDS).iter())

@@ -1,7 +1,8 @@
 //! The store on a Kubernetes API server.
 //!
 //! Reads are answered from watches, which start at first need. Writes go to the server, and their
-//! answers into those same caches. The listener hears of the objects in feeds that have been read.
+//! answers into those same caches. The event handler hears of changes to the objects in every scope
+//! that has been read.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -48,7 +49,7 @@ mod without_managed_fields;
 mod write_request;
 mod writes;
 
-/// Dropping it stops its tasks.
+/// A store whose reads come from watch caches, as an informer's do. Dropping it stops its tasks.
 pub struct KubernetesStore {
     context: Arc<StoreContext>,
     caches: Arc<Caches>,
@@ -71,12 +72,13 @@ impl KubernetesStore {
         }
     }
 
-    /// See [`Connection::client`].
+    /// Returns the current client, as [`Connection::client`] does.
     pub fn client(&self) -> kube::Client {
         self.context.api.connection.client()
     }
 
-    /// Sorted by kind. Like the next, it does not wait, so an async task may call it.
+    /// Returns the status of each watch, sorted by kind. An async task may call it, since it does
+    /// not wait for the server.
     pub fn watches(&self) -> Vec<WatchStatus> {
         let mut watches: Vec<_> =
             all_caches(&self.caches).iter().flat_map(|c| c.statuses()).collect();
@@ -84,13 +86,15 @@ impl KubernetesStore {
         watches
     }
 
-    /// For how long the API server has been out of reach, and why.
+    /// Returns for how long the API server has been out of reach, and why. An async task may call
+    /// it, since it does not wait for the server.
     pub fn outage(&self) -> Option<(Duration, String)> {
         self.context.discovery.failing()
     }
 
     /// Stops the watches of kinds that are not needed, and were not read since the last call. Only
-    /// the listener's owner knows who waits to hear of a kind, so the store stops none by itself.
+    /// the event handler's owner knows who waits to hear of a kind, so the store stops none by
+    /// itself.
     pub fn stop_unneeded(&self, is_needed: impl Fn(&GroupKind) -> bool) {
         let caches = self.caches.read().clone();
         caches.iter().filter(|(id, _)| !is_needed(id)).for_each(|(_, c)| c.stop_if_unread());
@@ -110,7 +114,7 @@ impl KubernetesStore {
         Ok(managers)
     }
 
-    /// An object straight from the server, with the `managedFields` that the caches drop.
+    /// Reads an object straight from the server, with the `managedFields` that the caches drop.
     pub fn uncached(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         let namespace = target.namespace.as_deref();
         let resource = self.resource(&target.key().group_kind(), target.version())?;
@@ -121,12 +125,13 @@ impl KubernetesStore {
         Ok(live)
     }
 
-    /// Every kind that is served, and the group versions whose servers do not answer.
+    /// Returns every kind that is served, and the group versions whose servers do not answer.
     pub fn served_kinds(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
         self.ask(&GroupKind::new("", ""), KindCatalog::all)
     }
 
-    /// `namespace` is the one that the read keeps to, if any.
+    /// Runs a query on a cache that covers the scope. If the store keeps to one namespace, the
+    /// read's own `namespace` narrows the watch.
     fn read<T>(
         &self,
         scope: &WatchScope,
@@ -249,7 +254,7 @@ async fn discover(context: Arc<StoreContext>, caches: Arc<Caches>) {
     context.discovery.run(&context.api, context.options.discovery_interval, on_poll).await;
 }
 
-/// A copy, so that no lock is held while the listener runs.
+/// Copies the list of caches, so that its lock is not held while the event handler runs.
 fn all_caches(caches: &Caches) -> Vec<Arc<KindCache>> {
     caches.read().values().cloned().collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Asked just before each request that changes something, and before each retry.
+/// A check that must pass just before each request that changes something, and before each retry.
 pub type WriteGate = Arc<dyn Fn() -> bool + Send + Sync>;
 
 #[derive(Clone)]
@@ -12,14 +12,15 @@ pub struct StoreOptions {
     pub namespace: Option<String>,
     pub may_write: WriteGate,
     pub request_timeout: Duration,
-    /// How long reads wait for a first list. It goes on without them.
+    /// Reads wait this long for a first list. The list goes on after they give up.
     pub sync_timeout: Duration,
     /// A watch that carries nothing for this long is taken to be dead.
     pub silence_timeout: Duration,
-    /// For how long a broken watch still answers reads.
+    /// A broken watch still answers reads for this long.
     pub max_lag: Duration,
     pub discovery_interval: Duration,
-    /// Of a list's first page. Later ones hold more if the objects are small.
+    /// The number of objects in a list's first page. Later pages hold more if the objects are
+    /// small.
     pub page_size: usize,
 }
 

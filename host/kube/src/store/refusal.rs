@@ -5,14 +5,15 @@ use trimtab_core::store::{ApplyPrecondition, Operation, RefusalReason, Write, Wr
 use super::api::{ApiStatus, StatusCause};
 
 impl ApiStatus {
-    /// Whether the object is missing, as opposed to its namespace, its version or its kind.
+    /// Returns whether the object is missing, as opposed to its namespace, its version or its kind.
     pub(super) fn misses_target(&self, write: &Write) -> bool {
         self.code == 404
             && self.details.name == write.target.name
             && self.details.kind == write.kind.plural
     }
 
-    /// Whether this alone shows that the object is not the one that the write expected.
+    /// Returns whether this status alone shows that the object is not the one that the write
+    /// expected.
     pub(super) fn shows_failed_precondition(&self, write: &Write) -> bool {
         let expects_nothing = matches!(
             write.operation,
@@ -29,7 +30,7 @@ impl ApiStatus {
         }
     }
 
-    /// Whether the write may have happened all the same.
+    /// Returns whether the write may have happened all the same.
     pub(super) fn is_inconclusive(&self) -> bool {
         self.code >= 500 && !self.is_schema_mismatch()
     }
@@ -59,8 +60,9 @@ impl ApiStatus {
         self.details.causes.iter().filter(|cause| cause.reason == "FieldManagerConflict")
     }
 
-    /// Validation and webhooks quote old and new values in any encoding, so no search finds them all.
-    /// Only messages that are given before the content is looked at pass.
+    /// Returns a message that holds no value of the Secret. Validation and webhooks quote old and
+    /// new values in any encoding, so no search finds them all. The server's own words are kept
+    /// only if it gave them before it looked at the content.
     fn without_values(&self, name: &str) -> String {
         let is_from_rbac = ["secrets".to_owned(), format!("secrets \"{name}\"")]
             .iter()
@@ -77,7 +79,8 @@ impl ApiStatus {
     }
 }
 
-/// The cause reads `conflict with "kubectl" using v1`.
+/// Names the other field manager and the field. The cause's message reads
+/// `conflict with "kubectl" using v1`.
 fn describe_conflict(cause: &StatusCause) -> String {
     let manager = cause.message.split('"').nth(1).unwrap_or("another manager");
     format!("{manager} has set {}", cause.field)

@@ -11,11 +11,11 @@ use trimtab_core::store::mark::{self, Mark};
 use super::api::ApiStatus;
 use super::managers;
 
-/// Putting one of these back would take others' sidecars and settings along.
+/// Resetting one of these parts would take others' sidecars and settings along.
 const TOO_WIDE: [&str; 4] = ["spec", "template", "containers", "initContainers"];
 
-/// A merge patch that makes each part at fault exactly as wanted. `None` unless every such part is
-/// one that we apply, and that others have written to.
+/// Returns a merge patch that makes each part at fault exactly as wanted. Returns `None` unless
+/// every such part is one that we apply, and that others have written to.
 pub(super) fn patch(
     refusal: &ApiStatus,
     wanted: &Object,
@@ -33,14 +33,14 @@ pub(super) fn patch(
         repaired.set(&part, wanted.at(&part).clone());
     }
     let mut patch = Object::from(merge_diff(live, &repaired)?);
-    // With no hash it is outdated, so the apply follows even after a crash.
+    // A mark with no hash is outdated, so the apply follows even after a crash.
     let mark =
         Mark { hash: String::new(), ..serde_json::from_str(live.text(mark::POINTER)?).ok()? };
     patch.set(mark::POINTER, mark.to_annotation());
     Some(patch.into())
 }
 
-/// The innermost list or map that holds a field, as a pointer that fits both objects.
+/// Returns the innermost list or map that holds a field, as a pointer that fits both objects.
 fn part_around(field: &str, wanted: &Object, live: &Object) -> Option<String> {
     let mut steps: Vec<_> = field.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
     let is_index = |step: &&str| step.parse::<usize>().is_ok();

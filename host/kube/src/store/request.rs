@@ -13,13 +13,14 @@ use super::connect::Connection;
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct RequestError {
-    /// Without one, the server may or may not have acted.
+    /// The HTTP status code. If there is none, the server may or may not have acted.
     pub code: Option<u16>,
     pub message: String,
 }
 
 impl Connection {
-    /// A `PATCH` is a merge patch. The store's write gate is not asked.
+    /// Sends a request and parses the answer. A `PATCH` is a merge patch. The store's write gate is
+    /// not asked.
     pub async fn request(
         &self,
         method: Method,

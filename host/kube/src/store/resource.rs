@@ -63,7 +63,8 @@ impl Resource {
         path
     }
 
-    /// A consistent list: no older than any write that has returned. Returns its resource version.
+    /// Lists the objects, and returns the list's resource version. The list is consistent: it is no
+    /// older than any write that has returned.
     pub async fn list<Item: DeserializeOwned + Into<Object>>(
         &self,
         api: &ApiClient,
@@ -103,8 +104,9 @@ impl Resource {
         }
     }
 
-    /// One object as it is now, and the resource version of that moment. A list gives the moment
-    /// even if there is no such object, and needs no right beyond those of a watch.
+    /// Returns one object as it is now, and the current resource version. It uses a list, which has
+    /// a resource version even if there is no such object, and needs no right beyond those of a
+    /// watch.
     pub async fn look_up(
         &self,
         api: &ApiClient,
@@ -124,7 +126,7 @@ impl Resource {
         Ok((found, resource_version))
     }
 
-    /// The items of a built-in kind's list do not say what they are.
+    /// Fills in `apiVersion` and `kind`, which the items of a built-in kind's list lack.
     pub fn typed(&self, mut object: Object) -> Object {
         if object.kind().is_empty() || object.api_version().is_empty() {
             object.set("/apiVersion", self.kind.api_version(&self.version));

@@ -4,12 +4,12 @@
 /// will parse. This leaves room for the envelopes that an object is passed in.
 const MAX_DEPTH: usize = 100;
 
-/// Stands in for whatever lies deeper.
+/// This string stands in for whatever lies deeper than [`MAX_DEPTH`].
 pub(super) const TOO_DEEP: &str = "(nested too deeply for trimtab)";
 
 #[derive(Default)]
 pub(super) struct Splitter {
-    /// How many brackets are open around a piece.
+    /// The number of brackets that are open around a piece.
     level: usize,
     /// Whether a bracket that opens at that level starts a piece.
     among_pieces: bool,
@@ -21,21 +21,22 @@ pub(super) struct Splitter {
 }
 
 impl Splitter {
-    /// For one value after another.
+    /// Returns a splitter for one value after another, as a watch sends them.
     pub fn values() -> Self {
         Self { among_pieces: true, ..Self::default() }
     }
 
-    /// For the items of a list.
+    /// Returns a splitter for the items of a list.
     pub fn items() -> Self {
         Self { level: 2, ..Self::default() }
     }
 
-    /// All that was not in a piece, with a `0` for each piece.
+    /// Returns all that was not in a piece, with a `0` for each piece.
     pub fn rest(&self) -> &[u8] {
         &self.rest
     }
 
+    /// Takes the next bytes of the stream, and calls `each` with every piece that they complete.
     pub fn push<E>(
         &mut self,
         mut bytes: &[u8],

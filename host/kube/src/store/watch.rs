@@ -1,7 +1,7 @@
 //! The task behind one watch: list, follow, and start over when that breaks.
 //!
-//! kube-runtime's watcher parses whole pages, fails a kind for one object that is nested too deeply,
-//! and waits five minutes on a silent connection.
+//! kube-runtime's watcher is not used because it parses whole pages, and fails a kind for one
+//! object that is nested too deeply.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -52,7 +52,7 @@ pub(super) struct Watcher {
 }
 
 struct WatchProgress {
-    /// Where to resume. With none, a list comes first.
+    /// The resource version to resume from. If there is none, a list comes first.
     resource_version: Option<String>,
     last_heard: Instant,
     opened: Option<Instant>,

@@ -1,7 +1,8 @@
 //! One watch's copy of its objects.
 //!
-//! News comes from the watch, from other watches and from the answers to our writes, in any order.
-//! Resource versions decide which is newer. Where a server's are not numbers, the last word wins.
+//! Observations come from the watch, from other watches and from the answers to our writes, in any
+//! order. Resource versions decide which is newer. If a server's resource versions are not numbers,
+//! the last observation wins.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -14,12 +15,13 @@ type NamespacedName = (Option<String>, String);
 #[derive(Clone, Debug)]
 pub(super) struct Observation {
     name: NamespacedName,
-    /// With no object: every version of that name up to this one is gone.
+    /// The resource version as a number. If there is no object, every version of the name up to
+    /// this one is gone.
     revision: Option<u64>,
     pub object: Option<Arc<CachedObject>>,
 }
 
-/// An object before and after.
+/// An object before and after a change.
 pub(super) type Delta = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
 
 /// What an observation did to a [`WatchCache`].
@@ -35,13 +37,14 @@ pub(super) struct WatchCache {
     pub filter: ScopeFilter,
     pub index: ObjectIndex,
     listed: bool,
-    /// The watch has delivered everything up to here.
+    /// The watch has delivered everything up to this revision.
     position: Option<u64>,
     /// Names known to be gone at a revision that the watch has yet to reach.
     gone: HashMap<NamespacedName, u64>,
-    /// The same, roughly oldest first.
+    /// The entries of `gone`, roughly oldest first, so that they can be dropped as the watch passes
+    /// them.
     expiring: VecDeque<(u64, NamespacedName)>,
-    /// News that the list under way may be too old to show.
+    /// The observations that the list under way may be too old to show.
     during_list: Option<Vec<Observation>>,
 }
 
@@ -70,7 +73,7 @@ impl WatchCache {
         }
     }
 
-    /// Whether an object of this name belongs here if it has the right labels.
+    /// Returns whether an object of this name belongs here if it has the right labels.
     pub fn may_hold(&self, namespace: Option<&str>, name: &str) -> bool {
         self.filter.namespace.as_deref().is_none_or(|only| namespace == Some(only))
             && self.filter.name.as_deref().is_none_or(|only| name == only)
@@ -136,7 +139,7 @@ impl WatchCache {
         old.differences(&self.index)
     }
 
-    /// What readers of this mirror would see change if they read that shelf instead.
+    /// Returns the changes that readers of this cache would see if they read `next` instead.
     pub fn differences(&self, next: &ObjectIndex) -> Vec<Delta> {
         if !self.listed {
             return Vec::new();
@@ -162,7 +165,8 @@ pub(super) fn revision(object: &CachedObject) -> Option<u64> {
     object.resource_version().parse().ok()
 }
 
-/// Some aggregated servers give their objects no resource version.
+/// Returns whether two objects are the same version. Their content decides if they have no resource
+/// version, as with some aggregated servers.
 pub(super) fn is_same(a: &CachedObject, b: &CachedObject) -> bool {
     (a.uid(), a.resource_version()) == (b.uid(), b.resource_version())
         && (!a.resource_version().is_empty() || a.json() == b.json())
@@ -185,7 +189,7 @@ mod tests {
     }
 
     proptest! {
-        /// The history of one name: at each revision it is written or deleted, by us or by another.
+        /// At each revision of the history, one name is written or deleted, by us or by another.
         #[test]
         fn a_late_watch_or_list_never_undoes_what_is_known(
             history in prop::collection::vec((any::<bool>(), any::<bool>(), 0..6_usize), 1..24),

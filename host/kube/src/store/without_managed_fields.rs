@@ -1,4 +1,5 @@
-//! Parses an object without its `metadata.managedFields`, which is often half of it and is not kept.
+//! Parses an object without its `metadata.managedFields`, which is often half of it and is not
+//! kept.
 
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Deserializer};

@@ -15,7 +15,8 @@ const JSON: &str = "application/json";
 const APPLY: &str = "application/apply-patch+yaml";
 const MERGE: &str = "application/merge-patch+json";
 
-/// No object has it. An apply that creates ignores it, and one that would update conflicts.
+/// No object has this resource version. An apply that creates ignores it, and one that would update
+/// conflicts.
 const NO_SUCH_VERSION: &str = "1";
 
 pub(super) struct WriteRequest {
@@ -101,7 +102,7 @@ fn checked(body: &Value, precondition: &Precondition) -> String {
     expecting(body, Some(&precondition.uid), Some(&precondition.resource_version))
 }
 
-/// The body with these preconditions and no others.
+/// Returns the body with these preconditions and no others.
 pub(super) fn expecting(body: &Value, uid: Option<&str>, resource_version: Option<&str>) -> String {
     let mut body = Object::from(body.clone());
     for (pointer, value) in

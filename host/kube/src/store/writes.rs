@@ -1,4 +1,4 @@
-//! Each kind of write as a request, and its outcome brought into the cache.
+//! Sends a write, and brings its outcome into the cache.
 
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ use super::without_managed_fields::WithoutManagedFields;
 use super::write_request::{WriteRequest, expecting};
 use super::{managers, repair};
 
-/// Stands for a moment as the manager of what a repair replaced.
+/// The field manager of a repair. The apply that follows the repair removes it again.
 const REPAIRER: &str = "trimtab-repair";
 
 pub(super) struct WriteSender<'a> {
@@ -59,7 +59,8 @@ impl WriteSender<'_> {
             _ => object,
         };
         if object.is_deleting() && object.finalizers().next().is_none() {
-            // It looks the same whether it went with this request or has a grace period left.
+            // The object looks the same whether it went with this request or has a grace period
+            // left.
             return Ok(match self.refresh().await {
                 Ok(live) => live.filter(|live| live.uid() == object.uid()),
                 Err(_) => Some(Arc::new(CachedObject::new(object))),
@@ -70,7 +71,7 @@ impl WriteSender<'_> {
         Ok(cached)
     }
 
-    /// `None` unless a [`repair`] has cleared the way for another try.
+    /// Tries a [`mod@repair`], and returns `Some` if that has cleared the way for another apply.
     async fn repair(&self, failure: &ApiFailure) -> Option<()> {
         let (
             ApiFailure::Status(refusal),
@@ -99,7 +100,7 @@ impl WriteSender<'_> {
         let resource = self.resource(self.version());
         let answer = self.api.send(request.head(self.api.deadline), request.body.into()).await?;
         Ok(resource.typed(match self.write.operation {
-            // Its managers may have to be edited.
+            // The object's field managers may have to be edited.
             Operation::Apply { .. } => answer.value().await?,
             _ => answer.value::<WithoutManagedFields>().await?.0,
         }))
@@ -154,8 +155,8 @@ impl WriteSender<'_> {
         }
     }
 
-    /// Removes some managers, and none of their fields. It follows the apply, so that a refused
-    /// adoption leaves no trace. Returns the newest state that it saw.
+    /// Removes some field managers, and none of their fields. It follows the apply, so that a
+    /// refused adoption leaves no trace. Returns the newest state that it saw.
     async fn remove_managers(
         &self,
         mut object: Object,
@@ -189,7 +190,7 @@ impl WriteSender<'_> {
         live
     }
 
-    /// Only the server can convert between versions.
+    /// Reads the object at every other cached version, since only the server can convert it.
     async fn refresh_other_versions(&self) {
         for version in self.cache.versions_of(&self.write.target) {
             if version != self.version() {

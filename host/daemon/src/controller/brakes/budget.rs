@@ -18,9 +18,9 @@ const APPROVAL: &str = "trimtab.dev/approve-deletions";
 pub struct Budget {
     plugin: String,
     lease: Lease,
-    /// One change at a time, or our own passes would only undo each other's swaps.
+    /// Changes take turns, or concurrent passes would only conflict with each other on the Lease.
     turn: tokio::sync::Mutex<()>,
-    /// While it is stopped, what to tell whoever asks.
+    /// The message that refuses each deletion while deletions are stopped.
     stopped: Mutex<Option<String>>,
 }
 
@@ -29,10 +29,10 @@ pub struct Budget {
 struct Ledger {
     since: Time,
     spent: u32,
-    /// Takes the place of the configured count.
+    /// An approved count, which takes the place of the configured one.
     #[serde(skip_serializing_if = "Option::is_none")]
     approved: Option<u32>,
-    /// Time alone does not lift it, or a mass deletion would only be slowed.
+    /// Time alone does not lift a stop, or a mass deletion would only be slowed.
     stopped: bool,
 }
 
@@ -70,13 +70,14 @@ impl Budget {
         Err(WriteError::refused(RefusalReason::DeletionsStopped, message))
     }
 
-    /// For a deletion that certainly did not happen. If this fails, one too many stays counted.
+    /// Takes back a deletion that certainly did not happen. If this fails, one too many stays
+    /// counted.
     pub async fn refund(&self) {
         let _turn = self.turn.lock().await;
         _ = self.change(|ledger, _| ledger.spent = ledger.spent.saturating_sub(1)).await;
     }
 
-    /// Whether it was stopped and now has room again.
+    /// Returns whether deletions were stopped and may now resume.
     pub async fn resume(&self, limit: DeletionBudget) -> bool {
         if !self.is_stopped() {
             return false;
@@ -92,7 +93,7 @@ impl Budget {
         self.stopped.lock().take().is_some()
     }
 
-    /// Takes in any approval first, and writes only if something changed.
+    /// Changes the ledger. It takes in any approval first, and writes only if something changed.
     async fn change(&self, change: impl Fn(&mut Ledger, Time)) -> Result<Ledger, RequestError> {
         loop {
             let mut lease = self.lease.read().await?;
@@ -129,7 +130,7 @@ impl Budget {
 }
 
 impl Ledger {
-    /// One that cannot be read counts as used up.
+    /// Reads the ledger of a Lease. A ledger that cannot be parsed counts as used up.
     fn of(lease: &Object) -> Self {
         let used_up = Self { spent: u32::MAX, stopped: true, ..Self::default() };
         let read = |text| serde_json::from_str(text).unwrap_or(used_up);
@@ -163,7 +164,7 @@ mod tests {
 
     use super::*;
 
-    /// Whether a deletion at each of these seconds goes through, at 2 a minute.
+    /// Returns whether a deletion at each of these seconds goes through, at 2 a minute.
     fn allowed<const N: usize>(mut ledger: Ledger, seconds: [u64; N]) -> [bool; N] {
         let limit = DeletionBudget { count: 2, per: Duration::from_secs(60) };
         seconds.map(|second| {

@@ -1,4 +1,4 @@
-//! A writer with brakes on: each plugin's write rate and deletion budget.
+//! A layer over the store's writer that enforces each plugin's write rate and deletion budget.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ mod rate;
 pub struct LimitedWriter {
     inner: Arc<dyn StoreWriter>,
     leadership: Arc<Leadership>,
-    /// The leader's, after which those of the budgets are named.
+    /// The leader's Lease, after which those of the budgets are named.
     lease: Lease,
     runtime: Handle,
     /// A plugin that is unloaded keeps its entry, for a pass that is still in progress.
@@ -53,7 +53,8 @@ impl LimitedWriter {
         }
     }
 
-    /// Must come before the engine hears of these plugins.
+    /// Sets each plugin's limits. Call it before the engine hears of these plugins, since a write
+    /// by an unknown plugin panics.
     pub fn set_plugins(&self, loaded: &[LoadedPlugin]) {
         let mut plugins = self.plugins.write();
         for LoadedPlugin { plugin, spec, .. } in loaded {
@@ -87,7 +88,8 @@ impl LimitedWriter {
         resumed
     }
 
-    /// Fails as soon as writes stop, so that a slow rate holds up no shutdown.
+    /// Waits for a write's turn. It fails as soon as writes stop, so that a slow rate holds up no
+    /// shutdown.
     fn wait_until(&self, turn: Instant) -> Result<(), WriteError> {
         while self.leadership.is_leading() {
             match turn.checked_duration_since(Instant::now()) {

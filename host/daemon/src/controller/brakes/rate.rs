@@ -9,7 +9,7 @@ const BURST: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct RateLimiter {
-    /// When the writes so far would have ended, had they been evenly spaced.
+    /// The time when the writes so far would have ended, had they been evenly spaced.
     paid_until: Option<Instant>,
 }
 

@@ -14,12 +14,12 @@ use trimtab_core::text::cut;
 const MAX_SERIES: usize = 1000;
 const MAX_VALUE_BYTES: usize = 256;
 
-/// Sorted by key.
+/// The labels of a series, sorted by key.
 type SeriesLabels = Vec<(String, String)>;
 
 #[derive(Default)]
 pub struct CustomMetrics {
-    /// By name and labels. A counter holds its sum.
+    /// The value of each series, by name and labels. A counter holds its sum.
     series: BTreeMap<(String, SeriesLabels), Measure>,
     pub dropped: u64,
 }
@@ -42,7 +42,8 @@ impl CustomMetrics {
     }
 }
 
-/// Where a name is used for both a counter and a gauge, only the kind that sorts first is shown.
+/// Encodes the plugins' series. Where a name is used for both a counter and a gauge, only the kind
+/// that sorts first is shown.
 pub fn encode<'a>(
     out: &mut DescriptorEncoder,
     plugins: impl Iterator<Item = (&'a str, &'a CustomMetrics)>,

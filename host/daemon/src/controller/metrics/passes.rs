@@ -11,7 +11,7 @@ use super::custom::CustomMetrics;
 use crate::controller::explain::PassResult;
 use crate::metrics::seconds_histogram;
 
-/// A webhook may give any reason for a refusal.
+/// A webhook may give any reason for a refusal, so the number of series needs a limit.
 const MAX_REASONS: usize = 32;
 
 #[derive(Default)]
