@@ -69,3 +69,62 @@ impl LeaderState {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn in_an_hour() -> Instant {
+        Instant::now() + Duration::from_secs(3600)
+    }
+
+    fn status(leadership: &Leadership) -> (bool, u64) {
+        (leadership.is_leading(), leadership.term())
+    }
+
+    #[test]
+    fn a_renewal_continues_a_term_and_standing_by_ends_it() {
+        let leadership = Leadership::default();
+        assert_eq!(status(&leadership), (false, 0));
+        leadership.lead_until(in_an_hour());
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 1));
+        leadership.stand_by();
+        assert_eq!(status(&leadership), (false, 1));
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 2));
+    }
+
+    #[test]
+    fn leadership_lapses_by_itself_and_a_later_renewal_begins_a_new_term() {
+        let leadership = Leadership::default();
+        let lifetime = Duration::from_millis(10);
+        leadership.lead_until(in_an_hour());
+        leadership.lead_until(Instant::now() + lifetime);
+        std::thread::sleep(lifetime);
+        assert_eq!(status(&leadership), (false, 1));
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 2));
+    }
+
+    #[test]
+    fn a_renewal_that_is_answered_after_its_deadline_begins_no_term() {
+        let leadership = Leadership::default();
+        leadership.lead_until(Instant::now());
+        assert_eq!(status(&leadership), (false, 0));
+    }
+
+    #[test]
+    fn a_resignation_is_final() {
+        let leadership = Leadership::default();
+        leadership.lead_unelected();
+        assert_eq!(status(&leadership), (true, 1));
+        leadership.resign();
+        leadership.stand_by();
+        leadership.lead_until(in_an_hour());
+        leadership.lead_unelected();
+        assert_eq!(status(&leadership), (false, 1));
+    }
+}
