@@ -1,4 +1,4 @@
-//! A store with a listener and a namespace, and short ways to read and write.
+//! A store with an event handler and a namespace, and helpers that read and write.
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -28,13 +28,13 @@ pub struct Rig<S: ?Sized = KubernetesStore> {
     pub store: Arc<S>,
     pub namespace: String,
     pub plugin: &'static str,
-    /// The kind that the short ways are about.
+    /// The kind that the helpers read and write.
     pub kind: GroupKind,
     connection: Option<Connection>,
     heard: Arc<Mutex<Vec<WatchEvent>>>,
 }
 
-/// Quick to notice kinds, and patient with a busy machine.
+/// Returns options that find new kinds quickly and tolerate a busy machine.
 pub fn options() -> StoreOptions {
     StoreOptions {
         discovery_interval: Duration::from_millis(200),
@@ -57,7 +57,7 @@ impl Rig {
         RUNTIME.block_on(self.connection.as_ref().unwrap().renew(Instant::now()));
     }
 
-    /// As the administrator, in a new namespace.
+    /// Connects as the administrator, in a new namespace.
     pub fn on(cluster: &Cluster, options: StoreOptions) -> Self {
         Self::connect(&cluster.kubeconfig(), &cluster.new_namespace("store"), options)
     }
@@ -65,14 +65,15 @@ impl Rig {
 
 impl<S: Store + ?Sized> Rig<S> {
     pub fn new(store: Arc<S>, namespace: &str) -> Self {
-        let rig = Self::unheard(store, namespace, "ours");
+        let rig = Self::without_handler(store, namespace, "ours");
         let heard = rig.heard.clone();
         rig.store.set_event_handler(Arc::new(move |change| heard.lock().push(change.clone())));
         rig
     }
 
-    pub fn unheard(store: Arc<S>, namespace: &str, plugin: &'static str) -> Self {
-        let (namespace, kind) = (namespace.to_owned(), GroupKind::new("", "ConfigMap"));
+    pub fn without_handler(store: Arc<S>, namespace: &str, plugin: &'static str) -> Self {
+        let namespace = namespace.to_owned();
+        let kind = GroupKind::new("", "ConfigMap");
         Self { store, namespace, plugin, kind, connection: None, heard: Arc::default() }
     }
 
@@ -87,7 +88,7 @@ impl<S: Store + ?Sized> Rig<S> {
         }
     }
 
-    /// The kind in all namespaces, once it is served.
+    /// Returns the scope of the kind in all namespaces, once it is served.
     pub fn whole(&self) -> WatchScope {
         WatchScope::whole(eventually("the kind is served", || self.store.kind(&self.kind)))
     }
@@ -97,7 +98,8 @@ impl<S: Store + ?Sized> Rig<S> {
     }
 
     pub fn selecting(&self, selector: &str) -> WatchScope {
-        let (namespace, selector) = (Some(self.namespace.clone()), selector.parse().unwrap());
+        let namespace = Some(self.namespace.clone());
+        let selector = selector.parse().unwrap();
         WatchScope { filter: ScopeFilter { namespace, name: None, selector }, ..self.whole() }
     }
 
@@ -139,7 +141,8 @@ impl<S: Store + ?Sized> Rig<S> {
     }
 
     pub fn write(&self, name: &str, operation: Operation) -> Written {
-        let (kind, plugin) = (self.whole().kind, self.plugin.to_owned());
+        let kind = self.whole().kind;
+        let plugin = self.plugin.to_owned();
         self.store.write(&Write { kind, target: self.target(name), plugin, operation })
     }
 
@@ -185,7 +188,8 @@ impl<S: Store + ?Sized> Rig<S> {
         )
     }
 
-    /// What the listener has heard of this kind in this namespace: `+came`, `~changed`, `-went`.
+    /// Returns what the event handler has heard of this kind in this namespace: `+came`,
+    /// `~changed`, `-went`.
     pub fn heard(&self) -> Vec<String> {
         let describe = |change: &WatchEvent| {
             let WatchEvent::Object { kind, old, new } = change else { return None };
@@ -203,10 +207,10 @@ impl<S: Store + ?Sized> Rig<S> {
         eventually(last, || Some(self.heard()).filter(|heard| heard.iter().any(|h| h == last)))
     }
 
-    /// Waits until the listener has heard of the kind itself, and forgets that it has.
+    /// Waits until the event handler has heard of the kind itself, and forgets that it has.
     #[track_caller]
     pub fn await_kind_change(&self) {
-        eventually("the listener hears of the kind", || {
+        eventually("the event handler hears of the kind", || {
             let is_it = |change: &mut WatchEvent| matches!(change, WatchEvent::Kind(id) if *id == self.kind);
             self.heard.lock().extract_if(.., is_it).count() > 0
         });
@@ -222,7 +226,7 @@ pub fn assert_conflict(written: Written) {
     assert_eq!(written.unwrap_err(), WriteError::Conflict);
 }
 
-/// Returns the message.
+/// Asserts a refusal's reason, and returns its message.
 #[track_caller]
 pub fn assert_refused(written: Written, expected: &str) -> String {
     match written {
@@ -231,7 +235,7 @@ pub fn assert_refused(written: Written, expected: &str) -> String {
     }
 }
 
-/// Returns the message.
+/// Asserts that a read is unavailable, and returns why.
 #[track_caller]
 pub fn assert_unavailable<T: std::fmt::Debug>(read: Result<T, ReadError>) -> String {
     match read {

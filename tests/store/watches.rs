@@ -9,7 +9,7 @@ use trimtab_kube::StoreOptions;
 use super::rig::{Rig, assert_refused, data, options};
 use crate::support::cluster::{Cluster, Requests, crd, eventually};
 
-/// A kind that no other test has.
+/// Returns a rig for a kind that no other test has.
 fn own_kind(cluster: &Cluster, group: &str, options: StoreOptions) -> Rig {
     cluster.install_crd(&crd(group, "Thing"));
     Rig::on(cluster, options).about(group, "Thing")
@@ -75,7 +75,8 @@ fn overlapping_watches_tell_a_change_once_and_give_way_to_a_wider_one() {
 #[test]
 fn a_write_shows_at_every_version_that_is_read() {
     let Some(cluster) = Cluster::shared() else { return };
-    let (proxy, namespace) = (cluster.proxy(), cluster.new_namespace("versions"));
+    let proxy = cluster.proxy();
+    let namespace = cluster.new_namespace("versions");
     let ours = Rig::connect(&proxy.kubeconfig(&cluster.kubeconfig()), &namespace, options());
     let ours = ours.about("autoscaling", "HorizontalPodAutoscaler");
     let old = WatchScope { version: "v1".to_owned(), ..ours.scope() };

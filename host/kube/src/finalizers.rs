@@ -21,7 +21,7 @@ use crate::KubernetesStore;
 
 const PAGE_SIZE: u32 = 500;
 const DEADLINE: Duration = Duration::from_secs(60);
-/// For an object that keeps changing between our read and our write.
+/// A write is tried this many times if the object keeps changing after it is read.
 const ATTEMPTS: usize = 5;
 
 pub struct Release<'a> {
@@ -29,21 +29,21 @@ pub struct Release<'a> {
     pub runtime: &'a Handle,
     pub plugin: &'a str,
     pub namespace: Option<&'a str>,
-    /// If there are none, every kind is searched.
+    /// The kinds to search. An empty list means every kind.
     pub kinds: &'a [KindName],
     pub dry_run: bool,
 }
 
 pub struct Released {
     pub object: ObjectRef,
-    /// It was being deleted, and waited for this finalizer alone.
+    /// Whether the object was being deleted and waited for this finalizer alone.
     pub goes: bool,
 }
 
 #[derive(Default)]
 pub struct ReleaseResult {
     pub released: Vec<Released>,
-    /// Why some object may still hold the finalizer.
+    /// The reasons why some object may still hold the finalizer.
     pub problems: Vec<String>,
     /// The other plugins whose finalizers were seen.
     pub other_plugins: BTreeSet<String>,
@@ -51,20 +51,20 @@ pub struct ReleaseResult {
 
 impl Release<'_> {
     pub fn run(&self) -> Result<ReleaseResult> {
-        let (served, silent_groups) = self.store.served_kinds()?;
+        let (served, stale_groups) = self.store.served_kinds()?;
         let mut outcome = ReleaseResult::default();
         if self.kinds.is_empty() {
-            let silent = |group| format!("cannot search {group}: its server does not answer");
-            outcome.problems.extend(silent_groups.iter().map(silent));
+            let problem = |group| format!("cannot search {group}: its server does not answer");
+            outcome.problems.extend(stale_groups.iter().map(problem));
         }
-        for word in self.kinds {
-            let is_served = served.iter().any(|kind| word.matches(&kind.id, &kind.plural));
-            ensure!(is_served, "--kind {word}: the cluster serves no such kind");
+        for named in self.kinds {
+            let is_served = served.iter().any(|kind| named.matches(&kind.id, &kind.plural));
+            ensure!(is_served, "--kind {named}: the cluster serves no such kind");
         }
         let wanted = served.iter().filter(|kind| {
             (kind.namespaced || self.namespace.is_none())
                 && (self.kinds.is_empty()
-                    || self.kinds.iter().any(|word| word.matches(&kind.id, &kind.plural)))
+                    || self.kinds.iter().any(|named| named.matches(&kind.id, &kind.plural)))
         });
         for kind in wanted {
             let holders = self.holders(kind, &mut outcome.other_plugins).unwrap_or_else(|error| {
@@ -83,9 +83,10 @@ impl Release<'_> {
 
     fn holders(&self, kind: &Kind, others: &mut BTreeSet<String>) -> Result<Vec<ObjectMeta>> {
         let api = self.api(kind, self.namespace);
-        let (mut params, mut holders) = (ListParams::default().limit(PAGE_SIZE), Vec::new());
+        let mut params = ListParams::default().limit(PAGE_SIZE);
+        let mut holders = Vec::new();
         loop {
-            let Some(page) = self.ask(api.list_metadata(&params))? else { return Ok(holders) };
+            let Some(page) = self.send(api.list_metadata(&params))? else { return Ok(holders) };
             for metadata in page.items.into_iter().map(|item| item.metadata) {
                 let finalizers = metadata.finalizers.iter().flatten();
                 let plugins = finalizers.filter_map(|name| name.strip_prefix(FINALIZER_PREFIX));
@@ -102,7 +103,7 @@ impl Release<'_> {
         }
     }
 
-    /// `None` if the finalizer or the object went by itself meanwhile.
+    /// Removes the finalizer from one object. Returns `None` if either is already gone.
     fn release(&self, kind: &Arc<Kind>, mut metadata: ObjectMeta) -> Result<Option<Released>> {
         let object = ObjectRef {
             api_version: kind.api_version(&kind.versions[0]),
@@ -134,10 +135,10 @@ impl Release<'_> {
                 Err(WriteError::Conflict) => {}
                 Err(refusal) => return Err(refusal).with_context(cannot),
             }
-            // A list, since the controller's own role allows no `get`.
+            // The object is read again with a list, since the controller's role allows no `get`.
             let api = self.api(kind, object.namespace.as_deref());
             let by_name = ListParams::default().fields(&format!("metadata.name={}", object.name));
-            let page = self.ask(api.list_metadata(&by_name)).with_context(cannot)?;
+            let page = self.send(api.list_metadata(&by_name)).with_context(cannot)?;
             let mut found = page.into_iter().flat_map(|page| page.items).map(|item| item.metadata);
             match found.find(|newer| newer.name.as_ref() == Some(&object.name)) {
                 Some(newer) => metadata = newer,
@@ -156,8 +157,9 @@ impl Release<'_> {
         }
     }
 
-    /// `None` if the kind has gone, or is one that is never stored, such as TokenReview.
-    fn ask<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
+    /// Waits for a request. Returns `None` if the kind has gone, or is one that is never stored,
+    /// such as TokenReview.
+    fn send<T>(&self, request: impl Future<Output = kube::Result<T>>) -> Result<Option<T>> {
         match self.runtime.block_on(async { tokio::time::timeout(DEADLINE, request).await }) {
             Ok(Ok(answer)) => Ok(Some(answer)),
             Ok(Err(kube::Error::Api(status))) if matches!(status.code, 404 | 405) => Ok(None),

@@ -9,13 +9,14 @@ use parking_lot::RwLock;
 enum LeaderState {
     #[default]
     None,
-    /// It lapses by itself, so a stuck election cannot leave writes open.
+    /// Leadership lapses at this time by itself, so a stuck election cannot leave writes open.
     Until(Instant),
     Unlimited,
-    /// For good: the process is ending.
+    /// The process is ending, so no other state follows this one.
     Resigned,
 }
 
+/// The right to write, which the election grants and every writer checks.
 #[derive(Default)]
 pub struct Leadership {
     state: RwLock<LeaderState>,
@@ -27,7 +28,7 @@ impl Leadership {
         self.state.read().holds()
     }
 
-    /// Goes up each time that leading begins.
+    /// Returns how many times this replica has begun to lead.
     pub fn term(&self) -> u64 {
         self.term.load(Ordering::Relaxed)
     }
@@ -36,6 +37,7 @@ impl Leadership {
         self.set(LeaderState::Until(deadline));
     }
 
+    /// Leads with no deadline, for a controller that runs without an election.
     pub fn lead_unelected(&self) {
         self.set(LeaderState::Unlimited);
     }
@@ -44,6 +46,7 @@ impl Leadership {
         self.set(LeaderState::None);
     }
 
+    /// Stops leading for good.
     pub fn resign(&self) {
         self.set(LeaderState::Resigned);
     }
@@ -64,5 +67,64 @@ impl LeaderState {
             Self::Unlimited => true,
             Self::None | Self::Resigned => false,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn in_an_hour() -> Instant {
+        Instant::now() + Duration::from_secs(3600)
+    }
+
+    fn status(leadership: &Leadership) -> (bool, u64) {
+        (leadership.is_leading(), leadership.term())
+    }
+
+    #[test]
+    fn a_renewal_continues_a_term_and_standing_by_ends_it() {
+        let leadership = Leadership::default();
+        assert_eq!(status(&leadership), (false, 0));
+        leadership.lead_until(in_an_hour());
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 1));
+        leadership.stand_by();
+        assert_eq!(status(&leadership), (false, 1));
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 2));
+    }
+
+    #[test]
+    fn leadership_lapses_by_itself_and_a_later_renewal_begins_a_new_term() {
+        let leadership = Leadership::default();
+        let lifetime = Duration::from_millis(10);
+        leadership.lead_until(in_an_hour());
+        leadership.lead_until(Instant::now() + lifetime);
+        std::thread::sleep(lifetime);
+        assert_eq!(status(&leadership), (false, 1));
+        leadership.lead_until(in_an_hour());
+        assert_eq!(status(&leadership), (true, 2));
+    }
+
+    #[test]
+    fn a_renewal_that_is_answered_after_its_deadline_begins_no_term() {
+        let leadership = Leadership::default();
+        leadership.lead_until(Instant::now());
+        assert_eq!(status(&leadership), (false, 0));
+    }
+
+    #[test]
+    fn a_resignation_is_final() {
+        let leadership = Leadership::default();
+        leadership.lead_unelected();
+        assert_eq!(status(&leadership), (true, 1));
+        leadership.resign();
+        leadership.stand_by();
+        leadership.lead_until(in_an_hour());
+        leadership.lead_unelected();
+        assert_eq!(status(&leadership), (false, 1));
     }
 }

@@ -7,6 +7,7 @@ use http::Method;
 use serde_json::json;
 use trimtab_contract::Object;
 
+use crate::request_path::RequestPath;
 use crate::{Connection, RequestError};
 
 #[derive(Clone)]
@@ -14,14 +15,14 @@ pub struct Lease {
     pub connection: Connection,
     pub namespace: String,
     pub name: String,
-    /// For each request.
+    /// The time limit of each request.
     pub deadline: Duration,
 }
 
 impl Lease {
-    /// One that does not exist reads as blank, with no UID.
+    /// Reads the Lease. If it does not exist, the result is a blank Lease with no UID.
     pub async fn read(&self) -> Result<Object, RequestError> {
-        let path = format!("{}/{}", self.collection(), self.name);
+        let path = self.collection().segment(&self.name).to_string();
         match self.connection.request(Method::GET, &path, None, self.deadline).await {
             Err(RequestError { code: Some(404), .. }) => Ok(Object::from(json!({
                 "apiVersion": "coordination.k8s.io/v1",
@@ -32,21 +33,21 @@ impl Lease {
         }
     }
 
-    /// Stores a changed copy of what was read. `None` if someone else has changed it since.
+    /// Stores a changed copy of what was read. Returns `None` if someone else has changed it since.
     pub async fn swap(&self, lease: &Object) -> Result<Option<Object>, RequestError> {
         let (method, path) = match lease.uid() {
             "" => (Method::POST, self.collection()),
-            _ => (Method::PUT, format!("{}/{}", self.collection(), self.name)),
+            _ => (Method::PUT, self.collection().segment(&self.name)),
         };
-        let path = format!("{path}?fieldManager=trimtab");
+        let path = path.query("fieldManager", "trimtab").to_string();
         match self.connection.request(method, &path, Some(lease), self.deadline).await {
             Err(RequestError { code: Some(409), .. }) => Ok(None),
             answer => answer.map(Some),
         }
     }
 
-    fn collection(&self) -> String {
-        format!("/apis/coordination.k8s.io/v1/namespaces/{}/leases", self.namespace)
+    fn collection(&self) -> RequestPath {
+        RequestPath::collection("coordination.k8s.io", "v1", Some(&self.namespace), "leases")
     }
 }
 
@@ -56,7 +57,7 @@ impl fmt::Display for Lease {
     }
 }
 
-/// The present as a Kubernetes `MicroTime`.
+/// Returns the current time as a Kubernetes `MicroTime`.
 pub fn micro_time() -> String {
     format!("{:.6}", jiff::Timestamp::now())
 }

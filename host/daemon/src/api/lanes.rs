@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 use crate::http::ApiError;
 
 const MAX_WAITING: usize = 128;
-/// By then the API server has given up.
+/// After this long, an API server that called a webhook has given up.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 const RETIRE_AFTER: Duration = Duration::from_secs(60);
 
@@ -26,12 +26,12 @@ pub struct Lanes {
 
 #[derive(Default)]
 struct Lane {
-    state: Mutex<State>,
+    state: Mutex<LaneState>,
     job_added: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct LaneState {
     waiting: VecDeque<Box<dyn FnOnce() + Send>>,
     threads: usize,
 }
@@ -41,13 +41,15 @@ impl Lanes {
         Self { threads_each, by_name: Mutex::default() }
     }
 
-    /// Work whose caller has gone before its turn is skipped.
+    /// Runs work on a thread of the named lane. Work whose caller has gone before its turn is
+    /// skipped.
     pub async fn run<T: Send + 'static>(
         &self,
         lane: &str,
         work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let ((answer, answered), queued) = (oneshot::channel(), Instant::now());
+        let (answer, answered) = oneshot::channel();
+        let queued = Instant::now();
         let job = move || {
             if queued.elapsed() > MAX_WAIT {
                 let why = format!("the request waited more than {MAX_WAIT:?} for its turn");

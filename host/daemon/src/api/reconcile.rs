@@ -17,14 +17,14 @@ use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{StoreReader, place};
 use trimtab_load::{LoadedPlugin, plugins_of};
 
-use super::Api;
+use super::state::Api;
 use crate::http::ApiError;
 
 const NAMESPACE: &str = "default";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Once {
+struct ReconcileBody {
     subject: Value,
     objects: Option<Vec<Value>>,
     now: Option<Time>,
@@ -32,7 +32,7 @@ struct Once {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct UntilSettled {
+struct RunBody {
     objects: Vec<Value>,
     now: Option<Time>,
     #[serde(default)]
@@ -48,9 +48,10 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     if plugin.mode == Mode::Paused {
         return Err(ApiError::unavailable(format!("plugin {} is paused", plugin.name())));
     }
-    let Once { subject, objects, now } = parse(body)?;
+    let ReconcileBody { subject, objects, now } = parse(body)?;
     let cluster = api.cluster.clone().filter(|_| objects.is_none());
-    let (subject, objects) = (inputs("subject", vec![subject])?, objects.unwrap_or_default());
+    let subject = inputs("subject", vec![subject])?;
+    let objects = objects.unwrap_or_default();
     let clock = Clock::stopped_at_or_now(now);
     let memory = Arc::new(MemoryStore::new(clock.clone(), false));
     files::prepare(&memory, &plugins_of(&api.plugins.current()), &subject);
@@ -75,7 +76,8 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     Ok(answer.to_string().into_bytes())
 }
 
-/// A patch that does not apply changes nothing, as in a store.
+/// Returns the subject with the pass's patches. A patch that does not apply changes nothing, as in
+/// a store.
 fn patched(subject: Object, pass: &Pass) -> Object {
     let key = &pass.input.subject.key;
     let is_for_subject = |action: &&Action| {
@@ -93,8 +95,9 @@ fn patched(subject: Object, pass: &Pass) -> Object {
 }
 
 pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
-    let UntilSettled { objects, now, assume_ready } = parse(body)?;
-    let (plugins, clock) = (plugins_of(&api.plugins.current()), Clock::stopped_at_or_now(now));
+    let RunBody { objects, now, assume_ready } = parse(body)?;
+    let plugins = plugins_of(&api.plugins.current());
+    let clock = Clock::stopped_at_or_now(now);
     let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
     files::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
     let run = files::run(&store, &plugins, &clock, Default::default());

@@ -1,4 +1,5 @@
-//! The controller's chores: following the plugins, approvals and the connection.
+//! The controller's background tasks, which follow the plugins, approvals and the connection, and
+//! stop unneeded watches.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,7 +11,7 @@ use trimtab_contract::GroupKind;
 use trimtab_core::store::StoreReader;
 use trimtab_load::plugins_of;
 
-use super::Controller;
+use super::state::Controller;
 
 const APPROVAL_POLL: Duration = Duration::from_secs(2);
 const UNNEEDED_WATCHES: Duration = Duration::from_secs(300);

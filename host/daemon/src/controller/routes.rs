@@ -10,28 +10,30 @@ use axum::{Json, Router};
 use http::uri::Authority;
 use http::{HeaderMap, StatusCode, header};
 
-use super::Controller;
 use super::explain::{ExplainRequest, ExplainResponse};
+use super::state::Controller;
 use crate::http::ApiError;
 
 /// A shorter outage is ridden out without leaving the Service.
 const TOLERATED_OUTAGE: Duration = Duration::from_secs(10);
 
 pub fn probes(controller: &Arc<Controller>) -> Router {
-    let (for_health, for_readiness) = (controller.clone(), controller.clone());
+    let for_health = controller.clone();
+    let for_readiness = controller.clone();
     let health = async move || {
-        // It takes the lock that every pass and watch needs, so a deadlock fails the probe.
+        // This takes the lock that every pass and watch needs, so a deadlock fails the probe.
         for_health.engine.next_due();
         "ok\n"
     };
-    let readiness = async move || match for_readiness.unready() {
+    let readiness = async move || match why_not_ready(&for_readiness) {
         Some(why) => Err(ApiError::unavailable(why)),
         None => Ok("ok\n"),
     };
     Router::new().route("/healthz", get(health)).route("/readyz", get(readiness))
 }
 
-/// Only for a listener on loopback.
+/// Returns the route of `trimtab explain`. It has no authentication, so only a local listener may
+/// serve it.
 pub fn explain(controller: &Arc<Controller>) -> Router {
     let controller = controller.clone();
     let answer = async move |headers: HeaderMap, Json(query): Json<ExplainRequest>| {
@@ -57,17 +59,15 @@ fn is_addressed_to_loopback(headers: &HeaderMap) -> bool {
     })
 }
 
-impl Controller {
-    fn unready(&self) -> Option<String> {
-        match self.store.outage() {
-            _ if self.stop.is_cancelled() => Some("it is stopping".to_owned()),
-            Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
-            _ if !self.has_connected.load(Ordering::Relaxed) => {
-                Some("the API server has not answered yet".to_owned())
-            }
-            Some(_) => None,
-            None if self.is_working() => None,
-            None => self.lease_error.lock().clone(),
+fn why_not_ready(controller: &Controller) -> Option<String> {
+    match controller.store.outage() {
+        _ if controller.stop.is_cancelled() => Some("it is stopping".to_owned()),
+        Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
+        _ if !controller.has_connected.load(Ordering::Relaxed) => {
+            Some("the API server has not answered yet".to_owned())
         }
+        Some(_) => None,
+        None if controller.is_working() => None,
+        None => controller.lease_error.lock().clone(),
     }
 }

@@ -24,16 +24,17 @@ use super::connection_timer::{CLIENT_TIMEOUT, ConnectionTimer, Phase, TimedStrea
 use super::socket::{Address, Socket, Stream};
 use super::tls::{Tls, TlsFiles};
 
-/// Well below the usual limit of 1,024 open files.
+/// This is well below the usual limit of 1,024 open files.
 const MAX_CONNECTIONS: usize = 512;
-/// So many more are told why they are turned away. Any further one is just closed.
+/// This many connections beyond the limit are told why they are turned away. Any further one is
+/// just closed.
 const MAX_TURNED_AWAY: usize = 64;
 const MAX_HEAD_BYTES: usize = 64 << 10;
-/// Below the 30 seconds that Kubernetes gives a Pod to stop.
+/// This is below the 30 seconds that Kubernetes gives a Pod to stop.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const LINGER: Duration = Duration::from_secs(2);
 
-/// On each request of a client whose certificate the client CA has signed.
+/// An extension on each request of a client whose certificate the client CA has signed.
 #[derive(Clone, Copy)]
 pub struct CertifiedClient;
 
@@ -57,9 +58,10 @@ impl Listener {
             (Address::Tcp(address), Some(_)) => tracing::info!("listening on https://{address}"),
             (unix, _) => tracing::info!("listening on {unix}"),
         }
-        let (connections, mut each_second) =
-            (TaskTracker::new(), tokio::time::interval(Duration::from_secs(1)));
-        // Turns each handler into a service now, which axum would otherwise do for each request.
+        let connections = TaskTracker::new();
+        let mut each_second = tokio::time::interval(Duration::from_secs(1));
+        // This turns each handler into a service now, which axum would otherwise do for each
+        // request.
         let router = router.with_state(());
         loop {
             let accepted = tokio::select! {
@@ -76,7 +78,7 @@ impl Listener {
                     let is_full = connections.len() >= MAX_CONNECTIONS;
                     let router = if is_full { turning_away() } else { router.clone() };
                     let connection =
-                        Connection { router, keep_alive: !is_full, stop: stop.child_token() };
+                        ClientConnection { router, keep_alive: !is_full, stop: stop.child_token() };
                     connections.spawn(connection.open(stream, tls.as_ref().map(Tls::acceptor)));
                 }
                 Err(error) => {
@@ -99,13 +101,13 @@ fn turning_away() -> Router {
     })
 }
 
-struct Connection {
+struct ClientConnection {
     router: Router,
     keep_alive: bool,
     stop: CancellationToken,
 }
 
-impl Connection {
+impl ClientConnection {
     async fn open(self, stream: Box<dyn Stream>, tls: Option<TlsAcceptor>) {
         let Some(tls) = tls else { return self.serve(stream, false).await };
         let handshake = timeout(CLIENT_TIMEOUT, tls.accept(stream));
@@ -120,14 +122,15 @@ impl Connection {
     }
 
     async fn serve(self, stream: Box<dyn Stream>, is_certified: bool) {
-        let (timer, routes) =
-            (Arc::new(ConnectionTimer::default()), TowerToHyperService::new(self.router));
+        let timer = Arc::new(ConnectionTimer::default());
+        let routes = TowerToHyperService::new(self.router);
         let service = service_fn(|mut request: Request<Incoming>| {
             if is_certified {
                 request.extensions_mut().insert(CertifiedClient);
             }
             timer.enter(Phase::Handling);
-            let (response, timer) = (routes.call(request), timer.clone());
+            let response = routes.call(request);
+            let timer = timer.clone();
             async move {
                 let response = response.await.into_response();
                 timer.enter(Phase::Sending);
@@ -139,7 +142,8 @@ impl Connection {
             let mut http = http1::Builder::new();
             http.keep_alive(self.keep_alive).max_buf_size(MAX_HEAD_BYTES).header_read_timeout(None);
             let mut exchange = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
-            let (mut too_slow, mut stopped) = (pin!(timer.too_slow()), pin!(self.stop.cancelled()));
+            let mut too_slow = pin!(timer.too_slow());
+            let mut stopped = pin!(self.stop.cancelled());
             let mut draining = false;
             loop {
                 tokio::select! {

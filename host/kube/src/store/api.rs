@@ -12,90 +12,95 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
+use super::connect::{Connection, root_cause};
+use super::options::WriteGate;
 use super::split::Splitter;
-use super::{Connection, WriteGate};
 
-pub(super) struct Api {
+/// A connection with a deadline for each request, and a gate for those that write.
+pub(super) struct ApiClient {
     pub connection: Connection,
     pub deadline: Duration,
     pub may_write: WriteGate,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum ApiFailure {
     #[error("{0}")]
-    Status(Box<Status>),
-    /// The server may or may not have acted.
+    Status(Box<ApiStatus>),
+    /// No usable answer came, so the server may or may not have acted.
     #[error("{0}")]
     NoAnswer(String),
     #[error("writes are stopped")]
     Stopped,
 }
 
+/// The Kubernetes `Status` object with which the server refuses a request.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Status {
+pub(super) struct ApiStatus {
     pub code: u16,
     pub reason: String,
     pub message: String,
-    pub details: Details,
+    pub details: StatusDetails,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Details {
+pub(super) struct StatusDetails {
     pub name: String,
     pub kind: String,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<StatusCause>,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Cause {
+pub(super) struct StatusCause {
     pub reason: String,
     pub message: String,
     pub field: String,
 }
 
 /// A response whose body is still to come.
-pub(super) struct Answer<'a> {
+pub(super) struct ApiResponse<'a> {
     pub response: Response<Body>,
-    api: &'a Api,
-    asked: Instant,
+    api: &'a ApiClient,
+    started: Instant,
 }
 
-impl Api {
-    pub async fn get(&self, path: &str) -> Result<Answer<'_>, Failure> {
+impl ApiClient {
+    pub async fn get(&self, path: &str) -> Result<ApiResponse<'_>, ApiFailure> {
         self.send(Request::get(path), Bytes::new()).await
     }
 
-    /// Only a 429 is retried, since only that says that the server did nothing.
+    /// Sends a request. Only a 429 is retried, since no other answer proves that the server did
+    /// nothing.
     pub async fn send(
         &self,
         request: http::request::Builder,
         body: Bytes,
-    ) -> Result<Answer<'_>, Failure> {
+    ) -> Result<ApiResponse<'_>, ApiFailure> {
         let request = request.body(body).map_err(|error| no_answer(&error))?;
-        let asked = Instant::now();
+        let started = Instant::now();
         loop {
             let client = self.connection.client();
             if !request.method().is_safe() && !(self.may_write)() {
-                return Err(Failure::Stopped);
+                return Err(ApiFailure::Stopped);
             }
             let sent = client.send(request.clone().map(Body::from));
-            let left = self.deadline.saturating_sub(asked.elapsed());
-            let response = self.within(left, asked, sent).await?.map_err(|e| no_answer(&e))?;
+            let left = self.deadline.saturating_sub(started.elapsed());
+            let response = self.within(left, started, sent).await?.map_err(|e| no_answer(&e))?;
             let code = response.status();
-            let answer = Answer { response, api: self, asked };
+            let answer = ApiResponse { response, api: self, started };
             if code.is_success() || code == StatusCode::NOT_MODIFIED {
                 return Ok(answer);
             }
             let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
-            let status = Status::read(code, &answer.bytes().await?);
-            if code != StatusCode::TOO_MANY_REQUESTS || asked.elapsed() + pause > self.deadline / 2
+            let status = ApiStatus::read(code, &answer.bytes().await?);
+            if code != StatusCode::TOO_MANY_REQUESTS
+                || started.elapsed() + pause > self.deadline / 2
             {
-                return Err(Failure::Status(Box::new(status)));
+                return Err(ApiFailure::Status(Box::new(status)));
             }
             sleep(pause).await;
         }
@@ -104,54 +109,55 @@ impl Api {
     async fn within<T>(
         &self,
         limit: Duration,
-        asked: Instant,
+        started: Instant,
         work: impl Future<Output = T>,
-    ) -> Result<T, Failure> {
+    ) -> Result<T, ApiFailure> {
         let Ok(done) = timeout(limit, work).await else {
-            self.connection.renew(asked).await;
-            return Err(Failure::NoAnswer("the API server did not answer in time".to_owned()));
+            self.connection.renew(started).await;
+            return Err(ApiFailure::NoAnswer("the API server did not answer in time".to_owned()));
         };
         Ok(done)
     }
 }
 
-impl Answer<'_> {
+impl ApiResponse<'_> {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.response.headers().get(name)?.to_str().ok()
     }
 
-    pub async fn bytes(self) -> Result<Bytes, Failure> {
-        let left = self.api.deadline.saturating_sub(self.asked.elapsed());
-        let body = self.api.within(left, self.asked, self.response.into_body().collect_bytes());
+    pub async fn bytes(self) -> Result<Bytes, ApiFailure> {
+        let left = self.api.deadline.saturating_sub(self.started.elapsed());
+        let body = self.api.within(left, self.started, self.response.into_body().collect_bytes());
         body.await?.map_err(|error| no_answer(&error))
     }
 
-    /// The one value in the body, cut to a depth that can be parsed.
-    pub async fn value<T: DeserializeOwned>(self) -> Result<T, Failure> {
+    /// Parses the one value in the body, cut to a depth that can be parsed.
+    pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
-        Splitter::values().scope(&self.bytes().await?, keep)?;
-        found.ok_or_else(|| Failure::NoAnswer("the API server's answer is not JSON".to_owned()))
+        Splitter::values().push(&self.bytes().await?, keep)?;
+        found.ok_or_else(|| ApiFailure::NoAnswer("the API server's answer is not JSON".to_owned()))
     }
 
-    /// Hands on each piece as it arrives. Fails if nothing arrives for `silence`.
+    /// Passes each JSON value of the body to `each` as it arrives. Fails if nothing arrives for
+    /// `silence`.
     pub async fn pieces(
         self,
         splitter: &mut Splitter,
         silence: Duration,
-        mut each: impl FnMut(&[u8]) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+        mut each: impl FnMut(&[u8]) -> Result<(), ApiFailure>,
+    ) -> Result<(), ApiFailure> {
         let mut body = self.response.into_body();
-        while let Some(frame) = self.api.within(silence, self.asked, body.frame()).await? {
+        while let Some(frame) = self.api.within(silence, self.started, body.frame()).await? {
             if let Some(bytes) = frame.map_err(|error| no_answer(&error))?.data_ref() {
-                splitter.scope(bytes, &mut each)?;
+                splitter.push(bytes, &mut each)?;
             }
         }
         Ok(())
     }
 }
 
-impl Failure {
+impl ApiFailure {
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Status(status) => Some(status.code),
@@ -160,8 +166,9 @@ impl Failure {
     }
 }
 
-impl Status {
-    /// Proxies, and the API server for a path that it lacks, answer in plain text.
+impl ApiStatus {
+    /// Parses the body of an error. It is plain text if it comes from a proxy, or is about a path
+    /// that the API server lacks.
     fn read(code: StatusCode, body: &[u8]) -> Self {
         let status = serde_json::from_slice(body).unwrap_or_else(|_| Self {
             message: String::from_utf8_lossy(body).trim().chars().take(200).collect(),
@@ -170,7 +177,7 @@ impl Status {
         Self { code: code.as_u16(), ..status }
     }
 
-    /// A webhook may give none.
+    /// Returns the reason. A webhook may give none, and then the HTTP code's name stands in.
     pub fn reason(&self) -> String {
         let usual = || StatusCode::from_u16(self.code).ok()?.canonical_reason();
         match self.reason.as_str() {
@@ -180,21 +187,21 @@ impl Status {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for ApiStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.reason(), self.message)
     }
 }
 
-/// The error leaves out the parser's words, which may quote a Secret.
-pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Failure> {
+/// Parses JSON. The error leaves out the parser's message, which may quote a Secret.
+pub(super) fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, ApiFailure> {
     serde_json::from_slice(json).map_err(|error| {
         let at = error.column();
-        Failure::NoAnswer(format!("the API server's answer is malformed at byte {at}"))
+        ApiFailure::NoAnswer(format!("the API server's answer is malformed at byte {at}"))
     })
 }
 
-fn no_answer(error: &(dyn Error + 'static)) -> Failure {
-    let root = super::connect::root_cause(error);
-    Failure::NoAnswer(format!("cannot reach the API server: {root}"))
+fn no_answer(error: &(dyn Error + 'static)) -> ApiFailure {
+    let root = root_cause(error);
+    ApiFailure::NoAnswer(format!("cannot reach the API server: {root}"))
 }

@@ -1,7 +1,15 @@
-//! All watches of one kind: which of them answers a read, and what the listener hears.
+//! All watches of one kind, which together act as its shared informer: they answer reads and notify
+//! the event handler.
 //!
 //! Whatever one watch learns is passed to the others of its version. So overlapping watches share
-//! their objects, and a change is told once, when all of them show it.
+//! their objects, and the event handler hears of a change once, when all of them show it.
+//!
+//! # Lock order
+//!
+//! The locks of a [`KindCache`] are taken in the order `dispatching`, `waiting`, `watches`. Any of
+//! them may be skipped. A read never takes `dispatching`, and holds no lock while it sleeps on
+//! `updated`. The event handler runs with only `dispatching` held. No thread holds the locks of two
+//! kinds at once.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,41 +22,54 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, ObjectRef};
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter, WatchEvent};
 
-use super::catalog::Catalog;
+use super::catalog::KindCatalog;
+use super::context::StoreContext;
 use super::resource::Resource;
-use super::watch::Watcher;
-use super::watch_cache::{Observation, WatchCache, is_same, revision};
-use super::{Context, WatchStatus};
+use super::watch::{WatchSink, Watcher};
+use super::watch_cache::{CacheChange, Observation, WatchCache, is_same, revision};
 
-pub(super) struct Cache {
-    pub context: Arc<Context>,
+#[derive(Clone, Debug)]
+pub struct WatchStatus {
+    pub kind: GroupKind,
+    pub version: String,
+    pub filter: ScopeFilter,
+    pub objects: usize,
+    /// The reason why the watch cannot answer reads, if it cannot.
+    pub error: Option<String>,
+}
+
+pub(super) struct KindCache {
+    context: Arc<StoreContext>,
     kind: GroupKind,
     watches: RwLock<Vec<Watch>>,
-    /// Held from a change until the listener has heard of it, so that it hears them in order, and
-    /// before a write returns whose change the watch happened to bring first.
-    telling: Mutex<()>,
-    /// For readers who wait for a first list.
+    /// This lock is held from a change until the event handler has heard of it. So events arrive in
+    /// order, and a write cannot return before its event even if the watch brought the change
+    /// first.
+    dispatching: Mutex<()>,
+    /// Readers hold this lock from their check of `watches` until they sleep on `updated`, so they
+    /// miss no wake-up.
     waiting: Mutex<()>,
     updated: Condvar,
     was_read: AtomicBool,
 }
 
 struct Watch {
-    /// Names the task that feeds it. A task that was replaced finds no watch, and changes nothing.
+    /// The ID of the task that fills the cache. A task that was replaced finds no watch, and
+    /// changes nothing.
     task: u64,
     _stop: DropGuard,
     resource: Resource,
     watch_cache: WatchCache,
-    health: Health,
-    turned_away_a_reader: AtomicBool,
+    health: WatchHealth,
+    failed_a_read: AtomicBool,
 }
 
-enum Health {
+enum WatchHealth {
     Starting {
         since: Instant,
     },
     Live,
-    /// It answers reads for a while yet.
+    /// The watch is broken, but answers reads until `max_lag` has passed.
     Lagging {
         since: Instant,
         why: String,
@@ -58,33 +79,33 @@ enum Health {
     },
 }
 
-/// The watches while they are locked for a change, and what there is to tell.
-struct Update<'a> {
+/// The watches while they are locked for a change, and the events that the change causes.
+struct CacheUpdate<'a> {
     kind: &'a GroupKind,
     watches: &'a mut Vec<Watch>,
-    changes: Vec<WatchEvent>,
+    events: Vec<WatchEvent>,
 }
 
-impl Cache {
-    pub fn new(context: Arc<Context>, kind: GroupKind) -> Self {
+impl KindCache {
+    pub fn new(context: Arc<StoreContext>, kind: GroupKind) -> Self {
         Self {
             context,
             kind,
             watches: RwLock::default(),
-            telling: Mutex::default(),
+            dispatching: Mutex::default(),
             waiting: Mutex::default(),
             updated: Condvar::new(),
             was_read: AtomicBool::new(true),
         }
     }
 
-    /// Looks at a shelf that holds at least what the narrowing covers. If a watch has to be started
-    /// or is starting, it waits for news and returns `None`: ask again.
+    /// Runs a query on an index that holds at least what the filter covers. If the watch has not
+    /// synced yet, this waits for an update and returns `None`, and the caller must try again.
     pub fn read<T>(
         self: &Arc<Self>,
         resource: &Resource,
         filter: &ScopeFilter,
-        look: impl Fn(&ObjectIndex) -> T,
+        query: impl Fn(&ObjectIndex) -> T,
     ) -> Option<Result<T, ReadError>> {
         self.was_read.store(true, Relaxed);
         let is_exact = |watch: &&Watch| {
@@ -94,8 +115,8 @@ impl Cache {
             let wider = watches.iter().filter(|watch| watch.includes(&resource.version, filter));
             let mut candidates = watches.iter().filter(is_exact).chain(wider);
             candidates
-                .find(|watch| self.trouble(watch).is_none())
-                .map(|w| look(&w.watch_cache.index))
+                .find(|watch| self.read_error(watch).is_none())
+                .map(|w| query(&w.watch_cache.index))
         };
         if let Some(found) = from_synced(&self.watches.read()) {
             return Some(Ok(found));
@@ -110,50 +131,51 @@ impl Cache {
             watches.push(self.start(resource, filter));
         }
         let watch = watches.iter().find(is_exact)?;
-        let repeat_limit = self.context.options.sync_timeout;
+        let sync_timeout = self.context.options.sync_timeout;
         match watch.health {
-            Health::Starting { since } if since.elapsed() < repeat_limit => {
+            WatchHealth::Starting { since } if since.elapsed() < sync_timeout => {
                 drop(watches);
-                self.updated.wait_until(&mut waiting, since + repeat_limit);
+                self.updated.wait_until(&mut waiting, since + sync_timeout);
                 None
             }
             _ => {
-                watch.turned_away_a_reader.store(true, Relaxed);
-                let why = self.trouble(watch)?;
+                watch.failed_a_read.store(true, Relaxed);
+                let why = self.read_error(watch)?;
                 Some(Err(ReadError::Unavailable(format!("{}: {why}", self.kind))))
             }
         }
     }
 
-    /// News from a write or a look-up. An absence holds at every version.
-    pub fn take(&self, version: &str, observation: &Observation) {
+    /// Applies what a write or a look-up has shown. An absence holds at every version.
+    pub fn observe(&self, version: &str, observation: &Observation) {
         let version = observation.object.is_some().then_some(version);
-        self.update(|update| update.spread(version, observation, None));
+        self.update(|update| update.broadcast(version, observation, CacheChange::Unchanged));
     }
 
-    /// The versions at which an object may be cached.
+    /// Returns the versions at which an object may be cached.
     pub fn versions_of(&self, target: &ObjectRef) -> Vec<String> {
         let watches = self.watches.read();
-        let holders = watches.iter().filter(|watch| watch.has_room_for(target));
+        let holders = watches.iter().filter(|watch| watch.may_hold(target));
         let mut versions: Vec<_> = holders.map(|watch| watch.resource.version.clone()).collect();
         versions.sort();
         versions.dedup();
         versions
     }
 
-    /// The object may have changed unseen, so its watches answer no read until they have relisted.
-    pub fn distrust(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
+    /// Restarts the watches that may hold an object which may have changed unseen. They answer no
+    /// read until they have relisted.
+    pub fn invalidate(self: &Arc<Self>, version: &str, target: &ObjectRef, why: &str) {
         self.update(|update| {
-            let holders = update.watches.iter_mut().filter(|watch| watch.has_room_for(target));
+            let holders = update.watches.iter_mut().filter(|watch| watch.may_hold(target));
             for watch in holders.filter(|watch| watch.resource.version == version) {
                 (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
-                watch.health = Health::Down { why: why.to_owned() };
+                watch.health = WatchHealth::Down { why: why.to_owned() };
             }
         });
     }
 
     /// Stops the watches of what is no longer served.
-    pub fn prune(&self, catalog: &Catalog) {
+    pub fn prune(&self, catalog: &KindCatalog) {
         let is_obsolete = |watch: &Watch| {
             let Resource { kind, version } = &watch.resource;
             match catalog.kind_at(&self.kind, version) {
@@ -167,7 +189,7 @@ impl Cache {
                 let watch = update.remove(at);
                 for old in watch.watch_cache.index.iter().filter(|_| kind_is_gone) {
                     let gone = Observation::gone(old.namespace(), old.name(), "");
-                    update.spread(None, &gone, Some(Some(old.clone())));
+                    update.broadcast(None, &gone, CacheChange::Changed { old: Some(old.clone()) });
                 }
             }
         });
@@ -188,7 +210,7 @@ impl Cache {
             version: watch.resource.version.clone(),
             filter: watch.watch_cache.filter.clone(),
             objects: watch.watch_cache.index.len(),
-            trouble: self.trouble(watch),
+            error: self.read_error(watch),
         };
         self.watches.read().iter().map(status).collect()
     }
@@ -200,42 +222,57 @@ impl Cache {
             _stop,
             resource: resource.clone(),
             watch_cache: WatchCache::new(filter.clone()),
-            health: Health::Starting { since: Instant::now() },
-            turned_away_a_reader: AtomicBool::new(false),
+            health: WatchHealth::Starting { since: Instant::now() },
+            failed_a_read: AtomicBool::new(false),
         }
     }
 
     fn spawn(self: &Arc<Self>, resource: &Resource, filter: &ScopeFilter) -> (u64, DropGuard) {
         static TASKS: AtomicU64 = AtomicU64::new(0);
         let task = TASKS.fetch_add(1, Relaxed);
-        let (cache, resource, filter) = (self.clone(), resource.clone(), filter.clone());
-        (task, self.context.spawn(Watcher { cache, task, resource, filter }.run()))
+        let watcher = Watcher {
+            context: self.context.clone(),
+            sink: self.clone(),
+            task,
+            resource: resource.clone(),
+            filter: filter.clone(),
+        };
+        (task, self.context.spawn(watcher.run()))
     }
 
-    /// Why a watch cannot answer reads.
-    fn trouble(&self, watch: &Watch) -> Option<String> {
+    /// Returns why a watch cannot answer reads, or `None` if it can.
+    fn read_error(&self, watch: &Watch) -> Option<String> {
         match &watch.health {
-            Health::Live => None,
-            Health::Lagging { since, .. } if since.elapsed() < self.context.options.max_lag => None,
-            Health::Starting { .. } => Some("it is still being listed".to_owned()),
-            Health::Lagging { why, .. } | Health::Down { why } => Some(why.clone()),
+            WatchHealth::Live => None,
+            WatchHealth::Lagging { since, .. }
+                if since.elapsed() < self.context.options.max_lag =>
+            {
+                None
+            }
+            WatchHealth::Starting { .. } => Some("it is still being listed".to_owned()),
+            WatchHealth::Lagging { why, .. } | WatchHealth::Down { why } => Some(why.clone()),
         }
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut Update) -> T) -> T {
-        let _telling = self.telling.lock();
+    fn update<T>(&self, change: impl FnOnce(&mut CacheUpdate) -> T) -> T {
+        let _dispatching = self.dispatching.lock();
         let mut watches = self.watches.write();
-        let mut update = Update { kind: &self.kind, watches: &mut watches, changes: Vec::new() };
+        let mut update =
+            CacheUpdate { kind: &self.kind, watches: &mut watches, events: Vec::new() };
         let result = change(&mut update);
-        let changes = update.changes;
+        let events = update.events;
         drop(watches);
         drop(self.waiting.lock());
         self.updated.notify_all();
-        self.context.tell(changes);
+        self.context.dispatch(events);
         result
     }
 
-    fn update_for<T>(&self, task: u64, change: impl FnOnce(&mut Update, usize) -> T) -> Option<T> {
+    fn update_for<T>(
+        &self,
+        task: u64,
+        change: impl FnOnce(&mut CacheUpdate, usize) -> T,
+    ) -> Option<T> {
         self.update(|update| {
             let at = update.watches.iter().position(|watch| watch.task == task)?;
             Some(change(update, at))
@@ -243,18 +280,19 @@ impl Cache {
     }
 }
 
-/// What a watch's task reports.
-impl Cache {
-    pub fn answers_reads(&self, task: u64) -> bool {
-        self.watches.read().iter().any(|watch| watch.task == task && self.trouble(watch).is_none())
+impl WatchSink for KindCache {
+    fn answers_reads(&self, task: u64) -> bool {
+        self.watches
+            .read()
+            .iter()
+            .any(|watch| watch.task == task && self.read_error(watch).is_none())
     }
 
-    pub fn begin_list(&self, task: u64) {
+    fn begin_list(&self, task: u64) {
         self.update_for(task, |update, at| update.watches[at].watch_cache.begin_list());
     }
 
-    /// The copy that is cached already, if there is one, so that a relist does not double memory.
-    pub fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject> {
+    fn intern(&self, version: &str, object: CachedObject) -> Arc<CachedObject> {
         let watches = self.watches.read();
         let cached = (watches.iter().filter(|watch| watch.resource.version == version))
             .filter_map(|watch| watch.watch_cache.index.get(object.namespace(), object.name()))
@@ -262,7 +300,7 @@ impl Cache {
         cached.cloned().unwrap_or_else(|| Arc::new(object))
     }
 
-    pub fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str) {
+    fn end_list(&self, task: u64, index: ObjectIndex, resource_version: &str) {
         self.update_for(task, |update, at| {
             for (old, new) in update.watches[at].watch_cache.end_list(index, resource_version) {
                 let observation = match (&old, new) {
@@ -272,28 +310,28 @@ impl Cache {
                     }
                     (None, None) => continue,
                 };
-                update.pass_on(at, &observation, old);
+                update.forward(at, &observation, old);
             }
         });
     }
 
-    /// An event, or with no sighting a bookmark.
-    pub fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str) {
+    fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str) {
         self.update_for(task, |update, at| {
             if let Some(observation) = observation
-                && let Some(old) = update.watches[at].watch_cache.take(&observation)
+                && let CacheChange::Changed { old } =
+                    update.watches[at].watch_cache.observe(&observation)
             {
-                update.pass_on(at, &observation, old);
+                update.forward(at, &observation, old);
             }
             update.watches[at].watch_cache.advance(resource_version);
         });
     }
 
-    /// The watch is open. It takes over from the narrower ones that it has caught up with.
-    pub fn opened(&self, task: u64) {
+    fn opened(&self, task: u64) {
         self.update_for(task, |update, at| {
             let mut wide = update.remove(at);
-            wide.health = Health::Live;
+            wide.health = WatchHealth::Live;
+            // This watch takes over from the narrower ones that it has caught up with.
             let is_redundant = |narrow: &Watch| {
                 wide.includes(&narrow.resource.version, &narrow.watch_cache.filter)
                     && !wide.watch_cache.is_behind(&narrow.watch_cache)
@@ -301,68 +339,74 @@ impl Cache {
             while let Some(at) = update.watches.iter().position(is_redundant) {
                 for (old, new) in update.remove(at).watch_cache.differences(&wide.watch_cache.index)
                 {
-                    update.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+                    update.events.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
                 }
             }
             update.watches.push(wide);
         });
     }
 
-    /// Nothing has been heard since that time. A refusal ends reads at once.
-    pub fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
+    fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
         self.update_for(task, |update, at| {
             let watch = &mut update.watches[at];
-            if refused && self.trouble(watch).is_none() {
+            if refused && self.read_error(watch).is_none() {
                 // Its readers may be allowed a narrower watch, which only their next read starts.
-                update.changes.push(WatchEvent::Kind(self.kind.clone()));
+                update.events.push(WatchEvent::Kind(self.kind.clone()));
             }
             watch.health = match watch.health {
-                Health::Live if !refused => Health::Lagging { since, why },
-                Health::Lagging { since, .. } if !refused => Health::Lagging { since, why },
-                _ => Health::Down { why },
+                WatchHealth::Live if !refused => WatchHealth::Lagging { since, why },
+                WatchHealth::Lagging { since, .. } if !refused => {
+                    WatchHealth::Lagging { since, why }
+                }
+                _ => WatchHealth::Down { why },
             };
         });
     }
 }
 
-impl Update<'_> {
-    /// Takes a watch out. Readers whom it turned away are told to try again.
+impl CacheUpdate<'_> {
+    /// Takes a watch out. If it has failed a read, an event tells the readers to try again.
     fn remove(&mut self, at: usize) -> Watch {
         let watch = self.watches.swap_remove(at);
-        if watch.turned_away_a_reader.swap(false, Relaxed) {
-            self.changes.push(WatchEvent::Kind(self.kind.clone()));
+        if watch.failed_a_read.swap(false, Relaxed) {
+            self.events.push(WatchEvent::Kind(self.kind.clone()));
         }
         watch
     }
 
-    /// Tells of a change that one watch has already taken.
-    fn pass_on(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
+    /// Passes a change that one watch has already made to the others, and queues its event.
+    fn forward(&mut self, from: usize, observation: &Observation, old: Option<Arc<CachedObject>>) {
         let Watch { resource, watch_cache, .. } = &self.watches[from];
         if observation.object.is_none() && !watch_cache.filter.selector.is_empty() {
-            // It may only have lost a label, which says nothing to other watches.
-            return self.changes.push(WatchEvent::Object {
+            // The object may only have lost a label, which says nothing to other watches.
+            return self.events.push(WatchEvent::Object {
                 kind: self.kind.clone(),
                 old,
                 new: None,
             });
         }
-        self.spread(Some(&resource.version.clone()), observation, Some(old));
+        self.broadcast(Some(&resource.version.clone()), observation, CacheChange::Changed { old });
     }
 
-    /// Gives news to every watch of a version, and tells of it once if any had not heard it.
-    fn spread(
+    /// Applies an observation to every watch of a version, or of all versions, and queues one event
+    /// if any of them changed.
+    fn broadcast(
         &mut self,
         version: Option<&str>,
         observation: &Observation,
-        already_replaced: Option<Option<Arc<CachedObject>>>,
+        already_made: CacheChange,
     ) {
         let replaced = (self.watches.iter_mut())
             .filter(|watch| version.is_none_or(|version| watch.resource.version == version))
-            .filter_map(|watch| watch.watch_cache.take(observation))
-            .chain(already_replaced);
+            .map(|watch| watch.watch_cache.observe(observation))
+            .chain([already_made])
+            .filter_map(|change| match change {
+                CacheChange::Changed { old } => Some(old),
+                CacheChange::Unchanged => None,
+            });
         if let Some(old) = replaced.max_by_key(|old| old.as_deref().map(revision)) {
             let new = observation.object.clone();
-            self.changes.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
+            self.events.push(WatchEvent::Object { kind: self.kind.clone(), old, new });
         }
     }
 }
@@ -376,7 +420,7 @@ impl Watch {
             && narrow.selector.implies(&wide.selector)
     }
 
-    fn has_room_for(&self, target: &ObjectRef) -> bool {
-        self.watch_cache.has_room_for(target.namespace.as_deref(), &target.name)
+    fn may_hold(&self, target: &ObjectRef) -> bool {
+        self.watch_cache.may_hold(target.namespace.as_deref(), &target.name)
     }
 }

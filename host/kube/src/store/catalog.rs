@@ -10,7 +10,7 @@ use trimtab_contract::kinds::Kind;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Document {
+pub(super) struct DiscoveryDocument {
     pub kind: String,
     items: Vec<Group>,
 }
@@ -19,7 +19,7 @@ pub(super) struct Document {
 #[serde(default)]
 struct Group {
     metadata: Named,
-    /// The preferred one is first.
+    /// The preferred version is first.
     versions: Vec<Version>,
 }
 
@@ -48,19 +48,20 @@ struct Served {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub(super) struct Catalog {
+pub(super) struct KindCatalog {
     kinds: BTreeMap<GroupKind, Arc<Kind>>,
-    /// Group and version whose server does not answer. Their kinds are those last seen, if any.
+    /// The group versions whose server does not answer. Their kinds are those last seen, if any.
     stale: BTreeSet<(String, String)>,
-    /// Why a kind that is not listed may be served all the same.
+    /// The reason why a kind that is not listed may be served all the same.
     pub doubt: Option<String>,
 }
 
-impl Catalog {
-    /// With a `doubt`, the documents may lack kinds, so they only add to what is known.
+impl KindCatalog {
+    /// Returns the catalog that the documents describe. With a `doubt`, the documents may lack
+    /// kinds, so they only add to what is known.
     pub fn next<'a>(
         &self,
-        documents: impl IntoIterator<Item = &'a Document>,
+        documents: impl IntoIterator<Item = &'a DiscoveryDocument>,
         doubt: Option<String>,
     ) -> Self {
         let mut kinds = BTreeMap::new();
@@ -108,8 +109,9 @@ impl Catalog {
         if kind.serves(version) { Ok(kind) } else { Err(self.miss(Some(&id.group))) }
     }
 
-    /// A stale group may serve anything, but that must not stall those who ask for a Deployment.
-    /// So it makes only one answer unavailable: that no group has the name.
+    /// Returns the kinds of this name in every group. A stale group may serve anything, but that
+    /// must not stall those who ask for a Deployment. So it makes only one answer unavailable: that
+    /// no group has the name.
     pub fn named(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
         let found: Vec<_> = self.known(name).cloned().collect();
         match self.miss(None) {
@@ -118,7 +120,7 @@ impl Catalog {
         }
     }
 
-    /// Every kind, and the stale group versions.
+    /// Returns every kind, and the stale group versions.
     pub fn all(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
         if let Some(doubt) = &self.doubt {
             return Err(ReadError::Unavailable(doubt.clone()));
@@ -131,7 +133,7 @@ impl Catalog {
         self.kinds.values().filter(move |kind| kind.id.kind == name)
     }
 
-    /// The kinds that came, went, changed, or became stale or fresh.
+    /// Returns the kinds that came, went, changed, or became stale or fresh.
     pub fn differences(&self, other: &Self) -> BTreeSet<GroupKind> {
         let listed = self.kinds.keys().chain(other.kinds.keys());
         listed.filter(|id| self.kind(id) != other.kind(id)).cloned().collect()
@@ -180,7 +182,7 @@ mod tests {
 
     use super::*;
 
-    fn after(catalog: &Catalog, versions: Value, doubt: Option<&str>) -> Catalog {
+    fn after(catalog: &KindCatalog, versions: Value, doubt: Option<&str>) -> KindCatalog {
         let groups = json!({"items": [{"metadata": {"name": "g"}, "versions": versions}]});
         catalog.next([&serde_json::from_value(groups).unwrap()], doubt.map(str::to_owned))
     }
@@ -197,7 +199,7 @@ mod tests {
     #[test]
     fn a_kind_whose_server_stops_answering_is_remembered_and_unavailable() {
         let id = GroupKind::new("g", "Widget");
-        let healthy = after(&Catalog::default(), json!([fresh("v2"), fresh("v1")]), None);
+        let healthy = after(&KindCatalog::default(), json!([fresh("v2"), fresh("v1")]), None);
         let old_is_stale = after(&healthy, json!([fresh("v2"), stale("v1")]), None);
         assert_eq!(old_is_stale.kind(&id).unwrap().versions, ["v2", "v1"]);
 
@@ -209,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_server_that_is_not_ready_removes_no_kind() {
-        let healthy = after(&Catalog::default(), json!([fresh("v1")]), None);
+        let healthy = after(&KindCatalog::default(), json!([fresh("v1")]), None);
         let starting = after(&healthy, json!([]), Some("not ready"));
         assert!(starting.differences(&healthy).is_empty());
         assert!(matches!(starting.named("Gadget"), Err(ReadError::Unavailable(_))));

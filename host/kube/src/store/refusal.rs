@@ -2,18 +2,19 @@
 
 use trimtab_core::store::{ApplyPrecondition, Operation, RefusalReason, Write, WriteError};
 
-use super::api::{Cause, Status};
+use super::api::{ApiStatus, StatusCause};
 
-impl Status {
-    /// Whether the object is missing, as opposed to its namespace, its version or its kind.
+impl ApiStatus {
+    /// Returns whether the object is missing, as opposed to its namespace, its version or its kind.
     pub(super) fn misses_target(&self, write: &Write) -> bool {
         self.code == 404
             && self.details.name == write.target.name
             && self.details.kind == write.kind.plural
     }
 
-    /// Whether this alone shows that the object is not the one that the write expected.
-    pub(super) fn shows_a_race(&self, write: &Write) -> bool {
+    /// Returns whether this status alone shows that the object is not the one that the write
+    /// expected.
+    pub(super) fn shows_failed_precondition(&self, write: &Write) -> bool {
         let expects_nothing = matches!(
             write.operation,
             Operation::Create { .. }
@@ -21,7 +22,7 @@ impl Status {
         );
         match self.code {
             404 => !expects_nothing && self.misses_target(write),
-            409 => expects_nothing || self.contested().next().is_none(),
+            409 => expects_nothing || self.field_conflicts().next().is_none(),
             422 => {
                 !expects_nothing && self.details.causes.iter().any(|c| c.field == "metadata.uid")
             }
@@ -29,15 +30,15 @@ impl Status {
         }
     }
 
-    /// Whether the write may have happened all the same.
+    /// Returns whether the write may have happened all the same.
     pub(super) fn is_inconclusive(&self) -> bool {
         self.code >= 500 && !self.is_schema_mismatch()
     }
 
     pub(super) fn refusal(&self, write: &Write) -> WriteError {
-        let contested: Vec<_> = self.contested().map(describe_contest).collect();
-        if !contested.is_empty() {
-            return WriteError::refused(RefusalReason::Conflict, contested.join("; "));
+        let conflicts: Vec<_> = self.field_conflicts().map(describe_conflict).collect();
+        if !conflicts.is_empty() {
+            return WriteError::refused(RefusalReason::Conflict, conflicts.join("; "));
         }
         let reason = match self.code {
             500.. if self.is_inconclusive() => RefusalReason::Unavailable,
@@ -55,12 +56,13 @@ impl Status {
         self.message.starts_with("failed to create typed patch object")
     }
 
-    fn contested(&self) -> impl Iterator<Item = &Cause> {
+    fn field_conflicts(&self) -> impl Iterator<Item = &StatusCause> {
         self.details.causes.iter().filter(|cause| cause.reason == "FieldManagerConflict")
     }
 
-    /// Validation and webhooks quote old and new values in any encoding, so no search finds them all.
-    /// Only messages that are given before the content is looked at pass.
+    /// Returns a message that holds no value of the Secret. Validation and webhooks quote old and
+    /// new values in any encoding, so no search finds them all. The server's own words are kept
+    /// only if it gave them before it looked at the content.
     fn without_values(&self, name: &str) -> String {
         let is_from_rbac = ["secrets".to_owned(), format!("secrets \"{name}\"")]
             .iter()
@@ -77,8 +79,9 @@ impl Status {
     }
 }
 
-/// The cause reads `conflict with "kubectl" using v1`.
-fn describe_contest(cause: &Cause) -> String {
+/// Names the other field manager and the field. The cause's message reads
+/// `conflict with "kubectl" using v1`.
+fn describe_conflict(cause: &StatusCause) -> String {
     let manager = cause.message.split('"').nth(1).unwrap_or("another manager");
     format!("{manager} has set {}", cause.field)
 }

@@ -8,16 +8,16 @@ use trimtab_contract::Object;
 use trimtab_contract::patch::merge_diff;
 use trimtab_core::store::mark::{self, Mark};
 
-use super::api::Status;
+use super::api::ApiStatus;
 use super::managers;
 
-/// Putting one of these back would take others' sidecars and settings along.
+/// Resetting one of these parts would take others' sidecars and settings along.
 const TOO_WIDE: [&str; 4] = ["spec", "template", "containers", "initContainers"];
 
-/// A merge patch that makes each part at fault exactly as wanted. `None` unless every such part is
-/// one that we apply, and that others have written to.
+/// Returns a merge patch that makes each part at fault exactly as wanted. Returns `None` unless
+/// every such part is one that we apply, and that others have written to.
 pub(super) fn patch(
-    refusal: &Status,
+    refusal: &ApiStatus,
     wanted: &Object,
     live: &Object,
     manager: &str,
@@ -25,21 +25,22 @@ pub(super) fn patch(
     let mut repaired = live.clone();
     for cause in &refusal.details.causes {
         let part = part_around(&cause.field, wanted, live)?;
-        let has_rival = managers::of_field(live, &part).iter().any(|other| other != manager);
-        if wanted.at(&part).is_null() || !has_rival {
+        let has_other_manager =
+            managers::of_field(live, &part).iter().any(|other| other != manager);
+        if wanted.at(&part).is_null() || !has_other_manager {
             return None;
         }
         repaired.set(&part, wanted.at(&part).clone());
     }
     let mut patch = Object::from(merge_diff(live, &repaired)?);
-    // With no hash it is outdated, so the apply follows even after a crash.
+    // A mark with no hash is outdated, so the apply follows even after a crash.
     let mark =
         Mark { hash: String::new(), ..serde_json::from_str(live.text(mark::POINTER)?).ok()? };
     patch.set(mark::POINTER, mark.to_annotation());
     Some(patch.into())
 }
 
-/// The innermost list or map that holds a field, as a pointer that fits both objects.
+/// Returns the innermost list or map that holds a field, as a pointer that fits both objects.
 fn part_around(field: &str, wanted: &Object, live: &Object) -> Option<String> {
     let mut steps: Vec<_> = field.split(['.', '[', ']']).filter(|step| !step.is_empty()).collect();
     let is_index = |step: &&str| step.parse::<usize>().is_ok();

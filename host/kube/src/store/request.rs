@@ -7,19 +7,20 @@ use http::{Method, Request};
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use super::Connection;
-use super::api::Api;
+use super::api::ApiClient;
+use super::connect::Connection;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct RequestError {
-    /// Without one, the server may or may not have acted.
+    /// The HTTP status code. If there is none, the server may or may not have acted.
     pub code: Option<u16>,
     pub message: String,
 }
 
 impl Connection {
-    /// A `PATCH` is a merge patch. The store's write gate is not asked.
+    /// Sends a request and parses the answer. A `PATCH` is a merge patch. The store's write gate is
+    /// not asked.
     pub async fn request(
         &self,
         method: Method,
@@ -27,7 +28,7 @@ impl Connection {
         body: Option<&Value>,
         deadline: Duration,
     ) -> Result<Object, RequestError> {
-        let api = Api { connection: self.clone(), deadline, may_write: Arc::new(|| true) };
+        let api = ApiClient { connection: self.clone(), deadline, may_write: Arc::new(|| true) };
         let content_type = match method {
             Method::PATCH => "application/merge-patch+json",
             _ => "application/json",

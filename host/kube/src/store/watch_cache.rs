@@ -1,38 +1,50 @@
 //! One watch's copy of its objects.
 //!
-//! News comes from the watch, from other watches and from the answers to our writes, in any order.
-//! Resource versions decide which is newer. Where a server's are not numbers, the last word wins.
+//! Observations come from the watch, from other watches and from the answers to our writes, in any
+//! order. Resource versions decide which is newer. If a server's resource versions are not numbers,
+//! the last observation wins.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
 
-type Name = (Option<String>, String);
+type NamespacedName = (Option<String>, String);
 
 /// What was true of one name at one moment.
 #[derive(Clone, Debug)]
 pub(super) struct Observation {
-    name: Name,
-    /// With no object: every version of that name up to this one is gone.
+    name: NamespacedName,
+    /// The resource version as a number. If there is no object, every version of the name up to
+    /// this one is gone.
     revision: Option<u64>,
     pub object: Option<Arc<CachedObject>>,
 }
 
-/// An object before and after.
-pub(super) type Difference = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
+/// An object before and after a change.
+pub(super) type Delta = (Option<Arc<CachedObject>>, Option<Arc<CachedObject>>);
+
+/// What an observation did to a [`WatchCache`].
+pub(super) enum CacheChange {
+    Unchanged,
+    /// The object was added, replaced or removed. `old` is what the cache held under its name.
+    Changed {
+        old: Option<Arc<CachedObject>>,
+    },
+}
 
 pub(super) struct WatchCache {
     pub filter: ScopeFilter,
     pub index: ObjectIndex,
     listed: bool,
-    /// The watch has delivered everything up to here.
+    /// The watch has delivered everything up to this revision.
     position: Option<u64>,
     /// Names known to be gone at a revision that the watch has yet to reach.
-    gone: HashMap<Name, u64>,
-    /// The same, roughly oldest first.
-    expiring: VecDeque<(u64, Name)>,
-    /// News that the list under way may be too old to show.
+    gone: HashMap<NamespacedName, u64>,
+    /// The entries of `gone`, roughly oldest first, so that they can be dropped as the watch passes
+    /// them.
+    expiring: VecDeque<(u64, NamespacedName)>,
+    /// The observations that the list under way may be too old to show.
     during_list: Option<Vec<Observation>>,
 }
 
@@ -61,37 +73,43 @@ impl WatchCache {
         }
     }
 
-    /// Whether an object of this name belongs here if it has the right labels.
-    pub fn has_room_for(&self, namespace: Option<&str>, name: &str) -> bool {
+    /// Returns whether an object of this name belongs here if it has the right labels.
+    pub fn may_hold(&self, namespace: Option<&str>, name: &str) -> bool {
         self.filter.namespace.as_deref().is_none_or(|only| namespace == Some(only))
             && self.filter.name.as_deref().is_none_or(|only| name == only)
     }
 
-    /// If that changes anything, returns what was there before.
-    pub fn take(&mut self, observation: &Observation) -> Option<Option<Arc<CachedObject>>> {
-        let (namespace, name) = (observation.name.0.as_deref(), observation.name.1.as_str());
-        if !self.has_room_for(namespace, name) {
-            return None;
+    /// Applies an observation, unless the cache already knows something newer.
+    pub fn observe(&mut self, observation: &Observation) -> CacheChange {
+        let (namespace, name) = &observation.name;
+        let namespace = namespace.as_deref();
+        if !self.may_hold(namespace, name) {
+            return CacheChange::Unchanged;
         }
-        if let Some(news) = &mut self.during_list {
-            news.push(observation.clone());
+        if let Some(observations) = &mut self.during_list {
+            observations.push(observation.clone());
         }
         let held = self.index.get(namespace, name);
         if !self.listed || is_before(observation.revision, held.and_then(|held| revision(held))) {
-            return None;
+            return CacheChange::Unchanged;
         }
         let known_up_to = self.position.max(self.gone.get(&observation.name).copied());
         let is_old =
             known_up_to.is_some() && observation.revision.is_some_and(|r| Some(r) <= known_up_to);
         match observation.object.as_ref().filter(|object| self.filter.covers(object)) {
-            Some(object) if is_old || held.is_some_and(|held| is_same(held, object)) => None,
-            Some(object) => Some(self.index.insert(object.clone())),
+            Some(object) if is_old || held.is_some_and(|held| is_same(held, object)) => {
+                CacheChange::Unchanged
+            }
+            Some(object) => CacheChange::Changed { old: self.index.insert(object.clone()) },
             None => {
                 if let Some(revision) = observation.revision.filter(|_| !is_old) {
                     self.gone.insert(observation.name.clone(), revision);
                     self.expiring.push_back((revision, observation.name.clone()));
                 }
-                self.index.remove(namespace, name).map(Some)
+                match self.index.remove(namespace, name) {
+                    None => CacheChange::Unchanged,
+                    old => CacheChange::Changed { old },
+                }
             }
         }
     }
@@ -111,18 +129,18 @@ impl WatchCache {
     }
 
     /// Returns what vanished or changed since the last list, if there was one.
-    pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Difference> {
+    pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Delta> {
         let position = resource_version.parse().ok();
         let next = Self { index, listed: true, position, ..Self::new(self.filter.clone()) };
         let mut old = std::mem::replace(self, next);
         for observation in old.during_list.take().unwrap_or_default() {
-            self.take(&observation);
+            self.observe(&observation);
         }
         old.differences(&self.index)
     }
 
-    /// What readers of this mirror would see change if they read that shelf instead.
-    pub fn differences(&self, next: &ObjectIndex) -> Vec<Difference> {
+    /// Returns the changes that readers of this cache would see if they read `next` instead.
+    pub fn differences(&self, next: &ObjectIndex) -> Vec<Delta> {
         if !self.listed {
             return Vec::new();
         }
@@ -132,10 +150,10 @@ impl WatchCache {
             Some(new) if is_same(old, &new) => None,
             new => Some((Some(old.clone()), new)),
         });
-        let came = (next.iter().filter(|new| self.filter.covers(new)))
+        let added = (next.iter().filter(|new| self.filter.covers(new)))
             .filter(|new| counterpart(&self.index, new).is_none())
             .map(|new| (None, Some(new.clone())));
-        changed.chain(came).collect()
+        changed.chain(added).collect()
     }
 
     pub fn is_behind(&self, other: &Self) -> bool {
@@ -147,7 +165,8 @@ pub(super) fn revision(object: &CachedObject) -> Option<u64> {
     object.resource_version().parse().ok()
 }
 
-/// Some aggregated servers give their objects no resource version.
+/// Returns whether two objects are the same version. Their content decides if they have no resource
+/// version, as with some aggregated servers.
 pub(super) fn is_same(a: &CachedObject, b: &CachedObject) -> bool {
     (a.uid(), a.resource_version()) == (b.uid(), b.resource_version())
         && (!a.resource_version().is_empty() || a.json() == b.json())
@@ -170,7 +189,7 @@ mod tests {
     }
 
     proptest! {
-        /// The history of one name: at each revision it is written or deleted, by us or by another.
+        /// At each revision of the history, one name is written or deleted, by us or by another.
         #[test]
         fn a_late_watch_or_list_never_undoes_what_is_known(
             history in prop::collection::vec((any::<bool>(), any::<bool>(), 0..6_usize), 1..24),
@@ -178,19 +197,21 @@ mod tests {
             let mut watch_cache = WatchCache::new(ScopeFilter::default());
             watch_cache.end_list(ObjectIndex::default(), "0");
             let mut states = vec![None];
-            let (mut watched, mut floor, mut listing) = (0, 0, None);
+            let mut watched = 0;
+            let mut last_own_write = 0;
+            let mut listing = None;
             for (deletes, ours, step) in history {
                 let now = states.len();
                 let deletes = deletes && states[now - 1].is_some();
                 states.push((!deletes).then(|| version(now)));
-                let sight = |at: usize, gone_at: usize| match &states[at] {
+                let observation_at = |at: usize, gone_at: usize| match &states[at] {
                     Some(object) => Observation::of(object.clone()),
                     None => Observation::gone(None, "a", &gone_at.to_string()),
                 };
                 if ours {
                     // The answer to a delete has no revision, so the deleted version's is used.
-                    watch_cache.take(&sight(now, now - 1));
-                    floor = now;
+                    watch_cache.observe(&observation_at(now, now - 1));
+                    last_own_write = now;
                 }
                 match (step, listing) {
                     (0, None) => {
@@ -205,13 +226,14 @@ mod tests {
                     }
                     (2 | 3, None) => {
                         watched += 1;
-                        watch_cache.take(&sight(watched, watched));
+                        watch_cache.observe(&observation_at(watched, watched));
                         watch_cache.advance(&watched.to_string());
                     }
                     _ => {}
                 }
-                let expected = states[floor.max(watched)].as_deref().and_then(revision);
-                prop_assert_eq!(watch_cache.index.get(None, "a").and_then(|o| revision(o)), expected);
+                let expected = states[last_own_write.max(watched)].as_deref().and_then(revision);
+                let cached = watch_cache.index.get(None, "a").and_then(|o| revision(o));
+                prop_assert_eq!(cached, expected);
                 prop_assert!(watch_cache.gone.values().all(|&revision| revision > watched as u64));
             }
         }

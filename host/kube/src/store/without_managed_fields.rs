@@ -1,4 +1,5 @@
-//! Parses an object without its `metadata.managedFields`, which is often half of it and is not kept.
+//! Parses an object without its `metadata.managedFields`, which is often half of it and is not
+//! kept.
 
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Deserializer};
@@ -10,8 +11,8 @@ const KEPT: Part = AllBut(&[("metadata", AllBut(&[("managedFields", Nothing)]))]
 pub(super) struct WithoutManagedFields(pub Object);
 
 impl From<WithoutManagedFields> for Object {
-    fn from(without_managed_fields: WithoutManagedFields) -> Self {
-        without_managed_fields.0
+    fn from(parsed: WithoutManagedFields) -> Self {
+        parsed.0
     }
 }
 
@@ -33,9 +34,8 @@ mod tests {
         let mut whole = Object::from(
             json!({"metadata": {"name": "a", "managedFields": [{}]}, "managedFields": 1, "spec": nested}),
         );
-        let WithoutManagedFields(without_managed_fields) =
-            serde_json::from_str(&whole.to_string()).unwrap();
+        let WithoutManagedFields(parsed) = serde_json::from_str(&whole.to_string()).unwrap();
         whole.remove("/metadata/managedFields");
-        assert_eq!(without_managed_fields, whole);
+        assert_eq!(parsed, whole);
     }
 }

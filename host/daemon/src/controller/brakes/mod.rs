@@ -1,4 +1,4 @@
-//! A writer with brakes on: each plugin's write rate and deletion budget.
+//! A layer over the store's writer that enforces each plugin's write rate and deletion budget.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ mod rate;
 pub struct LimitedWriter {
     inner: Arc<dyn StoreWriter>,
     leadership: Arc<Leadership>,
-    /// The leader's, after which those of the budgets are named.
+    /// The leader's Lease, after which those of the budgets are named.
     lease: Lease,
     runtime: Handle,
     /// A plugin that is unloaded keeps its entry, for a pass that is still in progress.
@@ -43,11 +43,18 @@ impl LimitedWriter {
         lease: Lease,
         runtime: Handle,
     ) -> Self {
-        let (plugins, in_flight) = Default::default();
-        Self { inner, leadership, lease, runtime, plugins, in_flight }
+        Self {
+            inner,
+            leadership,
+            lease,
+            runtime,
+            plugins: RwLock::default(),
+            in_flight: TaskTracker::new(),
+        }
     }
 
-    /// Must come before the engine hears of these plugins.
+    /// Sets each plugin's limits. Call it before the engine hears of these plugins, since a write
+    /// by an unknown plugin panics.
     pub fn set_plugins(&self, loaded: &[LoadedPlugin]) {
         let mut plugins = self.plugins.write();
         for LoadedPlugin { plugin, spec, .. } in loaded {
@@ -70,7 +77,8 @@ impl LimitedWriter {
 
     /// Looks for approvals, and returns the plugins that may delete again.
     pub async fn resume_approved(&self) -> Vec<String> {
-        let (plugins, mut resumed) = (self.plugins.read().clone(), Vec::new());
+        let plugins = self.plugins.read().clone();
+        let mut resumed = Vec::new();
         for (name, brakes) in plugins {
             let limit = brakes.limits.lock().1;
             if brakes.budget.resume(limit).await {
@@ -80,7 +88,8 @@ impl LimitedWriter {
         resumed
     }
 
-    /// Fails as soon as writes stop, so that a slow rate holds up no shutdown.
+    /// Waits for a write's turn. It fails as soon as writes stop, so that a slow rate holds up no
+    /// shutdown.
     fn wait_until(&self, turn: Instant) -> Result<(), WriteError> {
         while self.leadership.is_leading() {
             match turn.checked_duration_since(Instant::now()) {

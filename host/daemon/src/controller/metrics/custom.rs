@@ -14,17 +14,17 @@ use trimtab_core::text::cut;
 const MAX_SERIES: usize = 1000;
 const MAX_VALUE_BYTES: usize = 256;
 
-/// Sorted by key.
-type Labels = Vec<(String, String)>;
+/// The labels of a series, sorted by key.
+type SeriesLabels = Vec<(String, String)>;
 
 #[derive(Default)]
-pub struct Custom {
-    /// By name and labels. A counter holds its sum.
-    series: BTreeMap<(String, Labels), Measure>,
+pub struct CustomMetrics {
+    /// The value of each series, by name and labels. A counter holds its sum.
+    series: BTreeMap<(String, SeriesLabels), Measure>,
     pub dropped: u64,
 }
 
-impl Custom {
+impl CustomMetrics {
     pub fn record(&mut self, metric: &Masked<Metric>) {
         let Metric { name, labels, value } = &**metric;
         // To Prometheus an empty label is no label, and a counter's name gets its suffix anyway.
@@ -42,10 +42,11 @@ impl Custom {
     }
 }
 
-/// Where a name is used for both a counter and a gauge, only the kind that sorts first is shown.
+/// Encodes the plugins' series. Where a name is used for both a counter and a gauge, only the kind
+/// that sorts first is shown.
 pub fn encode<'a>(
     out: &mut DescriptorEncoder,
-    plugins: impl Iterator<Item = (&'a str, &'a Custom)>,
+    plugins: impl Iterator<Item = (&'a str, &'a CustomMetrics)>,
 ) -> fmt::Result {
     let mut families = BTreeMap::<_, Vec<_>>::new();
     for (plugin, custom) in plugins {
@@ -56,11 +57,12 @@ pub fn encode<'a>(
         }
     }
     for (name, series) in families {
-        let (name, counts) = (format!("custom_{name}"), matches!(series[0].1, Measure::Add(_)));
-        let kind = if counts { MetricType::Counter } else { MetricType::Gauge };
+        let name = format!("custom_{name}");
+        let is_counter = matches!(series[0].1, Measure::Add(_));
+        let kind = if is_counter { MetricType::Counter } else { MetricType::Gauge };
         let mut family = out.encode_descriptor(&name, "A plugin's own.", None, kind)?;
         for (labels, value) in &series {
-            match (*value, counts) {
+            match (*value, is_counter) {
                 (Measure::Add(sum), true) => {
                     ConstCounter::new(sum).encode(family.encode_family(labels)?)?
                 }
