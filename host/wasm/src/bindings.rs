@@ -16,10 +16,10 @@ use self::exports::trimtab::plugin::{admission, reconciler as wit};
 
 wasmtime::component::bindgen!({ path: "../../wit", world: "plugin", imports: { default: trappable } });
 
-/// The package that this host loads plugins of. Any patch version of it is compatible.
+/// The version of the WIT package that this host loads. Any patch version of it is compatible.
 pub(super) const CONTRACT: &str = "0.1";
 
-/// A syntax error gives a position and never the text, which may be a Secret's.
+/// Parses a guest's JSON. An error gives a position and never the text, which may be a Secret's.
 pub(super) fn parse_json(what: &str, text: &str) -> Result<Value, CallError> {
     match serde_json::from_str(text) {
         Ok(value) if depth(&value) <= MAX_DEPTH => Ok(value),

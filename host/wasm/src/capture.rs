@@ -13,8 +13,8 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use crate::limits::Size;
 use crate::logs::{Logs, MAX_CAUSE};
 
-/// Keeps the start for the log and the end to explain a trap, and drops what lies between, where a
-/// full pipe would trap.
+/// A stream that keeps its start for the log and its end to explain a trap. It drops what lies
+/// between, since a full pipe would make the guest trap.
 #[derive(Clone)]
 pub(super) struct Capture {
     kept: Arc<Mutex<CapturedBytes>>,
@@ -35,7 +35,8 @@ impl Capture {
 
     pub fn drain_into(&self, logs: &mut Logs, level: Level) {
         let CapturedBytes { start, written, .. } = std::mem::take(&mut *self.kept.lock());
-        let (text, is_cut) = (String::from_utf8_lossy(&start), written > start.len());
+        let text = String::from_utf8_lossy(&start);
+        let is_cut = written > start.len();
         let whole = if is_cut { text.rsplit_once('\n').unwrap_or_default().0 } else { &text };
         for line in whole.lines().filter(|line| !line.trim().is_empty()) {
             logs.push(level, line.to_owned());
@@ -45,7 +46,7 @@ impl Capture {
         }
     }
 
-    /// The last lines, which are then no longer part of the log.
+    /// Takes the last lines, which are then no longer part of the log.
     pub fn take_end(&self) -> Option<String> {
         let mut kept = self.kept.lock();
         let end = std::mem::take(&mut kept.end);

@@ -6,6 +6,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use crate::bindings::CONTRACT;
 use crate::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
+use crate::header::check_header;
 use crate::host::WasmHost;
 use crate::sandbox::Sandbox;
 use crate::{snapshot, wasi};
@@ -14,14 +15,14 @@ const PACKAGE: &str = "trimtab:plugin/";
 
 pub(super) struct LinkedComponent {
     pub pre: InstancePre<Sandbox>,
-    /// Absent from a snapshot, whose memory is configured already.
+    /// A snapshot has no lifecycle, since its memory is configured already.
     pub lifecycle: Option<lifecycle::GuestIndices>,
     pub reconciler: Option<reconciler::GuestIndices>,
     pub admission: Option<admission::GuestIndices>,
     pub interface: Interface,
 }
 
-/// The names of a component's imports, and of its exports out of the contract.
+/// The names of a component's imports, and of those exports that belong to the contract.
 pub struct Interface {
     pub imports: Vec<String>,
     pub exports: Vec<String>,
@@ -36,7 +37,7 @@ impl WasmHost {
 }
 
 impl LinkedComponent {
-    /// `label` names the component in progress messages.
+    /// Finds the compiled component, or compiles it. `label` names it in progress messages.
     pub fn of(host: &WasmHost, label: &str, wasm: &[u8], digest: &str) -> Result<Self> {
         if let Some(component) = cached_component(host, &host.precompiled.entry(digest)) {
             return Self::link(host, &component);
@@ -65,12 +66,13 @@ impl LinkedComponent {
             .map_err(anyhow::Error::from)
             .context("it is not a valid WebAssembly component")?;
         entry.put(&compiled.serialize()?);
-        // Mapped from the file, code that never runs takes no memory.
+        // The cached copy is mapped from its file, so code that never runs takes no memory.
         Self::link(host, &cached().unwrap_or(compiled))
     }
 
     pub fn link(host: &WasmHost, component: &Component) -> Result<Self> {
-        let (engine, type_) = (&host.engine, component.component_type());
+        let engine = &host.engine;
+        let type_ = component.component_type();
         let imports: Vec<_> = type_.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let mut exports: Vec<_> = type_.exports(engine).map(|(name, _)| name.to_owned()).collect();
         exports.retain(|name| name.starts_with(PACKAGE));
@@ -130,16 +132,4 @@ pub(crate) fn cached_component(host: &WasmHost, entry: &CacheEntry) -> Option<Co
     // SAFETY: only trimtab writes here, with what wasmtime serialised; the checksum shows that it
     // is undamaged; and an entry is replaced by rename, never changed while it is mapped.
     unsafe { Component::deserialize_file(&host.engine, file) }.ok()
-}
-
-/// Refuses what is plainly no component, before any time is spent on it.
-pub fn check_header(wasm: &[u8]) -> Result<()> {
-    match wasm {
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
-        [0, b'a', b's', b'm', _, _, 0, 0, ..] => bail!(
-            "it is a core WebAssembly module, not a component; link it with wasm-component-ld, \
-             or build for wasm32-wasip2"
-        ),
-        _ => bail!("it is not a WebAssembly component"),
-    }
 }

@@ -16,7 +16,8 @@ use trimtab_disk::{CacheEntry, digest_of};
 use wasmtime::Store;
 use wasmtime::component::Instance;
 
-use crate::component::{LinkedComponent, cached_component, check_header};
+use crate::component::{LinkedComponent, cached_component};
+use crate::header::check_header;
 use crate::host::WasmHost;
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
@@ -39,15 +40,15 @@ pub struct WasmGuest {
     config: String,
     limits: Limits,
     configured: Configured,
-    /// Loaded at the first call, so that a plugin with nothing to do costs next to nothing.
-    code: Arc<OnceLock<Result<LinkedComponent, String>>>,
-    /// `None` inside if the component cannot be snapshotted.
+    /// The component is linked on first use, so that an idle plugin costs next to nothing.
+    component: Arc<OnceLock<Result<LinkedComponent, String>>>,
+    /// The cell holds `None` if taking a snapshot failed.
     snapshot: OnceLock<Option<LinkedComponent>>,
     cached_snapshot: OnceLock<Option<LinkedComponent>>,
     configuring_micros: AtomicU64,
 }
 
-/// What `configure` gave. Guests are deterministic, so it is cached with their code.
+/// The result of `configure`. Guests are deterministic, so it can be cached.
 #[derive(Default, Serialize, Deserialize)]
 struct Configured {
     manifest: String,
@@ -58,7 +59,7 @@ struct Configured {
 }
 
 impl WasmGuest {
-    /// `label` names the component in progress messages.
+    /// Configures a component. `label` names it in progress messages.
     pub fn load(
         host: &Arc<WasmHost>,
         label: &str,
@@ -76,7 +77,7 @@ impl WasmGuest {
             &self.host,
             &self.label,
             self.wasm.clone(),
-            self.code.clone(),
+            self.component.clone(),
             config,
             limits,
         )
@@ -86,7 +87,7 @@ impl WasmGuest {
         host: &Arc<WasmHost>,
         label: &str,
         wasm: Cow<'static, [u8]>,
-        code: Arc<OnceLock<Result<LinkedComponent, String>>>,
+        component: Arc<OnceLock<Result<LinkedComponent, String>>>,
         config: &serde_json::Value,
         limits: Limits,
     ) -> Result<Self> {
@@ -98,7 +99,7 @@ impl WasmGuest {
             config: config.to_string(),
             limits,
             configured: Configured::default(),
-            code,
+            component,
             snapshot: OnceLock::new(),
             cached_snapshot: OnceLock::new(),
             configuring_micros: AtomicU64::new(0),
@@ -115,12 +116,12 @@ impl WasmGuest {
         Ok(guest)
     }
 
-    /// As `configure` returned it: JSON that has yet to be checked.
+    /// Returns the manifest as `configure` gave it, as JSON that has yet to be checked.
     pub fn manifest(&self) -> &str {
         &self.configured.manifest
     }
 
-    /// What `configure` logged.
+    /// Returns what `configure` logged.
     pub fn logs(&self) -> &[LogLine] {
         &self.configured.logs
     }
@@ -137,12 +138,12 @@ impl WasmGuest {
         self.configured.exports_admission
     }
 
-    /// `sha256:` and the hash of the component.
+    /// Returns the component's digest, which is `sha256:` and the hash.
     pub fn digest(&self) -> &str {
         self.digest.get_or_init(|| digest_of(&self.wasm))
     }
 
-    /// As JSON.
+    /// Returns the configuration as JSON.
     pub fn config(&self) -> &str {
         &self.config
     }
@@ -155,13 +156,13 @@ impl WasmGuest {
         self.limits
     }
 
-    /// Whether it has been called or warmed, so that its code is loaded.
+    /// Returns whether the guest has been called or warmed, so that its component is loaded.
     pub fn is_in_use(&self) -> bool {
         self.cached_snapshot.get().is_some()
     }
 
-    /// Does now what makes later calls fastest. It may compile, so one-shot commands leave it out.
-    /// Returns whether they start from a snapshot.
+    /// Takes a snapshot to speed up later calls, and returns whether there is one. It may compile,
+    /// so one-shot commands leave it out.
     pub fn warm(&self) -> bool {
         let take = || {
             let failed = |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
@@ -176,27 +177,27 @@ impl WasmGuest {
         reads: Arc<dyn Reads>,
         export: impl FnOnce(&LinkedComponent, &mut Store<Sandbox>, &Instance) -> wasmtime::Result<T>,
     ) -> Call<T> {
-        let code = match self.fastest_code() {
-            Ok(code) => code,
+        let component = match self.fastest_component() {
+            Ok(component) => component,
             Err(error) => return Call { result: Err(Trap.because(error)), logs: Vec::new() },
         };
-        self.in_instance(code, |store, instance, _| {
+        self.in_instance(component, |store, instance, _| {
             store.data_mut().begin_call(now, reads);
-            export(code, store, &instance)
+            export(component, store, &instance)
         })
     }
 
-    /// Runs `then` in a fresh, configured instance. It gets the manifest, unless from a snapshot.
+    /// Runs `then` in a fresh, configured instance. The manifest it gets is empty for a snapshot.
     fn in_instance<T>(
         &self,
-        code: &LinkedComponent,
+        component: &LinkedComponent,
         then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T>,
     ) -> Call<T> {
         let _slot = self.host.slot();
         let mut store = Sandbox::new_store(&self.host.engine, self.limits);
-        let result = code.pre.instantiate(&mut store).and_then(|instance| {
+        let result = component.pre.instantiate(&mut store).and_then(|instance| {
             let mut manifest = String::new();
-            if let Some(lifecycle) = &code.lifecycle {
+            if let Some(lifecycle) = &component.lifecycle {
                 let started = Instant::now();
                 let lifecycle = lifecycle.load(&mut store, &instance)?;
                 let answer = lifecycle.call_configure(&mut store, &self.config)?;
@@ -212,8 +213,8 @@ impl WasmGuest {
     }
 
     fn configure_afresh(&self) -> Result<Configured> {
-        let code = self.code()?;
-        let Call { result, logs } = self.in_instance(code, |_, _, manifest| Ok(manifest));
+        let component = self.component()?;
+        let Call { result, logs } = self.in_instance(component, |_, _, manifest| Ok(manifest));
         let manifest = result.map_err(|error| match error.kind {
             Invalid => RefusedConfiguration(error.message).into(),
             _ => anyhow!("it failed in configure: {error}"),
@@ -221,24 +222,25 @@ impl WasmGuest {
         Ok(Configured {
             manifest,
             logs,
-            imports: code.interface.imports.clone(),
-            exports_reconciler: code.reconciler.is_some(),
-            exports_admission: code.admission.is_some(),
+            imports: component.interface.imports.clone(),
+            exports_reconciler: component.reconciler.is_some(),
+            exports_admission: component.admission.is_some(),
         })
     }
 
-    fn fastest_code(&self) -> Result<&LinkedComponent> {
+    fn fastest_component(&self) -> Result<&LinkedComponent> {
         if self.configuring_micros.load(Ordering::Relaxed) > SNAPSHOT_AFTER_MICROS {
             self.warm();
         }
         let snapshot = self.cached_snapshot().or_else(|| self.snapshot.get()?.as_ref());
-        snapshot.map_or_else(|| self.code(), Ok)
+        snapshot.map_or_else(|| self.component(), Ok)
     }
 
-    fn code(&self) -> Result<&LinkedComponent> {
+    fn component(&self) -> Result<&LinkedComponent> {
         let compile = || LinkedComponent::of(&self.host, &self.label, &self.wasm, self.digest());
-        let code = self.code.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
-        code.as_ref().map_err(|error| anyhow!("{error}"))
+        let component =
+            self.component.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
+        component.as_ref().map_err(|error| anyhow!("{error}"))
     }
 
     fn cached_snapshot(&self) -> Option<&LinkedComponent> {
@@ -253,18 +255,18 @@ impl WasmGuest {
     }
 
     fn take_snapshot(&self) -> Result<LinkedComponent> {
-        let code = self.code()?;
+        let component = self.component()?;
         // Its memory would keep handles to streams that the next call's host knows nothing of.
-        anyhow::ensure!(!code.uses_wasi(), "it uses WASI");
+        anyhow::ensure!(!component.uses_wasi(), "it uses WASI");
         let snapshot = LinkedComponent::compile(&self.host, &self.entry("snapshot"), || {
             tracing::debug!("compiling a snapshot of {}", self.label);
             let take = |store: &mut _, instance, _| Ok(snapshot::take(&self.wasm, store, instance));
-            self.in_instance(code, take).result.context("configure failed")?
+            self.in_instance(component, take).result.context("configure failed")?
         })?;
         Ok(LinkedComponent { lifecycle: None, ..snapshot })
     }
 
-    /// An entry for something that depends on the configuration.
+    /// Returns the cache entry for something that depends on the configuration.
     fn entry(&self, what: &str) -> CacheEntry {
         let component = match &self.wasm {
             // What is embedded is trusted, so a checksum tells it from other builds well enough.
@@ -277,8 +279,8 @@ impl WasmGuest {
 
 impl Guest for WasmGuest {
     fn reconcile(&self, request: &Request, reads: Arc<dyn Reads>) -> Call<Outcome> {
-        self.call(request.now, reads, |code, store, instance| {
-            let export = code.reconciler.as_ref().ok_or_else(|| not_exported("reconciler"))?;
+        self.call(request.now, reads, |component, store, instance| {
+            let export = component.reconciler.as_ref().ok_or_else(|| not_exported("reconciler"))?;
             let answer =
                 export.load(&mut *store, instance)?.call_reconcile(store, &request.into())?;
             Ok(bindings::outcome(answer)?)
@@ -286,8 +288,8 @@ impl Guest for WasmGuest {
     }
 
     fn admit(&self, request: &str, now: Time, reads: Arc<dyn Reads>) -> Call<Verdict> {
-        self.call(now, reads, |code, store, instance| {
-            let export = code.admission.as_ref().ok_or_else(|| not_exported("admission"))?;
+        self.call(now, reads, |component, store, instance| {
+            let export = component.admission.as_ref().ok_or_else(|| not_exported("admission"))?;
             let guest = export.load(&mut *store, instance)?;
             Ok(bindings::verdict(guest.call_admit(store, &request.to_owned(), now.unix_ms())?)?)
         })

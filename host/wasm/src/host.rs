@@ -12,11 +12,11 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use crate::imports;
 use crate::precompiled::Precompiled;
-use crate::sandbox::{Sandbox, TABLE_ELEMENTS, TABLES_PER_COMPONENT, TICK, deterministic};
+use crate::sandbox::{Sandbox, TABLE_ELEMENTS, TABLES_PER_COMPONENT, TICK, deterministic_config};
 
-/// Calls that may be in progress at once. Each reserves 4 GiB of address space, not of memory.
+/// How many calls may run at once. Each reserves 4 GiB of address space, not of memory.
 const SLOTS: u32 = 96;
-/// Idle slots that keep their pages. Without a bound, each reloaded plugin would leave more behind.
+/// How many idle slots keep their pages. Without a bound, each reload would leave more behind.
 const WARM_SLOTS: u32 = 8;
 const MEMORIES_PER_COMPONENT: u32 = 1;
 /// Dynamically linked guests, such as Python's, are made of dozens of core modules.
@@ -34,10 +34,10 @@ pub struct WasmHost {
 impl WasmHost {
     /// With no `cache_dir`, or one that cannot be used, everything is compiled afresh.
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Arc<Self>> {
-        let engine = Engine::new(&pooled())
+        let engine = Engine::new(&pooled_config())
             .or_else(|error| {
                 tracing::debug!("no address space for a pool of instances: {error}");
-                Engine::new(&on_demand())
+                Engine::new(&on_demand_config())
             })
             .map_err(anyhow::Error::from)
             .context("cannot start wasmtime")?;
@@ -52,11 +52,12 @@ impl WasmHost {
         let salt = fingerprint((env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()));
         let cache = Cache::open(cache_dir.map(|dir| dir.join("compiled")), salt);
         let precompiled = Precompiled::from_environment();
-        let (free_slots, slot_freed) = (Mutex::new(SLOTS), Condvar::new());
+        let free_slots = Mutex::new(SLOTS);
+        let slot_freed = Condvar::new();
         Ok(Arc::new(Self { engine, linker, cache, precompiled, free_slots, slot_freed }))
     }
 
-    /// An exhausted pool is an error to wasmtime, so the waiting is done here.
+    /// Waits for a free slot, since wasmtime treats an exhausted pool as an error.
     pub(crate) fn slot(&self) -> Slot<'_> {
         let mut free = self.free_slots.lock();
         self.slot_freed.wait_while(&mut free, |free| *free == 0);
@@ -74,7 +75,7 @@ impl Drop for Slot<'_> {
     }
 }
 
-fn pooled() -> Config {
+fn pooled_config() -> Config {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS)
         .max_unused_warm_slots(WARM_SLOTS)
@@ -93,14 +94,14 @@ fn pooled() -> Config {
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(1 << 20);
     }
-    let mut config = deterministic();
+    let mut config = deterministic_config();
     config.allocation_strategy(pool);
     config
 }
 
-/// Slower, with bounds checks in place of guard pages, but it needs little address space.
-fn on_demand() -> Config {
-    let mut config = deterministic();
+/// Returns slower settings that need little address space: bounds checks replace guard pages.
+fn on_demand_config() -> Config {
+    let mut config = deterministic_config();
     config
         .memory_reservation(0)
         .memory_guard_size(64 << 10)

@@ -1,4 +1,4 @@
-//! What a guest may call: `cluster` and `log`.
+//! The interfaces that a guest may call: `cluster` and `log`.
 
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
 use trimtab_contract::{GroupKind, Object, ObjectRef, SelectorError};
@@ -22,13 +22,13 @@ type Trappable<T> = wasmtime::Result<Result<T, cluster::ReadError>>;
 
 impl Sandbox {
     /// Makes a read. `convert` gives the answer its WIT type, or `None` if it is of another shape.
-    fn ask<T>(
+    fn read_as<T>(
         &mut self,
         read: Result<Read, ReadError>,
         convert: impl FnOnce(Answer) -> Option<T>,
     ) -> Trappable<T> {
-        let misshapen = || ReadError::Unavailable("the answer is misshapen".into());
-        let answer = self.read(read)?.and_then(|answer| convert(answer).ok_or_else(misshapen));
+        let wrong_shape = || ReadError::Unavailable("the answer is misshapen".into());
+        let answer = self.read(read)?.and_then(|answer| convert(answer).ok_or_else(wrong_shape));
         Ok(answer.map_err(|error| match error {
             ReadError::Denied(why) => cluster::ReadError::Denied(why),
             ReadError::UnknownKind => cluster::ReadError::UnknownKind,
@@ -38,7 +38,7 @@ impl Sandbox {
     }
 }
 
-fn within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
+fn ensure_within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
     match texts.iter().all(|text| text.len() <= limit) {
         true => Ok(()),
         false => Err(ReadError::InvalidQuery(format!("a part of it is over {limit} bytes long"))),
@@ -47,20 +47,20 @@ fn within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
 
 fn checked_reference(target: ObjectRef) -> Result<ObjectRef, ReadError> {
     let namespace = target.namespace.as_deref().unwrap_or_default();
-    within(MAX_NAME_BYTES, &[&target.api_version, &target.kind, namespace, &target.name])?;
+    ensure_within(MAX_NAME_BYTES, &[&target.api_version, &target.kind, namespace, &target.name])?;
     Ok(target)
 }
 
 fn checked_kind(group: String, kind: String) -> Result<GroupKind, ReadError> {
-    within(MAX_NAME_BYTES, &[&group, &kind]).map(|()| GroupKind { group, kind })
+    ensure_within(MAX_NAME_BYTES, &[&group, &kind]).map(|()| GroupKind { group, kind })
 }
 
 fn checked_query(query: cluster::Query) -> Result<Query, ReadError> {
     let cluster::Query { group, version, kind, namespace, selector } = query;
     let [in_version, in_namespace, selector] =
         [&version, &namespace, &selector].map(|text| text.as_deref().unwrap_or_default());
-    within(MAX_NAME_BYTES, &[&group, in_version, &kind, in_namespace])?;
-    within(MAX_SELECTOR_BYTES, &[selector])?;
+    ensure_within(MAX_NAME_BYTES, &[&group, in_version, &kind, in_namespace])?;
+    ensure_within(MAX_SELECTOR_BYTES, &[selector])?;
     let selector = (selector.parse())
         .map_err(|error: SelectorError| ReadError::InvalidQuery(error.to_string()))?;
     Ok(Query { group, version, kind, namespace, selector })
@@ -87,19 +87,19 @@ impl types::Host for Sandbox {}
 impl cluster::Host for Sandbox {
     fn get(&mut self, target: types::ObjectRef) -> Trappable<Option<String>> {
         let read = checked_reference(target.into()).map(Read::Get);
-        self.ask(read, |answer| Some(objects(answer)?.pop()))
+        self.read_as(read, |answer| Some(objects(answer)?.pop()))
     }
 
     fn find(&mut self, query: cluster::Query) -> Trappable<Vec<String>> {
-        self.ask(checked_query(query).map(Read::Find), objects)
+        self.read_as(checked_query(query).map(Read::Find), objects)
     }
 
     fn owned(&mut self, group: String, kind: String) -> Trappable<Vec<String>> {
-        self.ask(checked_kind(group, kind).map(Read::Owned), objects)
+        self.read_as(checked_kind(group, kind).map(Read::Owned), objects)
     }
 
     fn compare(&mut self, wanted: String) -> Trappable<cluster::Standing> {
-        self.ask(checked_wanted(&wanted).map(Read::Compare), |answer| match answer {
+        self.read_as(checked_wanted(&wanted).map(Read::Compare), |answer| match answer {
             Answer::Standing(Standing::Absent) => Some(cluster::Standing::Absent),
             Answer::Standing(Standing::Foreign) => Some(cluster::Standing::Foreign),
             Answer::Standing(Standing::Outdated) => Some(cluster::Standing::Outdated),
@@ -109,15 +109,15 @@ impl cluster::Host for Sandbox {
     }
 
     fn describe(&mut self, group: String, kind: String) -> Trappable<cluster::KindInfo> {
-        self.ask(checked_kind(group, kind).map(Read::Describe), |answer| match answer {
+        self.read_as(checked_kind(group, kind).map(Read::Describe), |answer| match answer {
             Answer::Kind(kind) => Some(kind.into()),
             _ => None,
         })
     }
 
     fn served(&mut self, kind: String) -> Trappable<Vec<cluster::KindInfo>> {
-        let read = within(MAX_NAME_BYTES, &[&kind]).map(|()| Read::Served(kind));
-        self.ask(read, |answer| match answer {
+        let read = ensure_within(MAX_NAME_BYTES, &[&kind]).map(|()| Read::Served(kind));
+        self.read_as(read, |answer| match answer {
             Answer::Kinds(kinds) => Some(kinds.into_iter().map(Into::into).collect()),
             _ => None,
         })

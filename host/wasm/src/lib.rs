@@ -9,6 +9,7 @@ mod bindings;
 mod capture;
 mod component;
 mod guest;
+mod header;
 mod host;
 mod imports;
 mod limits;
@@ -18,8 +19,9 @@ mod sandbox;
 mod snapshot;
 mod wasi;
 
-pub use component::{Interface, check_header};
+pub use component::Interface;
 pub use guest::{RefusedConfiguration, WasmGuest};
+pub use header::check_header;
 pub use host::WasmHost;
 pub use limits::{Limits, Size, read_duration, write_duration};
 pub use precompiled::precompile;

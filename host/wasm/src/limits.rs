@@ -1,4 +1,4 @@
-//! What one call may use.
+//! The limits on what one call may use.
 
 use std::fmt;
 use std::time::Duration;
@@ -10,11 +10,11 @@ use trimtab_quantity::Quantity;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// Not counting the wait for a watch to sync.
+    /// The time that a call may run. The wait for a watch to sync does not count.
     #[serde(serialize_with = "write_duration", deserialize_with = "read_duration")]
     pub time: Duration,
     pub memory: Size,
-    /// Of the outcome or verdict, and of the arguments of any one read.
+    /// The largest outcome or verdict. It also bounds the arguments of any one read.
     pub output: Size,
     /// How many times the guest may call `cluster`.
     pub reads: u32,

@@ -1,10 +1,10 @@
-//! What one call logs, up to its limit.
+//! The lines that one call logs, up to its limit.
 
 use trimtab_core::guest::{Level, LogLine};
 
 use crate::limits::Size;
 
-/// Counted for each line, so that empty lines are not free.
+/// Each line costs this many bytes beyond its text, so that empty lines are not free.
 const LINE_COST: usize = 16;
 pub(super) const MAX_CAUSE: usize = 4096;
 
@@ -12,7 +12,7 @@ pub(super) struct Logs {
     lines: Vec<LogLine>,
     limit: Size,
     used: usize,
-    /// Kept even beyond the limit, since it explains a trap.
+    /// The last error is kept even beyond the limit, since it explains a trap.
     last_error: Option<String>,
 }
 
@@ -32,7 +32,7 @@ impl Logs {
         }
     }
 
-    /// Counts output that was too much to keep.
+    /// Notes that output was dropped, so that the log ends in a warning.
     pub fn overflow(&mut self) {
         self.used = usize::MAX;
     }

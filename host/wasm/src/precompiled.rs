@@ -12,8 +12,8 @@ use anyhow::{Context, Result, ensure};
 use trimtab_disk::{CacheEntry, digest_of, is_guarded};
 use wasmtime::Engine;
 
-use crate::component::check_header;
-use crate::sandbox::deterministic;
+use crate::header::check_header;
+use crate::sandbox::deterministic_config;
 use crate::snapshot;
 
 pub(super) struct Precompiled(Option<PathBuf>);
@@ -40,7 +40,7 @@ pub fn precompile(wasm: &[u8], dir: &Path) -> Result<()> {
     check_header(wasm)?;
     fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
     ensure!(is_guarded(dir), "anyone may write to {}, so it would be ignored", dir.display());
-    let mut config = deterministic();
+    let mut config = deterministic_config();
     // Naming the target stops wasmtime from using this CPU's features.
     config.target(env!("TRIMTAB_TARGET"))?;
     let code = Engine::new(&config)?.precompile_component(&snapshot::instrumented(wasm))?;

@@ -8,12 +8,13 @@ use trimtab_contract::{Time, format_duration};
 use trimtab_core::guest::CallErrorKind::{self, Limit, Timeout};
 use trimtab_core::guest::{Answer, CallError, LogLine, Read, Reads};
 use wasmtime::{Config, Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
+use wasmtime_wasi::{WasiCtxView, WasiView};
 
 use crate::limits::Limits;
 use crate::logs::Logs;
 use crate::wasi::{CallClock, Wasi};
 
-/// How finely the time limit is enforced.
+/// The time limit is checked at multiples of this interval.
 pub(crate) const TICK: Duration = Duration::from_millis(20);
 pub(crate) const TABLES_PER_COMPONENT: u32 = 8;
 pub(crate) const TABLE_ELEMENTS: usize = 100_000;
@@ -21,7 +22,7 @@ pub(crate) const TABLE_ELEMENTS: usize = 100_000;
 const MAX_READ_TIME: Duration = Duration::from_secs(120);
 
 /// Returns the settings under which the same call gives the same result on every machine.
-pub(crate) fn deterministic() -> Config {
+pub(crate) fn deterministic_config() -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -36,10 +37,10 @@ pub(crate) fn deterministic() -> Config {
 
 pub(super) struct Sandbox {
     pub logs: Logs,
-    /// Made when the guest first uses it, which most never do.
-    pub wasi: Option<Box<Wasi>>,
-    pub clock: CallClock,
-    /// Absent during `configure`.
+    /// The WASI context is made when the guest first uses it, which most never do.
+    wasi: Option<Box<Wasi>>,
+    clock: CallClock,
+    /// Nothing can be read during `configure`, so this is `None` until the call begins.
     reads: Option<Arc<dyn Reads>>,
     limits: Limits,
     started: Instant,
@@ -90,7 +91,8 @@ impl Sandbox {
         })
     }
 
-    /// A read that is invalid counts too. The outer error ends the call. The inner one is the guest's to handle.
+    /// Makes a read, which counts against the limit even if it is invalid. The outer error ends the
+    /// call, and the inner one is the guest's to handle.
     pub fn read(
         &mut self,
         read: Result<Read, ReadError>,
@@ -120,8 +122,8 @@ impl Sandbox {
             let limit = self.limits.output;
             return Limit.because(format!("it returned more than its output limit of {limit}"));
         }
-        let last_words = self.wasi.as_ref().and_then(|wasi| wasi.take_last_words());
-        let cause = last_words.or_else(|| self.logs.take_cause());
+        let stderr_tail = self.wasi.as_ref().and_then(|wasi| wasi.take_stderr_tail());
+        let cause = stderr_tail.or_else(|| self.logs.take_cause());
         CallErrorKind::Trap.because(match (error.downcast_ref::<Trap>(), cause) {
             (Some(Trap::UnreachableCodeReached), Some(cause)) => cause,
             (_, Some(cause)) => format!("{root}, after logging: {cause}"),
@@ -134,14 +136,16 @@ impl Sandbox {
         self.logs.finish()
     }
 
-    pub fn limits(&self) -> Limits {
-        self.limits
-    }
-
     fn drain_wasi(&mut self) {
         if let Some(wasi) = &self.wasi {
             wasi.drain_into(&mut self.logs);
         }
+    }
+}
+
+impl WasiView for Sandbox {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.wasi.get_or_insert_with(|| Box::new(Wasi::new(&self.clock, self.limits.log))).view()
     }
 }
 

@@ -7,13 +7,13 @@ use wasmtime_wizer::{ComponentInstanceState, Wizer};
 
 use crate::sandbox::Sandbox;
 
-/// The component with accessors for its memory added, where that is possible. It behaves the same,
+/// Adds accessors for the component's memory, where that is possible. The result behaves the same,
 /// so one compilation serves both plain calls and the taking of a snapshot.
 pub(super) fn instrumented(wasm: &[u8]) -> Vec<u8> {
     Wizer::new().instrument_component(wasm).map_or_else(|_| wasm.to_vec(), |(_, wasm)| wasm)
 }
 
-/// `instance` is a configured instance of `instrumented(wasm)`.
+/// Returns the snapshot of `instance`, which is a configured instance of `instrumented(wasm)`.
 pub(super) fn take(wasm: &[u8], store: &mut Store<Sandbox>, instance: Instance) -> Result<Vec<u8>> {
     let wizer = Wizer::new();
     let (context, _) = wizer.instrument_component(wasm)?;
@@ -32,7 +32,8 @@ struct Accessors<'a> {
 
 impl Accessors<'_> {
     fn call<T: Lift + Default + 'static>(&mut self, interface: &str, function: &str) -> T {
-        let (store, instance) = (&mut *self.store, self.instance);
+        let store = &mut *self.store;
+        let instance = self.instance;
         let mut call = || -> Result<T> {
             let parent = instance.get_export_index(&mut *store, None, interface);
             let index = instance.get_export_index(&mut *store, parent.as_ref(), function);

@@ -18,14 +18,13 @@ use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, Was
 use crate::capture::Capture;
 use crate::limits::Size;
 use crate::logs::Logs;
-use crate::sandbox::Sandbox;
 
 /// The version that wasmtime-wasi defines. A guest's import of any 0.2.x resolves to it.
 const MONOTONIC_CLOCK: &str = "wasi:clocks/monotonic-clock@0.2.12";
 const MAX_RESOURCES: usize = 256;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 
-pub(super) fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
+pub(super) fn add_to_linker<T: WasiView>(linker: &mut Linker<T>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_sync(linker)?;
     // A guest that waits in the host is beyond the reach of the time limit.
     let mut clock = linker.allow_shadowing(true).instance(MONOTONIC_CLOCK)?;
@@ -46,8 +45,9 @@ pub(super) struct Wasi {
 }
 
 impl Wasi {
-    fn new(clock: &CallClock, log_limit: Size) -> Self {
-        let [stdout, stderr] = [(); 2].map(|()| Capture::new(log_limit));
+    pub fn new(clock: &CallClock, log_limit: Size) -> Self {
+        let stdout = Capture::new(log_limit);
+        let stderr = Capture::new(log_limit);
         let ctx = WasiCtx::builder()
             .stdout(stdout.clone())
             .stderr(stderr.clone())
@@ -66,26 +66,22 @@ impl Wasi {
         Self { ctx, table, stdout, stderr }
     }
 
+    pub fn view(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.ctx, table: &mut self.table }
+    }
+
     pub fn drain_into(&self, logs: &mut Logs) {
         self.stdout.drain_into(logs, Level::Info);
         self.stderr.drain_into(logs, Level::Warn);
     }
 
     /// Takes the end of stderr, which is where a language's runtime explains its trap.
-    pub fn take_last_words(&self) -> Option<String> {
+    pub fn take_stderr_tail(&self) -> Option<String> {
         self.stderr.take_end()
     }
 }
 
-impl WasiView for Sandbox {
-    fn ctx(&mut self) -> WasiCtxView<'_> {
-        let log_limit = self.limits().log;
-        let wasi = self.wasi.get_or_insert_with(|| Box::new(Wasi::new(&self.clock, log_limit)));
-        WasiCtxView { ctx: &mut wasi.ctx, table: &mut wasi.table }
-    }
-}
-
-/// 1970 during `configure`, and then the time of the call.
+/// A clock that stands at 1970 during `configure`, and then at the time of the call.
 #[derive(Clone, Default)]
 pub(super) struct CallClock(Arc<Mutex<Time>>);
 
