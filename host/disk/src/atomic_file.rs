@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub const OWNER_ONLY: u32 = 0o600;
 
-/// The umask narrows `mode`.
+/// Writes `parts`, one after another, as the file at `path`. The umask narrows `mode`.
 pub fn replace(path: &Path, parts: &[&[u8]], mode: u32) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let mut file =

@@ -1,4 +1,4 @@
-//! What is costly to make, kept on disk. Any trouble with the cache only costs time.
+//! A cache on disk for what is costly to make. A cache that fails only costs time.
 //!
 //! An entry is its content and then a checksum of it. Entries are renamed into place and never
 //! changed. They hold native code, so the folder must be as trusted as the binary.
@@ -21,7 +21,7 @@ const EXTENSION: &str = "cached";
 /// The CRC-32 of anything that ends in its own CRC-32.
 const INTACT: u32 = 0x2144_DF1C;
 
-/// `$TRIMTAB_CACHE_DIR`, or `trimtab` in the user's cache folder.
+/// Returns `$TRIMTAB_CACHE_DIR`, or else `trimtab` in the user's cache folder.
 pub fn default_cache_dir() -> Option<PathBuf> {
     match std::env::var_os("TRIMTAB_CACHE_DIR").filter(|dir| !dir.is_empty()) {
         Some(dir) => Some(dir.into()),
@@ -29,7 +29,7 @@ pub fn default_cache_dir() -> Option<PathBuf> {
     }
 }
 
-/// Whether the folder exists, and not just anyone may put code in it.
+/// Returns whether the folder exists and is not writable by everyone.
 pub fn is_guarded(dir: &Path) -> bool {
     fs::metadata(dir).is_ok_and(|dir| dir.permissions().mode() & 0o002 == 0)
 }
@@ -40,7 +40,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Entries that were made with another `salt` are not found.
+    /// Opens the cache in `dir`. Entries that were made with another `salt` are not found.
     pub fn open(dir: Option<PathBuf>, salt: u64) -> Self {
         let dir = dir.filter(|dir| {
             _ = fs::DirBuilder::new().recursive(true).mode(0o700).create(dir);
@@ -94,12 +94,12 @@ impl CacheEntry {
 
 fn is_intact(path: &Path) -> io::Result<bool> {
     let file = File::open(path)?;
-    // Trimming goes by age, so what is in use is kept young.
+    // Trimming removes the oldest entries, so one that is in use gets a fresh timestamp.
     if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > Duration::from_secs(3600)) {
         _ = file.set_modified(SystemTime::now());
     }
-    let (mut reader, mut checksum) =
-        (BufReader::with_capacity(1 << 17, file), crc32fast::Hasher::new());
+    let mut reader = BufReader::with_capacity(1 << 17, file);
+    let mut checksum = crc32fast::Hasher::new();
     while let chunk @ [_, ..] = reader.fill_buf()? {
         checksum.update(chunk);
         let read = chunk.len();

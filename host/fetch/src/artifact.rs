@@ -34,7 +34,7 @@ impl Artifact {
         let mut layer = descriptor(LAYER, &wasm);
         layer["annotations"] = json!({"org.opencontainers.image.title": file_name});
         let config = serde_json::to_vec(&json!({
-            // Required. It is fixed, so that the same file always gives the same digest.
+            // The layout requires a time. It is fixed, so that one file always gives one digest.
             "created": "1970-01-01T00:00:00Z",
             "architecture": "wasm",
             "os": "wasip2",
@@ -55,7 +55,8 @@ fn descriptor(media_type: &str, content: &[u8]) -> Value {
     json!({"mediaType": media_type, "digest": digest_of(content), "size": content.len()})
 }
 
-/// The config is not looked at: tools differ in it, and the component says the same.
+/// Finds the component's layer. The config is ignored: tools write it differently, and the
+/// component itself lists its interfaces.
 pub(super) fn layer_of(manifest: &[u8]) -> Result<Layer> {
     let layers = match serde_json::from_slice(manifest).context("it has no OCI manifest")? {
         OciManifest::Image(image) => image.layers,
@@ -65,7 +66,7 @@ pub(super) fn layer_of(manifest: &[u8]) -> Result<Layer> {
         [OciDescriptor { media_type, digest, size, .. }]
             if [LAYER, WASM_LAYER_MEDIA_TYPE].contains(&media_type.as_str()) =>
         {
-            // It becomes part of a URL.
+            // The digest becomes part of a URL, so its form is checked.
             let hex = digest.strip_prefix("sha256:").unwrap_or_default();
             ensure!(
                 hex.len() == 64 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()),

@@ -1,4 +1,4 @@
-//! What Docker's `config.json` has for a registry.
+//! The credentials that Docker's `config.json` has for a registry.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -12,12 +12,13 @@ const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 
 pub(super) struct Credentials {
     pub auth: RegistryAuth,
-    /// What to tell the user if the registry refuses.
+    /// The advice that the user gets if the registry refuses access.
     pub if_refused: String,
 }
 
 impl Credentials {
-    /// Trouble with the file or a helper means going without, since the plugin may well be public.
+    /// Looks up a host's credentials. If the file or a helper fails, access is anonymous, since the
+    /// plugin may well be public.
     pub fn of(host: &str) -> Self {
         let found = get_credential(host).or_else(|error| match host == DOCKER_HUB.0 {
             true => get_credential(DOCKER_HUB.1),
@@ -31,10 +32,10 @@ impl Credentials {
                 RegistryAuth::Basic(TOKEN_USER.into(), token)
             }
             Err(error) => {
-                let (why, auth) = (why_none(&error), RegistryAuth::Anonymous);
+                let why = why_none(&error);
                 let if_refused =
                     format!("{why}; log in with `docker login {host}` or `oras login`");
-                return Self { auth, if_refused };
+                return Self { auth: RegistryAuth::Anonymous, if_refused };
             }
         };
         Self {
@@ -43,7 +44,7 @@ impl Credentials {
         }
     }
 
-    /// The forms in which a registry could echo them.
+    /// Returns each form in which a registry could echo the credentials.
     pub fn secrets(&self) -> Vec<String> {
         match &self.auth {
             RegistryAuth::Basic(user, secret) => {

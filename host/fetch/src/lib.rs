@@ -1,4 +1,4 @@
-//! Fetches components from OCI registries, and pushes them there. It knows nothing of what is in one.
+//! Pulls components from OCI registries, and pushes them there. It never looks inside one.
 //!
 //! Start with [`pull`]. Everything here blocks, so never call it from an async task.
 
@@ -27,7 +27,7 @@ pub struct PulledComponent {
     pub pinned: Reference,
 }
 
-/// Returns the reference with its digest.
+/// Uploads a component, and returns the reference with its digest.
 pub fn push(
     reference: &Reference,
     file_name: &str,
@@ -42,7 +42,8 @@ pub fn push(
     Ok(pinned)
 }
 
-/// Asks the registry only for what the cache lacks, so a pinned plugin may need no registry at all.
+/// Downloads a component. The registry is asked only for what the cache lacks, so a pinned plugin
+/// may need no registry at all.
 pub fn pull(reference: &Reference, cache_dir: Option<PathBuf>) -> Result<PulledComponent> {
     let cache = Cache::open(cache_dir.map(|dir| dir.join("oci")), CACHE_SALT);
     let cached =

@@ -4,14 +4,14 @@ use std::time::{Duration, Instant};
 
 const INTERVAL: Duration = Duration::from_secs(2);
 
-pub(super) struct Progress {
+pub(super) struct TransferProgress {
     activity: String,
     done: usize,
     total: usize,
     reported: Instant,
 }
 
-impl Progress {
+impl TransferProgress {
     pub fn start(activity: String, total: usize) -> Self {
         tracing::info!("{activity} ({} KiB)", total.div_ceil(1024));
         Self { activity, done: 0, total, reported: Instant::now() }

@@ -1,4 +1,4 @@
-//! `oci://HOST/REPOSITORY:TAG@sha256:DIGEST`.
+//! A reference to an artifact, as in `oci://HOST/REPOSITORY:TAG@sha256:DIGEST`.
 
 use std::fmt;
 use std::net::Ipv4Addr;
@@ -16,7 +16,7 @@ pub struct Reference {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Scheme {
-    /// HTTPS, except on loopback.
+    /// A loopback host is reached over HTTP, and any other over HTTPS.
     ByHost,
     Http,
     Https,
@@ -33,23 +33,24 @@ impl Scheme {
 }
 
 impl Reference {
-    /// Whether the text is meant as a reference, rather than as a path or a name.
+    /// Returns whether the text is meant as a reference, rather than as a path or a name.
     pub fn is_meant_by(text: &str) -> bool {
         text.contains("://")
     }
 
-    /// Of the artifact's manifest.
+    /// Returns the digest of the artifact's manifest, if the reference is pinned.
     pub fn digest(&self) -> Option<&str> {
         self.image.digest()
     }
 
-    /// The last part of the repository.
+    /// Returns the last part of the repository's path.
     pub fn name(&self) -> &str {
         self.image.repository().rsplit('/').next().unwrap_or_default()
     }
 
     pub(super) fn pinned_to(&self, digest: String) -> Self {
-        let (host, repository) = (self.host().to_owned(), self.image.repository().to_owned());
+        let host = self.host().to_owned();
+        let repository = self.image.repository().to_owned();
         let image = match self.image.tag() {
             Some(tag) => {
                 oci_client::Reference::with_tag_and_digest(host, repository, tag.into(), digest)
@@ -59,7 +60,7 @@ impl Reference {
         Self { image, ..*self }
     }
 
-    /// With its port.
+    /// Returns the registry's host, with its port.
     pub(super) fn host(&self) -> &str {
         self.image.registry()
     }

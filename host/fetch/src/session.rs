@@ -1,7 +1,7 @@
 //! The requests of one push or pull, with their time limits, and errors that are safe to show.
 
 use std::error::Error;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
 use bytes::Bytes;
@@ -19,15 +19,16 @@ use trimtab_disk::digest_of;
 
 use super::artifact::{Artifact, Layer};
 use super::credentials::Credentials;
-use super::progress::Progress;
+use super::progress::TransferProgress;
 use super::reference::Reference;
 
-/// For any request but an upload, and for each piece of a download.
-const ANSWER_WITHIN: Duration = Duration::from_secs(20);
-const TRANSFER_WITHIN: Duration = Duration::from_secs(600);
+/// The time limit of any request but an upload, and of each piece of a download.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 const UPLOAD_PIECE: usize = 256 << 10;
 
-/// Container images too, so that one is refused for what it is rather than reported missing.
+/// The media types to accept. Those of container images are among them, so that an image is refused
+/// for what it is rather than reported missing.
 const MANIFESTS: [&str; 4] = [
     OCI_IMAGE_MEDIA_TYPE,
     OCI_IMAGE_INDEX_MEDIA_TYPE,
@@ -40,8 +41,8 @@ pub(super) struct Session<'a> {
     client: Client,
     credentials: Credentials,
     token: Option<String>,
-    /// Taken on drop.
-    executor: Option<tokio::runtime::Runtime>,
+    /// This is an `Option` only so that `drop` can take the runtime.
+    runtime: Option<tokio::runtime::Runtime>,
 }
 
 impl<'a> Session<'a> {
@@ -62,32 +63,34 @@ impl<'a> Session<'a> {
                 .map_err(|error| anyhow!("cannot set up TLS: {}", root_cause(&error)))?,
             credentials: Credentials::of(reference.host()),
             token: None,
-            executor: Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?),
+            runtime: Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?),
         };
         let login = session.client.auth(&reference.image, &session.credentials.auth, operation);
-        session.token = session.wait(ANSWER_WITHIN, login)?;
+        session.token = session.wait(REQUEST_TIMEOUT, login)?;
         Ok(session)
     }
 
-    /// The client checks it against the reference's digest.
+    /// Downloads the manifest, which the client checks against the reference's digest.
     pub fn manifest(&self) -> Result<Vec<u8>> {
-        let (image, auth) = (&self.reference.image, &self.credentials.auth);
-        let request = self.client.pull_manifest_raw(image, auth, &MANIFESTS);
-        Ok(self.wait(ANSWER_WITHIN, request)?.0.into())
+        let image = &self.reference.image;
+        let request = self.client.pull_manifest_raw(image, &self.credentials.auth, &MANIFESTS);
+        Ok(self.wait(REQUEST_TIMEOUT, request)?.0.into())
     }
 
     pub fn download(&self, layer: &Layer) -> Result<Vec<u8>> {
-        let mut progress = Progress::start(format!("pulling {}", self.reference), layer.size);
-        // By digest alone, so that a manifest's `urls` cannot send us to another host.
+        let mut progress =
+            TransferProgress::start(format!("pulling {}", self.reference), layer.size);
+        // The layer is asked for by digest alone, so a manifest's `urls` cannot name another host.
         let request = self.client.pull_blob_stream(&self.reference.image, layer.digest.as_str());
-        let mut pieces = self.wait(ANSWER_WITHIN, request)?.stream;
-        let (mut content, started) = (Vec::new(), std::time::Instant::now());
+        let mut pieces = self.wait(REQUEST_TIMEOUT, request)?.stream;
+        let mut content = Vec::new();
+        let started = Instant::now();
         // The stream ends in an error if the digest does not match.
         while let Some(piece) =
-            self.wait(ANSWER_WITHIN, async { Ok(pieces.next().await.transpose()?) })?
+            self.wait(REQUEST_TIMEOUT, async { Ok(pieces.next().await.transpose()?) })?
         {
             ensure!(content.len() + piece.len() <= layer.size, "its layer is larger than it says");
-            ensure!(started.elapsed() < TRANSFER_WITHIN, self.too_slow(TRANSFER_WITHIN));
+            ensure!(started.elapsed() < TRANSFER_TIMEOUT, self.too_slow(TRANSFER_TIMEOUT));
             content.extend_from_slice(&piece);
             progress.advance(piece.len());
         }
@@ -96,21 +99,24 @@ impl<'a> Session<'a> {
 
     /// The manifest goes last, so the tag never leads to half an artifact.
     pub fn push(&self, Artifact { manifest, config, wasm }: Artifact) -> Result<()> {
-        let (client, image) = (&self.client, &self.reference.image);
-        self.wait(ANSWER_WITHIN, client.push_blob(image, config.clone(), &digest_of(&config)))?;
+        let client = &self.client;
+        let image = &self.reference.image;
+        self.wait(REQUEST_TIMEOUT, client.push_blob(image, config.clone(), &digest_of(&config)))?;
 
-        let (digest, size, wasm) = (digest_of(&wasm), wasm.len(), Bytes::from(wasm));
-        let mut progress = Progress::start(format!("pushing {}", self.reference), size);
+        let digest = digest_of(&wasm);
+        let size = wasm.len();
+        let wasm = Bytes::from(wasm);
+        let mut progress = TransferProgress::start(format!("pushing {}", self.reference), size);
         let pieces = stream::iter((0..size).step_by(UPLOAD_PIECE)).map(move |start| {
             let piece = wasm.slice(start..size.min(start + UPLOAD_PIECE));
             progress.advance(piece.len());
             Ok(piece)
         });
         let upload = client.push_blob_stream(image, pieces, &digest, Some(size as u64));
-        self.wait(TRANSFER_WITHIN, upload)?;
+        self.wait(TRANSFER_TIMEOUT, upload)?;
 
         let media_type = HeaderValue::from_static(OCI_IMAGE_MEDIA_TYPE);
-        self.wait(ANSWER_WITHIN, client.push_manifest_raw(image, manifest, media_type)).map(drop)
+        self.wait(REQUEST_TIMEOUT, client.push_manifest_raw(image, manifest, media_type)).map(drop)
     }
 
     fn wait<T>(
@@ -118,8 +124,8 @@ impl<'a> Session<'a> {
         limit: Duration,
         request: impl Future<Output = Result<T, OciDistributionError>>,
     ) -> Result<T> {
-        let executor = self.executor.as_ref().expect("only drop takes it");
-        match executor.block_on(async { tokio::time::timeout(limit, request).await }) {
+        let runtime = self.runtime.as_ref().expect("only drop takes it");
+        match runtime.block_on(async { tokio::time::timeout(limit, request).await }) {
             Ok(answer) => answer.map_err(|error| anyhow!(self.explain(&error))),
             Err(_) => Err(anyhow!(self.too_slow(limit))),
         }
@@ -129,11 +135,12 @@ impl<'a> Session<'a> {
         format!("{} did not answer within {}", self.reference.host(), format_duration(limit))
     }
 
-    /// The client's own messages quote whole responses, and URLs that may be signed.
+    /// Describes an error without the credentials. The client's own messages are not safe to show:
+    /// they quote whole responses, and URLs that may be signed.
     fn explain(&self, error: &OciDistributionError) -> String {
         use OciDistributionError::*;
         let host = self.reference.host();
-        let said = |OciEnvelope { errors }: &OciEnvelope| {
+        let messages = |OciEnvelope { errors }: &OciEnvelope| {
             errors.iter().map(|error| error.message.as_str()).collect::<Vec<_>>().join("; ")
         };
         let mismatch = || format!("what {host} sent does not match its digest");
@@ -142,9 +149,9 @@ impl<'a> Session<'a> {
                 return format!("{host} refused access: {}", self.credentials.if_refused);
             }
             RegistryTokenDecodeError(_) => format!("{host} gave a token that cannot be read"),
-            RegistryError { envelope, .. } => format!("{host} says: {}", said(envelope)),
+            RegistryError { envelope, .. } => format!("{host} says: {}", messages(envelope)),
             ServerError { code, message, .. } => match serde_json::from_str(message) {
-                Ok(envelope) => format!("{host} says: {}", said(&envelope)),
+                Ok(envelope) => format!("{host} says: {}", messages(&envelope)),
                 Err(_) => format!("{host} answered with HTTP status {code}"),
             },
             DigestError(_) => mismatch(),
@@ -165,8 +172,8 @@ impl<'a> Session<'a> {
 impl Drop for Session<'_> {
     /// A plain drop would wait for a name lookup that has already timed out.
     fn drop(&mut self) {
-        if let Some(executor) = self.executor.take() {
-            executor.shutdown_background();
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
         }
     }
 }
