@@ -11,6 +11,7 @@ pub mod builtins;
 pub mod commands;
 
 mod diff;
+mod krm;
 mod manifests;
 mod render;
 mod scaffold;

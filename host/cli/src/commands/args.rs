@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use trimtab_contract::Time;
 use trimtab_contract::manifest::is_plugin_name;
 use trimtab_core::clock::Clock;
+use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_daemon::http::{Access, Address, TlsFiles};
 use trimtab_disk::default_cache_dir;
 use trimtab_fetch::Reference;
@@ -68,6 +69,16 @@ pub fn load_with(
         loaded.iter().find(|l| file.as_ref().is_some_and(|file| l.spec.source.is_file(file)));
     let chosen = from_file.map_or_else(|| trimtab_load::named(&loaded, plugin), Ok)?.clone();
     Ok((loaded, chosen))
+}
+
+/// A check that could deny nothing must not pass.
+pub fn ensure_any_admits(plugins: &[Arc<Plugin>]) -> Result<()> {
+    ensure!(
+        plugins.iter().any(|it| it.mode != Mode::Paused && !it.manifest.admits.is_empty()),
+        "there is nothing to check against; give --policies a policy with its binding, or load an \
+         admission plugin"
+    );
+    Ok(())
 }
 
 /// For an argument that is a component's path.

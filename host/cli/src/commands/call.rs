@@ -9,7 +9,7 @@ use trimtab_core::store::memory::MemoryStore;
 use trimtab_load::{input, plugins_of};
 
 use super::args::{FileArgs, GlobalArgs, load_with};
-use super::{Exit, print_data};
+use super::output::{Exit, print_data};
 
 /// Call one plugin once for each object, and print its outcomes without applying them
 #[derive(clap::Args)]

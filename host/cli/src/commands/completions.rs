@@ -1,10 +1,10 @@
 //! `trimtab completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
+
 use clap_complete::Shell;
 
-use super::{Cli, Exit, print_data};
+use super::output::{Exit, print_data};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,10 +17,10 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn execute(args: Args) -> Result<Exit> {
+pub fn execute(args: Args, mut definition: clap::Command) -> Result<Exit> {
     // clap_complete panics if a write fails, as one to a closed pipe does.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "trimtab", &mut script);
+    clap_complete::generate(args.shell, &mut definition, "trimtab", &mut script);
     print_data(|out| out.write_all(&script))?;
     Ok(Exit::Fine)
 }

@@ -10,8 +10,8 @@ use trimtab_daemon::controller::{self, ControllerSettings};
 use trimtab_daemon::http::Address;
 use trimtab_load::{FollowedFiles, Trust};
 
-use super::Exit;
 use super::args::{AccessArgs, ClusterArgs, GlobalArgs, dns_label, loader};
+use super::output::Exit;
 
 /// Reconcile a cluster
 #[derive(clap::Args)]

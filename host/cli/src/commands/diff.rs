@@ -14,7 +14,7 @@ use trimtab_load::{
 };
 
 use super::args::{ClusterArgs, GlobalArgs, dns_label, ensure_local, loader};
-use super::{Exit, print};
+use super::output::{Exit, print};
 use crate::diff::{Candidate, DiffSummary, Preview, write_comparison, write_plans};
 
 /// Show what the plugins would write next, on a cluster or on files. It writes nothing

@@ -1,19 +1,17 @@
 //! `trimtab explain`.
 
-use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::Client;
 use reqwest::header::HOST;
 use serde_json::json;
-use trimtab_contract::{Time, format_duration};
 use trimtab_daemon::controller::EXPLAIN_ADDRESS;
-use trimtab_daemon::controller::explain::{ExplainRequest, ExplainResponse, Explanation, Lines};
+use trimtab_daemon::controller::explain::{ExplainRequest, ExplainResponse};
 use trimtab_daemon::http::Address;
 
-use super::{Exit, print, print_data};
-use crate::render::{BOLD, DIM, plain, styled, tree};
+use super::output::{Exit, print, print_data};
+use crate::render::explain::write_explanations;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -35,41 +33,36 @@ pub struct Args {
     address: Address,
     /// What to print
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Output,
+    output: ExplainFormat,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Output {
+enum ExplainFormat {
     Text,
     Json,
 }
 
 pub fn execute(args: Args) -> Result<Exit> {
     let Args { subject: (kind, name), namespace, address, output } = args;
-    let query = ExplainRequest { kind: kind.into(), name, namespace };
-    let answer = ask(&address, &query).with_context(|| {
+    let request = ExplainRequest { kind: kind.into(), name, namespace };
+    let response = ask(&address, &request).with_context(|| {
         format!("cannot ask a controller at {address} (it must not use TLS; see --explain-listen)")
     })?;
-    if !answer.working {
-        tracing::warn!("this replica does not hold the {}: ask the one that does", answer.lease);
-    } else if answer.subjects.is_empty() {
+    if !response.working {
+        tracing::warn!("this replica does not hold the {}: ask the one that does", response.lease);
+    } else if response.subjects.is_empty() {
         tracing::error!(
             "there has been no pass for {}/{}: it does not exist, no running plugin reconciles it, \
              it is paused, or it is in another namespace or shard",
-            query.kind,
-            query.name
+            request.kind,
+            request.name
         );
     }
     match output {
-        Output::Json => print_data(|out| writeln!(out, "{:#}", json!(answer.subjects))),
-        Output::Text => print(|out| {
-            answer.subjects.iter().enumerate().try_for_each(|(position, explanation)| {
-                write!(out, "{}", if position == 0 { "" } else { "\n" })?;
-                write_explanation(out, explanation, answer.now)
-            })
-        }),
+        ExplainFormat::Json => print_data(|out| writeln!(out, "{:#}", json!(response.subjects))),
+        ExplainFormat::Text => print(|out| write_explanations(out, &response)),
     }?;
-    Ok(Exit::failed_if(answer.subjects.is_empty()))
+    Ok(Exit::failed_if(response.subjects.is_empty()))
 }
 
 fn kind_and_name(text: &str) -> Result<(String, String)> {
@@ -78,7 +71,7 @@ fn kind_and_name(text: &str) -> Result<(String, String)> {
     Ok((kind.to_owned(), name.to_owned()))
 }
 
-fn ask(address: &Address, query: &ExplainRequest) -> Result<ExplainResponse> {
+fn ask(address: &Address, request: &ExplainRequest) -> Result<ExplainResponse> {
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     // A controller is asked directly and without TLS, so neither a proxy nor a root is wanted.
@@ -91,46 +84,10 @@ fn ask(address: &Address, query: &ExplainRequest) -> Result<ExplainResponse> {
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let request = client.build()?.post(url).header(HOST, "localhost").json(query);
-        let response = request.send().await?;
+        let post = client.build()?.post(url).header(HOST, "localhost").json(request);
+        let response = post.send().await?;
         let status = response.status();
         ensure!(status.is_success(), "it answers {status}; is that its --explain-listen?");
         response.json().await.context("the answer is not a controller's")
     })
-}
-
-fn write_explanation(out: &mut dyn Write, explanation: &Explanation, now: Time) -> io::Result<()> {
-    let Explanation { plugin, subject, last_pass: pass, last_writes, report, next_pass } =
-        explanation;
-    let span =
-        |from: Time, to: Time| format_duration(Duration::from_secs(to.since(from).as_secs()));
-    let row = |out: &mut dyn Write, title: &str, text: &str| {
-        writeln!(out, "  {}{}", styled(DIM, format!("{title:11}")), plain(text))
-    };
-    let rows = |out: &mut dyn Write, title: &str, lines: &Lines| {
-        let titles = [title].into_iter().chain(std::iter::repeat(""));
-        titles.zip(lines.iter()).try_for_each(|(title, line)| row(out, title, line))
-    };
-
-    writeln!(out, "{}", styled(BOLD, format!("{subject} ({plugin})")))?;
-    let ago = span(pass.at, now);
-    row(out, "Last pass", &format!("{ago} ago, took {}ms: {}", pass.duration_ms, pass.result))?;
-    row(out, "Cause", &pass.cause)?;
-    rows(out, "Problems", &pass.problems)?;
-    rows(out, "Read", &pass.reads)?;
-    if let Some(last) = last_writes {
-        row(
-            out,
-            if last.sent { "Wrote" } else { "Planned" },
-            &format!("{} ago", span(last.at, now)),
-        )?;
-        rows(out, "", &last.writes)?;
-    }
-    let next = next_pass.as_ref().map(|next| format!("in {}: {}", span(now, next.at), next.cause));
-    row(out, "Next pass", next.as_deref().unwrap_or("when it, or anything that it read, changes"))?;
-    let Some(report) = report else { return Ok(()) };
-    match tree::parse_report(report) {
-        Some(tree) => writeln!(out).and_then(|()| tree::write_report(out, &tree)),
-        None => row(out, "Report", report.get()),
-    }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use trimtab_load::{FileProvider, Trust};
 
 use super::args::{GlobalArgs, loader};
-use super::{Exit, print, print_data};
+use super::output::{Exit, print, print_data};
 use crate::render::inspection::Inspection;
 
 /// Show what a plugin is, what it asks for, and what it would get on a cluster
@@ -19,11 +19,11 @@ pub struct Args {
     plugin: String,
     /// What to print
     #[arg(short, long, value_enum, default_value = "text", value_name = "FORMAT")]
-    output: Output,
+    output: InspectFormat,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Output {
+enum InspectFormat {
     /// A summary
     Text,
     /// Everything, with the whole manifest
@@ -35,8 +35,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let configured = provider.find(&loader(Trust::AsApproved)?, &args.plugin)?;
     let inspection = Inspection::of(&configured)?;
     match args.output {
-        Output::Text => print(|out| inspection.write(out)),
-        Output::Json => print_data(|out| {
+        InspectFormat::Text => print(|out| inspection.write(out)),
+        InspectFormat::Json => print_data(|out| {
             serde_json::to_writer_pretty(&mut *out, &inspection)?;
             writeln!(out)
         }),

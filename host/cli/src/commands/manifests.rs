@@ -1,20 +1,16 @@
 //! `trimtab manifests`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use trimtab_contract::Object;
-use trimtab_contract::kinds::Kind;
-use trimtab_core::plugin::Plugin;
-use trimtab_core::rbac;
-use trimtab_load::{LoadedPlugin, PluginSources, Trust, input, plugins_of};
+use trimtab_load::{LoadedPlugin, PluginSources, Trust, plugins_of};
 
 use super::args::{GlobalArgs, dns_label, load};
-use super::{Exit, print_data};
-use crate::manifests::{self, DEFAULT_NAMESPACE, Installation, Webhooks, Workload};
-
-const DEFAULT_IMAGE: &str = concat!("trimtab:", env!("CARGO_PKG_VERSION"));
+use super::output::{Exit, print_data};
+use crate::manifests::{
+    self, DEFAULT_IMAGE, DEFAULT_NAMESPACE, InstallOptions, Installation, Webhooks,
+};
 
 /// Print the objects that install trimtab with the configured plugins
 #[derive(clap::Args)]
@@ -26,11 +22,11 @@ Examples:
   trimtab manifests webhooks --policies policies/ --url https://hooks.example --ca-file ca.crt")]
 pub struct Args {
     #[command(subcommand)]
-    part: Part,
+    command: ManifestsCommand,
 }
 
 #[derive(clap::Subcommand)]
-enum Part {
+enum ManifestsCommand {
     /// The plugins' CustomResourceDefinitions
     #[command(after_help = "Example:\n  trimtab manifests crds | kubectl apply --server-side -f -")]
     Crds(CrdArgs),
@@ -132,20 +128,20 @@ struct InstallArgs {
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    let objects = match args.part {
-        Part::Crds(crds) => manifests::crds(
-            &plugins_of(&load(global.sources(), Trust::AsApproved)?),
-            &crds.skip_crd,
-        )?,
-        Part::Rbac { common, rbac } => {
-            let plugins = plugins_of(&common.load(global)?);
-            rbac.objects(&common.installation(rbac.namespaced), &plugins)?
+    let objects = match args.command {
+        ManifestsCommand::Crds(crds) => {
+            let plugins = plugins_of(&load(global.sources(), Trust::AsApproved)?);
+            manifests::crds(&plugins, &crds.skip_crd)?
         }
-        Part::Webhooks { common, url, webhooks } => {
-            let webhooks = webhooks.to(url)?;
+        ManifestsCommand::Rbac { common, rbac } => {
+            let plugins = plugins_of(&common.load(global)?);
+            manifests::rbac(&common.installation(rbac.namespaced), &plugins, &rbac.cluster_crds)?
+        }
+        ManifestsCommand::Webhooks { common, url, webhooks } => {
+            let webhooks = webhooks.into_webhooks(url)?;
             webhooks.objects(&common.installation(false), &plugins_of(&common.load(global)?))
         }
-        Part::Install(install) => install.objects(global)?,
+        ManifestsCommand::Install(install) => install.objects(global)?,
     };
     let texts = objects.iter().map(|object| format!("---\n{}", trimtab_yaml::to_string(object)));
     print_data(|out| out.write_all(texts.collect::<String>().as_bytes()))?;
@@ -165,20 +161,8 @@ impl CommonArgs {
     }
 }
 
-impl RbacArgs {
-    fn objects(&self, installation: &Installation, plugins: &[Arc<Plugin>]) -> Result<Vec<Object>> {
-        let mut kinds = rbac::known_kinds(plugins);
-        for crd in input::read_objects(&self.cluster_crds)? {
-            let is_crd = crd.reference.kind == "CustomResourceDefinition";
-            ensure!(is_crd, "{}: {} is no CustomResourceDefinition", crd.origin, crd.reference);
-            kinds.extend(Kind::from_crd(&crd.object()).map(|kind| (kind.id.clone(), kind)));
-        }
-        Ok(installation.rbac(plugins, &kinds))
-    }
-}
-
 impl WebhookArgs {
-    fn to(self, url: Option<String>) -> Result<Webhooks> {
+    fn into_webhooks(self, url: Option<String>) -> Result<Webhooks> {
         let Self { ca_file, inject_ca_from, exempt_namespace: exempt_namespaces } = self;
         ensure!(
             url.is_some() || ca_file.is_some() || inject_ca_from.is_some(),
@@ -191,53 +175,19 @@ impl WebhookArgs {
 }
 
 impl InstallArgs {
-    /// In the order in which to apply them. Webhooks are last, so that they block none of the rest.
     fn objects(self, global: &GlobalArgs) -> Result<Vec<Object>> {
         global.sources().ensure_config_can_be_reread()?;
-        let webhooks = self.webhooks.then(|| self.admission.to(None)).transpose()?;
-        let installation = self.common.installation(self.rbac.namespaced);
-        let loaded = self.common.load(global)?;
-        let plugins = plugins_of(&loaded);
-        let config_map = manifests::config_map(&installation, global.config.as_deref(), &loaded)?;
-
-        let mut objects = Vec::new();
-        if !installation.namespaced {
-            objects.push(manifests::namespace(&installation));
-            objects.extend(manifests::crds(&plugins, &self.crds.skip_crd)?);
-        } else if plugins.iter().any(|plugin| !plugin.manifest.crds.is_empty()) {
-            tracing::info!(
-                "definitions are cluster-wide and left out; see `trimtab manifests crds`"
-            );
-        }
-        objects.extend(self.rbac.objects(&installation, &plugins)?);
-        objects.push(config_map);
-
-        if self.image == DEFAULT_IMAGE {
-            tracing::warn!("the image {DEFAULT_IMAGE} is in no registry; name yours with --image");
-        }
-        let tls_secret = self.tls_secret.unwrap_or_else(|| format!("{}-tls", installation.name));
-        let workload = Workload {
+        let options = InstallOptions {
+            config_file: global.config.as_deref(),
             image: self.image,
-            replicas: self.replicas.unwrap_or(if self.webhooks { 2 } else { 1 }),
-            tls_secret: self.webhooks.then_some(tls_secret),
+            replicas: self.replicas,
+            skipped_crds: &self.crds.skip_crd,
+            cluster_crds: &self.rbac.cluster_crds,
+            webhooks: self.webhooks.then(|| self.admission.into_webhooks(None)).transpose()?,
+            tls_secret: self.tls_secret,
         };
-        objects.extend(workload.objects(&installation));
-
-        match webhooks {
-            Some(webhooks) => {
-                tracing::warn!(
-                    "any Pod may ask the webhooks for verdicts; add a NetworkPolicy, or replace \
-                     --allow-unauthenticated with --client-ca"
-                );
-                objects.extend(webhooks.objects(&installation, &plugins));
-            }
-            None => {
-                for plugin in plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty()) {
-                    tracing::warn!("plugin {} gets no requests without --webhooks", plugin.name());
-                }
-            }
-        }
-        Ok(objects)
+        let installation = self.common.installation(self.rbac.namespaced);
+        manifests::install(&installation, &self.common.load(global)?, options)
     }
 }
 

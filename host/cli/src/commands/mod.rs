@@ -1,12 +1,12 @@
 //! The command line. Each command only translates to and from the rest of the host.
 
-use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::args::GlobalArgs;
+use self::output::Exit;
 
 mod args;
 mod call;
@@ -20,6 +20,7 @@ mod inspect;
 mod logging;
 mod manifests;
 mod new;
+mod output;
 mod precompile;
 mod pull;
 mod push;
@@ -69,19 +70,6 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command ended, short of an error in its usage or input.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Fine,
-    Failed,
-}
-
-impl Exit {
-    fn failed_if(failed: bool) -> Self {
-        if failed { Self::Failed } else { Self::Fine }
-    }
-}
-
 /// Returns the tree of commands and flags.
 pub fn definition() -> clap::Command {
     Cli::command()
@@ -119,36 +107,12 @@ impl Command {
             Self::Push(args) => push::execute(args),
             Self::Pull(args) => pull::execute(args),
             Self::Precompile(args) => precompile::execute(args),
-            Self::Completions(args) => completions::execute(args),
+            Self::Completions(args) => completions::execute(args, definition()),
         }
     }
 
     /// Their log lines carry the time.
     fn is_long_running(&self) -> bool {
         matches!(self, Self::Controller(_) | Self::Serve(_))
-    }
-}
-
-/// Writes a command's data to stdout, with colours only on a terminal. A reader that has gone is no
-/// error, and leaves the exit status to the command.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    write_to(anstream::stdout().lock(), write)
-}
-
-/// Like [`print`], for JSON and YAML, which must pass through untouched.
-fn print_data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    write_to(io::stdout().lock(), write)
-}
-
-fn write_to(
-    stream: impl Write,
-    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<()> {
-    let mut out = BufWriter::with_capacity(64 << 10, stream);
-    match write(&mut out).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(anyhow::Error::new(error).context("cannot write the output"))
-        }
-        _ => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Exit, print};
+use super::output::{Exit, print};
 use crate::scaffold::{self, Language};
 
 /// Start a plugin: a new folder with a working example, a case and a Makefile

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use trimtab_load::input;
 use trimtab_wasm::precompile;
 
-use super::Exit;
+use super::output::Exit;
 use crate::builtins::BUILT_INS;
 
 /// Compile plugins ahead of time, for an image

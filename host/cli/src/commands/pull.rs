@@ -9,7 +9,7 @@ use trimtab_fetch::{PulledComponent, Reference};
 use trimtab_wasm::check_header;
 
 use super::args::wasm_host;
-use super::{Exit, print_data};
+use super::output::{Exit, print_data};
 
 /// Download a plugin from an OCI registry, and print its reference with the digest
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use trimtab_fetch::Reference;
 use trimtab_load::input;
 
 use super::args::wasm_host;
-use super::{Exit, print_data};
+use super::output::{Exit, print_data};
 
 /// Upload a plugin to an OCI registry, and print its reference with the digest
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use trimtab_kube::StoreOptions;
 use trimtab_kube::finalizers::{Release, ReleaseResult, Released};
 
 use super::args::{ClusterArgs, dns_label};
-use super::{Exit, print};
+use super::output::{Exit, print};
 use crate::render::plain;
 
 /// Remove a retired plugin's finalizer from every object on a cluster, without its clean-up

@@ -1,20 +1,18 @@
 //! `trimtab run`.
 
-use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use trimtab_contract::parse_duration;
-use trimtab_core::files::{self, ObjectChange, Run, SubjectEvent};
-use trimtab_core::store::CachedObject;
+use trimtab_core::files::{self, SubjectEvent};
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::text;
 use trimtab_load::{Trust, input, plugins_of};
 
 use super::args::{FileArgs, GlobalArgs, load};
-use super::{Exit, print, print_data};
-use crate::render::diff::write_diff;
+use super::output::{Exit, print, print_data};
+use crate::render::objects::{write_diffs, write_list, write_yaml};
 use crate::render::tree;
 
 /// Reconcile files, with no cluster, until nothing changes
@@ -29,7 +27,7 @@ pub struct Args {
     files: FileArgs,
     /// What to print
     #[arg(short, long, value_enum, default_value = "tree", value_name = "FORMAT")]
-    output: Output,
+    output: RunFormat,
     /// Give workloads, Jobs, load balancers and claims a healthy status, as their controllers would
     #[arg(long)]
     assume_ready: bool,
@@ -39,7 +37,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Output {
+enum RunFormat {
     /// What changed, the events, and each subject's report
     Tree,
     /// A unified diff of each object that changed
@@ -60,13 +58,13 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
 
     let run = files::run(&store, &plugins, &clock, args.advance.unwrap_or_default());
     match args.output {
-        Output::Tree => print(|out| tree::write_run(out, &run, clock.now())),
-        Output::Diff => print(|out| write_diffs(out, &run)),
-        Output::Yaml => print_data(|out| write_yaml(out, &store)),
-        Output::Json => print_data(|out| write_list(out, &store)),
+        RunFormat::Tree => print(|out| tree::write_run(out, &run, clock.now())),
+        RunFormat::Diff => print(|out| write_diffs(out, &run)),
+        RunFormat::Yaml => print_data(|out| write_yaml(out, &store)),
+        RunFormat::Json => print_data(|out| write_list(out, &store)),
     }?;
 
-    if args.output != Output::Tree {
+    if args.output != RunFormat::Tree {
         for SubjectEvent { plugin, subject, event } in run.events.iter().filter(|n| n.event.warning)
         {
             tracing::warn!(plugin, object = %subject, "{}: {}", event.reason, event.message);
@@ -82,28 +80,4 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         tracing::info!("no plugin reconciles any of the input ({objects})");
     }
     Ok(Exit::failed_if(!problems.is_empty()))
-}
-
-fn write_diffs(out: &mut dyn Write, run: &Run) -> io::Result<()> {
-    run.changes.iter().try_for_each(|ObjectChange { key, before, after }| {
-        let [before, after] =
-            [before, after].map(|side| side.as_deref().map(CachedObject::comparable));
-        write_diff(out, key, before, after, &run.secrets)
-    })
-}
-
-fn write_yaml(out: &mut dyn Write, store: &MemoryStore) -> io::Result<()> {
-    store.objects().iter().try_for_each(|(_, object)| {
-        write!(out, "---\n{}", trimtab_yaml::to_string(&store.export(object)))
-    })
-}
-
-/// One item at a time, so that the whole list is never in memory as parsed values.
-fn write_list(out: &mut dyn Write, store: &MemoryStore) -> io::Result<()> {
-    write!(out, "{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [")?;
-    for (position, (_, object)) in store.objects().iter().enumerate() {
-        let item = serde_json::to_string_pretty(&store.export(object))?.replace('\n', "\n    ");
-        write!(out, "{}\n    {item}", if position == 0 { "" } else { "," })?;
-    }
-    writeln!(out, "\n  ]\n}}")
 }

@@ -8,9 +8,8 @@ use trimtab_daemon::http::Address;
 use trimtab_daemon::serve::{self, ServeSettings};
 use trimtab_load::{FollowedFiles, LivePlugins, PluginSources, Trust, plugins_of};
 
-use super::Exit;
-use super::args::{AccessArgs, ClusterArgs, GlobalArgs, loader};
-use super::check::ensure_any_admits;
+use super::args::{AccessArgs, ClusterArgs, GlobalArgs, ensure_any_admits, loader};
+use super::output::Exit;
 
 /// Offer the plugins over HTTP, as a sidecar or an admission webhook
 #[derive(clap::Args)]

@@ -13,7 +13,7 @@ use trimtab_load::{FileProvider, LoadedPlugin, Loader, Trust, plugins_of};
 use trimtab_wasm::Limits;
 
 use super::args::{GlobalArgs, loader};
-use super::{Exit, print, write_to};
+use super::output::{Exit, print, write_to};
 use crate::render::diff::write_lines;
 use crate::render::{BOLD, DIM, GREEN, RED, junit, plain, styled};
 use crate::testing::faults::{self, Verdict};

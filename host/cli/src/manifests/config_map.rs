@@ -13,7 +13,7 @@ use trimtab_contract::{Object, patch};
 use trimtab_core::secrets;
 use trimtab_load::{LoadedPlugin, input};
 
-use super::Installation;
+use super::installation::Installation;
 
 pub const CONFIG_KEY: &str = "trimtab.yaml";
 

@@ -11,29 +11,29 @@ pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {
     let listed = |kinds: &BTreeSet<GroupKind>| {
         kinds.iter().map(GroupKind::to_string).collect::<Vec<_>>().join(", ")
     };
-    let mut notices = Vec::new();
+    let mut warnings = Vec::new();
     let broadest = needs.rights.iter().filter_map(|right| Some((power_of(right)?, right)));
     if let Some(((_, power), right)) = broadest.min() {
         let place = right.namespace.as_deref().unwrap_or("the whole cluster");
-        notices.push(format!(
+        warnings.push(format!(
             "plugin {plugin} makes the role broad: trimtab may {power} in {place}; narrow its \
              `grants`, or turn it off with `plugins: {{{plugin}: {{enabled: false}}}}`"
         ));
     }
     if !needs.guessed.is_empty() {
-        notices.push(format!(
+        warnings.push(format!(
             "plugin {plugin} names no `resource` for {}, so the role guesses the plural; check it, \
              or pass the definitions with --cluster-crds",
             listed(&needs.guessed)
         ));
     }
     if !needs.out_of_reach.is_empty() {
-        notices.push(format!(
+        warnings.push(format!(
             "plugin {plugin} asks for {} beyond the namespace, and goes without",
             listed(&needs.out_of_reach)
         ));
     }
-    notices
+    warnings
 }
 
 /// What makes a right broad, with its rank: the lowest is the broadest.

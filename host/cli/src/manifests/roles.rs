@@ -7,7 +7,7 @@ use trimtab_contract::Object;
 use trimtab_core::grants::RBAC;
 use trimtab_core::rbac::Right;
 
-use super::Installation;
+use super::installation::Installation;
 
 /// The ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
 pub fn objects(installation: &Installation, rights: &BTreeSet<Right>) -> Vec<Object> {
@@ -59,9 +59,7 @@ fn rules(rights: &[&Right]) -> Vec<Value> {
     rules.collect()
 }
 
-pub(super) fn grouped<K: Ord, V: Ord>(
-    pairs: impl Iterator<Item = (K, V)>,
-) -> BTreeMap<K, BTreeSet<V>> {
+fn grouped<K: Ord, V: Ord>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, BTreeSet<V>> {
     let mut groups = BTreeMap::<K, BTreeSet<V>>::new();
     pairs.for_each(|(key, value)| _ = groups.entry(key).or_default().insert(value));
     groups

@@ -14,7 +14,7 @@ use trimtab_contract::{Object, Requirement, Selector};
 use trimtab_core::plugin::{FailurePolicy, Mode, Plugin};
 use trimtab_load::input;
 
-use super::Installation;
+use super::installation::Installation;
 
 /// A webhook that fails closed must not stop what keeps nodes, and so itself, alive.
 const SYSTEM_NAMESPACES: [&str; 2] = ["kube-node-lease", "kube-system"];

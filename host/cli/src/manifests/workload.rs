@@ -5,7 +5,7 @@ use trimtab_contract::Object;
 use trimtab_daemon::controller::EXPLAIN_ADDRESS;
 
 use super::config_map::CONFIG_KEY;
-use super::{DEFAULT_NAMESPACE, Installation};
+use super::installation::{DEFAULT_NAMESPACE, Installation};
 
 const PORT: u16 = 9443;
 const CONFIG_DIR: &str = "/etc/trimtab";
@@ -124,7 +124,8 @@ impl Workload {
             format!("--explain-listen={EXPLAIN_ADDRESS}"),
             format!("--lease-name={}", installation.name),
         ];
-        arguments.extend(installation.only().map(|namespace| format!("--namespace={namespace}")));
+        arguments
+            .extend(installation.confined_to().map(|namespace| format!("--namespace={namespace}")));
         if self.tls_secret.is_some() {
             arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
             arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));

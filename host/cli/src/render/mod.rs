@@ -6,9 +6,12 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 use trimtab_core::text::printable;
 
+pub mod check;
 pub mod diff;
+pub mod explain;
 pub mod inspection;
 pub mod junit;
+pub mod objects;
 pub mod tree;
 
 pub const BOLD: Style = Style::new().bold();

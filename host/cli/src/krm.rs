@@ -1,0 +1,184 @@
+//! The KRM function: it reconciles and checks the items of a ResourceList, for kustomize or kpt.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use trimtab_contract::admission::Severity;
+use trimtab_contract::manifest::FINALIZER_PREFIX;
+use trimtab_contract::patch::merge_diff;
+use trimtab_contract::{Object, ObjectRef, Time};
+use trimtab_core::clock::Clock;
+use trimtab_core::engine::merge_patched;
+use trimtab_core::files::{self, CheckResult, Input, ObjectChange, Origin, SubjectEvent};
+use trimtab_core::plugin::Plugin;
+use trimtab_core::store::memory::MemoryStore;
+use trimtab_core::store::{OWNERS, fold_string_data, mark};
+use trimtab_load::input;
+
+const API_VERSION: &str = "config.kubernetes.io/v1";
+/// Such an item configures the build, and is not meant for a cluster.
+const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
+/// What only means something in the store that made it up.
+const STORE_ONLY: [&str; 7] = [
+    "/status",
+    "/metadata/uid",
+    "/metadata/resourceVersion",
+    "/metadata/generation",
+    "/metadata/creationTimestamp",
+    OWNERS,
+    mark::POINTER,
+];
+
+pub struct KrmFunction {
+    pub plugins: Vec<Arc<Plugin>>,
+    /// The namespace in which plugins see items that name none.
+    pub namespace: String,
+    pub now: Time,
+    pub check_only: bool,
+    pub assume_ready: bool,
+}
+
+/// The function's output.
+pub struct ResourceList {
+    items: Vec<Object>,
+    results: Vec<Value>,
+}
+
+/// Reads the items of the ResourceList on standard input.
+pub fn read_items() -> Result<Vec<Input>> {
+    let (stdin, not_a_list) = (Path::new("-"), "standard input is not one ResourceList");
+    let (text, name) = (input::read_text(stdin)?, input::name_of(stdin));
+    let mut documents = trimtab_yaml::documents(&text);
+    let mut list = input::located(&name, documents.next().context(not_a_list)?)?.value;
+    ensure!(list["kind"] == "ResourceList" && documents.next().is_none(), not_a_list);
+    let items: Option<Vec<Value>> =
+        serde_json::from_value(list["items"].take()).ok().context("its `items` are not a list")?;
+    Input::numbered("items", items.unwrap_or_default())
+}
+
+impl KrmFunction {
+    pub fn run(&self, items: Vec<Input>) -> Result<ResourceList> {
+        let is_local = |item: &Input| {
+            item.object().annotation(LOCAL_CONFIG).is_some_and(|value| value != "false")
+        };
+        let (local, mut items): (Vec<_>, Vec<_>) = items.into_iter().partition(is_local);
+        let mut results = Vec::new();
+        if !self.check_only {
+            items = self.reconcile(items, &mut results)?;
+        }
+
+        let checked = files::check(&self.plugins, &items, &self.namespace, self.now)?;
+        let mut objects = Vec::new();
+        for (item, CheckResult { violations, mutated, .. }) in items.iter().zip(checked) {
+            for (_, violation) in &violations {
+                let severity = match violation.severity {
+                    Severity::Deny => "error",
+                    Severity::Warn => "warning",
+                    Severity::Audit => "info",
+                };
+                results.push(result(severity, Some(&item.reference), violation.to_string()));
+            }
+            objects.push(match mutated.filter(|_| !self.check_only) {
+                Some(mutated) => with_namespace_of(&item.reference, mutated),
+                None => item.object(),
+            });
+        }
+        objects.extend(local.iter().map(Input::object));
+        Ok(ResourceList { items: objects, results })
+    }
+
+    /// Returns the items in their order, with only the plugins' changes, and then the objects that
+    /// the plugins created.
+    fn reconcile(&self, items: Vec<Input>, results: &mut Vec<Value>) -> Result<Vec<Input>> {
+        let clock = Clock::stopped_at(self.now);
+        let store = Arc::new(MemoryStore::new(clock.clone(), self.assume_ready));
+        let named: Vec<_> =
+            items.iter().filter(|it| !it.reference.name.is_empty()).cloned().collect();
+        files::seed(&store, &self.plugins, &named, &self.namespace)?;
+        let run = files::run(&store, &self.plugins, &clock, Default::default());
+        results.extend(run.problems().into_iter().map(|problem| result("error", None, problem)));
+        for SubjectEvent { subject, event, .. } in run.events.iter().filter(|it| it.event.warning) {
+            results.push(result("warning", None, format!("{subject}: {}", event.message)));
+        }
+
+        let changes: HashMap<_, _> =
+            run.changes.iter().map(|change| (&change.key, change)).collect();
+        let mut reconciled = Vec::new();
+        for item in items {
+            let mut placed = item.object();
+            store.place(&mut placed, &self.namespace);
+            match changes.get(&placed.key()) {
+                Some(ObjectChange { after: None, .. }) => {}
+                Some(ObjectChange { before: Some(before), after: Some(after), .. }) => {
+                    let changed = with_change(item.object(), before.parse(), after.parse());
+                    reconciled.push(Input::new(item.origin, changed.into())?);
+                }
+                _ => reconciled.push(item),
+            }
+        }
+        for created in run.changes.iter().filter(|it| it.before.is_none()).flat_map(|it| &it.after)
+        {
+            let origin = Origin { file: "items".into(), line: reconciled.len() + 1 };
+            reconciled.push(Input::new(origin, portable(created.parse()).into())?);
+        }
+        Ok(reconciled)
+    }
+}
+
+impl ResourceList {
+    pub fn has_errors(&self) -> bool {
+        self.results.iter().any(|result| result["severity"] == "error")
+    }
+
+    pub fn to_yaml(&self) -> String {
+        let Self { items, results } = self;
+        trimtab_yaml::to_string(&json!({
+            "apiVersion": API_VERSION, "kind": "ResourceList", "items": items, "results": results,
+        }))
+    }
+}
+
+/// Makes the change from `before` to `after` in the item as it was given.
+fn with_change(mut given: Object, before: Object, after: Object) -> Object {
+    let patch = merge_diff(&portable(before), &portable(after)).unwrap_or(json!({}));
+    // The API server would let the old `stringData` win over the new `data`.
+    if !patch["data"].is_null() {
+        fold_string_data(&mut given);
+    }
+    merge_patched(&given, &patch)
+}
+
+fn portable(mut object: Object) -> Object {
+    STORE_ONLY.iter().for_each(|pointer| _ = object.remove(pointer));
+    let own = object.finalizers().filter(|name| !name.starts_with(FINALIZER_PREFIX));
+    let own: Vec<_> = own.map(str::to_owned).collect();
+    object.set("/metadata/finalizers", own);
+    // Emptied, it would stand for a difference, or be printed.
+    trimtab_core::store::drop_empty_metadata(&mut object);
+    object
+}
+
+/// A later transformer may be the one to give an item its namespace.
+fn with_namespace_of(original: &ObjectRef, mut object: Object) -> Object {
+    match &original.namespace {
+        Some(namespace) => object.set("/metadata/namespace", namespace.as_str()),
+        None => _ = object.remove("/metadata/namespace"),
+    }
+    object
+}
+
+/// It is logged too, since kustomize shows only what goes to stderr.
+fn result(severity: &str, about: Option<&ObjectRef>, message: String) -> Value {
+    let object = about.map(tracing::field::display);
+    match severity {
+        "error" => tracing::error!(object, "{message}"),
+        "warning" => tracing::warn!(object, "{message}"),
+        _ => tracing::info!(object, "{message}"),
+    }
+    let mut result = json!({"severity": severity, "message": message});
+    about.iter().for_each(|reference| result["resourceRef"] = json!(reference));
+    result
+}
