@@ -8,7 +8,7 @@ use trimtab_core::kind_name::ObjectName;
 use trimtab_load::Loader;
 use trimtab_wasm::Size;
 
-use crate::testing::{Choice, Recorder};
+use crate::testing::{CallFilter, Recorder};
 
 #[derive(clap::Args)]
 pub struct RecordArgs {
@@ -29,12 +29,12 @@ pub struct RecordArgs {
 impl RecordArgs {
     pub fn add_to(&self, mut loader: Loader) -> Result<Loader> {
         let Some(folder) = &self.record else { return Ok(loader) };
-        let choice = match &self.record_object {
-            Some(name) => Choice::Object(name.clone()),
-            None if self.record_all => Choice::All,
-            None => Choice::Failing,
+        let filter = match &self.record_object {
+            Some(name) => CallFilter::Object(name.clone()),
+            None if self.record_all => CallFilter::All,
+            None => CallFilter::Failing,
         };
-        let recorder = Arc::new(Recorder::start(folder, choice, self.record_limit.0)?);
+        let recorder = Arc::new(Recorder::start(folder, filter, self.record_limit.0)?);
         loader.new_observer = Some(Box::new(move |plugin, guest| recorder.observer(plugin, guest)));
         Ok(loader)
     }

@@ -1,7 +1,7 @@
 //! `trimtab test`.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -14,10 +14,10 @@ use trimtab_wasm::Limits;
 
 use super::args::{GlobalArgs, loader};
 use super::output::{Exit, print, write_to};
-use crate::render::diff::write_lines;
+use crate::render::finding::write_finding;
 use crate::render::{BOLD, DIM, GREEN, RED, junit, plain, styled};
-use crate::testing::faults::{self, Verdict};
-use crate::testing::{self, Case, Finding};
+use crate::testing::faults::{self, FaultOptions, FaultResult};
+use crate::testing::{self, Case};
 
 /// Each round of `--update` mends one step, so only a mend that does not hold gets this far.
 const MAX_UPDATES: usize = 200;
@@ -65,7 +65,7 @@ struct Tester<'a> {
 }
 
 #[derive(Default)]
-struct Tested {
+struct CaseReport {
     /// Styled text. Empty if the case passed.
     failure: String,
     remarks: Vec<String>,
@@ -74,18 +74,21 @@ struct Tested {
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let mut tester =
         Tester { args: &args, global, loader: loader(Trust::Full)?, loaded: Vec::new() };
-    let (mut results, mut unusable) = (Vec::new(), 0);
+    let mut results = Vec::new();
+    let mut unusable = 0;
     for path in testing::find(&args.paths)? {
-        let (started, case, file) = (Instant::now(), Case::read(&path), path.display().to_string());
+        let started = Instant::now();
+        let case = Case::read(&path);
+        let file = path.display().to_string();
         let name = case.as_ref().map_or(file.clone(), |case| case.name.clone());
         if args.filter.as_ref().is_some_and(|text| !name.contains(text) && !file.contains(text)) {
             continue;
         }
-        let Tested { failure, remarks } =
+        let CaseReport { failure, remarks } =
             case.and_then(|case| tester.test(case)).unwrap_or_else(|error| {
                 tracing::error!("{error:#}");
                 unusable += 1;
-                Tested {
+                CaseReport {
                     failure: format!("{}\n", plain(format!("{error:#}"))),
                     remarks: Vec::new(),
                 }
@@ -98,7 +101,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         })?;
         let failure =
             Some(anstream::adapter::strip_str(&failure).to_string()).filter(|f| !f.is_empty());
-        let (time, output) = (started.elapsed(), remarks.join("\n"));
+        let time = started.elapsed();
+        let output = remarks.join("\n");
         results.push(junit::Case { name, file: Some(file), line: None, time, failure, output });
     }
     ensure!(
@@ -120,34 +124,38 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
 }
 
 impl Tester<'_> {
-    fn test(&mut self, mut case: Case) -> Result<Tested> {
+    fn test(&mut self, mut case: Case) -> Result<CaseReport> {
         let Args { update, faults, seed, rounds, schedule, .. } = *self.args;
-        let (plugins, mut remarks) = (self.load(&case)?, Vec::new());
-        let (mut findings, mut updates) = (testing::run(&case, &plugins)?, 0);
+        let plugins = self.load(&case)?;
+        let mut findings = testing::run(&case, &plugins)?;
+        let mut updates = 0;
         while update && updates < MAX_UPDATES && testing::update(&case, &findings)? {
             case = Case::read(&case.file.path)?;
-            (findings, updates) = (testing::run(&case, &plugins)?, updates + 1);
+            findings = testing::run(&case, &plugins)?;
+            updates += 1;
         }
-        remarks.extend((updates > 0).then(|| "updated".to_owned()));
+        let mut remarks = Vec::from_iter((updates > 0).then(|| "updated".to_owned()));
         let mut text = Vec::new();
         findings.iter().try_for_each(|finding| write_finding(&mut text, &case, finding))?;
 
         if let Some(about) = testing::about_recording(&case, &plugins) {
             remarks.extend(about);
         } else if faults && findings.is_empty() {
-            let options = faults::Options { seed, rounds: rounds.into(), only: schedule };
+            let options = FaultOptions { seed, rounds: rounds.into(), only: schedule };
             match faults::run(&case, &plugins_of(&plugins), options)? {
-                Verdict::Survived(count) => remarks.push(counted(count, "fault schedule")),
-                Verdict::Failed(number, finding) => {
+                FaultResult::Survived { schedules } => {
+                    remarks.push(counted(schedules, "fault schedule"))
+                }
+                FaultResult::Failed { schedule, finding } => {
                     write_finding(&mut text, &case, &finding)?;
-                    if let Some(number) = number {
+                    if let Some(number) = schedule {
                         let command = self.command_for(&case.file.path, number);
                         writeln!(text, "to repeat it: {}", styled(BOLD, command))?;
                     }
                 }
             }
         }
-        Ok(Tested { failure: String::from_utf8(text)?, remarks })
+        Ok(CaseReport { failure: String::from_utf8(text)?, remarks })
     }
 
     fn load(&mut self, case: &Case) -> Result<Vec<LoadedPlugin>> {
@@ -168,8 +176,8 @@ impl Tester<'_> {
         let config = self.global.config.iter().map(|file| format!(" -c {}", quoted(file)));
         let folders =
             self.global.plugin_dir.iter().map(|dir| format!(" --plugin-dir {}", quoted(dir)));
-        let (plugins, Args { seed, rounds, .. }) =
-            (config.chain(folders).collect::<String>(), self.args);
+        let plugins: String = config.chain(folders).collect();
+        let Args { seed, rounds, .. } = self.args;
         let faults = format!("--faults --seed {seed} --rounds {rounds} --schedule {schedule}");
         format!("trimtab test{plugins} {} {faults}", quoted(case))
     }
@@ -193,21 +201,6 @@ fn load_for_case(
         ..if has_own_config { own.clone() } else { entry.clone() }
     };
     loader.approve(provider.find_by_name(loader, name)?)
-}
-
-fn write_finding(out: &mut dyn Write, case: &Case, finding: &Finding) -> io::Result<()> {
-    writeln!(out, "{}: {}", styled(BOLD, case.file.origin(&finding.at)), plain(&finding.message))?;
-    match &finding.diff {
-        Some([expected, found]) if expected == found => {
-            writeln!(out, "they differ in a Secret's value")?
-        }
-        Some([expected, found]) => {
-            writeln!(out, "{} {}", styled(RED, "-expected"), styled(GREEN, "+found"))?;
-            write_lines(out, expected, found)?;
-        }
-        None => {}
-    }
-    finding.notes.iter().try_for_each(|note| writeln!(out, "  {}", plain(note)))
 }
 
 /// As one word of a shell's command.

@@ -9,6 +9,7 @@ use trimtab_core::text::printable;
 pub mod check;
 pub mod diff;
 pub mod explain;
+pub mod finding;
 pub mod inspection;
 pub mod junit;
 pub mod objects;

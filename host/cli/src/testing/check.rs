@@ -8,25 +8,26 @@ use serde_json::{Value, json};
 use trimtab_contract::outcome::Event;
 use trimtab_contract::patch::merge_diff;
 use trimtab_contract::{Object, ObjectKey};
+use trimtab_core::secrets::Masked;
 use trimtab_core::store::{CachedObject, OWNERS, drop_empty_metadata, mark};
 
-use super::Finding;
+use super::cluster::CaseCluster;
+use super::finding::{CaseFinding, host_words};
 use super::format::{Case, Expect, ExpectedEvent, ExpectedFailure, Step};
-use super::matching::{concealed, matches, project, shown, text_matches};
-use super::run::Seen;
-use super::world::World;
+use super::matching::{matches, project, text_matches, with_wildcards};
+use super::step_result::StepResult;
 
 const MAX_LISTED: usize = 10;
 
-pub struct Check<'a> {
+pub struct StepChecker<'a> {
     pub case: &'a Case,
     pub step: &'a Step,
-    pub world: &'a World,
-    pub seen: &'a Seen,
+    pub cluster: &'a CaseCluster,
+    pub result: &'a StepResult,
 }
 
-impl Check<'_> {
-    pub fn all(&self) -> Result<Vec<Finding>> {
+impl StepChecker<'_> {
+    pub fn all(&self) -> Result<Vec<CaseFinding>> {
         let nothing = Expect::default();
         let expect = match &self.step.expect {
             Some(expect) if expect.is_blank() => return Ok(vec![self.blank()]),
@@ -42,19 +43,19 @@ impl Check<'_> {
         if let Some(events) = &expect.events {
             findings.extend(self.events(events)?);
         }
-        if let Some(verdict) = &expect.verdict {
+        if let (Some(expected), Some(verdict)) = (&expect.verdict, &self.result.verdict) {
             let at = self.step.at("expect.verdict");
             // A failure denies the request too, and must not pass for the denial that was meant.
-            if let (None, Some(why)) = (&verdict.failure, self.seen.verdict["failure"].as_str()) {
-                findings.push(Finding::new(&at, format!("the plugin failed: {why}")));
+            if let (None, Some(failure)) = (&expected.failure, &verdict.failure) {
+                let message = failure.map(|it| format!("the plugin failed: {}", it.message));
+                findings.push(CaseFinding::quoting(&at, message));
             }
-            let mut differing = self.compare(at, "the verdict", &self.seen.verdict);
-            let violations = self.seen.verdict["violations"].as_array().into_iter().flatten();
-            let lines = violations.map(|it| format!("{}: {}", it["rule"], it["message"]));
-            differing
-                .iter_mut()
-                .for_each(|finding| finding.notes = listed("violation", lines.clone()));
-            findings.extend(differing);
+            if let Some(finding) = self.compare(at, "the verdict", &verdict.document) {
+                let lines = verdict.violations.iter().map(|violation| {
+                    violation.map(|it| format!("{}: {}", json!(it.rule), json!(it.message)))
+                });
+                findings.push(CaseFinding { notes: listed("violation", lines), ..finding });
+            }
         }
         Ok(findings)
     }
@@ -64,28 +65,30 @@ impl Check<'_> {
     }
 
     fn resolve(&self, at: &str, name: &str) -> Result<ObjectKey> {
-        self.world.resolve(name).map_err(|error| self.case.file.error(at, error))
+        self.cluster.resolve(name).map_err(|error| self.case.file.error(at, error))
     }
 
-    fn compare(&self, at: String, what: &str, actual: &Value) -> Option<Finding> {
-        let (expected, secrets) = (self.case.file.value(&at), &self.seen.secrets);
+    fn compare(&self, at: String, what: &str, actual: &Value) -> Option<CaseFinding> {
+        let expected = self.case.file.value(&at);
+        let secrets = &self.result.secrets;
         (!matches(expected, actual)).then(|| {
             let found = project(expected, actual);
-            let tells_no_secret = concealed(&found, expected, secrets) == found;
-            Finding {
-                diff: Some(shown(expected, &found, secrets)),
-                mend: tells_no_secret.then_some(found),
-                ..Finding::new(at, format!("after {}, {what} is not as expected", self.step))
+            let tells_no_secret = with_wildcards(&found, expected, secrets) == found;
+            CaseFinding {
+                diff: Some(secrets.mask_mismatch(expected.clone(), found.clone())),
+                replacement: tells_no_secret.then_some(found),
+                ..CaseFinding::new(at, format!("after {}, {what} is not as expected", self.step))
             }
         })
     }
 
-    fn object(&self, at: String, expected: &Value) -> Option<Finding> {
-        let key = self.world.key_of(&expected.clone().into());
-        let Some(live) = self.world.store.object(&key) else {
-            let notes = listed("there is", self.world.names_of(&key.group_kind()).into_iter());
+    fn object(&self, at: String, expected: &Value) -> Option<CaseFinding> {
+        let key = self.cluster.key_of(&expected.clone().into());
+        let Some(live) = self.cluster.store.object(&key) else {
+            let others = self.cluster.names_of(&key.group_kind());
+            let notes = listed("there is", others.iter().map(host_words));
             let message = format!("after {}, {key} does not exist", self.step);
-            return Some(Finding { notes, ..Finding::new(at, message) });
+            return Some(CaseFinding { notes, ..CaseFinding::new(at, message) });
         };
         let mut actual = live.parse();
         if actual.is("", "Secret") {
@@ -100,24 +103,27 @@ impl Check<'_> {
         self.compare(at, &key.to_string(), &actual)
     }
 
-    fn absence(&self, at: String, name: &str) -> Result<Option<Finding>> {
+    fn absence(&self, at: String, name: &str) -> Result<Option<CaseFinding>> {
         let key = self.resolve(&at, name)?;
-        Ok(self.world.store.object(&key).map(|live| {
-            let (object, step) = (live.parse(), self.step);
-            let finalizers = object.finalizers().filter(|_| live.is_deleting()).map(str::to_owned);
+        Ok(self.cluster.store.object(&key).map(|live| {
+            let object = live.parse();
+            let step = self.step;
+            let finalizers = object.finalizers().filter(|_| live.is_deleting()).map(host_words);
             let notes = listed("its deletion waits for the finalizer", finalizers);
-            Finding {
+            CaseFinding {
                 notes,
-                ..Finding::new(at, format!("after {step}, {key} exists, and should not"))
+                ..CaseFinding::new(at, format!("after {step}, {key} exists, and should not"))
             }
         }))
     }
 
-    fn events(&self, expected: &[ExpectedEvent]) -> Result<Vec<Finding>> {
-        let (emitted, step, mut findings) = (&self.seen.events, self.step, Vec::new());
+    fn events(&self, expected: &[ExpectedEvent]) -> Result<Vec<CaseFinding>> {
+        let emitted = &self.result.events;
+        let step = self.step;
+        let mut findings = Vec::new();
         if expected.is_empty() && !emitted.is_empty() {
             let message = format!("{step} should have caused no event");
-            findings.push(Finding::new(step.at("expect.events"), message));
+            findings.push(CaseFinding::new(step.at("expect.events"), message));
         }
         for (index, wanted) in expected.iter().enumerate() {
             let at = self.at("events", index);
@@ -130,10 +136,10 @@ impl Check<'_> {
             });
             let messages: Vec<_> = alike.map(|(_, event)| event.message.as_str()).collect();
             let missing = format!("{step} caused no such {} event", wanted.reason);
-            findings.extend(self.among(at, wanted.message.as_deref(), &messages, missing));
+            findings.extend(self.find_message(at, wanted.message.as_deref(), &messages, missing));
         }
-        let line = |(subject, event): &(_, Event)| {
-            format!("{subject}: {}: {}", event.reason, event.message)
+        let line = |(subject, event): &(_, Masked<Event>)| {
+            event.map(|it| format!("{subject}: {}: {}", it.reason, it.message))
         };
         if let Some(last) = findings.last_mut() {
             last.notes = listed("event on", emitted.iter().map(line));
@@ -141,35 +147,39 @@ impl Check<'_> {
         Ok(findings)
     }
 
-    fn failures(&self, expected: &[ExpectedFailure]) -> Result<Vec<Finding>> {
-        let (failing, step) = (&self.seen.failing.0, self.step);
-        let (mut findings, mut excused) = (Vec::new(), Vec::new());
+    fn failures(&self, expected: &[ExpectedFailure]) -> Result<Vec<CaseFinding>> {
+        let failing = &self.result.failing.0;
+        let step = self.step;
+        let mut findings = Vec::new();
+        let mut expected_to_fail = Vec::new();
         for (index, wanted) in expected.iter().enumerate() {
             let at = self.at("failures", index);
             let subject = self.resolve(&at, &wanted.subject)?;
             let own = failing.iter().filter(|((of, _), _)| *of == subject);
             let messages: Vec<_> = own.map(|(_, why)| why.as_str()).collect();
             let missing = format!("after {step}, {subject} should be failing, and is not");
-            findings.extend(self.among(at, wanted.message.as_deref(), &messages, missing));
-            excused.push(subject);
+            findings.extend(self.find_message(at, wanted.message.as_deref(), &messages, missing));
+            expected_to_fail.push(subject);
         }
-        for ((subject, plugin), why) in failing.iter().filter(|((of, _), _)| !excused.contains(of))
+        for ((subject, plugin), why) in
+            failing.iter().filter(|((of, _), _)| !expected_to_fail.contains(of))
         {
-            let message = format!("after {step}, plugin {plugin} fails on {subject}: {why}");
-            findings.push(Finding::new(step.at(""), message));
+            let message =
+                why.map(|why| format!("after {step}, plugin {plugin} fails on {subject}: {why}"));
+            findings.push(CaseFinding::quoting(step.at(""), message));
         }
         Ok(findings)
     }
 
     /// Looks for the `message` of the entry at `at`, or if it has none, for any.
-    fn among(
+    fn find_message(
         &self,
         at: String,
         pattern: Option<&str>,
         messages: &[&str],
         missing: String,
-    ) -> Option<Finding> {
-        let Some(first) = messages.first() else { return Some(Finding::new(at, missing)) };
+    ) -> Option<CaseFinding> {
+        let Some(first) = messages.first() else { return Some(CaseFinding::new(at, missing)) };
         match messages.iter().any(|text| pattern.is_none_or(|pattern| text_matches(pattern, text)))
         {
             true => None,
@@ -178,14 +188,15 @@ impl Check<'_> {
     }
 
     /// An empty `expect` fails, and is mended with what the plugins did in this step.
-    fn blank(&self) -> Finding {
-        let (Seen { before, events, failing, verdict, secrets, .. }, store) =
-            (self.seen, &self.world.store);
+    fn blank(&self) -> CaseFinding {
+        let StepResult { before, events, failing, verdict, secrets, .. } = self.result;
+        let store = &self.cluster.store;
         let mut objects = store.objects();
         objects.retain(|(key, now)| before.get(key).is_none_or(|then| !Arc::ptr_eq(then, now)));
         let objects = objects.iter().map(|(key, now)| written_part(before.get(key), now));
         let gone = before.keys().filter(|key| store.object(key).is_none());
-        let events = events.iter().map(|(subject, Event { reason, message, .. })| {
+        let events = events.iter().map(|(subject, event)| {
+            let Event { reason, message, .. } = &**event;
             json!({"subject": subject.to_string(), "reason": reason, "message": message})
         });
         let failures = (failing.0.iter())
@@ -199,14 +210,14 @@ impl Check<'_> {
         for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             filled[key] = list.into();
         }
-        if let Some(fields) = verdict.as_object() {
-            let said = fields.iter().filter(|(_, value)| !value.is_null());
+        if let Some(fields) = verdict.as_ref().and_then(|it| it.document.as_object()) {
+            let present = fields.iter().filter(|(_, value)| !value.is_null());
             filled =
-                json!({"verdict": said.map(|(k, v)| (k.clone(), v.clone())).collect::<Value>()});
+                json!({"verdict": present.map(|(k, v)| (k.clone(), v.clone())).collect::<Value>()});
         }
-        let mend = Some(concealed(&filled, &Value::Null, secrets));
+        let replacement = Some(with_wildcards(&filled, &Value::Null, secrets));
         let message = "this expects nothing; --update fills it in";
-        Finding { mend, ..Finding::new(self.step.at("expect"), message) }
+        CaseFinding { replacement, ..CaseFinding::new(self.step.at("expect"), message) }
     }
 }
 
@@ -228,6 +239,6 @@ fn written_part(before: Option<&Arc<CachedObject>>, after: &CachedObject) -> Val
     part.into()
 }
 
-fn listed(prefix: &str, lines: impl Iterator<Item = String>) -> Vec<String> {
-    lines.take(MAX_LISTED).map(|line| format!("{prefix} {line}")).collect()
+fn listed(prefix: &str, lines: impl Iterator<Item = Masked<String>>) -> Vec<Masked<String>> {
+    lines.take(MAX_LISTED).map(|line| line.map(|line| format!("{prefix} {line}"))).collect()
 }

@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 use trimtab_contract::patch::changed_paths;
-use trimtab_core::secrets::{MASK, Masked, Secrets};
-
-use crate::render::diff::as_yaml;
+use trimtab_core::secrets::{MASK, Secrets};
 
 /// In an expected string, any text.
 pub const WILDCARD: &str = "...";
@@ -97,13 +95,8 @@ fn pair(wanted: &[Value], items: &[Value]) -> Vec<Option<usize>> {
     (0..wanted.len()).map(|one| holders.iter().position(|holder| *holder == Some(one))).collect()
 }
 
-/// Both sides as YAML. That a Secret's value differs is shown, though never what it is.
-pub fn shown(expected: &Value, found: &Value, secrets: &Secrets) -> [Masked<String>; 2] {
-    secrets.mask_mismatch(expected.clone(), found.clone()).map(|side| as_yaml(&side))
-}
-
 /// An expectation that `value` meets, with a wildcard for each Secret value that `written` lacks.
-pub fn concealed(value: &Value, written: &Value, secrets: &Secrets) -> Value {
+pub fn with_wildcards(value: &Value, written: &Value, secrets: &Secrets) -> Value {
     fn merge(value: &Value, masked: &Value, written: &Value) -> Value {
         match (value, masked) {
             _ if value == masked || value == written || value.is_null() => value.clone(),

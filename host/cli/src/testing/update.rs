@@ -9,23 +9,25 @@ use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use trimtab_disk::atomic_file;
 
-use super::format::pointer_of;
-use super::{Case, Finding};
+use super::finding::CaseFinding;
+use super::format::{Case, pointer_of};
 
 /// A place in the document, as a path for finding its line and as a JSON pointer.
 #[derive(Clone)]
-struct Place {
+struct DocumentPlace {
     path: String,
     pointer: String,
 }
 
 /// Returns whether any finding could be mended. If none could, the file is left alone.
-pub fn update(case: &Case, findings: &[Finding]) -> Result<bool> {
-    let (file, mut edits) = (&case.file, Vec::new());
-    for Finding { at, mend, .. } in findings {
-        let place = Place { path: at.clone(), pointer: pointer_of(at) };
-        mend.iter()
-            .for_each(|new| differences(vec![place.clone()], file.value(at), new, &mut edits));
+pub fn update(case: &Case, findings: &[CaseFinding]) -> Result<bool> {
+    let file = &case.file;
+    let mut edits = Vec::new();
+    for CaseFinding { at, replacement, .. } in findings {
+        let place = DocumentPlace { path: at.clone(), pointer: pointer_of(at) };
+        if let Some(new) = replacement {
+            differences(vec![place], file.value(at), new, &mut edits);
+        }
     }
     if edits.is_empty() {
         return Ok(false);
@@ -57,10 +59,15 @@ pub fn update(case: &Case, findings: &[Finding]) -> Result<bool> {
 }
 
 /// The smallest parts that differ, each with the places that lead to it.
-fn differences(places: Vec<Place>, old: &Value, new: &Value, edits: &mut Vec<(Vec<Place>, Value)>) {
-    let Place { path, pointer } = &places[places.len() - 1];
+fn differences(
+    places: Vec<DocumentPlace>,
+    old: &Value,
+    new: &Value,
+    edits: &mut Vec<(Vec<DocumentPlace>, Value)>,
+) {
+    let DocumentPlace { path, pointer } = &places[places.len() - 1];
     let below = |path, segment: String| {
-        [&places[..], &[Place { path, pointer: format!("{pointer}/{segment}") }]].concat()
+        [&places[..], &[DocumentPlace { path, pointer: format!("{pointer}/{segment}") }]].concat()
     };
     match (old, new) {
         _ if old == new => {}
@@ -80,7 +87,7 @@ fn differences(places: Vec<Place>, old: &Value, new: &Value, edits: &mut Vec<(Ve
 }
 
 /// The text before the line of a place, that line, and the text after it.
-fn around<'a>(text: &'a str, place: &Place) -> Option<[&'a str; 3]> {
+fn around<'a>(text: &'a str, place: &DocumentPlace) -> Option<[&'a str; 3]> {
     let number = trimtab_yaml::line_of(text, &place.path)?;
     let start: usize = text.split_inclusive('\n').take(number - 1).map(str::len).sum();
     let line = text[start..].split_inclusive('\n').next()?;
@@ -88,7 +95,7 @@ fn around<'a>(text: &'a str, place: &Place) -> Option<[&'a str; 3]> {
 }
 
 /// Each way to swap one spelling of the old value on its line for one of the new.
-fn with_scalar(text: &str, place: &Place, old: &Value, document: &Value) -> Vec<String> {
+fn with_scalar(text: &str, place: &DocumentPlace, old: &Value, document: &Value) -> Vec<String> {
     let (Some([before, line, after]), Some(new)) =
         (around(text, place), document.pointer(&place.pointer))
     else {
@@ -104,7 +111,8 @@ fn with_scalar(text: &str, place: &Place, old: &Value, document: &Value) -> Vec<
     let mut guesses = Vec::new();
     for spelling in [old.to_string()].into_iter().chain(plain.into_iter().flatten()) {
         for (at, _) in line.match_indices(&spelling) {
-            let (left, right) = (&line[..at], &line[at + spelling.len()..]);
+            let left = &line[..at];
+            let right = &line[at + spelling.len()..];
             guesses.extend(spellings.iter().map(|new| [before, left, new, right, after].concat()));
         }
     }
@@ -113,7 +121,7 @@ fn with_scalar(text: &str, place: &Place, old: &Value, document: &Value) -> Vec<
 
 /// Writes the value at a place anew, taking it to reach as far as the lines are indented. Comments
 /// within it move above it.
-fn with_block(text: &str, place: &Place, document: &Value) -> Option<String> {
+fn with_block(text: &str, place: &DocumentPlace, document: &Value) -> Option<String> {
     let [before, line, after] = around(text, place)?;
     let column = line.len() - line.trim_start_matches([' ', '-']).len();
     let value = document.pointer(&place.pointer)?;
@@ -131,7 +139,8 @@ fn with_block(text: &str, place: &Place, document: &Value) -> Option<String> {
     while old.last().is_some_and(|line| is_filler(line)) {
         old.pop();
     }
-    let (end, indent) = (if line.ends_with("\r\n") { "\r\n" } else { "\n" }, " ".repeat(column));
+    let end = if line.ends_with("\r\n") { "\r\n" } else { "\n" };
+    let indent = " ".repeat(column);
     let mut edited = before.to_owned();
     for line in [line].iter().chain(&old) {
         let comment = line.find(" #").or(line.starts_with('#').then_some(0));

@@ -10,6 +10,14 @@ use crate::testing::format::Case;
 /// Beyond this many writes in a case, the seed picks which get each fault.
 const MAX_WRITES: usize = 200;
 
+/// One write of a run. Positions sort in the order in which the writes are made.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WritePosition {
+    pub step: usize,
+    /// How many writes came before it within the step.
+    pub write: usize,
+}
+
 /// What befalls one write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -35,14 +43,13 @@ pub enum Lag {
 }
 
 #[derive(Clone, Default)]
-pub struct Schedule {
-    /// By step, and by the position of a write within it.
-    pub faults: Vec<((usize, usize), Fault)>,
+pub struct FaultSchedule {
+    pub faults: Vec<(WritePosition, Fault)>,
     pub lag: Lag,
     /// This step comes with the one before it, and the host hears only where each object ended up.
     pub merged_step: Option<usize>,
     /// No fault: UIDs and resource versions come out otherwise.
-    pub skewed: bool,
+    pub shifts_uids: bool,
     pub rng: SeededRng,
 }
 
@@ -51,6 +58,10 @@ pub struct Schedule {
 pub struct SeededRng(u64);
 
 impl SeededRng {
+    fn for_round(seed: u64, round: usize) -> Self {
+        Self(seed ^ (round as u64).rotate_left(32))
+    }
+
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -70,53 +81,64 @@ pub fn all(
     writes: &[usize],
     kinds: &BTreeSet<GroupKind>,
     early: &BTreeSet<usize>,
-    mut rng_for: impl FnMut(usize) -> SeededRng,
+    seed: u64,
     rounds: usize,
-) -> Vec<Schedule> {
+) -> Vec<FaultSchedule> {
     use Fault::*;
-    let fits = |(step, _): (usize, usize), fault| {
+    let fits = |WritePosition { step, .. }, fault| {
         !matches!(fault, CrashAndStep | Step) || early.contains(&(step + 1))
     };
     let faults = [Crash, LostReply, Unavailable, Conflict, CrashAndStep, Step];
-    let mut places: Vec<_> = (0..case.steps.len())
-        .flat_map(|step| (0..writes[step]).map(move |write| (step, write)))
+    let mut positions: Vec<_> = (0..case.steps.len())
+        .flat_map(|step| (0..writes[step]).map(move |write| WritePosition { step, write }))
         .collect();
-    rng_for(0).shuffle(&mut places);
-    places.truncate(MAX_WRITES);
-    places.sort_unstable();
+    SeededRng::for_round(seed, 0).shuffle(&mut positions);
+    positions.truncate(MAX_WRITES);
+    positions.sort_unstable();
 
     let mut schedules = Vec::new();
     for fault in faults {
-        let single = |place: &_| Schedule { faults: vec![(*place, fault)], ..Schedule::default() };
-        schedules.extend(places.iter().filter(|place| fits(**place, fault)).map(single));
+        let single = |position: &_| FaultSchedule {
+            faults: vec![(*position, fault)],
+            ..FaultSchedule::default()
+        };
+        schedules.extend(positions.iter().filter(|position| fits(**position, fault)).map(single));
     }
-    let late = |kind: &GroupKind| Schedule { lag: Lag::Kind(kind.clone()), ..Schedule::default() };
+    let late = |kind: &GroupKind| FaultSchedule {
+        lag: Lag::Kind(kind.clone()),
+        ..FaultSchedule::default()
+    };
     schedules.extend(kinds.iter().map(late));
-    schedules.extend(early.iter().map(|step| Schedule::merging(*step)));
+    schedules.extend(early.iter().map(|step| FaultSchedule::merging(*step)));
     for round in 1..=rounds {
-        let (mut rng, mut mixed) = (rng_for(round), Vec::new());
+        let mut rng = SeededRng::for_round(seed, round);
+        let mut mixed = Vec::new();
         for _ in 0..rng.below(2 * case.steps.len() + 2) {
             let step = rng.below(writes.len());
             // Faults add writes, so some blows are aimed past the usual last one.
-            let fault = ((step, rng.below(writes[step] + 2)), faults[rng.below(faults.len())]);
-            mixed.extend(Some(fault).filter(|(place, fault)| fits(*place, *fault)));
+            let position = WritePosition { step, write: rng.below(writes[step] + 2) };
+            let fault = faults[rng.below(faults.len())];
+            if fits(position, fault) {
+                mixed.push((position, fault));
+            }
         }
-        schedules.push(Schedule { faults: mixed, lag: Lag::Random, rng, ..Schedule::default() });
+        schedules.push(FaultSchedule {
+            faults: mixed,
+            lag: Lag::Random,
+            rng,
+            ..FaultSchedule::default()
+        });
     }
     schedules
 }
 
-pub fn rng(seed: u64, round: usize) -> SeededRng {
-    SeededRng(seed ^ (round as u64).rotate_left(32))
-}
-
-impl Schedule {
+impl FaultSchedule {
     pub fn merging(step: usize) -> Self {
         Self { merged_step: Some(step), ..Self::default() }
     }
 }
 
-impl fmt::Display for Schedule {
+impl fmt::Display for FaultSchedule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.lag, self.faults.first()) {
             (Lag::Random, _) => f.write_str("a mixture of faults"),

@@ -5,33 +5,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use trimtab_contract::patch::{changed_paths, is_within};
 use trimtab_contract::{Object, ObjectKey, Time};
+use trimtab_core::secrets::Masked;
 use trimtab_core::store::memory::MemoryStore;
 
-use crate::testing::run::Failing;
+use crate::testing::finding::host_words;
+use crate::testing::step_result::FailingSubjects;
 
-pub struct State {
+pub struct ClusterState {
     objects: BTreeMap<ObjectKey, Object>,
-    failing: BTreeMap<ObjectKey, String>,
+    failing: BTreeMap<ObjectKey, Masked<String>>,
     /// Each object whose owner is gone, with that owner.
     pub orphans: BTreeMap<ObjectKey, ObjectKey>,
 }
 
-pub struct Difference {
-    pub message: String,
+pub struct Divergence {
+    pub message: Masked<String>,
     /// Without faults, and with them.
     pub objects: Option<[Object; 2]>,
 }
 
-impl State {
-    pub fn of(store: &MemoryStore, failing: &Failing) -> Self {
-        let (mut objects, mut orphans) = (BTreeMap::new(), BTreeMap::new());
-        for (key, stored) in store.objects() {
-            let mut object = stored.comparable();
-            if let Some(mark) = stored.mark() {
+impl ClusterState {
+    pub fn of(store: &MemoryStore, failing: &FailingSubjects) -> Self {
+        let mut objects = BTreeMap::new();
+        let mut orphans = BTreeMap::new();
+        for (key, cached) in store.objects() {
+            let mut object = cached.comparable();
+            if let Some(mark) = cached.mark() {
                 let owner = mark.owner.clone().filter(|owner| store.object(owner).is_none());
-                orphans.extend(owner.filter(|_| !stored.is_deleting()).map(|o| (key.clone(), o)));
+                orphans.extend(owner.filter(|_| !cached.is_deleting()).map(|o| (key.clone(), o)));
             }
-            level(&mut object);
+            normalise(&mut object);
             objects.insert(key, object);
         }
         let failing = failing.0.iter().map(|((subject, _), why)| (subject.clone(), why.clone()));
@@ -40,8 +43,9 @@ impl State {
 
     /// The first way in which this differs from `usual`. The `others` are runs without faults too,
     /// so whatever differs between one of them and `usual` is not the faults' doing.
-    pub fn difference(&self, usual: &Self, others: &[&Self]) -> Option<Difference> {
-        let plainly = |message| Some(Difference { message, objects: None });
+    pub fn divergence_from(&self, usual: &Self, others: &[&Self]) -> Option<Divergence> {
+        let plainly =
+            |message: String| Some(Divergence { message: host_words(message), objects: None });
         if let Some((key, owner)) =
             self.orphans.iter().find(|(key, _)| !usual.orphans.contains_key(key))
         {
@@ -49,7 +53,9 @@ impl State {
         }
         for (subject, why) in &self.failing {
             if others.iter().chain([&usual]).all(|run| !run.failing.contains_key(subject)) {
-                return plainly(format!("the plugin keeps failing on {subject}: {why}"));
+                let message =
+                    why.map(|why| format!("the plugin keeps failing on {subject}: {why}"));
+                return Some(Divergence { message, objects: None });
             }
         }
         for key in self.objects.keys().chain(usual.objects.keys()).collect::<BTreeSet<_>>() {
@@ -70,8 +76,9 @@ impl State {
                         }
                     }
                     if differing != *usual {
-                        let message = format!("{key} ends otherwise than without faults");
-                        return Some(Difference {
+                        let message =
+                            host_words(format!("{key} ends otherwise than without faults"));
+                        return Some(Divergence {
                             message,
                             objects: Some([usual.clone(), differing]),
                         });
@@ -86,14 +93,14 @@ impl State {
 }
 
 /// Evens out what tells how an object got here: times, counts of writes, and orders of arrival.
-fn level(value: &mut Value) {
+fn normalise(value: &mut Value) {
     match value {
         Value::String(text) if text.parse::<Time>().is_ok() => *text = "(a time)".into(),
-        Value::Array(items) => items.iter_mut().for_each(level),
+        Value::Array(items) => items.iter_mut().for_each(normalise),
         Value::Object(fields) => {
             fields.remove("observedGeneration");
             for (key, field) in fields {
-                level(field);
+                normalise(field);
                 if let ("conditions" | "finalizers" | "ownerReferences", Value::Array(items)) =
                     (key.as_str(), field)
                 {

@@ -8,6 +8,7 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use trimtab_core::files::outcome_json;
 use trimtab_core::hash::fingerprint;
 use trimtab_core::kind_name::ObjectName;
 use trimtab_core::observer::{CallObserver, CallRecord, CallSummary, Exchange};
@@ -15,8 +16,8 @@ use trimtab_core::secrets::Masked;
 use trimtab_wasm::WasmGuest;
 
 use super::folder::Folder;
-use super::{Call, RecordedRead, outcome_json, verdict_json};
-use crate::testing::format::CASE_VERSION;
+use super::replay::verdict_json;
+use crate::testing::format::{CASE_VERSION, RecordedCall, RecordedRead};
 
 /// Calls that come while this many wait to be written are not recorded.
 const QUEUE: usize = 32;
@@ -24,7 +25,7 @@ const MAX_REMEMBERED: usize = 10_000;
 
 /// Which calls to record.
 #[derive(Clone, Debug)]
-pub enum Choice {
+pub enum CallFilter {
     /// Each distinct failure once, since a failing call is tried again and again.
     Failing,
     All,
@@ -32,7 +33,7 @@ pub enum Choice {
 }
 
 pub struct Recorder {
-    choice: Choice,
+    filter: CallFilter,
     queue: SyncSender<(RecordedPlugin, CallRecord)>,
     recorded: Mutex<HashSet<u64>>,
 }
@@ -50,14 +51,16 @@ struct PluginObserver {
 
 impl Recorder {
     /// Its files in `path` take up at most `limit` bytes.
-    pub fn start(path: &Path, choice: Choice, limit: usize) -> Result<Self> {
+    pub fn start(path: &Path, filter: CallFilter, limit: usize) -> Result<Self> {
         let mut folder = Folder::open(path, limit)
             .with_context(|| format!("cannot record into {}", path.display()))?;
         let (queue, records) = sync_channel::<(RecordedPlugin, CallRecord)>(QUEUE);
         std::thread::Builder::new().name("recorder".into()).spawn(move || {
             for (recorded, record) in records {
-                let (plugin, object) = (&recorded.name, record.summary.object.clone());
-                let (now, about) = (record.summary.now, format!("{plugin} {object}"));
+                let plugin = &recorded.name;
+                let object = record.summary.object.clone();
+                let now = record.summary.now;
+                let about = format!("{plugin} {object}");
                 match case_of(&recorded, record).and_then(|text| folder.add(now, &about, &text)) {
                     Ok(file) => tracing::info!(plugin, %object, "recorded {}", file.display()),
                     Err(error) => {
@@ -66,7 +69,7 @@ impl Recorder {
                 }
             }
         })?;
-        Ok(Self { choice, queue, recorded: Mutex::default() })
+        Ok(Self { filter, queue, recorded: Mutex::default() })
     }
 
     /// Returns an observer that records the calls of one plugin.
@@ -78,10 +81,10 @@ impl Recorder {
 
 impl CallObserver for PluginObserver {
     fn wants(&self, call: &CallSummary) -> bool {
-        match &self.recorder.choice {
-            Choice::All => true,
-            Choice::Object(name) => name.matches(&call.object, &call.plural),
-            Choice::Failing => {
+        match &self.recorder.filter {
+            CallFilter::All => true,
+            CallFilter::Object(name) => name.matches(&call.object, &call.plural),
+            CallFilter::Failing => {
                 !call.problems.is_empty()
                     && !self.recorder.recorded.lock().contains(&self.identify(call))
             }
@@ -117,19 +120,27 @@ fn case_of(RecordedPlugin { name, guest }: &RecordedPlugin, record: CallRecord) 
         Ok(answer) => RecordedRead { ask, answer: answer.to_json(), error: None },
         Err(error) => RecordedRead { ask, answer: Value::Null, error: Some(error) },
     });
-    let (digest, limits) = (guest.digest().to_owned(), guest.limits());
-    let call = Call { digest, problems, limits, reads: reads.collect(), ..Call::default() };
+    let digest = guest.digest().to_owned();
+    let limits = guest.limits();
+    let call = RecordedCall {
+        digest,
+        problems,
+        limits,
+        reads: reads.collect(),
+        ..RecordedCall::default()
+    };
     let (original, result) = match exchange {
         Exchange::Reconcile { subject, leaving, refusals, result } => (
-            Call { subject: parse(&subject), leaving, refusals, ..call },
+            RecordedCall { subject: parse(&subject), leaving, refusals, ..call },
             result.map(|it| outcome_json(&it)),
         ),
         Exchange::Admit { request, result } => {
-            (Call { request: parse(&request), ..call }, result.map(verdict_json))
+            (RecordedCall { request: parse(&request), ..call }, result.map(verdict_json))
         }
     };
 
-    let (mut call, original_config) = (original.clone(), parse(guest.config()));
+    let mut call = original.clone();
+    let original_config = parse(guest.config());
     let mut config = original_config.clone();
     secrets.learn(config.clone());
     let answers = call.reads.iter_mut().map(|read| &mut read.answer);
@@ -142,14 +153,11 @@ fn case_of(RecordedPlugin { name, guest }: &RecordedPlugin, record: CallRecord) 
     call.redacted = call != original || config != original_config;
     // The real result may hold a hash or a piece of a value, and would not come out of a replay.
     let result = match call.redacted {
-        false => call.written(result),
+        false => call.as_written(result),
         true if config == original_config => call.replay(guest, now).0,
         true => {
-            call.replay(
-                &guest.reconfigured(&config, limits).context("with Secret values redacted")?,
-                now,
-            )
-            .0
+            let reconfigured = guest.reconfigured(&config, limits);
+            call.replay(&reconfigured.context("with Secret values redacted")?, now).0
         }
     };
 

@@ -10,12 +10,14 @@ use trimtab_contract::Time;
 use trimtab_core::engine::{Engine, JobResult};
 use trimtab_core::plugin::Plugin;
 
-use super::schedule::{Lag, Schedule, SeededRng};
-use super::state::State;
-use super::store::FaultyStore;
-use crate::testing::format::{Action, Case, Step};
-use crate::testing::run::Failing;
-use crate::testing::world::World;
+use super::reader::LaggingReader;
+use super::schedule::{FaultSchedule, Lag, SeededRng};
+use super::state::ClusterState;
+use super::timeline::Timeline;
+use super::writer::FaultyWriter;
+use crate::testing::cluster::CaseCluster;
+use crate::testing::format::{Case, Step, StepAction};
+use crate::testing::step_result::FailingSubjects;
 
 /// At one instant. A round is the passes that are due at its start.
 const MAX_ROUNDS: usize = 2000;
@@ -25,57 +27,62 @@ const MAX_STALE_ROUNDS: usize = 12;
 /// How often in a row a failing subject that still writes is tried again.
 const MAX_RETRIES: usize = 20;
 
-pub struct Driver<'a> {
+pub struct ScheduleRunner<'a> {
     case: &'a Case,
-    pub world: Arc<World>,
-    pub store: Arc<FaultyStore>,
+    pub cluster: Arc<CaseCluster>,
+    pub timeline: Arc<Timeline>,
+    pub reader: Arc<LaggingReader>,
+    writer: Arc<FaultyWriter>,
     engine: Arc<Engine>,
-    failing: Failing,
+    failing: FailingSubjects,
     merged_step: Option<usize>,
     shuffles: bool,
     rng: SeededRng,
 }
 
-impl<'a> Driver<'a> {
-    pub fn new(case: &'a Case, plugins: &[Arc<Plugin>], schedule: &Schedule) -> Result<Self> {
-        let world = Arc::new(World::new(case, plugins)?);
-        if schedule.skewed {
-            world.skew();
+impl<'a> ScheduleRunner<'a> {
+    pub fn new(case: &'a Case, plugins: &[Arc<Plugin>], schedule: &FaultSchedule) -> Result<Self> {
+        let cluster = Arc::new(CaseCluster::new(case, plugins)?);
+        if schedule.shifts_uids {
+            cluster.shift_uids();
         }
-        let store = Arc::new(FaultyStore::new(world.clone(), schedule.clone()));
-        store.relist();
+        let timeline = Arc::new(Timeline::new(cluster.clone()));
+        let reader =
+            Arc::new(LaggingReader::new(cluster.store.clone(), timeline.clone(), schedule));
+        let writer =
+            FaultyWriter::new(cluster.store.clone(), reader.clone(), timeline.clone(), schedule);
+        let writer = Arc::new(writer);
         Ok(Self {
-            engine: world.start(store.clone(), world.clock.clone()),
-            failing: Failing::default(),
+            engine: cluster.start_engine(reader.clone(), writer.clone(), cluster.clock.clone()),
+            failing: FailingSubjects::default(),
             merged_step: schedule.merged_step,
             shuffles: schedule.lag == Lag::Random,
             rng: schedule.rng.clone(),
             case,
-            world,
-            store,
+            cluster,
+            timeline,
+            reader,
+            writer,
         })
     }
 
     /// Plays a step until all is quiet. An error says why it cannot happen or does not settle.
     pub fn play(&mut self, step: &Step) -> Result<()> {
-        let has_happened = {
-            let mut progress = self.store.progress.lock();
-            progress.place = (step.index, 0);
-            progress.next = self.case.steps.get(step.index + 1).cloned();
-            progress.early == Some(step.index)
-        };
-        if !has_happened {
-            self.store.say(step);
-            self.world.act(step).map_err(|error| error.context(format!("{step} cannot happen")))?;
+        self.timeline.begin_step(step, self.case.steps.get(step.index + 1));
+        if self.timeline.early_step() != Some(step.index) {
+            self.timeline.trace(step);
+            self.cluster
+                .act(step)
+                .map_err(|error| error.context(format!("{step} cannot happen")))?;
         }
         if self.merged_step == Some(step.index + 1) {
-            self.store.hurry("before the host hears of the last");
+            self.timeline.run_next_step_early("before the host hears of the last");
         }
         self.settle()?;
-        if let Action::Advance(time) = step.action {
-            let until = self.world.clock.now() + time;
+        if let StepAction::Advance(time) = step.action {
+            let until = self.cluster.clock.now() + time;
             while self.next_timer(until)? {}
-            self.world.clock.advance_to(until);
+            self.cluster.clock.advance_to(until);
         }
         Ok(())
     }
@@ -85,21 +92,28 @@ impl<'a> Driver<'a> {
         let Some(due) = self.engine.next_due().filter(|due| *due <= until) else {
             return Ok(false);
         };
-        self.world.clock.advance_to(due);
+        self.cluster.clock.advance_to(due);
         self.settle().map(|()| true)
     }
 
-    pub fn state(&self) -> State {
-        State::of(&self.world.store, &self.failing)
+    pub fn state(&self) -> ClusterState {
+        ClusterState::of(&self.cluster.store, &self.failing)
+    }
+
+    fn restart(&mut self) {
+        self.reader.relist();
+        let clock = self.cluster.clock.clone();
+        self.engine = self.cluster.start_engine(self.reader.clone(), self.writer.clone(), clock);
+        self.failing = FailingSubjects::default();
     }
 
     fn settle(&mut self) -> Result<()> {
         self.work()?;
         for _ in 0..MAX_RETRIES {
-            let before = self.store.progress.lock().place;
+            let before = self.timeline.writes_in_step();
             self.engine.skip_back_off();
             self.work()?;
-            if self.store.progress.lock().place == before {
+            if self.timeline.writes_in_step() == before {
                 break;
             }
         }
@@ -108,12 +122,12 @@ impl<'a> Driver<'a> {
 
     fn work(&mut self) -> Result<()> {
         for round in 1..=MAX_ROUNDS {
-            self.store.catch_up(false, &mut self.rng);
+            self.reader.catch_up(false, &mut self.rng);
             if round % MAX_STALE_ROUNDS == 0 {
-                self.store.catch_up(true, &mut self.rng);
+                self.reader.catch_up(true, &mut self.rng);
             }
             let mut due_jobs: Vec<_> = std::iter::from_fn(|| self.engine.take()).collect();
-            if due_jobs.is_empty() && !self.store.catch_up(true, &mut self.rng) {
+            if due_jobs.is_empty() && !self.reader.catch_up(true, &mut self.rng) {
                 return Ok(());
             }
             if self.shuffles {
@@ -121,10 +135,8 @@ impl<'a> Driver<'a> {
             }
             for due_job in due_jobs {
                 let result = self.engine.work(due_job);
-                if std::mem::take(&mut self.store.progress.lock().crashed) {
-                    self.store.relist();
-                    self.engine = self.world.start(self.store.clone(), self.world.clock.clone());
-                    self.failing = Failing::default();
+                if self.writer.take_crash() {
+                    self.restart();
                     break;
                 }
                 if let JobResult::Pass { write_loop: Some(write_loop), .. } = &result {
@@ -132,7 +144,7 @@ impl<'a> Driver<'a> {
                     bail!("nothing settles: {write_loop}");
                 }
                 self.failing.note(&result);
-                self.store.catch_up(false, &mut self.rng);
+                self.reader.catch_up(false, &mut self.rng);
             }
         }
         ensure!(self.engine.take().is_none(), "nothing settles: the plugin keeps being called");

@@ -19,11 +19,11 @@ use trimtab_core::secrets::Secrets;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{StoreReader, StoreWriter, fold_string_data};
 
-use super::format::{Action, Case, Step};
+use super::format::{Case, Step, StepAction};
 
 const NAMESPACE: &str = "default";
 
-pub struct World {
+pub struct CaseCluster {
     pub store: Arc<MemoryStore>,
     pub clock: Clock,
     pub plugins: Vec<Arc<Plugin>>,
@@ -31,28 +31,29 @@ pub struct World {
     applied: Mutex<HashMap<ObjectKey, Object>>,
 }
 
-impl World {
+impl CaseCluster {
     /// With what the case gives.
     pub fn new(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Self> {
         let clock = Clock::stopped_at(case.now);
         let store = Arc::new(MemoryStore::new(clock.clone(), case.assume_ready));
-        let world = Self { store, clock, plugins: plugins.to_vec(), applied: Mutex::default() };
-        if let Action::Given(inputs) = &case.steps[0].action {
-            files::seed(&world.store, plugins, inputs, NAMESPACE)?;
-            let given = inputs.iter().map(|input| world.placed(input.object()));
-            world.applied.lock().extend(given.map(|object| (object.key(), object)));
+        let cluster = Self { store, clock, plugins: plugins.to_vec(), applied: Mutex::default() };
+        if let StepAction::Given(inputs) = &case.steps[0].action {
+            files::seed(&cluster.store, plugins, inputs, NAMESPACE)?;
+            let given = inputs.iter().map(|input| cluster.placed(input.object()));
+            cluster.applied.lock().extend(given.map(|object| (object.key(), object)));
         }
-        Ok(world)
+        Ok(cluster)
     }
 
     /// A host that has just started on `store`.
-    pub fn start(
+    pub fn start_engine(
         &self,
-        store: Arc<impl StoreReader + StoreWriter + 'static>,
+        reader: Arc<dyn StoreReader>,
+        writer: Arc<dyn StoreWriter>,
         clock: Clock,
     ) -> Arc<Engine> {
         let options = EngineOptions { predictable_random: true, ..EngineOptions::default() };
-        let engine = Engine::new(store.clone(), store, clock, options);
+        let engine = Engine::new(reader, writer, clock, options);
         engine.set_plugins(&self.plugins);
         engine
     }
@@ -105,18 +106,18 @@ impl World {
             self.store.object(&key).with_context(|| format!("there is no {key}"))?;
         }
         match &step.action {
-            Action::Apply(inputs) => inputs.iter().for_each(|input| self.apply(step, input)),
-            Action::Patch(inputs) => {
+            StepAction::Apply(inputs) => inputs.iter().for_each(|input| self.apply(step, input)),
+            StepAction::Patch(inputs) => {
                 for patch in inputs.iter().map(|input| self.placed(input.object())) {
                     if let Some(live) = self.store.object(&patch.key()) {
                         self.store.put(merge_patched(&live.parse(), &patch));
                     }
                 }
             }
-            Action::Delete(_) => {
+            StepAction::Delete(_) => {
                 self.must_exist(step)?.iter().for_each(|key| _ = self.store.delete(key))
             }
-            Action::Given(_) | Action::Advance(_) | Action::Admit(_) => {}
+            StepAction::Given(_) | StepAction::Advance(_) | StepAction::Admit(_) => {}
         }
         Ok(())
     }
@@ -127,7 +128,7 @@ impl World {
             self.store.object(&self.key_of(&input.object())).is_some_and(|live| live.is_deleting())
         };
         let too_soon =
-            matches!(&step.action, Action::Apply(inputs) if inputs.iter().any(is_deleting));
+            matches!(&step.action, StepAction::Apply(inputs) if inputs.iter().any(is_deleting));
         !too_soon && self.act(step).is_ok()
     }
 
@@ -140,8 +141,8 @@ impl World {
     }
 
     /// Moves the store's counter on, so that later UIDs and resource versions come out otherwise.
-    pub fn skew(&self) {
-        let metadata = json!({"namespace": "trimtab.dev", "name": "skew"});
+    pub fn shift_uids(&self) {
+        let metadata = json!({"namespace": "trimtab.dev", "name": "shift-uids"});
         let object =
             Object::from(json!({"apiVersion": "v1", "kind": "Event", "metadata": metadata}));
         self.store.put(object.clone());
@@ -156,10 +157,10 @@ impl World {
 
     fn must_exist(&self, step: &Step) -> Result<Vec<ObjectKey>> {
         match &step.action {
-            Action::Patch(inputs) => {
+            StepAction::Patch(inputs) => {
                 Ok(inputs.iter().map(|one| self.key_of(&one.object())).collect())
             }
-            Action::Delete(names) => names.iter().map(|name| self.resolve(name)).collect(),
+            StepAction::Delete(names) => names.iter().map(|name| self.resolve(name)).collect(),
             _ => Ok(Vec::new()),
         }
     }

@@ -1,0 +1,79 @@
+//! What the plugins did and said during one step.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use trimtab_contract::ObjectKey;
+use trimtab_contract::admission::Violation;
+use trimtab_contract::outcome::Event;
+use trimtab_core::engine::JobResult;
+use trimtab_core::guest::CallError;
+use trimtab_core::secrets::{Masked, Secrets};
+use trimtab_core::store::CachedObject;
+
+#[derive(Default)]
+pub struct StepResult {
+    /// The objects after the step's own action, and before any plugin reacted to it.
+    pub before: BTreeMap<ObjectKey, Arc<CachedObject>>,
+    pub events: Vec<(ObjectKey, Masked<Event>)>,
+    pub logs: Vec<Masked<String>>,
+    pub failing: FailingSubjects,
+    /// Only an `admit` step has a verdict.
+    pub verdict: Option<StepVerdict>,
+    pub secrets: Secrets,
+}
+
+/// What all plugins together said of an admission request.
+pub struct StepVerdict {
+    /// The verdict as `expect.verdict` spells it. Its `object` holds Secret values as they are.
+    pub document: Value,
+    pub violations: Vec<Masked<Violation>>,
+    pub failure: Option<Masked<CallError>>,
+}
+
+/// The reason why each subject's last pass failed, by subject and plugin.
+#[derive(Clone, Default)]
+pub struct FailingSubjects(pub BTreeMap<(ObjectKey, String), Masked<String>>);
+
+impl StepResult {
+    /// Starts the next step's result. Failures and known Secret values carry over.
+    pub fn next(self) -> Self {
+        Self { failing: self.failing, secrets: self.secrets, ..Self::default() }
+    }
+
+    pub fn note(&mut self, result: &JobResult) {
+        self.failing.note(result);
+        let JobResult::Pass { pass, .. } = result else { return };
+        let plugin = pass.plugin.name();
+        let subject = &pass.input.subject.key;
+        for event in pass.events.iter().map(|event| (subject.clone(), event.clone())) {
+            if !self.events.contains(&event) {
+                self.events.push(event);
+            }
+        }
+        for line in &pass.logs {
+            self.logs.push(line.map(|it| format!("{plugin} logged for {subject}: {}", it.message)));
+        }
+        self.secrets.extend(pass.secrets());
+    }
+}
+
+impl FailingSubjects {
+    pub fn note(&mut self, result: &JobResult) {
+        match result {
+            JobResult::Pass { pass, .. } => {
+                let id = (pass.input.subject.key.clone(), pass.plugin.name().to_owned());
+                let problems = pass.problems().into_iter();
+                match problems.reduce(|all, next| all.map(|all| format!("{all}; {next}"))) {
+                    Some(why) => self.0.insert(id, why),
+                    None => self.0.remove(&id),
+                };
+            }
+            JobResult::Forgotten { plugin, subject } => {
+                self.0.remove(&(subject.clone(), plugin.to_string()));
+            }
+            JobResult::Listed { .. } | JobResult::Stalled { .. } => {}
+        }
+    }
+}
