@@ -37,7 +37,8 @@ fn main() {
 
 /// Writes an expression of type `&[(path, content)]`.
 fn list_sdk(out: &Path) -> io::Result<()> {
-    let (mut pending, mut entries) = (RUST_SDK.map(PathBuf::from).to_vec(), Vec::new());
+    let mut pending = RUST_SDK.map(PathBuf::from).to_vec();
+    let mut entries = Vec::new();
     RUST_SDK.iter().for_each(|input| println!("cargo::rerun-if-changed={REPOSITORY}/{input}"));
     while let Some(path) = pending.pop() {
         let here = Path::new(REPOSITORY).join(&path);

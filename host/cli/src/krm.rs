@@ -49,8 +49,10 @@ pub struct ResourceList {
 
 /// Reads the items of the ResourceList on standard input.
 pub fn read_items() -> Result<Vec<Input>> {
-    let (stdin, not_a_list) = (Path::new("-"), "standard input is not one ResourceList");
-    let (text, name) = (input::read_text(stdin)?, input::name_of(stdin));
+    let stdin = Path::new("-");
+    let not_a_list = "standard input is not one ResourceList";
+    let text = input::read_text(stdin)?;
+    let name = input::name_of(stdin);
     let mut documents = trimtab_yaml::documents(&text);
     let mut list = input::located(&name, documents.next().context(not_a_list)?)?.value;
     ensure!(list["kind"] == "ResourceList" && documents.next().is_none(), not_a_list);

@@ -28,11 +28,12 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    let (subjects, readable) =
-        (input::read_objects(&args.files.paths)?, input::read_objects(&args.with)?);
+    let subjects = input::read_objects(&args.files.paths)?;
+    let readable = input::read_objects(&args.with)?;
     let (loaded, chosen) = load_with(global.sources(), &args.plugin)?;
-    let (plugins, clock, namespace) =
-        (plugins_of(&loaded), args.files.clock(), &args.files.namespace);
+    let plugins = plugins_of(&loaded);
+    let clock = args.files.clock();
+    let namespace = &args.files.namespace;
     let store = Arc::new(MemoryStore::new(clock.clone(), false));
     files::prepare(&store, &plugins, &subjects);
     files::seed(&store, &[], &readable, namespace)?;
@@ -45,7 +46,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
             let kind = store.learn(&object);
             let pass = files::call(store.clone(), &chosen.plugin, &kind, object, clock.now());
             if pass.failure.is_some() {
-                let (plugin, subject) = (chosen.plugin.name(), &pass.input.subject.key);
+                let plugin = chosen.plugin.name();
+                let subject = &pass.input.subject.key;
                 let why = pass.problems().join("; ");
                 tracing::error!("{}: plugin {plugin} failed on {subject}: {why}", input.origin);
                 failed = true;

@@ -15,13 +15,13 @@ use trimtab_load::{
 
 use super::args::{ClusterArgs, GlobalArgs, dns_label, ensure_local, loader};
 use super::output::{Exit, print};
-use crate::diff::{Candidate, DiffSummary, Preview, write_comparison, write_plans};
+use crate::diff::{Candidate, DiffSummary, Planner, write_comparison, write_plans};
 
 /// Show what the plugins would write next, on a cluster or on files. It writes nothing
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit status:
-  0  the preview is whole, with or without changes
+  0  the planner is whole, with or without changes
   1  a plugin would fail or a write be refused (with --candidate: newly so), subjects cannot be
      listed, or with --exit-code, something differs
   2  bad usage or input, or the cluster is out of reach
@@ -66,7 +66,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         Candidate::load(&loader, &provider, named(&loaded, name)?, file)
     };
     let candidates = args.candidate.iter().map(load).collect::<Result<Vec<_>>>()?;
-    let (namespace, now) = (args.namespace.clone(), Clock::stopped_at_or_now(args.now).now());
+    let namespace = args.namespace.clone();
+    let now = Clock::stopped_at_or_now(args.now).now();
 
     if !args.paths.is_empty() {
         let store = Arc::new(MemoryStore::new(Clock::stopped_at(now), false));
@@ -77,8 +78,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         let managed_fields = &|target: &ObjectRef| {
             Ok(store.object(&target.key()).map(|object| store.export(&object)).unwrap_or_default())
         };
-        let preview = Preview { store: store.clone(), managed_fields, namespace, now };
-        return args.show(&preview, &loaded, candidates);
+        let planner = Planner { store: store.clone(), managed_fields, namespace, now };
+        return args.show(&planner, &loaded, candidates);
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let options = trimtab_kube::StoreOptions {
@@ -89,17 +90,14 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let store = Arc::new(args.cluster.open(&runtime, options)?);
     let managed_fields =
         &|target: &ObjectRef| store.uncached(target).map(Option::unwrap_or_default);
-    args.show(
-        &Preview { store: store.clone(), managed_fields, namespace, now },
-        &loaded,
-        candidates,
-    )
+    let planner = Planner { store: store.clone(), managed_fields, namespace, now };
+    args.show(&planner, &loaded, candidates)
 }
 
 impl Args {
     fn show(
         &self,
-        preview: &Preview,
+        planner: &Planner,
         loaded: &[LoadedPlugin],
         candidates: Vec<Candidate>,
     ) -> Result<Exit> {
@@ -110,12 +108,12 @@ impl Args {
             for plugin in paused {
                 tracing::info!("plugin {} is paused, and left out", plugin.name());
             }
-            let plans: Vec<_> = running.iter().map(|plugin| preview.plans(plugin)).collect();
+            let plans: Vec<_> = running.iter().map(|plugin| planner.plans(plugin)).collect();
             print(|out| write_plans(out, &plans, self.brief))?;
             summaries.push(DiffSummary::of_plans(&plans));
         }
         for candidate in candidates {
-            let comparison = preview.compare(candidate);
+            let comparison = planner.compare(candidate);
             print(|out| write_comparison(out, &comparison, self.brief))?;
             summaries.push(DiffSummary::of_comparison(&comparison));
         }

@@ -89,7 +89,8 @@ where
         event.record(&mut fields);
         // What follows a line break is indented, so that it cannot pass for a line of its own.
         let message: Vec<_> = fields.message.lines().map(plain).collect();
-        let (level, rest) = (styled(style, level), styled(DIM, fields.rest));
+        let level = styled(style, level);
+        let rest = styled(DIM, fields.rest);
         writeln!(out, "{level}{}{}{rest}", plain(fields.about), message.join("\n  | "))
     }
 }

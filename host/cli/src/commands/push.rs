@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use trimtab_fetch::Reference;
 use trimtab_load::input;
+use trimtab_wasm::Interface;
 
 use super::args::wasm_host;
 use super::output::{Exit, print_data};
@@ -28,17 +29,11 @@ pub fn execute(Args { file, reference }: Args) -> Result<Exit> {
     let reference: Reference = reference.parse()?;
     let wasm = input::read_file(&file)?;
     let file_name = file.file_name().unwrap_or_default().to_string_lossy();
-    let pinned = (wasm_host()?.interface_of(&file_name, &wasm))
-        .and_then(|interface| {
-            trimtab_fetch::push(
-                &reference,
-                &file_name,
-                wasm,
-                &interface.imports,
-                &interface.exports,
-            )
-        })
-        .with_context(|| format!("cannot push {} to {reference}", file.display()))?;
+    let cannot = || format!("cannot push {} to {reference}", file.display());
+    let Interface { imports, exports } =
+        wasm_host()?.interface_of(&file_name, &wasm).with_context(cannot)?;
+    let pinned = trimtab_fetch::push(&reference, &file_name, wasm, &imports, &exports)
+        .with_context(cannot)?;
     print_data(|out| writeln!(out, "{pinned}"))?;
     Ok(Exit::Fine)
 }

@@ -43,7 +43,8 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    let (listen, tls) = (&args.listen, args.access.tls());
+    let listen = &args.listen;
+    let tls = args.access.tls();
     let access = args.access.at(listen)?.with_context(|| {
         format!(
             "anyone who reaches {listen} could call the plugins; give --token-file or --client-ca, \

@@ -15,7 +15,8 @@ use trimtab_wasm::Limits;
 use super::args::{GlobalArgs, loader};
 use super::output::{Exit, print, write_to};
 use crate::render::finding::write_finding;
-use crate::render::{BOLD, DIM, GREEN, RED, junit, plain, styled};
+use crate::render::junit::{self, JunitCase, JunitSuite};
+use crate::render::{BOLD, DIM, GREEN, RED, plain, styled};
 use crate::testing::faults::{self, FaultOptions, FaultResult};
 use crate::testing::{self, Case};
 
@@ -103,7 +104,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
             Some(anstream::adapter::strip_str(&failure).to_string()).filter(|f| !f.is_empty());
         let time = started.elapsed();
         let output = remarks.join("\n");
-        results.push(junit::Case { name, file: Some(file), line: None, time, failure, output });
+        results.push(JunitCase { name, file: Some(file), line: None, time, failure, output });
     }
     ensure!(
         !results.is_empty(),
@@ -116,7 +117,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if let Some(path) = &args.junit {
         let file =
             File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-        let suite = junit::Suite { name: "trimtab test".into(), cases: results };
+        let suite = JunitSuite { name: "trimtab test".into(), cases: results };
         write_to(file, |out| junit::write(out, &[suite]))?;
     }
     ensure!(unusable == 0, "{} could not be run", counted(unusable, "case"));

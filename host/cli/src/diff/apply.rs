@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use trimtab_contract::Object;
 
 /// `owners` has the live object's `metadata.managedFields`.
-pub fn predict_apply(live: &Object, wanted: &Object, manager: &str, owners: &Object) -> Object {
-    let entries = owners.items("/metadata/managedFields").iter();
+pub fn predict_apply(live: &Object, wanted: &Object, manager: &str, managed: &Object) -> Object {
+    let entries = managed.items("/metadata/managedFields").iter();
     let (own, others): (Vec<_>, Vec<_>) = entries.partition(|entry| {
         entry["manager"] == manager
             && entry["operation"] == "Apply"
@@ -17,17 +17,17 @@ pub fn predict_apply(live: &Object, wanted: &Object, manager: &str, owners: &Obj
     });
     let [own, others] =
         [own, others].map(|entries| entries.into_iter().filter_map(|e| e["fieldsV1"].as_object()));
-    applied(live, wanted, &Claims { own: own.collect(), others: others.collect() }).into()
+    applied(live, wanted, &FieldOwners { own: own.collect(), others: others.collect() }).into()
 }
 
 /// The field sets that reach one place in the object.
 #[derive(Default)]
-struct Claims<'a> {
+struct FieldOwners<'a> {
     own: Vec<&'a Map<String, Value>>,
     others: Vec<&'a Map<String, Value>>,
 }
 
-impl<'a> Claims<'a> {
+impl<'a> FieldOwners<'a> {
     fn within(&self, is_it: impl Fn(&str) -> bool) -> Self {
         let descend = |sets: &[&'a Map<String, Value>]| {
             let members = sets.iter().copied().flatten().filter(|(member, _)| is_it(member));
@@ -41,7 +41,7 @@ impl<'a> Claims<'a> {
     }
 
     fn on_item(&self, item: &Value) -> Self {
-        self.within(|member| names(member, item, false))
+        self.within(|member| identifies(member, item, false))
     }
 
     fn members(&self) -> impl Iterator<Item = &'a String> {
@@ -54,37 +54,37 @@ impl<'a> Claims<'a> {
     }
 }
 
-fn applied(live: &Value, wanted: &Value, claims: &Claims) -> Value {
-    let by_parts = claims.members().next().is_some();
+fn applied(live: &Value, wanted: &Value, owners: &FieldOwners) -> Value {
+    let by_parts = owners.members().next().is_some();
     match (live, wanted) {
         // A map that is ours with no members is replaced whole, as a selector is.
-        (_, Value::Object(fields)) if !fields.is_empty() && claims.is_ours_whole() && !by_parts => {
+        (_, Value::Object(fields)) if !fields.is_empty() && owners.is_ours_whole() && !by_parts => {
             wanted.clone()
         }
         (Value::Object(found), Value::Object(fields)) => {
             let rest = found.iter().filter(|(name, _)| !fields.contains_key(*name));
             let rest = rest.filter_map(|(name, value)| {
-                Some((name.clone(), left_of(value, &claims.on_field(name))?))
+                Some((name.clone(), remainder_of(value, &owners.on_field(name))?))
             });
             let sent = fields.iter().map(|(name, value)| {
-                (name.clone(), applied(&live[name], value, &claims.on_field(name)))
+                (name.clone(), applied(&live[name], value, &owners.on_field(name)))
             });
             Value::Object(rest.chain(sent).collect())
         }
         (Value::Array(found), Value::Array(items)) if by_parts => {
             let is_same = |found: &Value, item: &Value| {
-                claims
-                    .members()
-                    .any(|member| names(member, found, false) && names(member, item, true))
+                owners.members().any(|member| {
+                    identifies(member, found, false) && identifies(member, item, true)
+                })
             };
             let sent = items.iter().map(|item| match found.iter().find(|old| is_same(old, item)) {
-                Some(old) => applied(old, item, &claims.on_item(old)),
+                Some(old) => applied(old, item, &owners.on_item(old)),
                 None => item.clone(),
             });
             let mut merged: Vec<_> = sent.collect();
             for (position, old) in found.iter().enumerate() {
                 if items.iter().all(|item| !is_same(old, item))
-                    && let Some(left) = left_of(old, &claims.on_item(old))
+                    && let Some(left) = remainder_of(old, &owners.on_item(old))
                 {
                     merged.insert(position.min(merged.len()), left);
                 }
@@ -96,21 +96,21 @@ fn applied(live: &Value, wanted: &Value, claims: &Claims) -> Value {
 }
 
 /// What remains of a value that the apply no longer sends.
-fn left_of(live: &Value, claims: &Claims) -> Option<Value> {
+fn remainder_of(live: &Value, owners: &FieldOwners) -> Option<Value> {
     let nothing = match live {
-        _ if claims.own.is_empty() => return Some(live.clone()),
-        _ if claims.others.is_empty() && claims.is_ours_whole() => return None,
+        _ if owners.own.is_empty() => return Some(live.clone()),
+        _ if owners.others.is_empty() && owners.is_ours_whole() => return None,
         Value::Object(_) => Value::Object(Map::new()),
-        Value::Array(_) if claims.members().next().is_some() => Value::Array(Vec::new()),
+        Value::Array(_) if owners.members().next().is_some() => Value::Array(Vec::new()),
         _ => return Some(live.clone()),
     };
-    Some(applied(live, &nothing, claims))
-        .filter(|left| *left != nothing || !claims.others.is_empty())
+    Some(applied(live, &nothing, owners))
+        .filter(|left| *left != nothing || !owners.others.is_empty())
 }
 
 /// Whether a member of a field set stands for this item of a list. An item that is yet to be sent
 /// may lack a key that has a default, as a port lacks its protocol.
-fn names(member: &str, item: &Value, may_lack_keys: bool) -> bool {
+fn identifies(member: &str, item: &Value, may_lack_keys: bool) -> bool {
     let parsed = |json| serde_json::from_str::<Value>(json).unwrap_or_default();
     match member.split_once(':') {
         Some(("k", keys)) => parsed(keys).as_object().is_some_and(|keys| {

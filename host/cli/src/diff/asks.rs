@@ -21,7 +21,8 @@ pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
     }
     for entry in &manifest.admits {
         let how = if entry.mutates { "admit and change" } else { "admit" };
-        let (operations, labels) = (entry.operations.join(", "), labelled(&entry.selector));
+        let operations = entry.operations.join(", ");
+        let labels = labelled(&entry.selector);
         let resources = entry.resources.iter().map(|name| GroupKind::new(&entry.group, name));
         lines.extend(resources.map(|resource| format!("{how} {operations} of {resource}{labels}")));
     }

@@ -10,8 +10,8 @@ use trimtab_core::grants::Approval;
 use trimtab_core::store::CachedObject;
 use trimtab_load::{FileProvider, LoadedPlugin, Loader};
 
-use super::plan::Change;
-use super::{Plan, Preview, THREADS};
+use super::plan::{Plan, PlannedChange};
+use super::planner::{Planner, THREADS};
 
 pub struct Candidate {
     pub current: LoadedPlugin,
@@ -25,13 +25,13 @@ pub struct Comparison {
     /// Of either version.
     pub subjects: usize,
     /// The subjects on which the two differ.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<SubjectDifference>,
     pub unlisted: BTreeSet<String>,
 }
 
 /// A version that does not take the object as a subject has no plan. Changes that both would make
 /// are in neither plan.
-pub struct Difference {
+pub struct SubjectDifference {
     pub subject: ObjectKey,
     pub current: Option<Plan>,
     pub new: Option<Plan>,
@@ -61,7 +61,7 @@ impl Candidate {
     }
 }
 
-impl Preview<'_> {
+impl Planner<'_> {
     /// The two passes over a subject run back to back, so that they see nearly the same cluster.
     pub fn compare(&self, candidate: Candidate) -> Comparison {
         let versions =
@@ -72,7 +72,7 @@ impl Preview<'_> {
             let [current, new] = versions.each_ref().map(|(plugin, (subjects, _))| {
                 subjects.get(key).map(|subject| self.plan(plugin, subject))
             });
-            Difference::between(ObjectKey::clone(key), current, new)
+            SubjectDifference::between(ObjectKey::clone(key), current, new)
         });
         let differences = THREADS.install(|| differences.flatten().collect());
         let subjects = keys.len();
@@ -81,7 +81,7 @@ impl Preview<'_> {
     }
 }
 
-impl Difference {
+impl SubjectDifference {
     fn between(
         subject: ObjectKey,
         mut current: Option<Plan>,
@@ -90,8 +90,8 @@ impl Difference {
         if let (Some(current), Some(new)) = (&mut current, &mut new) {
             current.changes.retain(|key, ours| {
                 let result =
-                    |change: &Change| change.after.as_deref().map(CachedObject::comparable);
-                let is_same = |theirs: &Change| result(ours) == result(theirs);
+                    |change: &PlannedChange| change.after.as_deref().map(CachedObject::comparable);
+                let is_same = |theirs: &PlannedChange| result(ours) == result(theirs);
                 let both_do_it = new.changes.get(key).is_some_and(is_same);
                 if both_do_it {
                     new.changes.remove(key);

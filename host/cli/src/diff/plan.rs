@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trimtab_contract::{Object, ObjectKey, patch};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{Object, ObjectKey, ObjectRef, patch};
 use trimtab_core::engine::{Pass, WriteRecord, merge_patched};
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::{CachedObject, field_manager};
 
-use super::{ManagedFields, apply};
+use super::apply;
+
+/// An object's `metadata.managedFields`, which stores do not keep with it, in an object.
+pub type ManagedFieldsLookup<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
 
 #[derive(Default)]
 pub struct Plan {
-    pub changes: BTreeMap<ObjectKey, Change>,
+    pub changes: BTreeMap<ObjectKey, PlannedChange>,
     pub problems: Vec<Masked<String>>,
     /// To mask wherever the changes are shown.
     pub secrets: Secrets,
@@ -20,7 +24,7 @@ pub struct Plan {
 
 /// Kept as text, since a fleet's worth of them is held until all can be sorted.
 #[derive(Clone)]
-pub struct Change {
+pub struct PlannedChange {
     pub before: Option<Arc<CachedObject>>,
     pub after: Option<Arc<CachedObject>>,
 }
@@ -34,11 +38,11 @@ pub enum Effect {
 }
 
 impl Plan {
-    pub(super) fn of(pass: &Pass, managed_fields: ManagedFields) -> Self {
+    pub(super) fn of(pass: &Pass, managed_fields: ManagedFieldsLookup) -> Self {
         let mut plan = Self { problems: pass.problems(), ..Self::default() };
         for written in &pass.writes {
             let untouched =
-                || Change { before: written.before.clone(), after: written.before.clone() };
+                || PlannedChange { before: written.before.clone(), after: written.before.clone() };
             let change = plan.changes.entry(written.target.key()).or_insert_with(untouched);
             let WriteRecord { before, after, applied, target, .. } = written;
             let predicted = match (&change.after, before, after, applied) {
@@ -72,7 +76,7 @@ impl Plan {
     }
 }
 
-impl Change {
+impl PlannedChange {
     pub fn effect(&self) -> Effect {
         match (&self.before, &self.after) {
             (_, None) => Effect::Delete,

@@ -13,9 +13,9 @@ use trimtab_core::text::counted;
 use trimtab_load::LoadedPlugin;
 
 use super::asks::asks;
-use super::candidate::{Candidate, Difference};
-use super::plan::Effect;
-use super::{Comparison, Plan, Plans};
+use super::candidate::{Candidate, Comparison, SubjectDifference};
+use super::plan::{Effect, Plan};
+use super::planner::Plans;
 use crate::render::diff::write_diff;
 use crate::render::{BOLD, DIM, GREEN, RED, YELLOW, styled};
 
@@ -28,21 +28,21 @@ pub struct DiffSummary {
 
 /// One thing to tell, in the order in which they are told.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Finding {
+enum Category {
     Delete,
     Failure,
     Create,
     Update,
     /// Only the current version would do it.
-    Spared(Effect),
-    Otherwise,
-    Mended,
-    Gained,
-    Lost,
+    NoLonger(Effect),
+    WrittenOtherwise,
+    NoLongerFails,
+    SubjectGained,
+    SubjectLost,
 }
 
-struct Entry<'a> {
-    finding: Finding,
+struct ReportEntry<'a> {
+    category: Category,
     text: String,
     diff: Option<Diff<'a>>,
 }
@@ -53,7 +53,7 @@ struct Diff<'a> {
     secrets: &'a Secrets,
 }
 
-impl From<Effect> for Finding {
+impl From<Effect> for Category {
     fn from(effect: Effect) -> Self {
         match effect {
             Effect::Delete => Self::Delete,
@@ -63,7 +63,7 @@ impl From<Effect> for Finding {
     }
 }
 
-impl Finding {
+impl Category {
     /// Its word before an object, and its noun and adjective in the summary.
     fn words(self) -> (Style, &'static str, &'static str, &'static str) {
         match self {
@@ -71,18 +71,18 @@ impl Finding {
             Self::Failure => (RED, "fail", "failure", ""),
             Self::Create => (GREEN, "create", "creation", ""),
             Self::Update => (YELLOW, "update", "update", ""),
-            Self::Spared(Effect::Delete) => (YELLOW, "no longer delete", "deletion", " fewer"),
-            Self::Spared(Effect::Create) => (YELLOW, "no longer create", "creation", " fewer"),
-            Self::Spared(Effect::Update) => (YELLOW, "no longer update", "update", " fewer"),
-            Self::Otherwise => (YELLOW, "write otherwise", "object", " written otherwise"),
-            Self::Mended => (GREEN, "no longer fail", "failure", " fewer"),
-            Self::Gained => (YELLOW, "take on", "subject", " taken on"),
-            Self::Lost => (YELLOW, "give up", "subject", " given up"),
+            Self::NoLonger(Effect::Delete) => (YELLOW, "no longer delete", "deletion", " fewer"),
+            Self::NoLonger(Effect::Create) => (YELLOW, "no longer create", "creation", " fewer"),
+            Self::NoLonger(Effect::Update) => (YELLOW, "no longer update", "update", " fewer"),
+            Self::WrittenOtherwise => (YELLOW, "write otherwise", "object", " written otherwise"),
+            Self::NoLongerFails => (GREEN, "no longer fail", "failure", " fewer"),
+            Self::SubjectGained => (YELLOW, "take on", "subject", " taken on"),
+            Self::SubjectLost => (YELLOW, "give up", "subject", " given up"),
         }
     }
 
-    fn says(self, text: String) -> Entry<'static> {
-        Entry { finding: self, text, diff: None }
+    fn entry(self, text: String) -> ReportEntry<'static> {
+        ReportEntry { category: self, text, diff: None }
     }
 }
 
@@ -95,8 +95,12 @@ pub fn write_plans(out: &mut dyn Write, all: &[Plans], brief: bool) -> io::Resul
     writeln!(out, "{}", styled(BOLD, format!("{}: {found}", counted(subjects, "subject"))))
 }
 
-pub fn write_comparison(out: &mut dyn Write, of: &Comparison, brief: bool) -> io::Result<()> {
-    let Candidate { current, new, .. } = &of.candidate;
+pub fn write_comparison(
+    out: &mut dyn Write,
+    comparison: &Comparison,
+    brief: bool,
+) -> io::Result<()> {
+    let Candidate { current, new, .. } = &comparison.candidate;
     let [was, is] = [current, new].map(|LoadedPlugin { plugin, guest, .. }| {
         let digest = guest.digest();
         let hex = digest.rsplit(':').next().unwrap_or_default();
@@ -104,11 +108,11 @@ pub fn write_comparison(out: &mut dyn Write, of: &Comparison, brief: bool) -> io
     });
     let title = format!("plugin {}: {is} in place of {was}", current.plugin.name());
     writeln!(out, "{}\n", styled(BOLD, title))?;
-    let mut found = vec![write_entries(out, &mut entries_of_comparison(of), brief)?];
+    let mut found = vec![write_entries(out, &mut entries_of_comparison(comparison), brief)?];
 
     let [before, after] = [current, new].map(|it| asks(&it.plugin.manifest));
-    let (more, fewer): (Vec<_>, Vec<_>) =
-        (after.difference(&before).collect(), before.difference(&after).collect());
+    let more: Vec<_> = after.difference(&before).collect();
+    let fewer: Vec<_> = before.difference(&after).collect();
     for (style, words, lines, change) in
         [(YELLOW, "ask to", &more, "more"), (GREEN, "no longer ask to", &fewer, "fewer")]
     {
@@ -122,7 +126,8 @@ pub fn write_comparison(out: &mut dyn Write, of: &Comparison, brief: bool) -> io
     }
     found.retain(|part| !part.is_empty());
     let found = if found.is_empty() { "no differences".to_owned() } else { found.join(", ") };
-    let (differing, subjects) = (of.differences.len(), counted(of.subjects, "subject"));
+    let differing = comparison.differences.len();
+    let subjects = counted(comparison.subjects, "subject");
     writeln!(out, "{}", styled(BOLD, format!("{differing} of {subjects} affected: {found}")))
 }
 
@@ -142,22 +147,22 @@ impl DiffSummary {
         }
     }
 
-    fn of(entries: &[Entry]) -> Self {
-        let failed = entries.iter().any(|entry| entry.finding == Finding::Failure);
+    fn of(entries: &[ReportEntry]) -> Self {
+        let failed = entries.iter().any(|entry| entry.category == Category::Failure);
         Self { differs: !entries.is_empty(), failed }
     }
 }
 
-fn entries_of_plans(all: &[Plans]) -> Vec<Entry<'_>> {
+fn entries_of_plans(all: &[Plans]) -> Vec<ReportEntry<'_>> {
     let mut entries = Vec::new();
     for Plans { plugin, by_subject, unlisted } in all {
         let by = label(plugin);
-        entries.extend(unlisted.iter().map(|why| Finding::Failure.says(format!("{by}: {why}"))));
+        entries.extend(unlisted.iter().map(|why| Category::Failure.entry(format!("{by}: {why}"))));
         for (subject, Plan { changes, problems, secrets }) in by_subject {
-            let failure = |why| Finding::Failure.says(format!("{subject} ({by}): {why}"));
+            let failure = |why| Category::Failure.entry(format!("{subject} ({by}): {why}"));
             entries.extend(problems.iter().map(failure));
-            entries.extend(changes.iter().map(|(key, change)| Entry {
-                finding: change.effect().into(),
+            entries.extend(changes.iter().map(|(key, change)| ReportEntry {
+                category: change.effect().into(),
                 text: format!("{key} ({by}{})", on_behalf(", ", key, subject)),
                 diff: Some(Diff {
                     key,
@@ -170,10 +175,10 @@ fn entries_of_plans(all: &[Plans]) -> Vec<Entry<'_>> {
     entries
 }
 
-fn entries_of_comparison(comparison: &Comparison) -> Vec<Entry<'_>> {
+fn entries_of_comparison(comparison: &Comparison) -> Vec<ReportEntry<'_>> {
     let unapproved = comparison.candidate.unapproved.iter().map(|why| format!("to load: {why}"));
     let whole = unapproved.chain(comparison.unlisted.iter().cloned());
-    let mut entries: Vec<_> = whole.map(|why| Finding::Failure.says(why)).collect();
+    let mut entries: Vec<_> = whole.map(|why| Category::Failure.entry(why)).collect();
     for difference in &comparison.differences {
         add_failures(&mut entries, difference);
         add_changes(&mut entries, difference);
@@ -181,24 +186,27 @@ fn entries_of_comparison(comparison: &Comparison) -> Vec<Entry<'_>> {
     entries
 }
 
-fn add_failures(entries: &mut Vec<Entry>, Difference { subject, current, new }: &Difference) {
+fn add_failures(
+    entries: &mut Vec<ReportEntry>,
+    SubjectDifference { subject, current, new }: &SubjectDifference,
+) {
     match (current, new) {
-        (None, _) => entries.push(Finding::Gained.says(subject.to_string())),
-        (_, None) => entries.push(Finding::Lost.says(subject.to_string())),
+        (None, _) => entries.push(Category::SubjectGained.entry(subject.to_string())),
+        (_, None) => entries.push(Category::SubjectLost.entry(subject.to_string())),
         _ => {}
     }
     let [before, after] = [current, new].map(|plan| plan.as_ref().map_or(&[][..], |p| &p.problems));
-    for (finding, these, those) in
-        [(Finding::Failure, after, before), (Finding::Mended, before, after)]
+    for (category, these, those) in
+        [(Category::Failure, after, before), (Category::NoLongerFails, before, after)]
     {
         let only_here = these.iter().filter(|why| !those.contains(why));
-        entries.extend(only_here.map(|why| finding.says(format!("{subject}: {why}"))));
+        entries.extend(only_here.map(|why| category.entry(format!("{subject}: {why}"))));
     }
 }
 
 /// Each diff goes from what the current version would leave to what the candidate would.
-fn add_changes<'a>(entries: &mut Vec<Entry<'a>>, difference: &'a Difference) {
-    let Difference { subject, current, new } = difference;
+fn add_changes<'a>(entries: &mut Vec<ReportEntry<'a>>, difference: &'a SubjectDifference) {
+    let SubjectDifference { subject, current, new } = difference;
     let Some(Plan { secrets, .. }) = new.as_ref().or(current.as_ref()) else { return };
     let mut pairs = BTreeMap::<_, [Option<_>; 2]>::new();
     for (side, plan) in [current, new].into_iter().enumerate() {
@@ -207,19 +215,19 @@ fn add_changes<'a>(entries: &mut Vec<Entry<'a>>, difference: &'a Difference) {
         }
     }
     for (key, pair) in pairs {
-        let (finding, from, to) = match pair {
+        let (category, from, to) = match pair {
             [None, Some(new)] => (new.effect().into(), &new.before, &new.after),
-            [Some(old), None] => (Finding::Spared(old.effect()), &old.after, &old.before),
+            [Some(old), None] => (Category::NoLonger(old.effect()), &old.after, &old.before),
             [Some(old), Some(new)] => match (old.effect(), new.effect()) {
-                (_, Effect::Delete) => (Finding::Delete, &old.after, &new.after),
-                (Effect::Delete, _) => (Finding::Spared(Effect::Delete), &old.after, &new.after),
-                _ => (Finding::Otherwise, &old.after, &new.after),
+                (_, Effect::Delete) => (Category::Delete, &old.after, &new.after),
+                (Effect::Delete, _) => (Category::NoLonger(Effect::Delete), &old.after, &new.after),
+                _ => (Category::WrittenOtherwise, &old.after, &new.after),
             },
             [None, None] => continue,
         };
         let diff = Diff { key, sides: [from.as_ref(), to.as_ref()], secrets };
         let text = format!("{key}{}", on_behalf(" ", key, subject));
-        entries.push(Entry { finding, text, diff: Some(diff) });
+        entries.push(ReportEntry { category, text, diff: Some(diff) });
     }
 }
 
@@ -233,14 +241,18 @@ fn on_behalf(separator: &str, key: &ObjectKey, subject: &ObjectKey) -> String {
 }
 
 /// Returns their counts, in words.
-fn write_entries(out: &mut dyn Write, entries: &mut [Entry], brief: bool) -> io::Result<String> {
-    entries.sort_by_key(|entry| entry.finding);
+fn write_entries(
+    out: &mut dyn Write,
+    entries: &mut [ReportEntry],
+    brief: bool,
+) -> io::Result<String> {
+    entries.sort_by_key(|entry| entry.category);
     let mut counts = Vec::new();
-    for alike in entries.chunk_by(|a, b| a.finding == b.finding) {
-        let (style, verb, noun, adjective) = alike[0].finding.words();
+    for alike in entries.chunk_by(|a, b| a.category == b.category) {
+        let (style, verb, noun, adjective) = alike[0].category.words();
         counts.push(counted(alike.len(), noun) + adjective);
         let mut ends_in_blank = false;
-        for Entry { text, diff, .. } in alike {
+        for ReportEntry { text, diff, .. } in alike {
             write_line(out, style, verb, text)?;
             if let Some(Diff { key, sides, secrets }) = diff.as_ref().filter(|_| !brief) {
                 let [before, after] =

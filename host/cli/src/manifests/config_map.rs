@@ -23,7 +23,7 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-struct Files {
+struct ConfigMapFiles {
     documents: BTreeMap<String, String>,
     components: BTreeMap<String, Vec<u8>>,
 }
@@ -36,7 +36,7 @@ pub fn config_map(
     let written = config_file.map(input::read_settings::<Value>).transpose()?;
     let mut config = Object::from(written.unwrap_or_else(|| json!({})));
     config.remove("/pluginDirs");
-    let mut files = Files::default();
+    let mut files = ConfigMapFiles::default();
     for loaded in loaded {
         files.pack(loaded, &mut config)?;
     }
@@ -54,7 +54,7 @@ pub fn config_map(
     Ok(object)
 }
 
-impl Files {
+impl ConfigMapFiles {
     /// Takes in one plugin's files, and points its entry at them.
     fn pack(&mut self, loaded: &LoadedPlugin, config: &mut Object) -> Result<()> {
         let name = loaded.plugin.name();

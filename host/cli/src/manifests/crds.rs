@@ -12,7 +12,8 @@ pub fn crds(plugins: &[Arc<Plugin>], skipped: &[String]) -> Result<Vec<Object>> 
     let mut by_name = BTreeMap::<&str, (&str, &Object)>::new();
     for plugin in plugins {
         for crd in &plugin.manifest.crds {
-            let (name, plugin) = (crd.name(), plugin.name());
+            let name = crd.name();
+            let plugin = plugin.name();
             // Whatever is printed gets applied with an administrator's rights.
             ensure!(
                 crd.is("apiextensions.k8s.io", "CustomResourceDefinition") && !name.is_empty(),

@@ -30,7 +30,8 @@ pub struct Webhooks {
 
 /// A file of PEM certificates as a `caBundle`.
 pub fn read_ca_bundle(path: &Path) -> Result<String> {
-    let (name, pem) = (path.display(), input::read_file(path)?);
+    let name = path.display();
+    let pem = input::read_file(path)?;
     let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem).collect();
     (certificates.ok().filter(|found| !found.is_empty()))
         .with_context(|| format!("{name}: it holds no PEM certificate"))?;

@@ -7,7 +7,7 @@ use trimtab_contract::admission::{Severity, Violation};
 use trimtab_core::files::CheckResult;
 use trimtab_core::text::counted;
 
-use super::junit::{self, Case, Suite};
+use super::junit::{self, JunitCase, JunitSuite};
 use super::{DIM, RED, YELLOW, plain, styled};
 
 pub fn write_text(out: &mut dyn Write, checked: &[CheckResult]) -> io::Result<()> {
@@ -25,7 +25,8 @@ pub fn write_text(out: &mut dyn Write, checked: &[CheckResult]) -> io::Result<()
     let denied = checked.iter().filter(|object| object.is_denied()).count();
     let violations = checked.iter().flat_map(|object| &object.violations);
     let warnings = violations.filter(|(_, it)| it.severity == Severity::Warn).count();
-    let (objects, warnings) = (counted(checked.len(), "object"), counted(warnings, "warning"));
+    let objects = counted(checked.len(), "object");
+    let warnings = counted(warnings, "warning");
     writeln!(out, "{objects} checked: {denied} denied, {warnings}")
 }
 
@@ -50,23 +51,23 @@ pub fn write_junit(out: &mut dyn Write, checked: &[CheckResult]) -> io::Result<(
     junit::write(out, &suites(checked))
 }
 
-fn suites(checked: &[CheckResult]) -> Vec<Suite> {
+fn suites(checked: &[CheckResult]) -> Vec<JunitSuite> {
     let case = |object: &CheckResult| {
         let lines = |denials: bool| {
             let all = object.violations.iter().map(|(_, violation)| violation);
             let chosen = all.filter(|it| (it.severity == Severity::Deny) == denials);
             chosen.map(ToString::to_string).collect::<Vec<_>>().join("\n")
         };
-        Case {
+        JunitCase {
             name: object.reference.to_string(),
             file: Some(object.origin.file.to_string()),
             line: Some(object.origin.line),
             failure: object.is_denied().then(|| lines(true)),
             output: lines(false),
-            ..Case::default()
+            ..JunitCase::default()
         }
     };
-    let suite = |file: &[CheckResult]| Suite {
+    let suite = |file: &[CheckResult]| JunitSuite {
         name: file[0].origin.file.to_string(),
         cases: file.iter().map(case).collect(),
     };

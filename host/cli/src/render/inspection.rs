@@ -24,27 +24,27 @@ pub struct Inspection<'a> {
     limits: Limits,
     imports: &'a [String],
     manifest: &'a Manifest,
-    grants: Decision,
+    grants: GrantDecision,
 }
 
 #[derive(Serialize)]
-struct Decision {
-    asked: Rights,
+struct GrantDecision {
+    asked: ListedPermits,
     /// Absent if it would not start.
-    given: Option<Rights>,
+    given: Option<ListedPermits>,
     refusal: Option<String>,
 }
 
 #[derive(PartialEq, Serialize)]
-struct Rights {
-    reads: Vec<Right>,
-    writes: Vec<Right>,
+struct ListedPermits {
+    reads: Vec<ListedPermit>,
+    writes: Vec<ListedPermit>,
 }
 
 /// A permit in the notation of a manifest.
 #[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Right {
+struct ListedPermit {
     #[serde(flatten)]
     grant: Grant,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -60,8 +60,9 @@ impl<'a> Inspection<'a> {
     pub fn of(
         ConfiguredPlugin { guest, manifest, pinned_source, spec, .. }: &'a ConfiguredPlugin,
     ) -> Result<Self> {
-        let rights = |approval| Grants::new(manifest, approval).map(|grants| Rights::of(&grants));
-        let given = rights(&spec.grants);
+        let permits =
+            |approval| Grants::new(manifest, approval).map(|grants| ListedPermits::of(&grants));
+        let given = permits(&spec.grants);
         Ok(Self {
             source: pinned_source.to_string(),
             digest: guest.digest(),
@@ -70,8 +71,8 @@ impl<'a> Inspection<'a> {
             limits: guest.limits(),
             imports: guest.imports(),
             manifest,
-            grants: Decision {
-                asked: rights(&Approval::Requested)?,
+            grants: GrantDecision {
+                asked: permits(&Approval::Requested)?,
                 refusal: given.as_ref().err().map(|error| format!("{error:#}")),
                 given: given.ok(),
             },
@@ -79,7 +80,7 @@ impl<'a> Inspection<'a> {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Self { manifest, grants: Decision { asked, given, refusal }, .. } = self;
+        let Self { manifest, grants: GrantDecision { asked, given, refusal }, .. } = self;
         let Limits { time, memory, output, reads, log } = self.limits;
         let time = format_duration(time);
         let limits =
@@ -117,27 +118,31 @@ impl<'a> Inspection<'a> {
     }
 }
 
-impl Rights {
+impl ListedPermits {
     fn of(grants: &Grants) -> Self {
-        let list = |permits: &[Permit]| permits.iter().map(Right::of).collect();
+        let list = |permits: &[Permit]| permits.iter().map(ListedPermit::of).collect();
         Self { reads: list(&grants.reads), writes: list(&grants.writes) }
     }
 
     fn lines(&self) -> Vec<String> {
-        let lines: Vec<_> = self.reads.iter().chain(&self.writes).map(Right::line).collect();
+        let lines: Vec<_> = self.reads.iter().chain(&self.writes).map(ListedPermit::line).collect();
         if lines.is_empty() { vec!["nothing but what it is called for".into()] } else { lines }
     }
 }
 
-impl Right {
+impl ListedPermit {
     fn of(Permit { grant, confined, subject_only, reveals_secrets }: &Permit) -> Self {
         let subject_namespace_only = *confined && !grant.namespaces.is_empty();
         let mut grant = grant.clone();
         if !grant.verbs.is_empty() && !confined && grant.namespaces.is_empty() {
             grant.namespaces.push(ANY.into());
         }
-        let (subject_only, reveals_secrets) = (*subject_only, *reveals_secrets);
-        Self { grant, subject_only, subject_namespace_only, reveals_secrets }
+        Self {
+            grant,
+            subject_only: *subject_only,
+            subject_namespace_only,
+            reveals_secrets: *reveals_secrets,
+        }
     }
 
     fn line(&self) -> String {
@@ -185,7 +190,8 @@ fn subjects(entry: &Subjects) -> String {
 }
 
 fn admits(Admits { group, resources, operations, selector, mutates, .. }: &Admits) -> String {
-    let (operations, resources) = (operations.join("/"), resources.join(" "));
+    let operations = operations.join("/");
+    let resources = resources.join(" ");
     clauses([
         Some(format!("{operations} {resources}{}", scope_words(&[], &[], selector))),
         (!group.is_empty()).then(|| format!("in group {group}")),

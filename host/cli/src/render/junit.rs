@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 #[derive(Clone, Debug, Default)]
-pub struct Suite {
+pub struct JunitSuite {
     pub name: String,
-    pub cases: Vec<Case>,
+    pub cases: Vec<JunitCase>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Case {
+pub struct JunitCase {
     pub name: String,
     pub file: Option<String>,
     pub line: Option<usize>,
@@ -21,10 +21,10 @@ pub struct Case {
     pub output: String,
 }
 
-pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, suites: &[JunitSuite]) -> io::Result<()> {
     writeln!(out, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
     writeln!(out, "<testsuites {}>", totals(suites.iter().flat_map(|suite| &suite.cases)))?;
-    for Suite { name, cases } in suites {
+    for JunitSuite { name, cases } in suites {
         let name = attribute(name);
         writeln!(out, r#"  <testsuite name="{name}" {}>"#, totals(cases.iter()))?;
         cases.iter().try_for_each(|case| write_case(out, &name, case))?;
@@ -33,14 +33,15 @@ pub fn write(out: &mut dyn Write, suites: &[Suite]) -> io::Result<()> {
     writeln!(out, "</testsuites>")
 }
 
-fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
+fn totals<'a>(cases: impl Iterator<Item = &'a JunitCase> + Clone) -> String {
     let failures = cases.clone().filter(|case| case.failure.is_some()).count();
     let time = cases.clone().map(|case| case.time).sum::<Duration>().as_secs_f64();
     format!(r#"tests="{}" failures="{failures}" time="{time:.3}""#, cases.count())
 }
 
-fn write_case(out: &mut dyn Write, escaped_suite: &str, case: &Case) -> io::Result<()> {
-    let (name, time) = (attribute(&case.name), case.time.as_secs_f64());
+fn write_case(out: &mut dyn Write, escaped_suite: &str, case: &JunitCase) -> io::Result<()> {
+    let name = attribute(&case.name);
+    let time = case.time.as_secs_f64();
     write!(out, r#"    <testcase classname="{escaped_suite}" name="{name}" time="{time:.3}""#)?;
     case.file.iter().try_for_each(|file| write!(out, r#" file="{}""#, attribute(file)))?;
     case.line.iter().try_for_each(|line| write!(out, r#" line="{line}""#))?;
@@ -86,21 +87,25 @@ mod tests {
     #[test]
     fn text_can_neither_forge_markup_nor_break_the_document() {
         let hostile = "\"/><testcase name='x'/>]]>&\0\x1b\u{ffff}\nsecond";
-        let case = Case {
+        let case = JunitCase {
             name: hostile.into(),
             file: Some(hostile.into()),
             failure: Some(hostile.into()),
             output: hostile.into(),
-            ..Case::default()
+            ..JunitCase::default()
         };
         let mut xml = Vec::new();
-        write(&mut xml, &[Suite { name: hostile.into(), cases: vec![case, Case::default()] }])
-            .unwrap();
+        write(
+            &mut xml,
+            &[JunitSuite { name: hostile.into(), cases: vec![case, JunitCase::default()] }],
+        )
+        .unwrap();
         let xml = String::from_utf8(xml).unwrap();
         assert!(!xml.contains(['\0', '\x1b', '\u{ffff}']), "{xml}");
         assert!(xml.contains(r#"<testsuites tests="2" failures="1""#), "{xml}");
 
-        let (mut reader, mut elements) = (quick_xml::Reader::from_str(&xml), Vec::new());
+        let mut reader = quick_xml::Reader::from_str(&xml);
+        let mut elements = Vec::new();
         loop {
             match reader.read_event().unwrap() {
                 Event::Start(tag) | Event::Empty(tag) => {

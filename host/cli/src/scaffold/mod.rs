@@ -15,7 +15,7 @@ use trimtab_load::ensure_not_reserved;
 use crate::builtins::BUILT_INS;
 
 /// A path and its content.
-type File = (&'static str, &'static str);
+type EmbeddedFile = (&'static str, &'static str);
 
 macro_rules! from_repository {
     ($path:literal) => {
@@ -23,15 +23,15 @@ macro_rules! from_repository {
     };
 }
 
-const CONTRACT: &[File] = &[
+const CONTRACT: &[EmbeddedFile] = &[
     from_repository!("LICENSE"),
     from_repository!("wit/plugin.wit"),
     from_repository!("wit/manifest.schema.json"),
 ];
-const RUST_SDK: &[File] = include!(concat!(env!("OUT_DIR"), "/rust_sdk.rs"));
-const WORKSPACE: File = from_repository!("Cargo.toml");
+const RUST_SDK: &[EmbeddedFile] = include!(concat!(env!("OUT_DIR"), "/rust_sdk.rs"));
+const WORKSPACE: EmbeddedFile = from_repository!("Cargo.toml");
 
-const RUST_TOOLS: &[File] = &[
+const RUST_TOOLS: &[EmbeddedFile] = &[
     from_repository!("scripts/common.sh"),
     from_repository!("scripts/with-rust"),
     from_repository!(".cargo/config.toml"),
@@ -39,25 +39,26 @@ const RUST_TOOLS: &[File] = &[
     // The first build drops what the plugin does not use, and keeps the versions of the rest.
     from_repository!("Cargo.lock"),
 ];
-const PYTHON_TOOLS: &[File] = &[
+const PYTHON_TOOLS: &[EmbeddedFile] = &[
     from_repository!("scripts/common.sh"),
     from_repository!("scripts/with-python"),
     from_repository!("ruff.toml"),
 ];
-const REQUIREMENTS: File = from_repository!("scripts/requirements.txt");
+const REQUIREMENTS: EmbeddedFile = from_repository!("scripts/requirements.txt");
 
-const TEMPLATES: &[File] = &[
+const TEMPLATES: &[EmbeddedFile] = &[
     (".gitignore", include_str!("templates/gitignore")),
     ("Makefile", include_str!("templates/Makefile")),
     ("README.md", include_str!("templates/README.md")),
     ("trimtab.yaml", include_str!("templates/trimtab.yaml")),
     ("cases/budget.yaml", include_str!("templates/budget.yaml")),
 ];
-const RUST_TEMPLATES: &[File] = &[
+const RUST_TEMPLATES: &[EmbeddedFile] = &[
     ("Cargo.toml", include_str!("templates/rust/Cargo.toml.in")),
     ("src/lib.rs", include_str!("templates/rust/lib.rs")),
 ];
-const PYTHON_TEMPLATES: &[File] = &[("src/app.py", include_str!("templates/python/app.py"))];
+const PYTHON_TEMPLATES: &[EmbeddedFile] =
+    &[("src/app.py", include_str!("templates/python/app.py"))];
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {

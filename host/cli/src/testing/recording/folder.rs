@@ -79,7 +79,8 @@ mod tests {
             let mut folder = Folder::open(root.path(), 25).unwrap();
             folder.add(Time::from_unix_ms(ms), "../a b", "0123456789").unwrap()
         };
-        let (edited, oldest) = (add(1), add(2));
+        let edited = add(1);
+        let oldest = add(2);
         fs::write(&edited, "mine now").unwrap();
         let kept = [foreign, edited, add(3), add(4)];
         assert!(kept.iter().all(|file| file.exists()) && !oldest.exists());
