@@ -9,10 +9,10 @@ const PLUGINS: [&str; 5] = ["app-discovery", "app-state", "bundle", "conditions"
 const REPOSITORY: &str = "../..";
 const TARGET: &str = "wasm32-unknown-unknown";
 
-/// For packagers: a folder of components that were built beforehand, to embed as they are.
+/// With this variable, packagers name a folder of prebuilt components to embed as they are.
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 
-/// Relative to the repository.
+/// The SDK's files and folders, relative to the repository.
 const RUST_SDK: [&str; 4] =
     ["libs/contract/Cargo.toml", "libs/contract/src", "plugins/sdk/Cargo.toml", "plugins/sdk/src"];
 
@@ -60,7 +60,7 @@ fn compile(out: &Path) -> PathBuf {
     // The outer cargo holds the lock on its own folder. This one is beside it, above
     // `PROFILE/build/PACKAGE/out`, so that every profile and clippy share one build.
     let target_dir = out.ancestors().nth(4).unwrap_or(out).join("plugins");
-    // One at a time and as a cdylib alone: cargo skips link-time optimisation beside an rlib.
+    // Each is built alone and only as a cdylib: cargo skips link-time optimisation beside an rlib.
     for plugin in PLUGINS {
         let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
         cargo.current_dir(REPOSITORY).args([
@@ -83,7 +83,8 @@ fn compile(out: &Path) -> PathBuf {
     target_dir.join(TARGET).join("plugin")
 }
 
-/// Tests and cases are left out, so that editing one does not compile the host again.
+/// Tells cargo which sources to watch. Tests and cases are left out, so that editing one does not
+/// compile the host again.
 fn watch_sources() -> io::Result<()> {
     let repository = Path::new(REPOSITORY);
     let mut inputs = ["wit", "Cargo.toml", "Cargo.lock"].map(|it| repository.join(it)).to_vec();

@@ -19,9 +19,9 @@ use trimtab_core::store::{OWNERS, fold_string_data, mark};
 use trimtab_load::input;
 
 const API_VERSION: &str = "config.kubernetes.io/v1";
-/// Such an item configures the build, and is not meant for a cluster.
+/// An item with this annotation configures the build, and is not meant for a cluster.
 const LOCAL_CONFIG: &str = "config.kubernetes.io/local-config";
-/// What only means something in the store that made it up.
+/// These fields mean something only in the store that made them up.
 const STORE_ONLY: [&str; 7] = [
     "/status",
     "/metadata/uid",
@@ -158,12 +158,12 @@ fn portable(mut object: Object) -> Object {
     let own = object.finalizers().filter(|name| !name.starts_with(FINALIZER_PREFIX));
     let own: Vec<_> = own.map(str::to_owned).collect();
     object.set("/metadata/finalizers", own);
-    // Emptied, it would stand for a difference, or be printed.
+    // An empty list of finalizers would count as a difference, or be printed.
     trimtab_core::store::drop_empty_metadata(&mut object);
     object
 }
 
-/// A later transformer may be the one to give an item its namespace.
+/// Restores an item's own namespace, or its lack of one, which a later transformer may fill.
 fn with_namespace_of(original: &ObjectRef, mut object: Object) -> Object {
     match &original.namespace {
         Some(namespace) => object.set("/metadata/namespace", namespace.as_str()),
@@ -172,7 +172,7 @@ fn with_namespace_of(original: &ObjectRef, mut object: Object) -> Object {
     object
 }
 
-/// It is logged too, since kustomize shows only what goes to stderr.
+/// Makes an entry of `results`, and logs it too, since kustomize shows only what goes to stderr.
 fn result(severity: &str, about: Option<&ObjectRef>, message: String) -> Value {
     let object = about.map(tracing::field::display);
     match severity {

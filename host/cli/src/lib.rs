@@ -1,9 +1,9 @@
 //! The `trimtab` binary: its commands, and what only they need.
 //!
 //! [`commands`] turns flags into calls of the other crates. Beside it are the test runner
-//! (`testing`), the preview (`diff`), the installation's objects (`manifests`), new projects
-//! (`scaffold`), text for people (`render`) and the embedded plugins ([`builtins`]). Start with
-//! [`commands::main`].
+//! (`testing`), the dry run (`diff`), the KRM function (`krm`), the installation's objects
+//! (`manifests`), new projects (`scaffold`), the formats of results (`render`) and the embedded
+//! plugins ([`builtins`]). Start with [`commands::main`].
 //!
 //! This library exists for the binary, its tests and its benchmark, and is no stable API.
 

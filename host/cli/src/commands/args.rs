@@ -71,7 +71,7 @@ pub fn load_with(
     Ok((loaded, chosen))
 }
 
-/// A check that could deny nothing must not pass.
+/// Fails unless some plugin admits requests, since a check that could deny nothing must not pass.
 pub fn ensure_any_admits(plugins: &[Arc<Plugin>]) -> Result<()> {
     ensure!(
         plugins.iter().any(|it| it.mode != Mode::Paused && !it.manifest.admits.is_empty()),
@@ -81,7 +81,7 @@ pub fn ensure_any_admits(plugins: &[Arc<Plugin>]) -> Result<()> {
     Ok(())
 }
 
-/// For an argument that is a component's path.
+/// Refuses a registry reference where a component's path is expected.
 pub fn ensure_local(path: &str) -> Result<()> {
     ensure!(!Reference::is_meant_by(path), "{path} is no file; fetch it with `trimtab pull`");
     Ok(())
@@ -117,7 +117,7 @@ pub struct ClusterArgs {
 }
 
 impl ClusterArgs {
-    /// For a command that does not wait for the cluster: it fails unless the API server answers.
+    /// Connects to the cluster, and fails at once unless the API server answers.
     pub fn open(
         &self,
         runtime: &tokio::runtime::Runtime,
@@ -157,7 +157,8 @@ impl AccessArgs {
         Some(TlsFiles { certificate, key, client_ca: self.client_ca.clone() })
     }
 
-    /// Who may call plugins at this address. `None` if that would be anyone, unasked.
+    /// Returns who may call plugins at this address, or `None` if that would be anyone and the user
+    /// has not allowed it.
     pub fn at(&self, address: &Address) -> Result<Option<Access>> {
         let access = Access::new(address, self.tls().as_ref(), self.token_file.as_deref())?;
         let is_meant = address.is_local() || access.authenticates() || self.allow_unauthenticated;

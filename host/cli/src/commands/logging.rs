@@ -97,7 +97,7 @@ where
 
 #[derive(Default)]
 struct Fields {
-    /// The plugin and the object. They go first, so that a plugin's words cannot pass for the host's.
+    /// The plugin and the object go first, so that a plugin's words cannot pass for the host's.
     about: String,
     message: String,
     rest: String,

@@ -111,7 +111,7 @@ impl Command {
         }
     }
 
-    /// Their log lines carry the time.
+    /// Only a long-running command puts the time in its log lines.
     fn is_long_running(&self) -> bool {
         matches!(self, Self::Controller(_) | Self::Serve(_))
     }

@@ -23,7 +23,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
     write_to(anstream::stdout().lock(), write)
 }
 
-/// Like [`print()`], for JSON and YAML, which must pass through untouched.
+/// Writes to stdout like [`print()`], but untouched, as JSON and YAML must be.
 pub fn print_data(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     write_to(io::stdout().lock(), write)
 }

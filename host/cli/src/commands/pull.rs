@@ -21,7 +21,7 @@ Examples:
   trimtab pull oci://registry.example.com/plugins/quota:1.3.0 plugins/")]
 pub struct Args {
     /// oci://HOST/REPOSITORY with :TAG, @sha256:DIGEST or both
-    // Not parsed by clap, whose errors would quote a password in it.
+    // This is a string because clap's errors would quote a password in it.
     reference: String,
     /// The file to write, or a folder in which it is named after the repository
     #[arg(default_value = ".")]
@@ -43,7 +43,7 @@ pub fn execute(Args { reference, mut path }: Args) -> Result<Exit> {
     Ok(Exit::Fine)
 }
 
-/// In one step, since a running host may be following the file.
+/// Replaces the file in one step, since a running host may be following it.
 fn write(path: &Path, wasm: &[u8]) -> Result<()> {
     let is_component =
         || path.is_file() && fs::read(path).is_ok_and(|old| check_header(&old).is_ok());

@@ -21,7 +21,7 @@ pub struct Args {
     /// The plugin's .wasm file
     file: PathBuf,
     /// oci://HOST/REPOSITORY:TAG
-    // Not parsed by clap, whose errors would quote a password in it.
+    // This is a string because clap's errors would quote a password in it.
     reference: String,
 }
 

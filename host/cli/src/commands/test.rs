@@ -20,7 +20,7 @@ use crate::render::{BOLD, DIM, GREEN, RED, plain, styled};
 use crate::testing::faults::{self, FaultOptions, FaultResult};
 use crate::testing::{self, Case};
 
-/// Each round of `--update` mends one step, so only a mend that does not hold gets this far.
+/// Each round of `--update` fixes one step, so only an update that does not hold gets this far.
 const MAX_UPDATES: usize = 200;
 
 /// Run test cases against plugins, with no cluster
@@ -61,13 +61,13 @@ struct Tester<'a> {
     args: &'a Args,
     global: &'a GlobalArgs,
     loader: Loader,
-    /// Cases in a row often share a configuration.
+    /// The previous case's plugins are kept, since cases in a row often share a configuration.
     loaded: Vec<((String, PluginEntry), LoadedPlugin)>,
 }
 
 #[derive(Default)]
 struct CaseReport {
-    /// Styled text. Empty if the case passed.
+    /// The styled text of the findings, which is empty if the case passed.
     failure: String,
     remarks: Vec<String>,
 }
@@ -184,7 +184,8 @@ impl Tester<'_> {
     }
 }
 
-/// A case's own configuration and limits take the place of the file's. The plugin is always active.
+/// Loads a plugin, always as active. A case's own configuration and limits take the place of those
+/// in the configuration file.
 fn load_for_case(
     loader: &Loader,
     global: &GlobalArgs,
@@ -204,7 +205,7 @@ fn load_for_case(
     loader.approve(provider.find_by_name(loader, name)?)
 }
 
-/// As one word of a shell's command.
+/// Quotes a path as one word of a shell command.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     match text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {

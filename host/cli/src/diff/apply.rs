@@ -7,7 +7,7 @@
 use serde_json::{Map, Value};
 use trimtab_contract::Object;
 
-/// `owners` has the live object's `metadata.managedFields`.
+/// Predicts the object after an apply. `managed` has the live object's `metadata.managedFields`.
 pub fn predict_apply(live: &Object, wanted: &Object, manager: &str, managed: &Object) -> Object {
     let entries = managed.items("/metadata/managedFields").iter();
     let (own, others): (Vec<_>, Vec<_>) = entries.partition(|entry| {
@@ -48,7 +48,7 @@ impl<'a> FieldOwners<'a> {
         self.own.iter().chain(&self.others).flat_map(|set| set.keys())
     }
 
-    /// Whether the value itself is ours, rather than only some fields in it.
+    /// Returns whether the value itself is ours, rather than only some fields in it.
     fn is_ours_whole(&self) -> bool {
         self.own.iter().any(|set| set.is_empty() || set.contains_key("."))
     }
@@ -95,7 +95,7 @@ fn applied(live: &Value, wanted: &Value, owners: &FieldOwners) -> Value {
     }
 }
 
-/// What remains of a value that the apply no longer sends.
+/// Returns what remains of a value that the apply no longer sends.
 fn remainder_of(live: &Value, owners: &FieldOwners) -> Option<Value> {
     let nothing = match live {
         _ if owners.own.is_empty() => return Some(live.clone()),
@@ -108,8 +108,8 @@ fn remainder_of(live: &Value, owners: &FieldOwners) -> Option<Value> {
         .filter(|left| *left != nothing || !owners.others.is_empty())
 }
 
-/// Whether a member of a field set stands for this item of a list. An item that is yet to be sent
-/// may lack a key that has a default, as a port lacks its protocol.
+/// Returns whether a member of a field set stands for this item of a list. An item that is yet to
+/// be sent may lack a key that has a default, as a port lacks its protocol.
 fn identifies(member: &str, item: &Value, may_lack_keys: bool) -> bool {
     let parsed = |json| serde_json::from_str::<Value>(json).unwrap_or_default();
     match member.split_once(':') {

@@ -6,7 +6,7 @@ use trimtab_contract::manifest::{Grant, Manifest};
 use trimtab_contract::{GroupKind, Selector};
 use trimtab_core::hash::sha256_hex;
 
-/// One verb a line, so that a verb which is added to an entry stands out alone.
+/// Lists one verb a line, so that a verb which is added to an entry stands out alone.
 pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     for of in &manifest.reconciles {

@@ -16,21 +16,22 @@ use super::planner::{Planner, THREADS};
 pub struct Candidate {
     pub current: LoadedPlugin,
     pub new: LoadedPlugin,
-    /// Why the configuration would refuse it. It is then compared with all that it asks for.
+    /// The reason why the configuration would refuse the new version, which is then compared as if
+    /// it had all that it asks for.
     pub unapproved: Option<String>,
 }
 
 pub struct Comparison {
     pub candidate: Candidate,
-    /// Of either version.
+    /// The number of objects that are subjects of either version.
     pub subjects: usize,
     /// The subjects on which the two differ.
     pub differences: Vec<SubjectDifference>,
     pub unlisted: BTreeSet<String>,
 }
 
-/// A version that does not take the object as a subject has no plan. Changes that both would make
-/// are in neither plan.
+/// The two versions' plans for one subject, without the changes that both would make. A version
+/// that does not take the object as a subject has no plan.
 pub struct SubjectDifference {
     pub subject: ObjectKey,
     pub current: Option<Plan>,

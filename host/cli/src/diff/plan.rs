@@ -1,4 +1,4 @@
-//! The objects as one rehearsed pass would leave them.
+//! The objects as one pass would leave them, going by its dry run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,25 +11,26 @@ use trimtab_core::store::{CachedObject, field_manager};
 
 use super::apply;
 
-/// An object's `metadata.managedFields`, which stores do not keep with it, in an object.
+/// Fetches an object with its `metadata.managedFields`, which stores do not cache.
 pub type ManagedFieldsLookup<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
 
 #[derive(Default)]
 pub struct Plan {
     pub changes: BTreeMap<ObjectKey, PlannedChange>,
     pub problems: Vec<Masked<String>>,
-    /// To mask wherever the changes are shown.
+    /// The values to mask wherever the changes are shown.
     pub secrets: Secrets,
 }
 
-/// Kept as text, since a fleet's worth of them is held until all can be sorted.
+/// An object before and after a pass. Both sides stay serialised, since a fleet's worth of changes
+/// is held until all can be sorted.
 #[derive(Clone)]
 pub struct PlannedChange {
     pub before: Option<Arc<CachedObject>>,
     pub after: Option<Arc<CachedObject>>,
 }
 
-/// In the order in which they are shown.
+/// What a change does to its object. Effects are shown in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     Delete,
@@ -56,7 +57,7 @@ impl Plan {
                     let manager = field_manager(pass.plugin.name());
                     apply::predict_apply(&current.parse(), applied, &manager, &owners)
                 }
-                // The rehearsal's own idea of the object may have fields that an apply has removed.
+                // The dry run's copy of the object may still have fields that an apply removes.
                 (Some(current), Some(before), Some(after), None) => {
                     let body = patch::merge_diff(&before.parse(), &after.parse());
                     body.map_or_else(|| current.parse(), |b| merge_patched(&current.parse(), &b))

@@ -12,14 +12,14 @@ use trimtab_core::store::StoreReader;
 
 use super::plan::{ManagedFieldsLookup, Plan};
 
-/// A pass mostly waits for its first reads, so there are more of these than cores.
+/// A pass mostly waits for its first reads, so this pool has more threads than there are cores.
 pub(super) static THREADS: LazyLock<ThreadPool> =
     LazyLock::new(|| ThreadPoolBuilder::new().num_threads(8).build().expect("threads can start"));
 
 pub struct Planner<'a> {
     pub store: Arc<dyn StoreReader>,
     pub managed_fields: ManagedFieldsLookup<'a>,
-    /// Only subjects in this namespace.
+    /// If it is set, only subjects in this namespace are planned.
     pub namespace: Option<String>,
     pub now: Time,
 }
@@ -28,7 +28,7 @@ pub struct Planner<'a> {
 pub struct Plans {
     pub plugin: Arc<Plugin>,
     pub by_subject: Vec<(ObjectKey, Plan)>,
-    /// Why some subjects may be missing.
+    /// The errors of listing, because of which some subjects may be missing.
     pub unlisted: Vec<String>,
 }
 

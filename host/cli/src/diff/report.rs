@@ -26,14 +26,14 @@ pub struct DiffSummary {
     pub failed: bool,
 }
 
-/// One thing to tell, in the order in which they are told.
+/// What an entry of the report is about. Entries are shown in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Category {
     Delete,
     Failure,
     Create,
     Update,
-    /// Only the current version would do it.
+    /// Only the current version would have this effect.
     NoLonger(Effect),
     WrittenOtherwise,
     NoLongerFails,
@@ -64,7 +64,7 @@ impl From<Effect> for Category {
 }
 
 impl Category {
-    /// Its word before an object, and its noun and adjective in the summary.
+    /// Returns its style, its verb before an object, and its noun and adjective in the summary.
     fn words(self) -> (Style, &'static str, &'static str, &'static str) {
         match self {
             Self::Delete => (RED, "delete", "deletion", ""),
@@ -240,7 +240,7 @@ fn on_behalf(separator: &str, key: &ObjectKey, subject: &ObjectKey) -> String {
     if key == subject { String::new() } else { format!("{separator}for {subject}") }
 }
 
-/// Returns their counts, in words.
+/// Writes the entries by category, and returns their counts in words.
 fn write_entries(
     out: &mut dyn Write,
     entries: &mut [ReportEntry],

@@ -17,9 +17,9 @@ use super::installation::Installation;
 
 pub const CONFIG_KEY: &str = "trimtab.yaml";
 
-/// Of a ConfigMap's values together.
+/// The most that a ConfigMap's values may take up together.
 const MAX_BYTES: usize = 1 << 20;
-/// Of the annotations, where a client-side apply keeps a copy of the whole object.
+/// The limit on annotations, where a client-side apply keeps a copy of the whole object.
 const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
@@ -117,7 +117,7 @@ impl ConfigMapFiles {
     }
 }
 
-/// What `configFiles` and `--policies` added to each list of the plugin's `config`.
+/// Returns what `configFiles` and `--policies` added to each list of the plugin's `config`.
 fn documents_from_files(loaded: &LoadedPlugin) -> impl Iterator<Item = (&String, &[Value])> {
     let entries = loaded.spec.config.value.as_object().into_iter().flatten();
     entries.filter_map(|(key, all)| {

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use trimtab_contract::Object;
 use trimtab_core::plugin::Plugin;
 
-/// Sorted by name, without those that `skipped` names.
+/// Returns the definitions sorted by name, without those that `skipped` names.
 pub fn crds(plugins: &[Arc<Plugin>], skipped: &[String]) -> Result<Vec<Object>> {
     let mut by_name = BTreeMap::<&str, (&str, &Object)>::new();
     for plugin in plugins {

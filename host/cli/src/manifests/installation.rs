@@ -9,7 +9,7 @@ pub const DEFAULT_NAMESPACE: &str = "trimtab-system";
 pub struct Installation {
     pub name: String,
     pub namespace: String,
-    /// It keeps to its own namespace, so nothing cluster-wide is granted.
+    /// Whether the controller keeps to its own namespace, so that nothing cluster-wide is granted.
     pub namespaced: bool,
 }
 
@@ -19,7 +19,8 @@ impl Installation {
         self.namespaced.then_some(&self.namespace)
     }
 
-    /// For objects outside its namespace, which another installation must not overwrite.
+    /// Returns the name for objects outside its namespace, which another installation must not
+    /// overwrite.
     pub(super) fn qualified_name(&self) -> String {
         format!("{}.{}", self.name, self.namespace)
     }
@@ -28,7 +29,7 @@ impl Installation {
         json!({"app.kubernetes.io/name": "trimtab", "app.kubernetes.io/instance": self.name})
     }
 
-    /// An object with the installation's name, in its namespace.
+    /// Makes an object with the installation's name, in its namespace.
     pub(super) fn object(&self, api_version: &str, kind: &str, body: Value) -> Object {
         self.object_at(api_version, kind, Some(&self.namespace), &self.name, body)
     }

@@ -6,7 +6,7 @@ use trimtab_contract::GroupKind;
 use trimtab_contract::manifest::ANY;
 use trimtab_core::rbac::{Needs, Right};
 
-/// One line each.
+/// Returns the warnings about one plugin, each as one line.
 pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {
     let listed = |kinds: &BTreeSet<GroupKind>| {
         kinds.iter().map(GroupKind::to_string).collect::<Vec<_>>().join(", ")
@@ -36,7 +36,7 @@ pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {
     warnings
 }
 
-/// What makes a right broad, with its rank: the lowest is the broadest.
+/// Returns what makes a right broad, with its rank. The lowest rank is the broadest.
 fn power_of(right: &Right) -> Option<(u8, &'static str)> {
     let any_group = right.group == ANY;
     let secrets = (any_group || right.group.is_empty())

@@ -9,7 +9,7 @@ use trimtab_core::rbac::Right;
 
 use super::installation::Installation;
 
-/// The ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
+/// Returns the ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
 pub fn objects(installation: &Installation, rights: &BTreeSet<Right>) -> Vec<Object> {
     let Installation { name, namespace: home, .. } = installation;
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();

@@ -20,7 +20,7 @@ use super::installation::Installation;
 const SYSTEM_NAMESPACES: [&str; 2] = ["kube-node-lease", "kube-system"];
 
 pub struct Webhooks {
-    /// Without a final slash. `None` is the installation's Service.
+    /// The base URL, with no final slash. Without one, requests go to the installation's Service.
     pub url: Option<String>,
     pub ca_bundle: Option<String>,
     /// A cert-manager Certificate, as `NAMESPACE/NAME`.
@@ -28,7 +28,7 @@ pub struct Webhooks {
     pub exempt_namespaces: Vec<String>,
 }
 
-/// A file of PEM certificates as a `caBundle`.
+/// Reads a file of PEM certificates as a `caBundle`.
 pub fn read_ca_bundle(path: &Path) -> Result<String> {
     let name = path.display();
     let pem = input::read_file(path)?;
@@ -43,7 +43,8 @@ pub fn read_ca_bundle(path: &Path) -> Result<String> {
 }
 
 impl Webhooks {
-    /// Both are there even if one is empty, so that applying them removes webhooks that have gone.
+    /// Returns the mutating and the validating configuration. Both are there even if one is empty,
+    /// so that applying them removes webhooks that have gone.
     pub fn objects(&self, installation: &Installation, plugins: &[Arc<Plugin>]) -> Vec<Object> {
         warn_of_reach(plugins);
         let configuration = |(kind, mutates)| {
@@ -159,7 +160,7 @@ fn may_overlap(a: &Admits, b: &Admits) -> bool {
         && any_pair(&a.resources, &b.resources, &resources_fit)
 }
 
-/// The requirements that every entry has. The host checks the rest.
+/// Returns the requirements that every entry has. The host checks the rest.
 fn common_selector(entries: &[&Admits]) -> Selector {
     let all = entries.iter().flat_map(|entry| entry.selector.requirements());
     let common = all.filter(|one| entries.iter().all(|e| e.selector.requirements().contains(one)));

@@ -11,13 +11,13 @@ const PORT: u16 = 9443;
 const CONFIG_DIR: &str = "/etc/trimtab";
 const CACHE_DIR: &str = "/var/cache/trimtab";
 const TLS_DIR: &str = "/var/run/trimtab/tls";
-/// The customary `nonroot`. A number, since the kubelet cannot verify a name.
+/// The customary `nonroot` user. It is a number, since the kubelet cannot verify a name.
 const USER: u32 = 65532;
 
 pub struct Workload {
     pub image: String,
     pub replicas: u16,
-    /// With it, the controller also answers admission requests, over TLS.
+    /// With this Secret, the controller also answers admission requests, over TLS.
     pub tls_secret: Option<String>,
 }
 
@@ -135,7 +135,7 @@ impl Workload {
         arguments
     }
 
-    /// It is the port's name too.
+    /// Returns the URL scheme, which is the port's name too.
     fn scheme(&self) -> &'static str {
         if self.tls_secret.is_some() { "https" } else { "http" }
     }

@@ -14,7 +14,8 @@ use super::{BOLD, DIM, GREEN, RED, styled};
 /// After this long on one object, a coarser diff will do.
 const DIFF_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// `secrets` are values to mask wherever they appear. Secrets in the objects are masked anyway.
+/// Masks both sides of a change, and writes their diff. `secrets` are masked wherever they appear,
+/// and any Secret in the objects is masked whether it is known or not.
 pub fn write_diff(
     out: &mut dyn Write,
     key: &ObjectKey,
@@ -34,7 +35,7 @@ pub fn write_diff(
     write_lines(out, &before, &after)
 }
 
-/// An object that is absent has no lines.
+/// Returns the object as YAML. An object that is absent has no lines.
 pub fn as_yaml(object: &Masked<Value>) -> Masked<String> {
     object.map(|it| if it.is_null() { String::new() } else { trimtab_yaml::to_string(it) })
 }

@@ -18,7 +18,7 @@ use super::{BOLD, RED, plain, styled};
 pub struct Inspection<'a> {
     source: String,
     digest: &'a str,
-    /// In bytes.
+    /// The size of the component, in bytes.
     size: usize,
     mode: Mode,
     limits: Limits,
@@ -30,7 +30,7 @@ pub struct Inspection<'a> {
 #[derive(Serialize)]
 struct GrantDecision {
     asked: ListedPermits,
-    /// Absent if it would not start.
+    /// Nothing is given to a plugin that would not start.
     given: Option<ListedPermits>,
     refusal: Option<String>,
 }
@@ -49,7 +49,7 @@ struct ListedPermit {
     grant: Grant,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     subject_only: bool,
-    /// It has `namespaces`, and reaches the subject's alone out of them.
+    /// Whether it lists `namespaces`, and reaches only the subject's among them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     subject_namespace_only: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]

@@ -15,7 +15,7 @@ pub struct JunitCase {
     pub file: Option<String>,
     pub line: Option<usize>,
     pub time: Duration,
-    /// Why it failed. The first line is the summary.
+    /// The reason why it failed, whose first line is the summary.
     pub failure: Option<String>,
     /// Whatever else there is to say, such as warnings.
     pub output: String,
@@ -73,7 +73,7 @@ fn text(raw: &str) -> String {
     quick_xml::escape::escape(legal).into_owned()
 }
 
-/// A parser would turn these two into spaces.
+/// Escapes line breaks and tabs too, which a parser would turn into spaces in an attribute.
 fn attribute(raw: &str) -> String {
     text(raw).replace('\n', "&#10;").replace('\t', "&#9;")
 }

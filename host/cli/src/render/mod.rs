@@ -1,5 +1,5 @@
-//! Results as text for people. Colours are always written, and the stream strips them where they
-//! are not wanted.
+//! The formats in which commands print results. Text for people always has its colours, and the
+//! stream strips them where they are not wanted.
 
 use std::fmt::Display;
 
@@ -21,7 +21,7 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 
-/// Text from anywhere, made printable and styled.
+/// Makes text from any source printable, and styles it.
 pub fn styled(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", printable(&text.to_string()))
 }

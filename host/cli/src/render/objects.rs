@@ -24,7 +24,7 @@ pub fn write_yaml(out: &mut dyn Write, store: &MemoryStore) -> io::Result<()> {
     })
 }
 
-/// One item at a time, so that the whole list is never in memory as parsed values.
+/// Writes one item at a time, so that the whole list is never in memory as parsed values.
 pub fn write_list(out: &mut dyn Write, store: &MemoryStore) -> io::Result<()> {
     write!(out, "{{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [")?;
     for (position, (_, object)) in store.objects().iter().enumerate() {

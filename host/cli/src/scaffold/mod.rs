@@ -136,7 +136,7 @@ fn files(name: &str, language: Language) -> Vec<(String, String)> {
     files
 }
 
-/// The tables of our workspace that the SDK's crates inherit from.
+/// Returns the tables of our workspace that the SDK's crates inherit from.
 fn sdk_workspace() -> String {
     let is_inherited = |table: &&str| table.starts_with("workspace.");
     let tables = WORKSPACE.1.split("\n[").filter(is_inherited).flat_map(|table| ["\n[", table]);
@@ -144,7 +144,7 @@ fn sdk_workspace() -> String {
     [head].into_iter().chain(tables).collect()
 }
 
-/// The tools that a plugin needs, at the versions that we test with.
+/// Returns the tools that a plugin needs, at the versions that we test with.
 fn python_requirements() -> String {
     let is_needed =
         |line: &&str| ["componentize-py==", "mypy==", "ruff=="].iter().any(|t| line.starts_with(t));

@@ -1,4 +1,4 @@
-//! Holds what came of a step against what the case expects.
+//! Compares the result of a step with what the case expects.
 
 use std::sync::Arc;
 
@@ -187,7 +187,7 @@ impl StepChecker<'_> {
         }
     }
 
-    /// An empty `expect` fails, and is mended with what the plugins did in this step.
+    /// An empty `expect` fails, and its replacement is what the plugins did in this step.
     fn blank(&self) -> CaseFinding {
         let StepResult { before, events, failing, verdict, secrets, .. } = self.result;
         let store = &self.cluster.store;
@@ -221,7 +221,7 @@ impl StepChecker<'_> {
     }
 }
 
-/// An object's identity and what has changed in it, without the host's own bookkeeping.
+/// Returns an object's identity and what has changed in it, without the host's own bookkeeping.
 fn written_part(before: Option<&Arc<CachedObject>>, after: &CachedObject) -> Value {
     let [before, after] = [before.map(Arc::as_ref), Some(after)].map(|side| {
         let mut object = side.map_or_else(|| json!({}).into(), CachedObject::comparable);

@@ -1,4 +1,4 @@
-//! The store that a case plays in, and what its steps do to it.
+//! The in-memory cluster that a case plays in, and what its steps do to it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -32,7 +32,7 @@ pub struct CaseCluster {
 }
 
 impl CaseCluster {
-    /// With what the case gives.
+    /// Makes a cluster with the objects that the case gives.
     pub fn new(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Self> {
         let clock = Clock::stopped_at(case.now);
         let store = Arc::new(MemoryStore::new(clock.clone(), case.assume_ready));
@@ -45,7 +45,7 @@ impl CaseCluster {
         Ok(cluster)
     }
 
-    /// A host that has just started on `store`.
+    /// Returns the engine of a host that has just started.
     pub fn start_engine(
         &self,
         reader: Arc<dyn StoreReader>,
@@ -64,7 +64,8 @@ impl CaseCluster {
         object
     }
 
-    /// Where an object would be. Unlike [`placed`](Self::placed), it serves no new kind.
+    /// Returns the key that an object would have. Unlike [`placed`](Self::placed), this adds no
+    /// kind to the store.
     pub fn key_of(&self, object: &Object) -> ObjectKey {
         self.in_scope(object.key())
     }
@@ -132,7 +133,7 @@ impl CaseCluster {
         !too_soon && self.act(step).is_ok()
     }
 
-    /// The values of the Secrets that exist or that the case has given.
+    /// Returns the values of the Secrets that exist or that the case has given.
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
         self.store.objects().iter().for_each(|(_, object)| secrets.learn_json(object.json()));
@@ -149,7 +150,7 @@ impl CaseCluster {
         self.store.delete(&object.key());
     }
 
-    /// The names of the objects of one kind.
+    /// Returns the names of the objects of one kind.
     pub fn names_of(&self, kind: &GroupKind) -> Vec<String> {
         let keys = self.store.objects().into_iter().map(|(key, _)| key);
         keys.filter(|key| kind.is(&key.group, &key.kind)).map(|key| key.to_string()).collect()
@@ -175,7 +176,7 @@ impl CaseCluster {
                 let trimmed = merge_patched(&live.parse(), &change.unwrap_or_else(|| json!({})));
                 object = merge_patched(&trimmed, &object);
             }
-            // The store's own would depend on how many writes came first, which faults change.
+            // The store's own UID would depend on how many writes came first, which faults change.
             None if object.uid().is_empty() => {
                 let seed = format!("{} {key} step {}", key.group, step.index);
                 object.set("/metadata/uid", uid_from(seed));

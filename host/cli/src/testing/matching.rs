@@ -1,10 +1,10 @@
-//! Partial matching, and how a mismatch is shown.
+//! Partial matching of an expectation against what was found.
 
 use serde_json::Value;
 use trimtab_contract::patch::changed_paths;
 use trimtab_core::secrets::{MASK, Secrets};
 
-/// In an expected string, any text.
+/// In an expected string, this stands for any text.
 pub const WILDCARD: &str = "...";
 
 pub fn matches(expected: &Value, actual: &Value) -> bool {
@@ -26,7 +26,7 @@ pub fn matches(expected: &Value, actual: &Value) -> bool {
     }
 }
 
-/// `expected` with what is really there wherever the two disagree.
+/// Returns `expected` with what is really there wherever the two disagree.
 pub fn project(expected: &Value, actual: &Value) -> Value {
     match (expected, actual) {
         _ if matches(expected, actual) => expected.clone(),
@@ -68,8 +68,8 @@ fn is_list_of_maps(items: &[Value]) -> bool {
     !items.is_empty() && items.iter().all(Value::is_object)
 }
 
-/// For each wanted entry an item of its own, for as many as possible. First come, first served
-/// would let a loose entry take the only item that a strict one fits.
+/// Gives as many wanted entries as possible an item of their own. First come, first served would
+/// let a loose entry take the only item that a strict one fits.
 fn pair(wanted: &[Value], items: &[Value]) -> Vec<Option<usize>> {
     fn claim(
         one: usize,
@@ -95,7 +95,8 @@ fn pair(wanted: &[Value], items: &[Value]) -> Vec<Option<usize>> {
     (0..wanted.len()).map(|one| holders.iter().position(|holder| *holder == Some(one))).collect()
 }
 
-/// An expectation that `value` meets, with a wildcard for each Secret value that `written` lacks.
+/// Returns an expectation that `value` meets, with a wildcard wherever `secrets` mask something
+/// that `written` does not already spell out.
 pub fn with_wildcards(value: &Value, written: &Value, secrets: &Secrets) -> Value {
     fn merge(value: &Value, masked: &Value, written: &Value) -> Value {
         match (value, masked) {

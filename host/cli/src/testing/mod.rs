@@ -28,7 +28,7 @@ pub fn run(case: &Case, plugins: &[LoadedPlugin]) -> Result<Vec<CaseFinding>> {
     }
 }
 
-/// What to know about a recording. `None` for any other case.
+/// Returns remarks on a recording, or `None` for any other case.
 pub fn about_recording(case: &Case, plugins: &[LoadedPlugin]) -> Option<Vec<String>> {
     Some(case.call.as_ref()?.remarks(&plugins[0].guest))
 }

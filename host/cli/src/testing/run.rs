@@ -73,7 +73,7 @@ pub fn run(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Vec<CaseFinding>> {
     Ok(Vec::new())
 }
 
-/// What plugins log is shown with a failure, and is noise otherwise.
+/// Silences the log, since what plugins log is shown with a failure and is noise otherwise.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), work)
 }

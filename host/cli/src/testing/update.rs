@@ -19,7 +19,8 @@ struct DocumentPlace {
     pointer: String,
 }
 
-/// Returns whether any finding could be mended. If none could, the file is left alone.
+/// Writes the findings' replacements, and returns whether there were any. If there were none, the
+/// file is left alone.
 pub fn update(case: &Case, findings: &[CaseFinding]) -> Result<bool> {
     let file = &case.file;
     let mut edits = Vec::new();
@@ -58,7 +59,7 @@ pub fn update(case: &Case, findings: &[CaseFinding]) -> Result<bool> {
     Ok(true)
 }
 
-/// The smallest parts that differ, each with the places that lead to it.
+/// Collects the smallest parts that differ, each with the places that lead to it.
 fn differences(
     places: Vec<DocumentPlace>,
     old: &Value,
@@ -86,7 +87,7 @@ fn differences(
     }
 }
 
-/// The text before the line of a place, that line, and the text after it.
+/// Returns the text before the line of a place, that line, and the text after it.
 fn around<'a>(text: &'a str, place: &DocumentPlace) -> Option<[&'a str; 3]> {
     let number = trimtab_yaml::line_of(text, &place.path)?;
     let start: usize = text.split_inclusive('\n').take(number - 1).map(str::len).sum();
@@ -94,7 +95,7 @@ fn around<'a>(text: &'a str, place: &DocumentPlace) -> Option<[&'a str; 3]> {
     Some([&text[..start], line, &text[start + line.len()..]])
 }
 
-/// Each way to swap one spelling of the old value on its line for one of the new.
+/// Returns each way to swap one spelling of the old value on its line for one of the new.
 fn with_scalar(text: &str, place: &DocumentPlace, old: &Value, document: &Value) -> Vec<String> {
     let (Some([before, line, after]), Some(new)) =
         (around(text, place), document.pointer(&place.pointer))

@@ -23,7 +23,7 @@ mod state;
 mod timeline;
 mod writer;
 
-/// A plugin that polls gets this long to mend what a fault left.
+/// A plugin that polls gets this long to repair what a fault left.
 const GRACE: Duration = Duration::from_secs(600);
 const MAX_TRACE_LINES: usize = 40;
 
@@ -32,7 +32,7 @@ pub struct FaultOptions {
     pub seed: u64,
     /// How many random mixtures follow the single faults.
     pub rounds: usize,
-    /// Only the schedule of this number, counted from 1.
+    /// If it is set, only the schedule of this number is played. Numbers start at 1.
     pub only: Option<usize>,
 }
 
@@ -52,10 +52,10 @@ struct Baseline<'a> {
     case: &'a Case,
     plugins: &'a [Arc<Plugin>],
     usual: Vec<ClusterState>,
-    /// It shows which fields hold UIDs and resource versions.
+    /// The run with other UIDs and resource versions, which shows the fields that hold them.
     shifted: Vec<ClusterState>,
-    /// For each step that can come early, the run in which it came at once. It shows which fields
-    /// depend on the plugin's having seen the state between the two steps.
+    /// The run in which a step came at once, for each step that can come early. It shows which
+    /// fields depend on the plugin's having seen the state between the two steps.
     merged: BTreeMap<usize, Vec<ClusterState>>,
 }
 
@@ -150,7 +150,7 @@ fn unexpected_orphan(
 }
 
 impl Baseline<'_> {
-    /// The failure of the lowest number, however the threads happen to run.
+    /// Returns the failure with the lowest number, however the threads happen to run.
     fn first_failure(&self, schedules: &[(usize, &FaultSchedule)]) -> Option<(usize, CaseFinding)> {
         schedules.par_iter().find_map_first(|(number, schedule)| {
             Some((*number, quietly(|| self.try_schedule(schedule))?))
@@ -176,7 +176,7 @@ impl Baseline<'_> {
             }
             let until = runner.cluster.clock.now() + GRACE;
             while runner.next_timer(until).unwrap_or(false) {
-                // Its clock is now ahead of the case's, so later steps cannot be compared.
+                // The run's clock is now ahead of the case's, so later steps cannot be compared.
                 self.divergence(&runner, step.index)?;
             }
             let diff =

@@ -47,7 +47,7 @@ impl LaggingReader {
         reader
     }
 
-    /// As a host that starts, which lists everything afresh.
+    /// Lists everything afresh, as a host does when it starts.
     pub fn relist(&self) {
         self.backlog.lock().clear();
         let mut cache = self.cache.lock();
@@ -101,7 +101,7 @@ impl LaggingReader {
         true
     }
 
-    /// Returns the objects that changed.
+    /// Delivers the changes that are `due`, and returns the objects that changed.
     fn deliver(&self, merged: bool, mut due: impl FnMut(&WatchEvent) -> bool) -> Vec<ObjectKey> {
         let mut changes: Vec<_> =
             self.backlog.lock().extract_if(.., |change| due(change)).collect();

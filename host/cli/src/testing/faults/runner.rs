@@ -19,7 +19,7 @@ use crate::testing::cluster::CaseCluster;
 use crate::testing::format::{Case, Step, StepAction};
 use crate::testing::step_result::FailingSubjects;
 
-/// At one instant. A round is the passes that are due at its start.
+/// The most rounds at one instant. A round is the passes that are due at its start.
 const MAX_ROUNDS: usize = 2000;
 /// A watch catches up in the end, even while a plugin is busy with what it still shows: making a
 /// dependent of a deleted subject, say, which the garbage collector takes each time.
@@ -140,7 +140,8 @@ impl<'a> ScheduleRunner<'a> {
                     break;
                 }
                 if let JobResult::Pass { write_loop: Some(write_loop), .. } = &result {
-                    // A write that keeps being refused is no churn, so this is never a retry's doing.
+                    // A write that keeps being refused is no write loop, so a retry cannot cause
+                    // this.
                     bail!("nothing settles: {write_loop}");
                 }
                 self.failing.note(&result);

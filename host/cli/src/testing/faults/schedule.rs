@@ -18,11 +18,11 @@ pub struct WritePosition {
     pub write: usize,
 }
 
-/// What befalls one write.
+/// What goes wrong at one write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
     Crash,
-    /// The case's next step happens before the host is back.
+    /// The host crashes, and the case's next step happens before the host is back.
     CrashAndStep,
     /// The case's next step happens after the plugin has read, and before this is written.
     Step,
@@ -48,12 +48,13 @@ pub struct FaultSchedule {
     pub lag: Lag,
     /// This step comes with the one before it, and the host hears only where each object ended up.
     pub merged_step: Option<usize>,
-    /// No fault: UIDs and resource versions come out otherwise.
+    /// This is no fault: it only makes UIDs and resource versions come out differently.
     pub shifts_uids: bool,
     pub rng: SeededRng,
 }
 
-/// SplitMix64. A library's generator may change, and a seed must mean the same in every release.
+/// The SplitMix64 generator. A library's may change, and a seed must mean the same in every
+/// release.
 #[derive(Clone, Default)]
 pub struct SeededRng(u64);
 
@@ -74,8 +75,8 @@ impl SeededRng {
     }
 }
 
-/// Every single fault, then `rounds` random mixtures. `writes` is how many each step makes, and
-/// `kinds` are those that others change. Only the steps in `early` may come early.
+/// Returns every single fault, then `rounds` random mixtures. `writes` is how many each step makes,
+/// and `kinds` are those that others change. Only the steps in `early` may come early.
 pub fn all(
     case: &Case,
     writes: &[usize],
@@ -115,7 +116,7 @@ pub fn all(
         let mut mixed = Vec::new();
         for _ in 0..rng.below(2 * case.steps.len() + 2) {
             let step = rng.below(writes.len());
-            // Faults add writes, so some blows are aimed past the usual last one.
+            // Faults add writes, so some faults are placed past the usual last one.
             let position = WritePosition { step, write: rng.below(writes[step] + 2) };
             let fault = faults[rng.below(faults.len())];
             if fits(position, fault) {

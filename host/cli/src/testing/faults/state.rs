@@ -20,7 +20,7 @@ pub struct ClusterState {
 
 pub struct Divergence {
     pub message: Masked<String>,
-    /// Without faults, and with them.
+    /// The object without faults, and the object with them.
     pub objects: Option<[Object; 2]>,
 }
 
@@ -41,8 +41,8 @@ impl ClusterState {
         Self { objects, failing: failing.collect(), orphans }
     }
 
-    /// The first way in which this differs from `usual`. The `others` are runs without faults too,
-    /// so whatever differs between one of them and `usual` is not the faults' doing.
+    /// Returns the first way in which this differs from `usual`. The `others` are runs without
+    /// faults too, so whatever differs between one of them and `usual` is not caused by a fault.
     pub fn divergence_from(&self, usual: &Self, others: &[&Self]) -> Option<Divergence> {
         let plainly =
             |message: String| Some(Divergence { message: host_words(message), objects: None });

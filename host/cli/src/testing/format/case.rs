@@ -14,7 +14,7 @@ use super::file::CaseFile;
 use super::schema::{CASE_VERSION, Expect, RecordedCall, WrittenCase, WrittenStep};
 use super::step::{Step, StepAction, path_in_step};
 
-/// 2030-01-01T00:00:00Z.
+/// A case that names no time starts at 2030-01-01T00:00:00Z.
 const START: Time = Time::from_unix_ms(1_893_456_000_000);
 /// Finding a line reads the whole file, so later items of a list go by the line of this one.
 const MAX_LOCATED_ITEMS: usize = 50;
@@ -26,7 +26,7 @@ pub struct Case {
     pub plugins: Vec<(String, PluginEntry)>,
     pub now: Time,
     pub assume_ready: bool,
-    /// The first is what is given.
+    /// The first step is the case's `given`.
     pub steps: Vec<Step>,
     /// A recording has this in place of steps.
     pub call: Option<RecordedCall>,

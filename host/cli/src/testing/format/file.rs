@@ -9,7 +9,7 @@ use trimtab_load::input;
 
 pub struct CaseFile {
     pub path: PathBuf,
-    /// `--update` edits these, so that a byte order mark stays.
+    /// `--update` edits the bytes rather than the text, so that a byte order mark stays.
     pub bytes: Vec<u8>,
     text: String,
     pub document: Value,
@@ -41,7 +41,7 @@ impl CaseFile {
         anyhow!("{}: {at}{colon}{why}", self.origin(at))
     }
 
-    /// What is written at a path whose keys are the format's own.
+    /// Returns what is written at a path whose keys are the format's own.
     pub fn value(&self, at: &str) -> &Value {
         self.document.pointer(&pointer_of(at)).unwrap_or(&Value::Null)
     }

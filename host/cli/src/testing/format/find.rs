@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use trimtab_load::input;
 
-/// The files at these paths that are meant as cases. In a folder, files of objects are not.
+/// Returns the files at these paths that are meant as cases. A folder's files of objects are not.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let holds_objects = |file: &Path| {
         let text = input::read_text(file).unwrap_or_default();

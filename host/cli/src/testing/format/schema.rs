@@ -62,7 +62,7 @@ pub struct Expect {
     pub events: Option<Vec<ExpectedEvent>>,
     pub failures: Option<Vec<ExpectedFailure>>,
     pub verdict: Option<ExpectedVerdict>,
-    /// Of a recorded call.
+    /// The result of a recorded call.
     pub result: Option<Value>,
 }
 
@@ -82,7 +82,8 @@ pub struct ExpectedFailure {
     pub message: Option<String>,
 }
 
-/// Only its keys are checked here. It is matched as it was written, where `null` means absent.
+/// An expected verdict. This type only checks the keys: the verdict is matched as it was written,
+/// where `null` means absent.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ExpectedVerdict {

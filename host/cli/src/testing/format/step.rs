@@ -24,7 +24,7 @@ pub enum StepAction {
 }
 
 impl Step {
-    /// The path of one of its keys in the case, or with an empty key, its own.
+    /// Returns the path of one of its keys in the case. An empty key gives the step's own path.
     pub fn at(&self, key: &str) -> String {
         path_in_step(self.index, key)
     }

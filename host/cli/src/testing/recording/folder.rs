@@ -19,7 +19,7 @@ const MAX_ABOUT: usize = 120;
 pub struct Folder {
     path: PathBuf,
     limit: usize,
-    /// Sizes by name, which is by age.
+    /// The size of each recording by its name. Names sort by age.
     files: BTreeMap<String, usize>,
 }
 

@@ -26,7 +26,7 @@ const MAX_REMEMBERED: usize = 10_000;
 /// Which calls to record.
 #[derive(Clone, Debug)]
 pub enum CallFilter {
-    /// Each distinct failure once, since a failing call is tried again and again.
+    /// Each distinct failure is recorded once, since a failing call is tried again and again.
     Failing,
     All,
     Object(ObjectName),
@@ -50,7 +50,7 @@ struct PluginObserver {
 }
 
 impl Recorder {
-    /// Its files in `path` take up at most `limit` bytes.
+    /// Starts the recording thread. Its files in `path` take up at most `limit` bytes.
     pub fn start(path: &Path, filter: CallFilter, limit: usize) -> Result<Self> {
         let mut folder = Folder::open(path, limit)
             .with_context(|| format!("cannot record into {}", path.display()))?;

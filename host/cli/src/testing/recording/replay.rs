@@ -23,7 +23,7 @@ struct Playback {
 }
 
 impl RecordedCall {
-    /// The call's result must be exactly the expected one.
+    /// Replays the call, whose result must be exactly the expected one.
     pub fn check(&self, case: &Case, guest: &WasmGuest) -> Option<CaseFinding> {
         let at = "expect.result";
         let expected = case.file.value(at);
@@ -51,7 +51,7 @@ impl RecordedCall {
             .collect()
     }
 
-    /// The result, and the reads that the recording has no answer to.
+    /// Returns the result, and the reads that the recording has no answer to.
     pub(super) fn replay(&self, guest: &WasmGuest, now: Time) -> (Value, Vec<Read>) {
         let reads = Arc::new(Playback {
             reads: self.reads.clone(),
@@ -72,7 +72,7 @@ impl RecordedCall {
         (self.as_written(result), std::mem::take(&mut reads.unrecorded.lock()))
     }
 
-    /// A result as a case holds it.
+    /// Returns a result in the form in which a case holds it.
     pub(super) fn as_written(&self, result: Result<Value, CallError>) -> Value {
         let mut result = result.unwrap_or_else(|failure| json!({"failure": failure}));
         redact_result(&mut result, self.request["kind"]["kind"] == "Secret");
@@ -83,7 +83,8 @@ impl RecordedCall {
     }
 }
 
-/// The host's and wasmtime's words for a fault may change between releases. A plugin's own count.
+/// The host's and wasmtime's words for a fault may change between releases, so only a plugin's own
+/// words are compared.
 fn is_the_same_fault(expected: &Value, found: &Value) -> bool {
     let in_our_words = |result: &Value| {
         let [kind, message] = ["kind", "message"].map(|key| result["failure"][key].as_str());
