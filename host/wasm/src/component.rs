@@ -62,7 +62,8 @@ impl LinkedComponent {
         if let Some(component) = cached() {
             return Self::link(host, &component);
         }
-        let compiled = Component::from_binary(&host.engine, &wasm()?)
+        let wasm = wasm()?;
+        let compiled = outside_callers_pool(|| Component::from_binary(&host.engine, &wasm))?
             .map_err(anyhow::Error::from)
             .context("it is not a valid WebAssembly component")?;
         entry.put(&compiled.serialize()?);
@@ -109,6 +110,20 @@ impl LinkedComponent {
     pub fn uses_wasi(&self) -> bool {
         self.interface.imports.iter().any(|name| is_wasi(name))
     }
+}
+
+/// Runs work that uses rayon, as wasmtime's compiler does, away from any pool that the caller is in.
+///
+/// A rayon thread that waits takes on its pool's other jobs. If one of those called the plugin that
+/// is being compiled, it would wait for a lock that its own thread holds.
+fn outside_callers_pool<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    if rayon::current_thread_index().is_none() {
+        return Ok(work());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().build()?;
+    // `install` takes on jobs while it waits too, so a plain thread has to call it.
+    let joined = std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join());
+    Ok(joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
 }
 
 fn is_wasi(import: &str) -> bool {
