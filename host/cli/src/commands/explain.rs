@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use reqwest::Client;
 use reqwest::header::HOST;
+use reqwest::redirect::Policy;
 use serde_json::json;
 use trimtab_daemon::controller::EXPLAIN_ADDRESS;
 use trimtab_daemon::controller::explain::{ExplainRequest, ExplainResponse};
@@ -76,6 +77,8 @@ fn ask(address: &Address, request: &ExplainRequest) -> Result<ExplainResponse> {
     let _ = rustls::crypto::ring::default_provider().install_default();
     // A controller is asked directly and without TLS, so neither a proxy nor a root is wanted.
     let client = Client::builder().timeout(TIMEOUT).no_proxy().tls_certs_only([]);
+    // A controller never redirects, so a redirect is reported and not followed.
+    let client = client.redirect(Policy::none());
     let (client, url) = match address {
         Address::Tcp(address) => (client, format!("http://{address}/explain")),
         Address::Unix(path) => {
