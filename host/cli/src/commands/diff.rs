@@ -21,7 +21,7 @@ use crate::diff::{Candidate, DiffSummary, Planner, write_comparison, write_plans
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit status:
-  0  the planner is whole, with or without changes
+  0  the preview is whole, with or without changes
   1  a plugin would fail or a write be refused (with --candidate: newly so), subjects cannot be
      listed, or with --exit-code, something differs
   2  bad usage or input, or the cluster is out of reach
