@@ -1,7 +1,6 @@
 //! `trimtab completions`.
 
 use anyhow::Result;
-
 use clap_complete::Shell;
 
 use super::output::{Exit, print_data};

@@ -1,7 +1,6 @@
 //! Test cases for plugins: reading them, running them with and without faults, and recording them.
 
 use anyhow::Result;
-
 use trimtab_load::{LoadedPlugin, plugins_of};
 
 mod check;
