@@ -6,6 +6,7 @@ use wasmtime::component::{Component, InstancePre};
 
 use crate::bindings::CONTRACT;
 use crate::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler};
+use crate::header::check_header;
 use crate::host::WasmHost;
 use crate::sandbox::Sandbox;
 use crate::{snapshot, wasi};
@@ -14,14 +15,14 @@ const PACKAGE: &str = "trimtab:plugin/";
 
 pub(super) struct LinkedComponent {
     pub pre: InstancePre<Sandbox>,
-    /// Absent from a snapshot, whose memory is configured already.
+    /// A snapshot has no lifecycle, since its memory is configured already.
     pub lifecycle: Option<lifecycle::GuestIndices>,
     pub reconciler: Option<reconciler::GuestIndices>,
     pub admission: Option<admission::GuestIndices>,
     pub interface: Interface,
 }
 
-/// The names of a component's imports, and of its exports out of the contract.
+/// The names of a component's imports, and of those exports that belong to the contract.
 pub struct Interface {
     pub imports: Vec<String>,
     pub exports: Vec<String>,
@@ -36,7 +37,7 @@ impl WasmHost {
 }
 
 impl LinkedComponent {
-    /// `label` names the component in progress messages.
+    /// Finds the compiled component, or compiles it. `label` names it in progress messages.
     pub fn of(host: &WasmHost, label: &str, wasm: &[u8], digest: &str) -> Result<Self> {
         if let Some(component) = cached_component(host, &host.precompiled.entry(digest)) {
             return Self::link(host, &component);
@@ -61,16 +62,18 @@ impl LinkedComponent {
         if let Some(component) = cached() {
             return Self::link(host, &component);
         }
-        let compiled = Component::from_binary(&host.engine, &wasm()?)
+        let wasm = wasm()?;
+        let compiled = outside_callers_pool(|| Component::from_binary(&host.engine, &wasm))?
             .map_err(anyhow::Error::from)
             .context("it is not a valid WebAssembly component")?;
         entry.put(&compiled.serialize()?);
-        // Mapped from the file, code that never runs takes no memory.
+        // The cached copy is mapped from its file, so code that never runs takes no memory.
         Self::link(host, &cached().unwrap_or(compiled))
     }
 
     pub fn link(host: &WasmHost, component: &Component) -> Result<Self> {
-        let (engine, type_) = (&host.engine, component.component_type());
+        let engine = &host.engine;
+        let type_ = component.component_type();
         let imports: Vec<_> = type_.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let mut exports: Vec<_> = type_.exports(engine).map(|(name, _)| name.to_owned()).collect();
         exports.retain(|name| name.starts_with(PACKAGE));
@@ -109,6 +112,20 @@ impl LinkedComponent {
     }
 }
 
+/// Runs work that uses rayon, as wasmtime's compiler does, away from any pool that the caller is in.
+///
+/// A rayon thread that waits takes on its pool's other jobs. If one of those called the plugin that
+/// is being compiled, it would wait for a lock that its own thread holds.
+fn outside_callers_pool<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    if rayon::current_thread_index().is_none() {
+        return Ok(work());
+    }
+    let pool = rayon::ThreadPoolBuilder::new().build()?;
+    // `install` takes on jobs while it waits too, so a plain thread has to call it.
+    let joined = std::thread::scope(|scope| scope.spawn(|| pool.install(work)).join());
+    Ok(joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+}
+
 fn is_wasi(import: &str) -> bool {
     import.starts_with("wasi:")
 }
@@ -130,16 +147,4 @@ pub(crate) fn cached_component(host: &WasmHost, entry: &CacheEntry) -> Option<Co
     // SAFETY: only trimtab writes here, with what wasmtime serialised; the checksum shows that it
     // is undamaged; and an entry is replaced by rename, never changed while it is mapped.
     unsafe { Component::deserialize_file(&host.engine, file) }.ok()
-}
-
-/// Refuses what is plainly no component, before any time is spent on it.
-pub fn check_header(wasm: &[u8]) -> Result<()> {
-    match wasm {
-        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
-        [0, b'a', b's', b'm', _, _, 0, 0, ..] => bail!(
-            "it is a core WebAssembly module, not a component; link it with wasm-component-ld, \
-             or build for wasm32-wasip2"
-        ),
-        _ => bail!("it is not a WebAssembly component"),
-    }
 }

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use trimtab_fetch::Reference;
 use trimtab_load::input;
+use trimtab_wasm::Interface;
 
 use super::args::wasm_host;
-use super::{Exit, print_data};
+use super::output::{Exit, print_data};
 
 /// Upload a plugin to an OCI registry, and print its reference with the digest
 #[derive(clap::Args)]
@@ -20,7 +21,7 @@ pub struct Args {
     /// The plugin's .wasm file
     file: PathBuf,
     /// oci://HOST/REPOSITORY:TAG
-    // Not parsed by clap, whose errors would quote a password in it.
+    // This is a string because clap's errors would quote a password in it.
     reference: String,
 }
 
@@ -28,17 +29,11 @@ pub fn execute(Args { file, reference }: Args) -> Result<Exit> {
     let reference: Reference = reference.parse()?;
     let wasm = input::read_file(&file)?;
     let file_name = file.file_name().unwrap_or_default().to_string_lossy();
-    let pinned = (wasm_host()?.interface_of(&file_name, &wasm))
-        .and_then(|interface| {
-            trimtab_fetch::push(
-                &reference,
-                &file_name,
-                wasm,
-                &interface.imports,
-                &interface.exports,
-            )
-        })
-        .with_context(|| format!("cannot push {} to {reference}", file.display()))?;
+    let cannot = || format!("cannot push {} to {reference}", file.display());
+    let Interface { imports, exports } =
+        wasm_host()?.interface_of(&file_name, &wasm).with_context(cannot)?;
+    let pinned = trimtab_fetch::push(&reference, &file_name, wasm, &imports, &exports)
+        .with_context(cannot)?;
     print_data(|out| writeln!(out, "{pinned}"))?;
     Ok(Exit::Fine)
 }

@@ -8,9 +8,8 @@ use trimtab_daemon::http::Address;
 use trimtab_daemon::serve::{self, ServeSettings};
 use trimtab_load::{FollowedFiles, LivePlugins, PluginSources, Trust, plugins_of};
 
-use super::Exit;
-use super::args::{AccessArgs, ClusterArgs, GlobalArgs, loader};
-use super::check::ensure_any_admits;
+use super::args::{AccessArgs, ClusterArgs, GlobalArgs, ensure_any_admits, loader};
+use super::output::Exit;
 
 /// Offer the plugins over HTTP, as a sidecar or an admission webhook
 #[derive(clap::Args)]
@@ -44,7 +43,8 @@ pub struct Args {
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
-    let (listen, tls) = (&args.listen, args.access.tls());
+    let listen = &args.listen;
+    let tls = args.access.tls();
     let access = args.access.at(listen)?.with_context(|| {
         format!(
             "anyone who reaches {listen} could call the plugins; give --token-file or --client-ca, \

@@ -1,7 +1,7 @@
 //! `trimtab test`.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -13,13 +13,14 @@ use trimtab_load::{FileProvider, LoadedPlugin, Loader, Trust, plugins_of};
 use trimtab_wasm::Limits;
 
 use super::args::{GlobalArgs, loader};
-use super::{Exit, print, write_to};
-use crate::render::diff::write_lines;
-use crate::render::{BOLD, DIM, GREEN, RED, junit, plain, styled};
-use crate::testing::faults::{self, Verdict};
-use crate::testing::{self, Case, Finding};
+use super::output::{Exit, print, write_to};
+use crate::render::finding::write_finding;
+use crate::render::junit::{self, JunitCase, JunitSuite};
+use crate::render::{BOLD, DIM, GREEN, RED, plain, styled};
+use crate::testing::faults::{self, FaultOptions, FaultResult};
+use crate::testing::{self, Case};
 
-/// Each round of `--update` mends one step, so only a mend that does not hold gets this far.
+/// Each round of `--update` fixes one step, so only an update that does not hold gets this far.
 const MAX_UPDATES: usize = 200;
 
 /// Run test cases against plugins, with no cluster
@@ -60,13 +61,13 @@ struct Tester<'a> {
     args: &'a Args,
     global: &'a GlobalArgs,
     loader: Loader,
-    /// Cases in a row often share a configuration.
+    /// The previous case's plugins are kept, since cases in a row often share a configuration.
     loaded: Vec<((String, PluginEntry), LoadedPlugin)>,
 }
 
 #[derive(Default)]
-struct Tested {
-    /// Styled text. Empty if the case passed.
+struct CaseReport {
+    /// The styled text of the findings, which is empty if the case passed.
     failure: String,
     remarks: Vec<String>,
 }
@@ -74,18 +75,21 @@ struct Tested {
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let mut tester =
         Tester { args: &args, global, loader: loader(Trust::Full)?, loaded: Vec::new() };
-    let (mut results, mut unusable) = (Vec::new(), 0);
+    let mut results = Vec::new();
+    let mut unusable = 0;
     for path in testing::find(&args.paths)? {
-        let (started, case, file) = (Instant::now(), Case::read(&path), path.display().to_string());
+        let started = Instant::now();
+        let case = Case::read(&path);
+        let file = path.display().to_string();
         let name = case.as_ref().map_or(file.clone(), |case| case.name.clone());
         if args.filter.as_ref().is_some_and(|text| !name.contains(text) && !file.contains(text)) {
             continue;
         }
-        let Tested { failure, remarks } =
+        let CaseReport { failure, remarks } =
             case.and_then(|case| tester.test(case)).unwrap_or_else(|error| {
                 tracing::error!("{error:#}");
                 unusable += 1;
-                Tested {
+                CaseReport {
                     failure: format!("{}\n", plain(format!("{error:#}"))),
                     remarks: Vec::new(),
                 }
@@ -98,8 +102,9 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         })?;
         let failure =
             Some(anstream::adapter::strip_str(&failure).to_string()).filter(|f| !f.is_empty());
-        let (time, output) = (started.elapsed(), remarks.join("\n"));
-        results.push(junit::Case { name, file: Some(file), line: None, time, failure, output });
+        let time = started.elapsed();
+        let output = remarks.join("\n");
+        results.push(JunitCase { name, file: Some(file), line: None, time, failure, output });
     }
     ensure!(
         !results.is_empty(),
@@ -112,7 +117,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     if let Some(path) = &args.junit {
         let file =
             File::create(path).with_context(|| format!("cannot write {}", path.display()))?;
-        let suite = junit::Suite { name: "trimtab test".into(), cases: results };
+        let suite = JunitSuite { name: "trimtab test".into(), cases: results };
         write_to(file, |out| junit::write(out, &[suite]))?;
     }
     ensure!(unusable == 0, "{} could not be run", counted(unusable, "case"));
@@ -120,34 +125,38 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
 }
 
 impl Tester<'_> {
-    fn test(&mut self, mut case: Case) -> Result<Tested> {
+    fn test(&mut self, mut case: Case) -> Result<CaseReport> {
         let Args { update, faults, seed, rounds, schedule, .. } = *self.args;
-        let (plugins, mut remarks) = (self.load(&case)?, Vec::new());
-        let (mut findings, mut updates) = (testing::run(&case, &plugins)?, 0);
+        let plugins = self.load(&case)?;
+        let mut findings = testing::run(&case, &plugins)?;
+        let mut updates = 0;
         while update && updates < MAX_UPDATES && testing::update(&case, &findings)? {
             case = Case::read(&case.file.path)?;
-            (findings, updates) = (testing::run(&case, &plugins)?, updates + 1);
+            findings = testing::run(&case, &plugins)?;
+            updates += 1;
         }
-        remarks.extend((updates > 0).then(|| "updated".to_owned()));
+        let mut remarks = Vec::from_iter((updates > 0).then(|| "updated".to_owned()));
         let mut text = Vec::new();
         findings.iter().try_for_each(|finding| write_finding(&mut text, &case, finding))?;
 
         if let Some(about) = testing::about_recording(&case, &plugins) {
             remarks.extend(about);
         } else if faults && findings.is_empty() {
-            let options = faults::Options { seed, rounds: rounds.into(), only: schedule };
+            let options = FaultOptions { seed, rounds: rounds.into(), only: schedule };
             match faults::run(&case, &plugins_of(&plugins), options)? {
-                Verdict::Survived(count) => remarks.push(counted(count, "fault schedule")),
-                Verdict::Failed(number, finding) => {
+                FaultResult::Survived { schedules } => {
+                    remarks.push(counted(schedules, "fault schedule"))
+                }
+                FaultResult::Failed { schedule, finding } => {
                     write_finding(&mut text, &case, &finding)?;
-                    if let Some(number) = number {
+                    if let Some(number) = schedule {
                         let command = self.command_for(&case.file.path, number);
                         writeln!(text, "to repeat it: {}", styled(BOLD, command))?;
                     }
                 }
             }
         }
-        Ok(Tested { failure: String::from_utf8(text)?, remarks })
+        Ok(CaseReport { failure: String::from_utf8(text)?, remarks })
     }
 
     fn load(&mut self, case: &Case) -> Result<Vec<LoadedPlugin>> {
@@ -168,14 +177,15 @@ impl Tester<'_> {
         let config = self.global.config.iter().map(|file| format!(" -c {}", quoted(file)));
         let folders =
             self.global.plugin_dir.iter().map(|dir| format!(" --plugin-dir {}", quoted(dir)));
-        let (plugins, Args { seed, rounds, .. }) =
-            (config.chain(folders).collect::<String>(), self.args);
+        let plugins: String = config.chain(folders).collect();
+        let Args { seed, rounds, .. } = self.args;
         let faults = format!("--faults --seed {seed} --rounds {rounds} --schedule {schedule}");
         format!("trimtab test{plugins} {} {faults}", quoted(case))
     }
 }
 
-/// A case's own configuration and limits take the place of the file's. The plugin is always active.
+/// Loads a plugin, always as active. A case's own configuration and limits take the place of those
+/// in the configuration file.
 fn load_for_case(
     loader: &Loader,
     global: &GlobalArgs,
@@ -195,22 +205,7 @@ fn load_for_case(
     loader.approve(provider.find_by_name(loader, name)?)
 }
 
-fn write_finding(out: &mut dyn Write, case: &Case, finding: &Finding) -> io::Result<()> {
-    writeln!(out, "{}: {}", styled(BOLD, case.file.origin(&finding.at)), plain(&finding.message))?;
-    match &finding.diff {
-        Some([expected, found]) if expected == found => {
-            writeln!(out, "they differ in a Secret's value")?
-        }
-        Some([expected, found]) => {
-            writeln!(out, "{} {}", styled(RED, "-expected"), styled(GREEN, "+found"))?;
-            write_lines(out, expected, found)?;
-        }
-        None => {}
-    }
-    finding.notes.iter().try_for_each(|note| writeln!(out, "  {}", plain(note)))
-}
-
-/// As one word of a shell's command.
+/// Quotes a path as one word of a shell command.
 fn quoted(path: &Path) -> String {
     let text = path.to_string_lossy();
     match text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {

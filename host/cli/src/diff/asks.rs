@@ -6,7 +6,7 @@ use trimtab_contract::manifest::{Grant, Manifest};
 use trimtab_contract::{GroupKind, Selector};
 use trimtab_core::hash::sha256_hex;
 
-/// One verb a line, so that a verb which is added to an entry stands out alone.
+/// Lists one verb a line, so that a verb which is added to an entry stands out alone.
 pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
     let mut lines = BTreeSet::new();
     for of in &manifest.reconciles {
@@ -21,7 +21,8 @@ pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
     }
     for entry in &manifest.admits {
         let how = if entry.mutates { "admit and change" } else { "admit" };
-        let (operations, labels) = (entry.operations.join(", "), labelled(&entry.selector));
+        let operations = entry.operations.join(", ");
+        let labels = labelled(&entry.selector);
         let resources = entry.resources.iter().map(|name| GroupKind::new(&entry.group, name));
         lines.extend(resources.map(|resource| format!("{how} {operations} of {resource}{labels}")));
     }

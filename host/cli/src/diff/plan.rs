@@ -1,31 +1,36 @@
-//! The objects as one rehearsed pass would leave them.
+//! The objects as one pass would leave them, going by its dry run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trimtab_contract::{Object, ObjectKey, patch};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::{Object, ObjectKey, ObjectRef, patch};
 use trimtab_core::engine::{Pass, WriteRecord, merge_patched};
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::{CachedObject, field_manager};
 
-use super::{ManagedFields, apply};
+use super::apply;
+
+/// Fetches an object with its `metadata.managedFields`, which stores do not cache.
+pub type ManagedFieldsLookup<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
 
 #[derive(Default)]
 pub struct Plan {
-    pub changes: BTreeMap<ObjectKey, Change>,
+    pub changes: BTreeMap<ObjectKey, PlannedChange>,
     pub problems: Vec<Masked<String>>,
-    /// To mask wherever the changes are shown.
+    /// The values to mask wherever the changes are shown.
     pub secrets: Secrets,
 }
 
-/// Kept as text, since a fleet's worth of them is held until all can be sorted.
+/// An object before and after a pass. Both sides stay serialised, since a fleet's worth of changes
+/// is held until all can be sorted.
 #[derive(Clone)]
-pub struct Change {
+pub struct PlannedChange {
     pub before: Option<Arc<CachedObject>>,
     pub after: Option<Arc<CachedObject>>,
 }
 
-/// In the order in which they are shown.
+/// What a change does to its object. Effects are shown in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     Delete,
@@ -34,11 +39,11 @@ pub enum Effect {
 }
 
 impl Plan {
-    pub(super) fn of(pass: &Pass, managed_fields: ManagedFields) -> Self {
+    pub(super) fn of(pass: &Pass, managed_fields: ManagedFieldsLookup) -> Self {
         let mut plan = Self { problems: pass.problems(), ..Self::default() };
         for written in &pass.writes {
             let untouched =
-                || Change { before: written.before.clone(), after: written.before.clone() };
+                || PlannedChange { before: written.before.clone(), after: written.before.clone() };
             let change = plan.changes.entry(written.target.key()).or_insert_with(untouched);
             let WriteRecord { before, after, applied, target, .. } = written;
             let predicted = match (&change.after, before, after, applied) {
@@ -52,7 +57,7 @@ impl Plan {
                     let manager = field_manager(pass.plugin.name());
                     apply::predict_apply(&current.parse(), applied, &manager, &owners)
                 }
-                // The rehearsal's own idea of the object may have fields that an apply has removed.
+                // The dry run's copy of the object may still have fields that an apply removes.
                 (Some(current), Some(before), Some(after), None) => {
                     let body = patch::merge_diff(&before.parse(), &after.parse());
                     body.map_or_else(|| current.parse(), |b| merge_patched(&current.parse(), &b))
@@ -72,7 +77,7 @@ impl Plan {
     }
 }
 
-impl Change {
+impl PlannedChange {
     pub fn effect(&self) -> Effect {
         match (&self.before, &self.after) {
             (_, None) => Effect::Delete,

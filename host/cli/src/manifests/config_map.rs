@@ -13,17 +13,17 @@ use trimtab_contract::{Object, patch};
 use trimtab_core::secrets;
 use trimtab_load::{LoadedPlugin, input};
 
-use super::Installation;
+use super::installation::Installation;
 
 pub const CONFIG_KEY: &str = "trimtab.yaml";
 
-/// Of a ConfigMap's values together.
+/// The most that a ConfigMap's values may take up together.
 const MAX_BYTES: usize = 1 << 20;
-/// Of the annotations, where a client-side apply keeps a copy of the whole object.
+/// The limit on annotations, where a client-side apply keeps a copy of the whole object.
 const MAX_CLIENT_SIDE_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-struct Files {
+struct ConfigMapFiles {
     documents: BTreeMap<String, String>,
     components: BTreeMap<String, Vec<u8>>,
 }
@@ -36,7 +36,7 @@ pub fn config_map(
     let written = config_file.map(input::read_settings::<Value>).transpose()?;
     let mut config = Object::from(written.unwrap_or_else(|| json!({})));
     config.remove("/pluginDirs");
-    let mut files = Files::default();
+    let mut files = ConfigMapFiles::default();
     for loaded in loaded {
         files.pack(loaded, &mut config)?;
     }
@@ -54,7 +54,7 @@ pub fn config_map(
     Ok(object)
 }
 
-impl Files {
+impl ConfigMapFiles {
     /// Takes in one plugin's files, and points its entry at them.
     fn pack(&mut self, loaded: &LoadedPlugin, config: &mut Object) -> Result<()> {
         let name = loaded.plugin.name();
@@ -117,7 +117,7 @@ impl Files {
     }
 }
 
-/// What `configFiles` and `--policies` added to each list of the plugin's `config`.
+/// Returns what `configFiles` and `--policies` added to each list of the plugin's `config`.
 fn documents_from_files(loaded: &LoadedPlugin) -> impl Iterator<Item = (&String, &[Value])> {
     let entries = loaded.spec.config.value.as_object().into_iter().flatten();
     entries.filter_map(|(key, all)| {

@@ -7,12 +7,13 @@ use anyhow::{Result, bail, ensure};
 use trimtab_contract::Object;
 use trimtab_core::plugin::Plugin;
 
-/// Sorted by name, without those that `skipped` names.
+/// Returns the definitions sorted by name, without those that `skipped` names.
 pub fn crds(plugins: &[Arc<Plugin>], skipped: &[String]) -> Result<Vec<Object>> {
     let mut by_name = BTreeMap::<&str, (&str, &Object)>::new();
     for plugin in plugins {
         for crd in &plugin.manifest.crds {
-            let (name, plugin) = (crd.name(), plugin.name());
+            let name = crd.name();
+            let plugin = plugin.name();
             // Whatever is printed gets applied with an administrator's rights.
             ensure!(
                 crd.is("apiextensions.k8s.io", "CustomResourceDefinition") && !name.is_empty(),

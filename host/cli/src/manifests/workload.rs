@@ -5,19 +5,19 @@ use trimtab_contract::Object;
 use trimtab_daemon::controller::EXPLAIN_ADDRESS;
 
 use super::config_map::CONFIG_KEY;
-use super::{DEFAULT_NAMESPACE, Installation};
+use super::installation::{DEFAULT_NAMESPACE, Installation};
 
 const PORT: u16 = 9443;
 const CONFIG_DIR: &str = "/etc/trimtab";
 const CACHE_DIR: &str = "/var/cache/trimtab";
 const TLS_DIR: &str = "/var/run/trimtab/tls";
-/// The customary `nonroot`. A number, since the kubelet cannot verify a name.
+/// The customary `nonroot` user. It is a number, since the kubelet cannot verify a name.
 const USER: u32 = 65532;
 
 pub struct Workload {
     pub image: String,
     pub replicas: u16,
-    /// With it, the controller also answers admission requests, over TLS.
+    /// With this Secret, the controller also answers admission requests, over TLS.
     pub tls_secret: Option<String>,
 }
 
@@ -124,7 +124,8 @@ impl Workload {
             format!("--explain-listen={EXPLAIN_ADDRESS}"),
             format!("--lease-name={}", installation.name),
         ];
-        arguments.extend(installation.only().map(|namespace| format!("--namespace={namespace}")));
+        arguments
+            .extend(installation.confined_to().map(|namespace| format!("--namespace={namespace}")));
         if self.tls_secret.is_some() {
             arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
             arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));
@@ -134,7 +135,7 @@ impl Workload {
         arguments
     }
 
-    /// It is the port's name too.
+    /// Returns the URL scheme, which is the port's name too.
     fn scheme(&self) -> &'static str {
         if self.tls_secret.is_some() { "https" } else { "http" }
     }

@@ -1,14 +1,18 @@
-//! Results as text for people. Colours are always written, and the stream strips them where they
-//! are not wanted.
+//! The formats in which commands print results. Text for people always has its colours, and the
+//! stream strips them where they are not wanted.
 
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 use trimtab_core::text::printable;
 
+pub mod check;
 pub mod diff;
+pub mod explain;
+pub mod finding;
 pub mod inspection;
 pub mod junit;
+pub mod objects;
 pub mod tree;
 
 pub const BOLD: Style = Style::new().bold();
@@ -17,7 +21,7 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 
-/// Text from anywhere, made printable and styled.
+/// Makes text from any source printable, and styles it.
 pub fn styled(style: Style, text: impl Display) -> String {
     format!("{style}{}{style:#}", printable(&text.to_string()))
 }

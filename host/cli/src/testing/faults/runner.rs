@@ -1,0 +1,154 @@
+//! Plays a case under one schedule.
+//!
+//! Faults take no time: back-off is skipped and the clock moves only with the case. So a plugin's
+//! timers fire when the case says, whatever went wrong before.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use trimtab_contract::Time;
+use trimtab_core::engine::{Engine, JobResult};
+use trimtab_core::plugin::Plugin;
+
+use super::reader::LaggingReader;
+use super::schedule::{FaultSchedule, Lag, SeededRng};
+use super::state::ClusterState;
+use super::timeline::Timeline;
+use super::writer::FaultyWriter;
+use crate::testing::cluster::CaseCluster;
+use crate::testing::format::{Case, Step, StepAction};
+use crate::testing::step_result::FailingSubjects;
+
+/// The most rounds at one instant. A round is the passes that are due at its start.
+const MAX_ROUNDS: usize = 2000;
+/// A watch catches up in the end, even while a plugin is busy with what it still shows: making a
+/// dependent of a deleted subject, say, which the garbage collector takes each time.
+const MAX_STALE_ROUNDS: usize = 12;
+/// How often in a row a failing subject that still writes is tried again.
+const MAX_RETRIES: usize = 20;
+
+pub struct ScheduleRunner<'a> {
+    case: &'a Case,
+    pub cluster: Arc<CaseCluster>,
+    pub timeline: Arc<Timeline>,
+    pub reader: Arc<LaggingReader>,
+    writer: Arc<FaultyWriter>,
+    engine: Arc<Engine>,
+    failing: FailingSubjects,
+    merged_step: Option<usize>,
+    shuffles: bool,
+    rng: SeededRng,
+}
+
+impl<'a> ScheduleRunner<'a> {
+    pub fn new(case: &'a Case, plugins: &[Arc<Plugin>], schedule: &FaultSchedule) -> Result<Self> {
+        let cluster = Arc::new(CaseCluster::new(case, plugins)?);
+        if schedule.shifts_uids {
+            cluster.shift_uids();
+        }
+        let timeline = Arc::new(Timeline::new(cluster.clone()));
+        let reader =
+            Arc::new(LaggingReader::new(cluster.store.clone(), timeline.clone(), schedule));
+        let writer =
+            FaultyWriter::new(cluster.store.clone(), reader.clone(), timeline.clone(), schedule);
+        let writer = Arc::new(writer);
+        Ok(Self {
+            engine: cluster.start_engine(reader.clone(), writer.clone(), cluster.clock.clone()),
+            failing: FailingSubjects::default(),
+            merged_step: schedule.merged_step,
+            shuffles: schedule.lag == Lag::Random,
+            rng: schedule.rng.clone(),
+            case,
+            cluster,
+            timeline,
+            reader,
+            writer,
+        })
+    }
+
+    /// Plays a step until all is quiet. An error says why it cannot happen or does not settle.
+    pub fn play(&mut self, step: &Step) -> Result<()> {
+        self.timeline.begin_step(step, self.case.steps.get(step.index + 1));
+        if self.timeline.early_step() != Some(step.index) {
+            self.timeline.trace(step);
+            self.cluster
+                .act(step)
+                .map_err(|error| error.context(format!("{step} cannot happen")))?;
+        }
+        if self.merged_step == Some(step.index + 1) {
+            self.timeline.run_next_step_early("before the host hears of the last");
+        }
+        self.settle()?;
+        if let StepAction::Advance(time) = step.action {
+            let until = self.cluster.clock.now() + time;
+            while self.next_timer(until)? {}
+            self.cluster.clock.advance_to(until);
+        }
+        Ok(())
+    }
+
+    /// Moves on to the next timer, if one is due by `until`.
+    pub fn next_timer(&mut self, until: Time) -> Result<bool> {
+        let Some(due) = self.engine.next_due().filter(|due| *due <= until) else {
+            return Ok(false);
+        };
+        self.cluster.clock.advance_to(due);
+        self.settle().map(|()| true)
+    }
+
+    pub fn state(&self) -> ClusterState {
+        ClusterState::of(&self.cluster.store, &self.failing)
+    }
+
+    fn restart(&mut self) {
+        self.reader.relist();
+        let clock = self.cluster.clock.clone();
+        self.engine = self.cluster.start_engine(self.reader.clone(), self.writer.clone(), clock);
+        self.failing = FailingSubjects::default();
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.work()?;
+        for _ in 0..MAX_RETRIES {
+            let before = self.timeline.writes_in_step();
+            self.engine.skip_back_off();
+            self.work()?;
+            if self.timeline.writes_in_step() == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn work(&mut self) -> Result<()> {
+        for round in 1..=MAX_ROUNDS {
+            self.reader.catch_up(false, &mut self.rng);
+            if round % MAX_STALE_ROUNDS == 0 {
+                self.reader.catch_up(true, &mut self.rng);
+            }
+            let mut due_jobs: Vec<_> = std::iter::from_fn(|| self.engine.take()).collect();
+            if due_jobs.is_empty() && !self.reader.catch_up(true, &mut self.rng) {
+                return Ok(());
+            }
+            if self.shuffles {
+                self.rng.shuffle(&mut due_jobs);
+            }
+            for due_job in due_jobs {
+                let result = self.engine.work(due_job);
+                if self.writer.take_crash() {
+                    self.restart();
+                    break;
+                }
+                if let JobResult::Pass { write_loop: Some(write_loop), .. } = &result {
+                    // A write that keeps being refused is no write loop, so a retry cannot cause
+                    // this.
+                    bail!("nothing settles: {write_loop}");
+                }
+                self.failing.note(&result);
+                self.reader.catch_up(false, &mut self.rng);
+            }
+        }
+        ensure!(self.engine.take().is_none(), "nothing settles: the plugin keeps being called");
+        Ok(())
+    }
+}
