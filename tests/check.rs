@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::support::controller::only;
 use crate::support::guests::repository;
-use crate::support::project::{Output, Project};
+use crate::support::project::{Output, Project, probe};
 use crate::support::server::{admitting, policy, scripted};
 
 fn check(policies: &[Value], objects: &[Value], flags: &str) -> Output {
@@ -109,4 +110,30 @@ fn policies_that_cannot_apply_are_not_passed_over_in_silence() {
     assert!(project.trimtab(line).stderr.contains("called redises; give its CRD with -f"));
     project.configure(json!({"policy": {"enabled": false}}));
     project.trimtab(&format!("{line} -c trimtab.yaml")).exits(2, &["is not enabled"]);
+}
+
+/// Objects are reviewed on rayon's threads, and wasmtime compiles on them too.
+#[test]
+fn a_plugin_that_is_compiled_in_the_middle_of_a_check_does_not_wait_for_itself() {
+    let project = Project::new();
+    let admits = json!([{"resources": ["configmaps"], "operations": ["CREATE"]}]);
+    project.configure(only(json!({"probe": probe(json!({"admits": admits}))})));
+    let object =
+        |n| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("n{n}")}});
+    project.write_objects("objects.jsonl", &Vec::from_iter((0..2000).map(object)));
+    let check = || {
+        let mut command = project.command(&["check", "-c", "trimtab.yaml", "-f", "objects.jsonl"]);
+        command.env("TRIMTAB_CACHE_DIR", project.path("cache")).env("RAYON_NUM_THREADS", "8");
+        Output::of(&mut command, "")
+            .exits(0, &["compiling probe"])
+            .prints(&["2000 objects checked"])
+    };
+    check();
+    // The small entry is what `configure` returned. With only that left, the first call compiles.
+    for entry in std::fs::read_dir(project.path("cache/compiled")).unwrap().flatten() {
+        if entry.metadata().unwrap().len() > 10_000 {
+            std::fs::remove_file(entry.path()).unwrap();
+        }
+    }
+    check();
 }

@@ -101,7 +101,9 @@ impl KrmFunction {
             items.iter().filter(|it| !it.reference.name.is_empty()).cloned().collect();
         files::seed(&store, &self.plugins, &named, &self.namespace)?;
         let run = files::run(&store, &self.plugins, &clock, Default::default());
-        results.extend(run.problems().into_iter().map(|problem| result("error", None, problem)));
+        results.extend(
+            run.problems().into_iter().map(|problem| result("error", None, problem.into_inner())),
+        );
         for SubjectEvent { subject, event, .. } in run.events.iter().filter(|it| it.event.warning) {
             results.push(result("warning", None, format!("{subject}: {}", event.message)));
         }

@@ -37,7 +37,7 @@ pub struct Release<'a> {
 pub struct Released {
     pub object: ObjectRef,
     /// Whether the object was being deleted and waited for this finalizer alone.
-    pub goes: bool,
+    pub is_deleted: bool,
 }
 
 #[derive(Default)]
@@ -118,7 +118,7 @@ impl Release<'_> {
             if kept.len() == held.len() {
                 return Ok(None);
             }
-            let goes = kept.is_empty() && metadata.deletion_timestamp.is_some();
+            let is_deleted = kept.is_empty() && metadata.deletion_timestamp.is_some();
             let precondition = Precondition {
                 uid: metadata.uid.unwrap_or_default(),
                 resource_version: metadata.resource_version.unwrap_or_default(),
@@ -131,7 +131,7 @@ impl Release<'_> {
                 operation: Operation::Merge { body, status: false, precondition },
             };
             match if self.dry_run { Ok(None) } else { self.store.write(&write) } {
-                Ok(_) => return Ok(Some(Released { object, goes })),
+                Ok(_) => return Ok(Some(Released { object, is_deleted })),
                 Err(WriteError::Conflict) => {}
                 Err(refusal) => return Err(refusal).with_context(cannot),
             }

@@ -51,7 +51,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         CheckFormat::Json => print_data(|out| write_json(out, &checked)),
         CheckFormat::Junit => print_data(|out| write_junit(out, &checked)),
     }?;
-    if !checked.iter().any(|object| object.judged) {
+    if !checked.iter().any(|object| object.reviewed) {
         let objects = counted(checked.len(), "object");
         tracing::warn!("no policy or plugin applies to any of the {objects}");
     }

@@ -53,9 +53,12 @@ pub fn execute(args: Args) -> Result<Exit> {
     let [verb, goes_away] =
         if dry_run { ["would release", "would go"] } else { ["released", "goes"] };
     print(|out| {
-        for Released { object, goes } in &released {
-            let note =
-                if *goes { format!(", which was deleted and {goes_away}") } else { String::new() };
+        for Released { object, is_deleted } in &released {
+            let note = if *is_deleted {
+                format!(", which was deleted and {goes_away}")
+            } else {
+                String::new()
+            };
             writeln!(out, "{verb} {}{note}", plain(object))?;
         }
         writeln!(out, "{verb} {} from {}", counted(released.len(), "object"), finalizer_of(&plugin))

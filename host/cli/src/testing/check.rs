@@ -12,7 +12,7 @@ use trimtab_core::secrets::Masked;
 use trimtab_core::store::{CachedObject, OWNERS, drop_empty_metadata, mark};
 
 use super::cluster::CaseCluster;
-use super::finding::{CaseFinding, host_words};
+use super::finding::CaseFinding;
 use super::format::{Case, Expect, ExpectedEvent, ExpectedFailure, Step};
 use super::matching::{matches, project, text_matches, with_wildcards};
 use super::step_result::StepResult;
@@ -86,7 +86,7 @@ impl StepChecker<'_> {
         let key = self.cluster.key_of(&expected.clone().into());
         let Some(live) = self.cluster.store.object(&key) else {
             let others = self.cluster.names_of(&key.group_kind());
-            let notes = listed("there is", others.iter().map(host_words));
+            let notes = listed("there is", others.iter().map(Masked::host_words));
             let message = format!("after {}, {key} does not exist", self.step);
             return Some(CaseFinding { notes, ..CaseFinding::new(at, message) });
         };
@@ -108,7 +108,8 @@ impl StepChecker<'_> {
         Ok(self.cluster.store.object(&key).map(|live| {
             let object = live.parse();
             let step = self.step;
-            let finalizers = object.finalizers().filter(|_| live.is_deleting()).map(host_words);
+            let finalizers =
+                object.finalizers().filter(|_| live.is_deleting()).map(Masked::host_words);
             let notes = listed("its deletion waits for the finalizer", finalizers);
             CaseFinding {
                 notes,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use trimtab_core::secrets::Masked;
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct CaseFinding {
     /// The part of the case that it is about, such as `steps[0].expect.objects[1]`.
     pub at: String,
@@ -18,18 +18,11 @@ pub struct CaseFinding {
 impl CaseFinding {
     /// Makes a finding whose message quotes no plugin.
     pub(super) fn new(at: impl Into<String>, message: impl ToString) -> Self {
-        Self::quoting(at, host_words(message))
+        Self::quoting(at, Masked::host_words(message))
     }
 
     /// Makes a finding whose message may quote a plugin.
     pub(super) fn quoting(at: impl Into<String>, message: Masked<String>) -> Self {
-        Self { at: at.into(), message, ..Self::default() }
+        Self { at: at.into(), message, diff: None, notes: Vec::new(), replacement: None }
     }
-}
-
-/// Wraps a text that holds only the host's words and the names of objects.
-///
-/// Such a text is left as it is, since a Secret's value may well be `default`, or an app's name.
-pub(super) fn host_words(text: impl ToString) -> Masked<String> {
-    Masked::<()>::default().map(|()| text.to_string())
 }

@@ -13,11 +13,12 @@ use trimtab_core::engine::{
 };
 use trimtab_core::files::Input;
 use trimtab_core::plugin::Plugin;
+use trimtab_core::secrets::Masked;
 use trimtab_core::store::{CachedObject, StoreReader};
 
 use super::check::StepChecker;
 use super::cluster::CaseCluster;
-use super::finding::{CaseFinding, host_words};
+use super::finding::CaseFinding;
 use super::format::{Admit, Case, Step, StepAction};
 use super::step_result::{StepResult, StepVerdict};
 
@@ -64,8 +65,9 @@ pub fn run(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Vec<CaseFinding>> {
         if let Some(last) = findings.last_mut() {
             last.notes.extend(result.logs.drain(result.logs.len().saturating_sub(MAX_LOG_LINES)..));
             if !was_called && result.verdict.is_none() {
-                last.notes
-                    .push(host_words("no object so far is a subject, so no plugin was called"));
+                last.notes.push(Masked::host_words(
+                    "no object so far is a subject, so no plugin was called",
+                ));
             }
             return Ok(findings);
         }
@@ -122,7 +124,9 @@ fn run_admission(
         }
     }
     if admissions.is_empty() {
-        result.logs.push(host_words("no plugin's `admits` match the request, so none was asked"));
+        result
+            .logs
+            .push(Masked::host_words("no plugin's `admits` match the request, so none was asked"));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use super::dependency::Dependency;
 use super::desired::Desired;
 use super::drift::ServerRewrites;
 use super::subjects::Subject;
-use crate::grants::ReadScope;
+use crate::grants::ReadTarget;
 use crate::guest::{Answer, Read, Reads, Wanted};
 use crate::plugin::Plugin;
 use crate::secrets;
@@ -154,7 +154,7 @@ impl View {
         let scope = self.locate(target)?;
         let namespace = target.namespace.as_deref();
         let name = Some(target.name.as_str());
-        let read = ReadScope { kind: &scope.kind.id, namespace, name, selector: None };
+        let read = ReadTarget { kind: &scope.kind.id, namespace, name, selector: None };
         let covering = self.plugin.grants.covering(read, self.subject_key())?;
         Ok(covering.into_iter().map(|filter| WatchScope { filter, ..scope.clone() }).collect())
     }
@@ -184,7 +184,8 @@ impl View {
         let scope = self.scope(&kind, query.version.as_deref())?;
         let namespace = query.namespace.filter(|name| scope.kind.namespaced && !name.is_empty());
         let selector = Some(&query.selector);
-        let read = ReadScope { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
+        let read =
+            ReadTarget { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
         let scope =
             WatchScope { filter: self.plugin.grants.read(read, self.subject_key())?, ..scope };
         let found =

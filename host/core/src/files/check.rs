@@ -27,7 +27,7 @@ pub struct CheckResult {
     /// other.
     pub reference: ObjectRef,
     /// Whether any plugin admits such an object.
-    pub judged: bool,
+    pub reviewed: bool,
     /// The violations, each with its plugin's name.
     pub violations: Vec<(String, Masked<Violation>)>,
     /// The object as mutating plugins left it, if they changed it.
@@ -72,7 +72,7 @@ pub fn check(
         let admissions = Admission::run_all(&store, plugins, &mut request, now)
             .map_err(|why| anyhow!("{origin}: {why}"))?;
         let is_mutated = admissions.iter().any(|admission| admission.mutated.is_some());
-        let judged = !admissions.is_empty();
+        let reviewed = !admissions.is_empty();
         let mut violations = Vec::new();
         for Admission { plugin, violations: reported, .. } in admissions {
             // A plugin that both mutates and validates may say the same thing twice.
@@ -81,7 +81,7 @@ pub fn check(
             violations.extend(new);
         }
         let mutated = is_mutated.then(|| request["object"].take().into());
-        Ok(CheckResult { origin, reference, judged, violations, mutated })
+        Ok(CheckResult { origin, reference, reviewed, violations, mutated })
     };
 
     // Of several bad inputs, the first is reported, whichever thread finishes first.

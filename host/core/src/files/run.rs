@@ -86,14 +86,13 @@ pub fn run(
 
 impl Run {
     /// Returns a line for each reason why the run failed, naming the plugin and the object.
-    pub fn problems(&self) -> Vec<String> {
+    pub fn problems(&self) -> Vec<Masked<String>> {
         let of_subjects = self.results.iter().flat_map(|((plugin, subject), result)| {
-            result
-                .problems
-                .iter()
-                .map(move |why| format!("plugin {plugin} failed on {subject}: {why}"))
+            result.problems.iter().map(move |why| {
+                why.map(|why| format!("plugin {plugin} failed on {subject}: {why}"))
+            })
         });
-        of_subjects.chain(self.unsettled.iter().map(Unsettled::to_string)).collect()
+        of_subjects.chain(self.unsettled.iter().map(Masked::host_words)).collect()
     }
 
     fn note(&mut self, pass: &Pass, seen_events: &mut HashSet<SubjectEvent>) {

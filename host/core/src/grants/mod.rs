@@ -29,7 +29,7 @@ pub struct Grants {
 
 /// The objects that one read asks for.
 #[derive(Clone, Copy)]
-pub struct ReadScope<'a> {
+pub struct ReadTarget<'a> {
     pub kind: &'a GroupKind,
     pub namespace: Option<&'a str>,
     pub name: Option<&'a str>,
@@ -52,7 +52,7 @@ impl Grants {
     /// Returns the widest scope filter that covers the whole of a read.
     pub fn read(
         &self,
-        read: ReadScope,
+        read: ReadTarget,
         subject: Option<&ObjectKey>,
     ) -> Result<ScopeFilter, ReadError> {
         Ok(self.covering(read, subject)?.swap_remove(0))
@@ -62,7 +62,7 @@ impl Grants {
     /// least one.
     pub fn covering(
         &self,
-        read: ReadScope,
+        read: ReadTarget,
         subject: Option<&ObjectKey>,
     ) -> Result<Vec<ScopeFilter>, ReadError> {
         let covering = self.readable().filter(|permit| {

@@ -7,7 +7,7 @@ use trimtab_contract::manifest::{Grant, Manifest, Verb};
 use trimtab_contract::{Object, ObjectKey};
 
 use super::paths::{self, allows};
-use super::{Approval, ApprovedGrants, Grants, ReadScope};
+use super::{Approval, ApprovedGrants, Grants, ReadTarget};
 use crate::store::CachedObject;
 
 fn pointer() -> impl Strategy<Value = String> {
@@ -51,7 +51,7 @@ fn allowed(grants: &Grants, object: &Object, subject: &ObjectKey, changed: &str)
     let mut after = object.clone();
     after.set(changed, 1);
     let read = |name| {
-        let read = ReadScope { kind: &kind, namespace: object.namespace(), name, selector: None };
+        let read = ReadTarget { kind: &kind, namespace: object.namespace(), name, selector: None };
         grants.read(read, subject).is_ok()
     };
     [

@@ -17,7 +17,7 @@ use crate::guest::{CallError, Level, LogLine};
 /// A value in which the known Secret values are masked. It cannot be changed afterwards.
 ///
 /// It deserialises as it serialises, since a controller masks what `trimtab explain` receives.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Masked<T>(T);
 
@@ -29,6 +29,13 @@ impl<T> Masked<T> {
 
     pub fn into_inner(self) -> T {
         self.0
+    }
+}
+
+impl Masked<String> {
+    /// Wraps a text that holds only the host's words and the names of objects, and never a value.
+    pub fn host_words(text: impl ToString) -> Self {
+        Self(text.to_string())
     }
 }
 

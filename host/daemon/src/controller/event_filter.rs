@@ -7,7 +7,7 @@ use trimtab_contract::Time;
 use trimtab_contract::outcome::Event;
 use trimtab_core::engine::{Pass, WriteLoop};
 use trimtab_core::hash::fingerprint;
-use trimtab_core::secrets::{Masked, Secrets};
+use trimtab_core::secrets::Masked;
 use trimtab_core::store::RefusalReason;
 use trimtab_core::text::counted;
 
@@ -47,10 +47,8 @@ impl PassMessage {
         }
         if refused.len() > MAX_REFUSALS {
             let more = counted(refused.len() - MAX_REFUSALS, "more write");
-            messages.push(Self::problem(
-                "WriteRefused",
-                &Secrets::default().mask(format!("and {more}")),
-            ));
+            messages
+                .push(Self::problem("WriteRefused", &Masked::host_words(format!("and {more}"))));
         }
         messages.extend(pass.retry().map(|why| Self::problem("Retrying", &why)));
         messages.extend(write_loop.map(Self::Slowed));
@@ -154,11 +152,11 @@ mod tests {
 
     fn normal(message: impl ToString) -> PassMessage {
         let event = Event { warning: false, reason: "R".into(), message: message.to_string() };
-        PassMessage::Event(Secrets::default().mask(event))
+        PassMessage::Event(Masked::host_words("").map(|_| event))
     }
 
     fn problem(message: &str) -> PassMessage {
-        PassMessage::problem("R", &Secrets::default().mask(message.to_owned()))
+        PassMessage::problem("R", &Masked::host_words(message))
     }
 
     fn is_emitted(history: &mut EventHistory, message: PassMessage, minute: u64) -> bool {

@@ -106,15 +106,16 @@ impl LastPass {
             cause: cause.to_string(),
             result: PassResult::of(pass),
             duration_ms: pass.duration.as_millis().try_into().unwrap_or(u64::MAX),
-            reads: Lines::first_of(reads.into_iter()),
-            problems: Lines::first_of(pass.problems().into_iter().map(Masked::into_inner)),
+            reads: Lines::first_of(reads.into_iter().map(Masked::host_words)),
+            problems: Lines::first_of(pass.problems().into_iter()),
         }
     }
 }
 
 impl LastWrites {
     pub fn of(pass: &Pass) -> Option<Self> {
-        let writes = || Lines::first_of(pass.writes.iter().map(describe_write));
+        let writes =
+            || Lines::first_of(pass.writes.iter().map(describe_write).map(Masked::host_words));
         (!pass.writes.is_empty()).then(|| Self {
             at: pass.input.now,
             sent: pass.sent,
@@ -144,7 +145,7 @@ impl std::fmt::Display for PassResult {
 }
 
 impl Lines {
-    fn first_of(lines: impl ExactSizeIterator<Item = String>) -> Self {
+    fn first_of(lines: impl ExactSizeIterator<Item = Masked<String>>) -> Self {
         let more = lines.len().saturating_sub(MAX_LINES);
         let shown = lines.take(MAX_LINES).map(|line| cut(&line, MAX_LINE_BYTES));
         shown.chain((more > 0).then(|| format!("and {more} more"))).collect::<Vec<_>>().into()

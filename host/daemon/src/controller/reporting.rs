@@ -7,7 +7,7 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::outcome::Event;
 use trimtab_contract::{GroupKind, format_duration};
 use trimtab_core::engine::{Cause, Pass, WriteLoop, WriteLoopKind};
-use trimtab_core::secrets::{Masked, Secrets};
+use trimtab_core::secrets::Masked;
 use trimtab_core::store::StoreReader;
 use trimtab_kube::events::PendingEvent;
 
@@ -120,5 +120,10 @@ pub fn report_listing(
 
 /// The message names an object, a field and managers, and never a value.
 fn slowed_event(message: String) -> Masked<Event> {
-    Secrets::default().mask(Event { warning: true, reason: "Slowed".to_owned(), message })
+    let event = |message: &String| Event {
+        warning: true,
+        reason: "Slowed".to_owned(),
+        message: message.clone(),
+    };
+    Masked::host_words(message).map(event)
 }

@@ -8,11 +8,12 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use trimtab_contract::GroupKind;
 use trimtab_core::plugin::Plugin;
+use trimtab_core::secrets::Masked;
 
 use self::runner::ScheduleRunner;
 use self::schedule::FaultSchedule;
 use self::state::{ClusterState, Divergence};
-use super::finding::{CaseFinding, host_words};
+use super::finding::CaseFinding;
 use super::format::Case;
 use super::run::quietly;
 
@@ -142,7 +143,7 @@ fn unexpected_orphan(
         let step =
             steps.next().filter(|_| !at_start.contains_key(key) && !expected.any(|k| k == *key))?;
         let message = format!("after {step}, {key} is orphaned: its owner, {owner}, is gone");
-        let notes = vec![host_words(
+        let notes = vec![Masked::host_words(
             "delete or release it, or list it under `objects` if it is meant to stay",
         )];
         Some(CaseFinding { notes, ..CaseFinding::new(step.at(""), message) })
@@ -163,9 +164,10 @@ impl Baseline<'_> {
         for step in &self.case.steps {
             let divergence = match runner.play(step) {
                 Ok(()) => self.divergence(&runner, step.index),
-                Err(error) => {
-                    Some(Divergence { message: host_words(format!("{error:#}")), objects: None })
-                }
+                Err(error) => Some(Divergence {
+                    message: Masked::host_words(format!("{error:#}")),
+                    objects: None,
+                }),
             };
             let Some(Divergence { message, objects }) = divergence else { continue };
             let secrets = runner.cluster.secrets();
@@ -181,7 +183,7 @@ impl Baseline<'_> {
             }
             let diff =
                 objects.map(|[usual, found]| secrets.mask_mismatch(usual.into(), found.into()));
-            let notes = trace.iter().map(host_words).collect();
+            let notes = trace.iter().map(Masked::host_words).collect();
             let message = message.map(|it| format!("with {schedule}, after {step}, {it}"));
             return Some(CaseFinding { diff, notes, ..CaseFinding::quoting(step.at(""), message) });
         }

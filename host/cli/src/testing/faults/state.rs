@@ -8,7 +8,6 @@ use trimtab_contract::{Object, ObjectKey, Time};
 use trimtab_core::secrets::Masked;
 use trimtab_core::store::memory::MemoryStore;
 
-use crate::testing::finding::host_words;
 use crate::testing::step_result::FailingSubjects;
 
 pub struct ClusterState {
@@ -44,8 +43,9 @@ impl ClusterState {
     /// Returns the first way in which this differs from `usual`. The `others` are runs without
     /// faults too, so whatever differs between one of them and `usual` is not caused by a fault.
     pub fn divergence_from(&self, usual: &Self, others: &[&Self]) -> Option<Divergence> {
-        let plainly =
-            |message: String| Some(Divergence { message: host_words(message), objects: None });
+        let plainly = |message: String| {
+            Some(Divergence { message: Masked::host_words(message), objects: None })
+        };
         if let Some((key, owner)) =
             self.orphans.iter().find(|(key, _)| !usual.orphans.contains_key(key))
         {
@@ -77,7 +77,7 @@ impl ClusterState {
                     }
                     if differing != *usual {
                         let message =
-                            host_words(format!("{key} ends otherwise than without faults"));
+                            Masked::host_words(format!("{key} ends otherwise than without faults"));
                         return Some(Divergence {
                             message,
                             objects: Some([usual.clone(), differing]),
