@@ -143,7 +143,7 @@ impl<S: Store + ?Sized> Rig<S> {
     pub fn write(&self, name: &str, operation: Operation) -> Written {
         let kind = self.whole().kind;
         let plugin = self.plugin.to_owned();
-        self.store.write(&Write { kind, target: self.target(name), plugin, operation })
+        self.store.write(&Write::new(kind, self.target(name), &plugin, operation))
     }
 
     pub fn create(&self, name: &str, content: Value) -> Written {

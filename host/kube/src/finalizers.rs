@@ -124,12 +124,12 @@ impl Release<'_> {
                 resource_version: metadata.resource_version.unwrap_or_default(),
             };
             let body = json!({"metadata": {"finalizers": (!kept.is_empty()).then_some(kept)}});
-            let write = Write {
-                kind: kind.clone(),
-                target: object.clone(),
-                plugin: self.plugin.to_owned(),
-                operation: Operation::Merge { body, status: false, precondition },
-            };
+            let write = Write::new(
+                kind.clone(),
+                object.clone(),
+                self.plugin,
+                Operation::Merge { body, status: false, precondition },
+            );
             match if self.dry_run { Ok(None) } else { self.store.write(&write) } {
                 Ok(_) => return Ok(Some(Released { object, is_deleted })),
                 Err(WriteError::Conflict) => {}

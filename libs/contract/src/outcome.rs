@@ -8,6 +8,15 @@ use serde_json::Value;
 use crate::cluster::ReadError;
 use crate::{DecodeError, Object, ObjectRef, SelectorError, TimeError};
 
+/// An annotation on an object to apply, which the host takes off. It holds a JSON list of pointers
+/// to fields that the object leaves out, and that must keep their values if the plugin applied them
+/// before. `*` stands for any one segment.
+pub const IGNORE_FIELDS_ANNOTATION: &str = "trimtab.dev/ignore-fields";
+
+/// The name of a gauge that tells how many deletions the subject still has ahead, those of this pass
+/// included. The controller holds back a removal that its budget cannot cover whole.
+pub const DELETIONS_AHEAD_METRIC: &str = "trimtab_deletions_ahead";
+
 /// Everything that one reconcile call asks for. The default changes nothing.
 ///
 /// The host checks all of it against the plugin's grants before it writes any of it.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use serde_json::Value;
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 
 use super::mark::{self, Mark};
-use super::write::Precondition;
+use super::write::{Precondition, field_manager};
 
 /// While this annotation is `"true"`, plugins are not called for the object and do not write to it.
 pub const PAUSE_ANNOTATION: &str = "trimtab.dev/paused";
@@ -16,8 +17,9 @@ const NAME: usize = 2;
 const UID: usize = 3;
 const RESOURCE_VERSION: usize = 4;
 const FINALIZERS: usize = 5;
+const APPLIED_FIELDS: usize = 6;
 /// Keys and values alternate from here on.
-const LABELS: usize = 6;
+const LABELS: usize = 7;
 
 pub struct CachedObject {
     /// The fields above, end to end. A cache holds many thousands, so they share one allocation.
@@ -29,9 +31,15 @@ pub struct CachedObject {
 }
 
 impl CachedObject {
-    /// Drops `metadata.managedFields`, which is often half of an object.
+    /// Drops `metadata.managedFields`, which is often half of an object, and keeps only the set of
+    /// fields that the plugin in the ownership mark has applied.
     pub fn new(mut object: Object) -> Self {
-        object.remove("/metadata/managedFields");
+        let managed_fields = object.remove("/metadata/managedFields");
+        let mark = object.annotation(mark::ANNOTATION);
+        let mark = mark.and_then(|text| Mark::parse(text, &object.key())).map(Box::new);
+        let applied_fields = (mark.as_ref().zip(managed_fields))
+            .map(|(mark, entries)| fields_applied_by(&field_manager(&mark.plugin), &entries))
+            .unwrap_or_default();
         let json = serde_json::to_string(&object).expect("a JSON value always serialises");
         let finalizers = object.finalizers().collect::<Vec<_>>().join(" ");
         let fixed = [
@@ -41,6 +49,7 @@ impl CachedObject {
             object.uid(),
             object.text("/metadata/resourceVersion").unwrap_or_default(),
             &finalizers,
+            &applied_fields,
         ];
         let labels = object.labels().flat_map(|(key, value)| [key, value]);
         let fields: Vec<&str> = fixed.into_iter().chain(labels).collect();
@@ -48,11 +57,10 @@ impl CachedObject {
             *end += u32::try_from(field.len()).expect("objects are far smaller than 4 GiB");
             Some(*end)
         });
-        let mark = object.annotation(mark::ANNOTATION);
         Self {
             text: fields.concat().into(),
             ends: ends.collect(),
-            mark: mark.and_then(|text| Mark::parse(text, &object.key())).map(Box::new),
+            mark,
             deleting: object.is_deleting(),
             paused: object.annotation(PAUSE_ANNOTATION) == Some("true"),
         }
@@ -130,6 +138,12 @@ impl CachedObject {
         self.mark.as_deref()
     }
 
+    /// Returns the `fieldsV1` that the marked plugin owns by its applies, or `None` if the object
+    /// came without `managedFields`. It is an empty map if that plugin has no entry.
+    pub fn applied_fields(&self) -> Option<Value> {
+        serde_json::from_str(self.field(APPLIED_FIELDS)).ok()
+    }
+
     pub fn is_deleting(&self) -> bool {
         self.deleting
     }
@@ -150,4 +164,13 @@ impl fmt::Debug for CachedObject {
         let namespace = self.namespace().unwrap_or_default();
         write!(f, "{namespace}/{}@{}", self.name(), self.resource_version())
     }
+}
+
+fn fields_applied_by(manager: &str, managed_fields: &Value) -> String {
+    let own = managed_fields.as_array().into_iter().flatten().find(|entry| {
+        entry["manager"] == manager
+            && entry["operation"] == "Apply"
+            && entry["subresource"].is_null()
+    });
+    own.map_or_else(|| "{}".to_owned(), |entry| entry["fieldsV1"].to_string())
 }

@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use trimtab_contract::GroupKind;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
+use trimtab_contract::{GroupKind, ObjectRef};
 
 mod cached_object;
 pub mod mark;
@@ -24,7 +24,8 @@ pub use object_index::ObjectIndex;
 pub use refusal_reason::RefusalReason;
 pub use scope::{ListFilter, ScopeFilter, WatchScope};
 pub use write::{
-    ApplyPrecondition, Operation, Precondition, Write, WriteError, field_manager, is_manual_manager,
+    ApplyPrecondition, Operation, Precondition, Removal, Warnings, Write, WriteError,
+    field_manager, is_manual_manager,
 };
 
 pub const OWNERS: &str = "/metadata/ownerReferences";
@@ -55,6 +56,27 @@ pub trait StoreReader: Send + Sync {
         filter: &ListFilter,
     ) -> Result<Vec<Arc<CachedObject>>, ReadError>;
 
+    /// Returns the objects of a scope as the server has them now, past any cache. They may hold
+    /// nothing but their metadata. A store that has no cache need not implement it.
+    fn list_uncached(&self, scope: &WatchScope) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        let namespace = scope.filter.namespace.clone();
+        match &scope.filter.name {
+            Some(name) => Ok(self.get(scope, namespace.as_deref(), name)?.into_iter().collect()),
+            None => self.find(scope, &ListFilter { namespace, ..ListFilter::default() }),
+        }
+    }
+
+    /// Returns the field managers, other than the plugin's, that own the field at a JSON pointer or
+    /// something in it. A store that cannot tell returns none.
+    fn other_field_managers(
+        &self,
+        _target: &ObjectRef,
+        _pointer: &str,
+        _plugin: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        Ok(Vec::new())
+    }
+
     /// Replaces the event handler. It hears of a change only once reads show it, and it must not
     /// block or call the store.
     fn set_event_handler(&self, handler: EventHandler);
@@ -65,6 +87,12 @@ pub trait StoreWriter: Send + Sync {
     /// Returns the object as the write left it, or `None` if it is gone. By then the event handler
     /// has heard of the change.
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError>;
+
+    /// Asks, before the first deletion of a pass, whether the whole of a removal may go ahead. If
+    /// not, each deletion of the pass is refused with this error.
+    fn begin_removal(&self, _removal: &Removal) -> Result<(), WriteError> {
+        Ok(())
+    }
 }
 
 pub type EventHandler = Arc<dyn Fn(&WatchEvent) + Send + Sync>;

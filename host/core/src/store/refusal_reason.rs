@@ -12,6 +12,8 @@ pub enum RefusalReason {
     Forbidden,
     Invalid,
     NotFound,
+    /// The write is beyond the plugin's grants.
+    NotGranted,
     /// The object exists, and belongs to someone else.
     NotOwned,
     /// The object has the pause annotation.
@@ -32,6 +34,7 @@ impl RefusalReason {
             Self::Forbidden => "Forbidden",
             Self::Invalid => "Invalid",
             Self::NotFound => "NotFound",
+            Self::NotGranted => "NotGranted",
             Self::NotOwned => "NotOwned",
             Self::Paused => "Paused",
             Self::Unavailable => "Unavailable",
@@ -49,6 +52,7 @@ impl From<&str> for RefusalReason {
             "Forbidden" => Self::Forbidden,
             "Invalid" => Self::Invalid,
             "NotFound" => Self::NotFound,
+            "NotGranted" => Self::NotGranted,
             "NotOwned" => Self::NotOwned,
             "Paused" => Self::Paused,
             "Unavailable" => Self::Unavailable,

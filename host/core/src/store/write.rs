@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::{Object, ObjectRef};
+use trimtab_contract::{Object, ObjectKey, ObjectRef};
 
 use super::refusal_reason::RefusalReason;
 
@@ -17,6 +18,25 @@ pub struct Write {
     /// The plugin on whose behalf the write is made.
     pub plugin: String,
     pub operation: Operation,
+    /// The subject of the pass that makes the write, if a pass does.
+    pub subject: Option<ObjectKey>,
+    /// JSON pointers to fields that an apply leaves out, and that must keep their values all the
+    /// same. `*` stands for any one segment.
+    pub ignored_fields: Vec<String>,
+    /// The store adds the API server's warnings here, whether or not the write succeeds.
+    pub warnings: Warnings,
+}
+
+/// The `Warning` headers of the answers to one write. Clones share the list.
+#[derive(Clone, Debug, Default)]
+pub struct Warnings(Arc<Mutex<Vec<String>>>);
+
+/// The deletions that a subject is about to begin, over this pass and later ones.
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub plugin: String,
+    pub subject: ObjectKey,
+    pub deletions: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -51,7 +71,33 @@ pub struct Precondition {
     pub resource_version: String,
 }
 
+impl Warnings {
+    /// A request that is sent again gets the same warnings again, so each is kept once.
+    pub fn add(&self, warning: String) {
+        let mut warnings = self.0.lock();
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock())
+    }
+}
+
 impl Write {
+    pub fn new(kind: Arc<Kind>, target: ObjectRef, plugin: &str, operation: Operation) -> Self {
+        Self {
+            kind,
+            target,
+            plugin: plugin.to_owned(),
+            operation,
+            subject: None,
+            ignored_fields: Vec::new(),
+            warnings: Warnings::default(),
+        }
+    }
+
     pub fn field_manager(&self) -> String {
         field_manager(&self.plugin)
     }

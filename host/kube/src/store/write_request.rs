@@ -151,7 +151,7 @@ mod tests {
             namespace: kind.namespaced.then(|| "web".to_owned()),
             name: name.to_owned(),
         };
-        Write { kind, target, plugin: "demo".to_owned(), operation }
+        Write::new(kind, target, "demo", operation)
     }
 
     fn request_line(request: &WriteRequest) -> String {

@@ -69,6 +69,10 @@ pub struct Manifest {
     /// each request with a warning, where it would otherwise answer 404.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub may_admit_nothing: bool,
+    /// Whether an action beyond the grants is refused alone, with the reason `NotGranted`. Otherwise
+    /// it fails the pass, and nothing is written. It suits a plugin that writes what users list.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refuse_ungranted: bool,
 }
 
 /// The objects of one kind that a plugin reconciles.
@@ -102,6 +106,10 @@ pub struct Subjects {
     /// Whether to skip the pass that would follow a write to nothing but the subject's status.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skip_status_echo: bool,
+    /// The type of a condition, such as `Ready`, that the host turns False with the cause while
+    /// passes keep failing. The plugin sets it again in its next pass that succeeds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure_condition: Option<String>,
 }
 
 /// The admission requests that a plugin is called for, as in a webhook's rule.
@@ -218,6 +226,7 @@ impl Manifest {
             crds: Vec::new(),
             policies_key: None,
             may_admit_nothing: false,
+            refuse_ungranted: false,
         }
     }
 
@@ -267,6 +276,13 @@ impl Manifest {
     #[must_use]
     pub fn may_admit_nothing(mut self) -> Self {
         self.may_admit_nothing = true;
+        self
+    }
+
+    /// Asks to hear of an action beyond the grants as a refusal, where it would fail the whole pass.
+    #[must_use]
+    pub fn refuse_ungranted(mut self) -> Self {
+        self.refuse_ungranted = true;
         self
     }
 }
@@ -334,6 +350,15 @@ impl Subjects {
     #[must_use]
     pub fn skip_status_echo(mut self) -> Self {
         self.skip_status_echo = true;
+        self
+    }
+
+    /// Lets the host turn the condition of this type False while passes keep failing.
+    ///
+    /// The plugin needs a grant to patch `/status/conditions` of its subjects.
+    #[must_use]
+    pub fn failure_condition(mut self, condition_type: impl Into<String>) -> Self {
+        self.failure_condition = Some(condition_type.into());
         self
     }
 

@@ -351,7 +351,7 @@ impl<'a> StepWriter<'a> {
             ));
         }
         let plugin = self.view.plugin.name().to_owned();
-        let write = Write { kind: kind.clone(), target: target.clone(), plugin, operation };
+        let write = Write::new(kind.clone(), target.clone(), &plugin, operation);
         let (after, dropped) = match self.writer {
             None => (predict(&write.operation, before.as_deref()), Vec::new()),
             Some(writer) => {
