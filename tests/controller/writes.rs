@@ -145,6 +145,6 @@ fn a_field_that_the_server_drops_is_named_and_causes_no_loop() {
     }));
     noted(&site, "FieldDropped", "/status/unknown");
     noted(&site, "Slowed", "keeps dropping /status/unknown");
-    controller.logs("the next pass waits 2s");
+    controller.logs("the next write waits 2s");
     assert!(controller.metric("writes_total") < 15.0);
 }

@@ -84,7 +84,8 @@ pub use trimtab_contract::admission::{Severity, Verdict, Violation};
 pub use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
 pub use trimtab_contract::manifest::{ANY, Admits, Grant, Manifest, Subjects, Verb};
 pub use trimtab_contract::outcome::{
-    Action, Event, Failure, Finalizer, Measure, Metric, Next, Outcome, Ownership, Refusal, Report,
+    Action, DELETIONS_AHEAD_METRIC, Event, Failure, Finalizer, IGNORE_FIELDS_ANNOTATION, Measure,
+    Metric, Next, Outcome, Ownership, Refusal, Report,
 };
 pub use trimtab_contract::{
     DecodeError, GroupKind, Object, ObjectKey, ObjectRef, Operator, Requirement, Selector,

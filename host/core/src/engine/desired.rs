@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::FINALIZER_PREFIX;
-use trimtab_contract::outcome::Ownership;
-use trimtab_contract::{Object, ObjectRef};
+use trimtab_contract::outcome::{IGNORE_FIELDS_ANNOTATION, Ownership};
+use trimtab_contract::{Object, ObjectRef, patch};
 
+use super::nulls::drop_meaningless_nulls;
 use super::subjects::Subject;
 use crate::grants::RBAC;
 use crate::hash::sha256_hex;
@@ -16,12 +17,21 @@ use crate::store::{OWNERS, drop_empty_metadata, fold_string_data};
 const SETTABLE_METADATA: [&str; 5] =
     ["name", "labels", "annotations", "finalizers", "ownerReferences"];
 
-pub struct Desired(pub Object);
+pub struct Desired {
+    pub object: Object,
+    /// The fields that an apply leaves out, and whose values must stay.
+    pub ignored_fields: Vec<String>,
+}
 
 impl Desired {
     /// Removes what the plugin may not set, and puts the object in the namespace of `target`.
     pub fn new(mut object: Object, target: &ObjectRef, kind: &Kind) -> Self {
-        drop_nulls(&mut object);
+        drop_meaningless_nulls(&mut object);
+        let annotation =
+            format!("/metadata/annotations/{}", patch::escape(IGNORE_FIELDS_ANNOTATION));
+        let ignored_fields = (object.remove(&annotation))
+            .and_then(|list| serde_json::from_str(list.as_str()?).ok())
+            .unwrap_or_default();
         if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
             metadata.retain(|field, _| SETTABLE_METADATA.contains(&field.as_str()));
         }
@@ -44,12 +54,12 @@ impl Desired {
         }
         fold_string_data(&mut object);
         drop_empty_metadata(&mut object);
-        Self(object)
+        Self { object, ignored_fields }
     }
 
     /// Returns the object with its ownership mark, and for a dependent, its owner reference.
     pub fn owned_by(self, plugin: &str, subject: &Subject, ownership: Ownership) -> Object {
-        let mut object = self.0;
+        let mut object = self.object;
         let mark = Mark {
             plugin: plugin.to_owned(),
             ownership,
@@ -71,12 +81,5 @@ impl Desired {
             object.set(OWNERS, owners);
         }
         object
-    }
-}
-
-pub(super) fn drop_nulls(value: &mut Value) {
-    if let Value::Object(entries) = value {
-        entries.retain(|_, value| !value.is_null());
-        entries.values_mut().for_each(drop_nulls);
     }
 }

@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex, RwLock};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, ObjectKey, Time};
 
-use self::pass::Writing;
+use self::pass::Sending;
 use self::schedule::{History, Job, JobId, Scheduler, Task};
 use self::subjects::SubjectState;
 use self::wake::wake_affected;
@@ -22,10 +22,13 @@ use crate::plugin::{Mode, Plugin};
 use crate::store::{StoreReader, StoreWriter, WatchEvent};
 
 mod admission;
+mod containment;
 mod dependency;
 mod desired;
 mod drift;
 mod known_rewrites;
+mod lost_fields;
+mod nulls;
 mod options;
 mod pass;
 mod schedule;
@@ -329,13 +332,7 @@ impl Engine {
             *history = History::default();
             history.uid = subject.object.uid().to_owned();
         }
-        let writing = match self.options.dry_run || plugin.mode == Mode::Observe {
-            true => Writing::DryRun,
-            false => Writing::Send {
-                writer: &*self.writer,
-                predictable_random: self.options.predictable_random,
-            },
-        };
+        history.held.expire(self.clock.now());
         let scheduler = self.scheduler.clone();
         let view = View::new(self.store.clone(), plugin, Some(subject.clone())).tracked(
             Box::new(move |read| scheduler.lock().track(id, read)),
@@ -347,11 +344,40 @@ impl Engine {
             now: self.clock.now(),
             refusals: history.refusals.clone(),
         };
-        let (pass, rewrites) = Pass::run(view, input, writing);
+        let sends = !self.options.dry_run && view.plugin.mode != Mode::Observe;
+        let sending = Sending {
+            writer: &*self.writer,
+            options: &self.options,
+            changes: &|from| self.scheduler.lock().changes(id, from),
+            held: &history.held,
+            confirms_subject: history.postponed,
+            ignores_status: history.is_starved(),
+        };
+        let (mut pass, rewrites) = Pass::run(view, input, sends.then_some(sending));
+        if sends && history.keeps_failing(&pass) {
+            self.report_failure(&mut pass, sending);
+        }
         history.rewrites = rewrites;
-        let next = history.conclude(&pass, &cause, self.clock.now(), self.options.repeat_limit);
+        let next = history.conclude(&pass, &cause, self.clock.now(), &self.options);
         self.schedule(|scheduler, now| scheduler.finish_pass(id, history, &pass, &next, now));
         JobResult::Pass { pass: Box::new(pass), cause, write_loop: next.write_loop }
+    }
+
+    fn report_failure(&self, pass: &mut Pass, sending: Sending) {
+        let plugin = pass.plugin.clone();
+        let kind = pass.input.subject.key.group_kind();
+        let Some(condition_type) = plugin.failure_condition(&kind) else { return };
+        // The pass may have written to the subject, and a later spec is not known to fail.
+        let found = plugin.find_subject(&*self.store, &pass.input.subject.key, &self.options);
+        let version = |subject: &Subject| {
+            (subject.object.uid().to_owned(), subject.object.parse().generation())
+        };
+        if let Ok(Some((subject, _))) = found
+            && version(&subject) == version(&pass.input.subject)
+        {
+            let view = View::new(self.store.clone(), plugin.clone(), Some(subject.clone()));
+            pass.report_failure(&view, &subject, condition_type, sending);
+        }
     }
 
     fn on_event(&self, event: &WatchEvent) {

@@ -1,5 +1,7 @@
 //! The settings of one engine.
 
+use std::time::Duration;
+
 use trimtab_contract::Selector;
 
 #[derive(Clone, Debug)]
@@ -12,6 +14,9 @@ pub struct EngineOptions {
     pub concurrency: usize,
     /// How many times a subject may write the same value again before that counts as a write loop.
     pub repeat_limit: u32,
+    /// How long a subject waits between getting the finalizer and its first steps. A deletion that
+    /// the server had already begun does not see the finalizer, and would leave orphans.
+    pub finalizer_delay: Duration,
     /// Whether every active plugin is treated as observing.
     pub dry_run: bool,
     /// Whether `random-fields` are filled from the object's name, which only tests may ask for.
@@ -26,6 +31,7 @@ impl Default for EngineOptions {
             shard: Selector::default(),
             concurrency: usize::MAX,
             repeat_limit: 25,
+            finalizer_delay: Duration::ZERO,
             dry_run: false,
             predictable_random: false,
         }

@@ -51,6 +51,11 @@ impl Plugin {
         self.manifest.reconciles.iter().filter(|of| kind.is(&of.group, &of.kind))
     }
 
+    /// Returns the type of the condition that the host may turn False on this subject.
+    pub(super) fn failure_condition<'a>(&'a self, kind: &'a GroupKind) -> Option<&'a str> {
+        self.entries_for(kind).find_map(|of| of.failure_condition.as_deref())
+    }
+
     pub(super) fn reconciles(&self, kind: &GroupKind) -> bool {
         self.entries_for(kind).next().is_some()
     }

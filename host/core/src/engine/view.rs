@@ -41,8 +41,12 @@ pub struct View {
 pub(super) struct ReadLog {
     pub reads: HashSet<Dependency>,
     pub seen: HashMap<ObjectKey, SeenObject>,
+    /// Each read that the store answered, with the watch that it was answered from.
+    pub answered: Vec<(WatchScope, Dependency)>,
     pub rewrites: ServerRewrites,
     pub compared: bool,
+    /// Whether the store could not answer one of the plugin's reads.
+    pub met_outage: bool,
 }
 
 impl View {
@@ -66,10 +70,10 @@ impl View {
         self.read_log.lock().seen.clone()
     }
 
-    fn track(&self, read: Dependency) {
-        if !self.read_log.lock().reads.contains(&read) {
-            self.on_read.iter().for_each(|on_read| on_read(&read));
-            self.read_log.lock().reads.insert(read);
+    fn track(&self, read: &Dependency) {
+        if !self.read_log.lock().reads.contains(read) {
+            self.on_read.iter().for_each(|on_read| on_read(read));
+            self.read_log.lock().reads.insert(read.clone());
         }
     }
 
@@ -84,7 +88,7 @@ impl View {
         id: &GroupKind,
         version: Option<&str>,
     ) -> Result<WatchScope, ReadError> {
-        self.track(Dependency::Kind(id.kind.clone()));
+        self.track(&Dependency::Kind(id.kind.clone()));
         let scope = WatchScope::whole(self.store.kind(id)?);
         match version {
             None => Ok(scope),
@@ -124,8 +128,10 @@ impl View {
         scope: &WatchScope,
         key: &ObjectKey,
     ) -> Result<Option<Arc<CachedObject>>, ReadError> {
-        self.track(Dependency::Object(key.clone()));
+        let read = Dependency::Object(key.clone());
+        self.track(&read);
         let found = self.store.get(scope, key.namespace.as_deref(), &key.name)?;
+        self.read_log.lock().answered.push((scope.clone(), read));
         Ok(found.inspect(|object| self.saw(scope, object)))
     }
 
@@ -134,8 +140,10 @@ impl View {
         scope: &WatchScope,
         wanted: ListFilter,
     ) -> Result<Vec<Arc<CachedObject>>, ReadError> {
-        self.track(Dependency::List(scope.kind.id.clone(), wanted.clone()));
+        let read = Dependency::List(scope.kind.id.clone(), wanted.clone());
+        self.track(&read);
         let found = self.store.find(scope, &wanted)?;
+        self.read_log.lock().answered.push((scope.clone(), read));
         found.iter().for_each(|object| self.saw(scope, object));
         Ok(found)
     }
@@ -240,18 +248,16 @@ impl View {
         };
         let desired = Desired::new(object, &target, &scope.kind);
         let desired = desired.owned_by(self.plugin.name(), subject, mark.ownership);
-        let current = self.read_log.lock().rewrites.drift(&desired, &live.parse()).is_empty();
+        let current = self.read_log.lock().rewrites.drift(&desired, &live).is_empty();
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
     fn served(&self, kind: String) -> Result<Vec<KindInfo>, ReadError> {
-        self.track(Dependency::Kind(kind.clone()));
+        self.track(&Dependency::Kind(kind.clone()));
         Ok(self.store.kinds_named(&kind)?.iter().map(|kind| kind.info()).collect())
     }
-}
 
-impl Reads for View {
-    fn read(&self, read: Read) -> Result<Answer, ReadError> {
+    fn answer(&self, read: Read) -> Result<Answer, ReadError> {
         Ok(match read {
             Read::Get(target) => Answer::Objects(self.get(target)?.into_iter().collect()),
             Read::Find(query) => Answer::Objects(self.find(query)?),
@@ -260,5 +266,13 @@ impl Reads for View {
             Read::Describe(kind) => Answer::Kind(self.scope(&kind, None)?.kind.info()),
             Read::Served(kind) => Answer::Kinds(self.served(kind)?),
         })
+    }
+}
+
+impl Reads for View {
+    fn read(&self, read: Read) -> Result<Answer, ReadError> {
+        let answer = self.answer(read);
+        self.read_log.lock().met_outage |= matches!(answer, Err(ReadError::Unavailable(_)));
+        answer
     }
 }

@@ -4,6 +4,9 @@
 //! and the objects that result. Start with `steps.rs` for examples.
 
 mod admission;
+mod applies;
+mod deletions;
+mod failure_condition;
 mod finalizers;
 mod grants;
 mod modes;

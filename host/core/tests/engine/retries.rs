@@ -117,6 +117,17 @@ fn a_new_refusal_is_told_to_the_plugin_at_once_and_the_same_one_again_backs_off(
 }
 
 #[test]
+fn a_refusal_with_another_message_is_new() {
+    let world = World::new([probe("p")]);
+    let refuse = |why| world.writer.fail("c", WriteError::refused(RefusalReason::Invalid, why));
+    refuse("one");
+    world.run(doing(anything(), [apply(config_map("c"), Tracked)]));
+    refuse("two");
+    let passes = world.advance(assert_backs_off(&world, 500));
+    assert_eq!(passes.last().input.refusals[0].message, "two");
+}
+
+#[test]
 fn new_refusals_are_told_at_once_only_ten_times_in_a_row() {
     let world = World::new([probe("p")]);
     let calls = AtomicU32::new(0);

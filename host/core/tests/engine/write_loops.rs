@@ -20,12 +20,67 @@ fn a_field_that_keeps_being_changed_back_is_repaired_after_a_growing_delay() {
     let mut delays = Vec::new();
     for _ in 0..6 {
         world.edit(&child(), "/data/a", "theirs");
-        let (delay, _) = world.next_pass("p").unwrap();
-        world.advance(delay).fine();
+        world.settle().fine();
+        let delay = world.next_pass("p").map(|(delay, _)| delay).unwrap_or_default();
+        world.advance(delay);
         assert_eq!(world.get(&child())["data"]["a"], "ours");
         delays.push(delay.as_secs());
     }
     assert_eq!(delays, [0, 0, 0, 1, 2, 4]);
+}
+
+/// Returns a world in which `child` is held back, and `p` copies `source` to `copy` in a later step.
+fn contested() -> World {
+    let options = EngineOptions { repeat_limit: 2, ..EngineOptions::default() };
+    let world =
+        World::with_options(options, [probe("p"), config_map("source").with("/data/v", "1")]);
+    let manifest = anything().reads(Grant::new("", "ConfigMap"));
+    world.run(plugin(manifest, |call| {
+        let source = call.read(get(&config_map("source"))).unwrap();
+        call.step([apply(child(), Tracked)]);
+        call.step([apply(config_map("copy").with("/data", source[0]["data"].clone()), Tracked)]);
+    }));
+    for _ in 0..4 {
+        world.edit(&child(), "/data/a", "theirs");
+        world.settle().fine();
+    }
+    assert_eq!(world.get(&child())["data"]["a"], "theirs");
+    world.writer.take_sent();
+    world
+}
+
+#[test]
+fn a_contested_object_does_not_hold_up_the_repair_of_another() {
+    let world = contested();
+    world.delete(&config_map("copy"));
+    world.settle().fine();
+    assert_eq!(world.writer.take_sent(), ["apply copy"]);
+}
+
+#[test]
+fn an_edit_runs_at_once_and_brings_the_contested_write_forward_a_few_times() {
+    let world = contested();
+    let sent = (2..9).map(|version| {
+        world.edit(&config_map("source"), "/data/v", version.to_string());
+        world.settle().fine();
+        let sent = world.writer.take_sent().join(", ");
+        world.edit(&child(), "/data/a", "theirs");
+        sent
+    });
+    let sent: Vec<_> = sent.collect();
+    assert_eq!(sent[..5], ["apply child, apply copy"; 5]);
+    assert_eq!(sent[5..], ["apply copy"; 2]);
+}
+
+#[test]
+fn a_restless_plugin_waits_for_its_own_echo_but_not_for_an_edit() {
+    let options = EngineOptions { repeat_limit: 2, ..EngineOptions::default() };
+    let world = World::with_options(options, [probe("p")]);
+    world.run(plugin(anything(), Reconcile::count));
+    assert_eq!(world.next_pass("p"), Some((Duration::from_secs(1), Cause::OwnWrite)));
+    world.edit(&probe("p"), "/spec", "edited");
+    assert_eq!(world.settle().subjects(), ["p"]);
+    assert_eq!(world.next_pass("p"), Some((Duration::from_secs(2), Cause::OwnWrite)));
 }
 
 #[test]

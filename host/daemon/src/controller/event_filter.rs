@@ -32,7 +32,8 @@ pub enum PassMessage {
 
 impl PassMessage {
     pub fn all_of(pass: &Pass, write_loop: Option<WriteLoop>) -> Vec<Self> {
-        let mut messages: Vec<_> = pass.events.iter().cloned().map(Self::Event).collect();
+        let mut messages: Vec<_> =
+            pass.events.iter().chain(&pass.host_events).cloned().map(Self::Event).collect();
         if pass.failure.is_some() {
             messages.push(Self::problem("PluginFailed", &pass.problems()[0]));
         }

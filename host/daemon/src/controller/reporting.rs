@@ -74,7 +74,7 @@ fn emit_slowed(controller: &Controller, mut pending: PendingEvent, write_loop: &
     let managers = competing_managers(controller, &pending.plugin, write_loop).join(", ");
     let by = if managers.is_empty() { managers } else { format!(" by {managers}") };
     let delay = format_duration(write_loop.delay);
-    pending.event = slowed_event(format!("{write_loop}{by}; the next pass waits {delay}"));
+    pending.event = slowed_event(format!("{write_loop}{by}; the next write waits {delay}"));
     emit(controller, pending, true);
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
 use tokio::runtime::Handle;
@@ -25,6 +26,8 @@ use super::settings::ControllerSettings;
 
 /// A subject may write the same value again this many times before it is slowed.
 const REPEAT_LIMIT: u32 = 4;
+/// The API server takes far less than this to carry out a deletion that it has begun.
+const FINALIZER_DELAY: Duration = Duration::from_secs(1);
 
 /// The state that the controller's tasks share.
 pub struct Controller {
@@ -77,6 +80,7 @@ impl Controller {
             shard: settings.shard.clone(),
             concurrency: settings.concurrency,
             repeat_limit: REPEAT_LIMIT,
+            finalizer_delay: FINALIZER_DELAY,
             dry_run: settings.dry_run,
             ..Default::default()
         };

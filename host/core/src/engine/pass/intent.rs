@@ -32,6 +32,7 @@ pub enum Intent {
         force: bool,
         precondition: ApplyPrecondition,
         drift: Vec<String>,
+        ignored_fields: Vec<String>,
     },
     Patch {
         before: Object,
@@ -47,6 +48,8 @@ pub enum ActionError {
     /// The plugin is at fault, and the pass fails.
     Fault(CallError),
     Write(WriteError),
+    /// This object has changed since the pass read it, so the pass ends.
+    Outdated(ObjectRef),
 }
 
 impl ActionError {
@@ -137,6 +140,7 @@ impl ActionTarget<'_> {
         force: bool,
     ) -> Result<Intent, ActionError> {
         let desired = Desired::new(object.clone(), self.reference, self.kind);
+        let ignored_fields = desired.ignored_fields.clone();
         let object = self.checked(Verb::Apply, desired, Some(ownership))?;
         if adopt {
             self.check(Verb::Adopt, &[&object])?;
@@ -147,9 +151,9 @@ impl ActionTarget<'_> {
                 force,
                 precondition: ApplyPrecondition::Nothing,
                 drift: vec![String::new()],
+                ignored_fields,
             });
         };
-        let parsed = live.parse();
         let precondition = match self.own() {
             Some(own) => ApplyPrecondition::Own { uid: own.uid().to_owned() },
             None => {
@@ -159,16 +163,16 @@ impl ActionTarget<'_> {
                 match live_owner(self.view, self.subject, live)? {
                     Some(owner) => return Err(not_ours(format!("belongs to {owner}"))),
                     None if !adopt => return Err(not_ours("was not asked to be adopted".into())),
-                    None => self.check(Verb::Adopt, &[&parsed])?,
+                    None => self.check(Verb::Adopt, &[&live.parse()])?,
                 }
                 ApplyPrecondition::Adopted(live.precondition())
             }
         };
-        let drift = self.view.read_log.lock().rewrites.drift(&object, &parsed);
+        let drift = self.view.read_log.lock().rewrites.drift(&object, live);
         Ok(if drift.is_empty() {
             Intent::Nothing
         } else {
-            Intent::Apply { object, force, precondition, drift }
+            Intent::Apply { object, force, precondition, drift, ignored_fields }
         })
     }
 
@@ -181,7 +185,7 @@ impl ActionTarget<'_> {
         let mut desired = Desired::new(object.clone(), self.reference, self.kind);
         // Random fields are checked and hashed as blanks: a random `roleRef` must not pass for a
         // granted one.
-        random.iter().for_each(|pointer| desired.0.set(pointer, ""));
+        random.iter().for_each(|pointer| desired.object.set(pointer, ""));
         let mut object = self.checked(Verb::Create, desired, ownership)?;
         if self.live.is_some() {
             return Ok(Intent::Nothing);
@@ -250,9 +254,9 @@ impl ActionTarget<'_> {
         let subject = &self.subject.key;
         plugin
             .grants
-            .check_whole(verb, self.key, Some(subject), &desired.0)
+            .check_whole(verb, self.key, Some(subject), &desired.object)
             .map_err(ActionError::denied)?;
-        let Some(ownership) = ownership else { return Ok(desired.0) };
+        let Some(ownership) = ownership else { return Ok(desired.object) };
         // The garbage collector would take an owner in another namespace for gone.
         let elsewhere = subject.namespace.is_some() && subject.namespace != self.key.namespace;
         if ownership == Ownership::Dependent && elsewhere {

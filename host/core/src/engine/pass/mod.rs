@@ -9,27 +9,39 @@ use serde_json::value::{RawValue, to_raw_value};
 use trimtab_contract::outcome::{Action, Event, Finalizer, Metric, Next, Outcome, Refusal};
 use trimtab_contract::{ObjectKey, ObjectRef, Time};
 
+use self::failure_condition::failure_patch;
+use self::sender::Sender;
 use self::touched::Touched;
-use self::writer::{StepWriter, WriteResults};
+use self::write_events::dropped_fields_event;
+use self::write_record::WriteResults;
+use self::writer::StepWriter;
 use super::drift::ServerRewrites;
 use super::{Dependency, SeenObject, Subject, View};
 use crate::guest::{CallError, CallErrorKind, LogLine, Request};
 use crate::observer::{CallSummary, Exchange, RecordingReads};
 use crate::plugin::Plugin;
 use crate::secrets::{Masked, Secrets, log_lines};
-use crate::store::{StoreReader, StoreWriter};
+use crate::store::{RefusalReason, StoreReader};
 
 mod adoption;
+mod confirmation;
+mod failure_condition;
+mod held_writes;
 mod intent;
 mod patching;
 #[cfg(test)]
 mod properties;
+mod sender;
 mod touched;
 mod validate;
+mod write_events;
+mod write_record;
 mod writer;
 
+pub(super) use held_writes::HeldWrites;
 pub use patching::{json_patched, merge_patched};
-pub use writer::{WriteRecord, WriteVerb};
+pub(super) use sender::Sending;
+pub use write_record::{WriteRecord, WriteVerb};
 
 /// What a pass starts from.
 #[derive(Clone, Debug)]
@@ -39,16 +51,6 @@ pub struct PassInput {
     pub now: Time,
     /// The writes that were refused in the previous pass.
     pub refusals: Vec<Refusal>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Writing<'a> {
-    /// The outcome is checked and planned, and nothing is sent.
-    DryRun,
-    Send {
-        writer: &'a dyn StoreWriter,
-        predictable_random: bool,
-    },
 }
 
 /// The record of a pass. Its steps and objects hold Secret values as they are.
@@ -61,6 +63,8 @@ pub struct Pass {
     pub finalizer: Finalizer,
     pub next: Masked<Next>,
     pub events: Vec<Masked<Event>>,
+    /// The Events that the host adds, about repairs and the server's warnings.
+    pub host_events: Vec<Masked<Event>>,
     pub metrics: Vec<Masked<Metric>>,
     pub report: Option<Masked<Value>>,
     pub failure: Option<Masked<CallError>>,
@@ -77,16 +81,32 @@ pub struct Pass {
     pub duration: Duration,
     /// Whether `compare` may answer otherwise now, though no object has changed.
     pub(super) outdated_comparison: bool,
+    /// Whether the pass only added the finalizer, and left its steps to the next one.
+    pub(super) postponed: bool,
+    /// When the first of the writes that were held back may be sent again.
+    pub(super) held_until: Option<Time>,
+    /// Why the subject's status may be out of date: the call failed, or the status was refused.
+    pub(super) stale_status: Option<StaleStatus>,
+}
+
+pub(super) struct StaleStatus {
+    pub cause: Masked<String>,
+    /// Whether the store was out of reach, which says nothing about the subject.
+    pub is_outage: bool,
 }
 
 impl Pass {
     /// Makes one call, and checks and plans its outcome. Nothing is written or tracked.
     pub fn dry_run(store: Arc<dyn StoreReader>, plugin: Arc<Plugin>, input: PassInput) -> Self {
         let view = View::new(store, plugin, Some(input.subject.clone()));
-        Self::run(view, input, Writing::DryRun).0
+        Self::run(view, input, None).0
     }
 
-    pub(super) fn run(view: View, input: PassInput, writing: Writing) -> (Self, ServerRewrites) {
+    pub(super) fn run(
+        view: View,
+        input: PassInput,
+        sending: Option<Sending>,
+    ) -> (Self, ServerRewrites) {
         let started = Instant::now();
         let view = Arc::new(view);
         let subject = &input.subject;
@@ -107,7 +127,7 @@ impl Pass {
         });
         let (mut outcome, results) = match call.result {
             Ok(outcome) => {
-                let results = carry_out(&view, subject, &outcome, writing);
+                let results = carry_out(&view, subject, &outcome, sending);
                 (outcome, results)
             }
             Err(error) => {
@@ -126,13 +146,28 @@ impl Pass {
         let secrets = touched.secrets();
         // The plugin can read its refusals and Events back. Masking in them what it cannot see
         // would let it test guesses.
-        let visible = match results.refusals.is_empty() && outcome.events.is_empty() {
+        let visible = match results.refusals.is_empty()
+            && results.events.is_empty()
+            && results.fault.is_none()
+            && outcome.events.is_empty()
+        {
             true => Secrets::default(),
             false => touched.secrets_visible_with(&plugin.grants),
         };
-        if results.fault.is_some() {
+        if results.fault.is_some() || results.postponed {
             outcome = Outcome::default();
         }
+        let of_subject =
+            results.refusals.iter().find(|refusal| refusal.target.key() == subject.key);
+        let stale_status = match (&results.fault, of_subject) {
+            (Some(fault), _) => Some((describe_failure(fault), read_log.met_outage)),
+            (None, Some(refusal)) => {
+                Some((refusal.to_string(), refusal.reason == RefusalReason::Unavailable.as_str()))
+            }
+            (None, None) => None,
+        };
+        let stale_status = stale_status
+            .map(|(cause, is_outage)| StaleStatus { cause: visible.mask(cause), is_outage });
         let pass = Self {
             plugin,
             input,
@@ -140,18 +175,22 @@ impl Pass {
             finalizer: outcome.finalizer,
             next: secrets.mask(outcome.next),
             events: visible.mask_each(outcome.events),
+            host_events: visible.mask_each(results.events),
             metrics: secrets.mask_each(outcome.metrics),
             report: outcome.report.map(|report| secrets.mask(report)),
             failure: results.fault.map(|fault| secrets.mask(fault)),
             logs: secrets.mask_each(call.logs),
             reads: read_log.reads,
             seen: read_log.seen,
-            sent: matches!(writing, Writing::Send { .. }),
+            sent: sending.is_some(),
             writes: results.writes,
             refusals: visible.mask_each(results.refusals),
             conflict: results.conflict,
             duration: started.elapsed(),
             outdated_comparison: results.learnt_rewrite && read_log.compared,
+            postponed: results.postponed,
+            held_until: results.held_until,
+            stale_status,
         };
         if let Some((recording, exchange)) = recording.zip(exchange) {
             recording.finish(pass.summary(), exchange, || secrets);
@@ -160,15 +199,24 @@ impl Pass {
         (pass, read_log.rewrites)
     }
 
+    /// Turns the subject's condition of this type False, if its status is stale. The write needs
+    /// the plugin's own grants, and if it fails, the next pass that fails tries again.
+    pub(super) fn report_failure(
+        &mut self,
+        view: &View,
+        subject: &Subject,
+        condition_type: &str,
+        sending: Sending,
+    ) {
+        let Some(StaleStatus { cause, .. }) = &self.stale_status else { return };
+        let patch = failure_patch(subject, condition_type, cause, self.input.now);
+        let outcome = Outcome { steps: vec![vec![patch]], ..Outcome::default() };
+        self.writes.extend(carry_out(view, subject, &outcome, Some(sending)).writes);
+    }
+
     /// Returns a line for each thing that went wrong.
     pub fn problems(&self) -> Vec<Masked<String>> {
-        let failure = self.failure.iter().map(|failure| {
-            failure.map(|failure| match failure.kind {
-                CallErrorKind::Trap => format!("it trapped: {failure}"),
-                CallErrorKind::Malformed => format!("its outcome is malformed: {failure}"),
-                _ => failure.to_string(),
-            })
-        });
+        let failure = self.failure.iter().map(|failure| failure.map(describe_failure));
         let refusals = self.refusals.iter().map(|refusal| refusal.map(Refusal::to_string));
         failure.chain(refusals).chain(self.retry()).collect()
     }
@@ -213,25 +261,36 @@ impl Pass {
     }
 }
 
-fn dropped_fields_event(WriteRecord { target, dropped, .. }: &WriteRecord) -> Option<Event> {
-    let fields = Some(dropped.join(", ")).filter(|_| !dropped.is_empty())?;
-    let message = format!("the server dropped {fields} of {target}; is it in the schema?");
-    Some(Event { warning: true, reason: "FieldDropped".into(), message })
+fn describe_failure(failure: &CallError) -> String {
+    match failure.kind {
+        CallErrorKind::Trap => format!("it trapped: {failure}"),
+        CallErrorKind::Malformed => format!("its outcome is malformed: {failure}"),
+        _ => failure.to_string(),
+    }
 }
 
-fn carry_out(view: &View, subject: &Subject, outcome: &Outcome, writing: Writing) -> WriteResults {
+/// Without `sending`, the outcome is checked and planned, and nothing is sent.
+fn carry_out(
+    view: &View,
+    subject: &Subject,
+    outcome: &Outcome,
+    sending: Option<Sending>,
+) -> WriteResults {
     let faulty = |fault| WriteResults { fault: Some(fault), ..WriteResults::default() };
     if let Err(why) = validate::validate(outcome) {
         return faulty(CallErrorKind::Malformed.because(why));
     }
-    let planned = StepWriter::dry_run(view, subject, outcome);
-    match (planned.fault, writing) {
+    let mut planned = StepWriter::new(view, subject, None).run(outcome);
+    match (planned.fault.take(), sending) {
         (Some(fault), _) => faulty(fault),
-        (None, Writing::Send { writer, predictable_random })
-            if !planned.writes.is_empty() || !planned.refusals.is_empty() =>
-        {
-            StepWriter::write(view, subject, outcome, writer, predictable_random)
+        (None, Some(sending)) if !planned.writes.is_empty() || !planned.refusals.is_empty() => {
+            let nothing = HeldWrites::default();
+            let is_lifted = sending.held.is_lifted_by(&view.read_log.lock().seen);
+            let sending =
+                Sending { held: if is_lifted { &nothing } else { sending.held }, ..sending };
+            let sender = Sender::new(sending, view, subject, outcome, &planned);
+            StepWriter::new(view, subject, Some(sender)).run(outcome)
         }
-        (None, _) => WriteResults { fault: None, ..planned },
+        (None, _) => planned,
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use trimtab_contract::Object;
 use trimtab_contract::patch::merge_diff;
 
-use crate::engine::desired::drop_nulls;
+use crate::engine::nulls::drop_all_nulls;
 use crate::json::{MAX_DEPTH, depth};
 use crate::secrets::without_values;
 use crate::store::{drop_empty_metadata, fold_string_data};
@@ -51,7 +51,7 @@ impl PatchEffect {
         let Self { before, mut after, whole } = self;
         let Some(whole) = whole else { return (before, after) };
         let hidden = Object::from(merge_diff(&before, &whole).unwrap_or_default());
-        drop_nulls(&mut after);
+        drop_all_nulls(&mut after);
         let after = merge_patched(&hidden, &after);
         (whole, after)
     }

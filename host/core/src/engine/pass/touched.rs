@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use trimtab_contract::ObjectKey;
 use trimtab_contract::outcome::Action;
 
-use super::writer::WriteRecord;
+use super::write_record::WriteRecord;
 use crate::engine::view::SeenObject;
 use crate::grants::Grants;
 use crate::secrets::{Secrets, is_secret};

@@ -1,6 +1,7 @@
 //! Checks that an outcome makes sense, before anything is looked up for it.
 
-use trimtab_contract::outcome::{Action, Measure, Metric, Outcome};
+use trimtab_contract::Object;
+use trimtab_contract::outcome::{Action, IGNORE_FIELDS_ANNOTATION, Measure, Metric, Outcome};
 
 const MAX_EVENTS: usize = 1000;
 const MAX_METRICS: usize = 10_000;
@@ -31,8 +32,18 @@ fn validate_action(action: &Action) -> Result<(), String> {
         Action::Create { random_fields, .. } if !random_fields.iter().all(|f| is_fillable(f)) => {
             Err(format!("a random field of {target} is not a JSON pointer outside its metadata"))
         }
+        Action::Apply { object, .. } if !has_valid_ignored_fields(object) => Err(format!(
+            "the annotation {IGNORE_FIELDS_ANNOTATION} of {target} is not a JSON list of pointers"
+        )),
         _ => Ok(()),
     }
+}
+
+fn has_valid_ignored_fields(object: &Object) -> bool {
+    object.annotation(IGNORE_FIELDS_ANNOTATION).is_none_or(|list| {
+        let pointers = serde_json::from_str::<Vec<String>>(list);
+        pointers.is_ok_and(|pointers| pointers.iter().all(|pointer| pointer.starts_with('/')))
+    })
 }
 
 fn is_fillable(pointer: &str) -> bool {
@@ -65,7 +76,6 @@ fn is_identifier(word: &str) -> bool {
 mod tests {
     use proptest::prelude::*;
     use serde_json::json;
-    use trimtab_contract::Object;
 
     use super::*;
     use crate::json::{MAX_DEPTH, depth};

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::{Value, json};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
@@ -12,107 +11,44 @@ use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, is_path_segment, 
 
 use super::intent::{ActionError, ActionTarget, Intent, verbs_for};
 use super::patching::merge_patched;
-use crate::engine::drift::{differences, is_worth_keeping};
+use super::sender::Sender;
+use super::write_record::{WriteRecord, WriteResults, WriteVerb};
+use crate::engine::containment::{differences, is_worth_keeping};
 use crate::engine::{Subject, View};
-use crate::guest::CallError;
+use crate::guest::CallErrorKind;
 use crate::hash::fingerprint;
 use crate::store::{
-    ApplyPrecondition, CachedObject, Operation, PAUSE_ANNOTATION, RefusalReason, StoreWriter,
-    WatchScope, Write, WriteError,
+    ApplyPrecondition, CachedObject, Operation, PAUSE_ANNOTATION, RefusalReason, WatchScope, Write,
+    WriteError,
 };
-
-/// One request that was sent and accepted, or that a dry run would send.
-#[derive(Clone, Debug)]
-pub struct WriteRecord {
-    pub target: ObjectRef,
-    pub verb: WriteVerb,
-    pub before: Option<Arc<CachedObject>>,
-    pub after: Option<Arc<CachedObject>>,
-    /// The object that an apply sent. A dry run's `after` has it merged in, with nothing removed.
-    pub applied: Option<Object>,
-    /// Each path that the request meant to change, with a fingerprint of the value. The empty path
-    /// stands for the whole object coming or going.
-    pub fields: Vec<(String, u64)>,
-    /// The paths at which the server kept nothing of what was sent.
-    pub dropped: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum WriteVerb {
-    Create,
-    Apply,
-    Patch,
-    PatchStatus,
-    Delete,
-}
-
-impl std::fmt::Display for WriteVerb {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
-/// The result of carrying out an outcome.
-#[derive(Default)]
-pub struct WriteResults {
-    pub writes: Vec<WriteRecord>,
-    pub refusals: Vec<Refusal>,
-    /// The object that had changed since it was read, if that ended the pass.
-    pub conflict: Option<ObjectRef>,
-    pub fault: Option<CallError>,
-    /// Whether an apply showed a new rewrite by the server, so that `compare` may now answer
-    /// otherwise.
-    pub learnt_rewrite: bool,
-}
 
 pub struct StepWriter<'a> {
     view: &'a View,
     subject: &'a Subject,
-    /// A dry run has no writer. It goes on past refusals, so that every action gets checked.
-    writer: Option<&'a dyn StoreWriter>,
-    predictable_random: bool,
+    /// A dry run has no sender. It goes on past refusals, so that every action gets checked.
+    sender: Option<Sender<'a>>,
     /// Each object as this pass's writes have left it, with the API version that its JSON is in.
     latest: HashMap<ObjectKey, (String, Option<Arc<CachedObject>>)>,
     results: WriteResults,
 }
 
 impl<'a> StepWriter<'a> {
-    pub fn dry_run(view: &'a View, subject: &'a Subject, outcome: &Outcome) -> WriteResults {
-        Self::new(view, subject, None, true).run(outcome)
+    pub fn new(view: &'a View, subject: &'a Subject, sender: Option<Sender<'a>>) -> Self {
+        Self { view, subject, sender, latest: HashMap::new(), results: WriteResults::default() }
     }
 
-    pub fn write(
-        view: &'a View,
-        subject: &'a Subject,
-        outcome: &Outcome,
-        writer: &'a dyn StoreWriter,
-        predictable_random: bool,
-    ) -> WriteResults {
-        Self::new(view, subject, Some(writer), predictable_random).run(outcome)
-    }
-
-    fn new(
-        view: &'a View,
-        subject: &'a Subject,
-        writer: Option<&'a dyn StoreWriter>,
-        predictable_random: bool,
-    ) -> Self {
-        Self {
-            view,
-            subject,
-            writer,
-            predictable_random,
-            latest: HashMap::new(),
-            results: WriteResults::default(),
-        }
-    }
-
-    fn run(mut self, outcome: &Outcome) -> WriteResults {
+    pub fn run(mut self, outcome: &Outcome) -> WriteResults {
         let subject = &self.subject.reference;
-        if outcome.finalizer == Finalizer::Hold {
+        if let Some(sender) = self.sender.as_ref().filter(|it| it.sending.confirms_subject) {
+            let result = sender.confirm_subject();
+            self.record(subject, result);
+        }
+        if outcome.finalizer == Finalizer::Hold && self.may_start_step() {
             let result = self.set_finalizer(true);
             self.record(subject, result);
+            let settles = |sender: &Sender| !sender.sending.options.finalizer_delay.is_zero();
+            self.results.postponed =
+                !self.results.writes.is_empty() && self.sender.as_ref().is_some_and(settles);
         }
         for step in &outcome.steps {
             if !self.may_start_step() {
@@ -130,7 +66,15 @@ impl<'a> StepWriter<'a> {
     fn run_step(&mut self, actions: &[Action]) {
         for action in actions {
             let mut target = action.target();
-            let result = self.act(action, &mut target);
+            let result = self.act(action, &mut target).map_err(|error| match error {
+                ActionError::Fault(fault)
+                    if fault.kind == CallErrorKind::Denied
+                        && self.view.plugin.manifest.refuse_ungranted =>
+                {
+                    ActionError::refused(RefusalReason::NotGranted, fault.message)
+                }
+                error => error,
+            });
             self.record(&target, result);
             if self.is_aborted() {
                 break;
@@ -144,8 +88,10 @@ impl<'a> StepWriter<'a> {
     }
 
     fn may_start_step(&self) -> bool {
-        let is_dry_run = self.writer.is_none();
-        !self.is_aborted() && (is_dry_run || self.results.refusals.is_empty())
+        let is_dry_run = self.sender.is_none();
+        !self.is_aborted()
+            && !self.results.postponed
+            && (is_dry_run || self.results.refusals.is_empty())
     }
 
     fn record(&mut self, target: &ObjectRef, result: Result<(), ActionError>) {
@@ -158,6 +104,7 @@ impl<'a> StepWriter<'a> {
             Err(ActionError::Write(WriteError::Conflict)) => {
                 self.results.conflict = Some(target.clone())
             }
+            Err(ActionError::Outdated(object)) => self.results.conflict = Some(object),
             Err(ActionError::Fault(fault)) => self.results.fault = Some(fault),
         }
     }
@@ -211,7 +158,10 @@ impl<'a> StepWriter<'a> {
             reference: target,
             key: &key,
             live: live.as_ref(),
-            predictable_random: self.predictable_random,
+            predictable_random: self
+                .sender
+                .as_ref()
+                .is_none_or(|it| it.sending.options.predictable_random),
         };
         let intent = planned.intent(action)?;
         self.carry_out(&scope.kind, target, live, intent)
@@ -230,7 +180,7 @@ impl<'a> StepWriter<'a> {
         let known = self.latest.get(key).cloned().or_else(first_seen);
         match known {
             Some((version, object)) if version == scope.version => Ok(object),
-            Some((_, object)) if self.writer.is_some() => {
+            Some((_, object)) if self.sender.is_some() => {
                 let fetched = self.view.fetch(scope, key)?;
                 let [before, now] =
                     [&object, &fetched].map(|o| o.as_ref().map(|o| o.precondition()));
@@ -280,32 +230,27 @@ impl<'a> StepWriter<'a> {
         let with_values = |paths: Vec<String>, object: &Object| -> Vec<_> {
             paths.into_iter().map(|path| (path.clone(), fingerprint(object.at(&path)))).collect()
         };
+        let Self { view, subject, .. } = *self;
+        let write = |operation| Write {
+            subject: Some(subject.key.clone()),
+            ..Write::new(kind.clone(), target.clone(), view.plugin.name(), operation)
+        };
         match intent {
             Intent::Nothing => {}
             Intent::Create(object) => {
-                self.send(kind, target, live, Operation::Create { object }, whole("created"))?;
+                self.send(write(Operation::Create { object }), live, whole("created"))?;
             }
-            Intent::Apply { object, force, precondition, drift } => {
+            Intent::Apply { object, force, precondition, drift, ignored_fields } => {
                 let fields = with_values(drift, &object);
-                self.send(
-                    kind,
-                    target,
-                    live,
-                    Operation::Apply { object, force, precondition },
-                    fields,
-                )?;
+                let apply = write(Operation::Apply { object, force, precondition });
+                self.send(Write { ignored_fields, ..apply }, live, fields)?;
             }
             Intent::Delete { foreground } => {
                 let Some(precondition) = live.as_ref().map(|live| live.precondition()) else {
                     return Ok(());
                 };
-                self.send(
-                    kind,
-                    target,
-                    live,
-                    Operation::Delete { foreground, precondition },
-                    whole("deleted"),
-                )?;
+                let delete = write(Operation::Delete { foreground, precondition });
+                self.send(delete, live, whole("deleted"))?;
             }
             Intent::Patch { before, after } => {
                 let has_status_subresource = kind.has_status_subresource(target.version());
@@ -328,7 +273,7 @@ impl<'a> StepWriter<'a> {
                         break;
                     };
                     let operation = Operation::Merge { body, status, precondition };
-                    live = self.send(kind, target, live, operation, with_values(paths, &after))?;
+                    live = self.send(write(operation), live, with_values(paths, &after))?;
                 }
             }
         }
@@ -337,28 +282,29 @@ impl<'a> StepWriter<'a> {
 
     fn send(
         &mut self,
-        kind: &Arc<Kind>,
-        target: &ObjectRef,
+        mut write: Write,
         before: Option<Arc<CachedObject>>,
-        operation: Operation,
         fields: Vec<(String, u64)>,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
-        if before.as_ref().is_some_and(|live| live.is_paused()) && target.key() != self.subject.key
-        {
+        let key = write.target.key();
+        if before.as_ref().is_some_and(|live| live.is_paused()) && key != self.subject.key {
             return Err(ActionError::refused(
                 RefusalReason::Paused,
                 format!("it has the annotation {PAUSE_ANNOTATION}"),
             ));
         }
-        let plugin = self.view.plugin.name().to_owned();
-        let write = Write::new(kind.clone(), target.clone(), &plugin, operation);
-        let (after, dropped) = match self.writer {
+        let (after, dropped) = match &mut self.sender {
             None => (predict(&write.operation, before.as_deref()), Vec::new()),
-            Some(writer) => {
-                let after = writer.write(&write).map_err(ActionError::Write)?;
-                let dropped = after
-                    .as_ref()
-                    .map(|after| self.learn_rewrites(&write.operation, &after.parse()));
+            Some(sender) => {
+                if let Some(until) = sender.sending.held.until(&key, &fields) {
+                    self.results.held_until =
+                        Some(self.results.held_until.map_or(until, |it| it.min(until)));
+                    return Ok(before);
+                }
+                let after =
+                    sender.send(&mut write, before.as_deref(), &fields, &mut self.results)?;
+                let dropped =
+                    after.as_ref().map(|after| self.learn_rewrites(&write.operation, after));
                 (after, dropped.unwrap_or_default())
             }
         };
@@ -372,7 +318,7 @@ impl<'a> StepWriter<'a> {
             Operation::Merge { .. } => WriteVerb::Patch,
             Operation::Delete { .. } => WriteVerb::Delete,
         };
-        self.latest.insert(target.key(), (target.version().to_owned(), after.clone()));
+        self.latest.insert(key, (write.target.version().to_owned(), after.clone()));
         let target = write.target;
         let applied = match write.operation {
             Operation::Apply { object, .. } => Some(object),
@@ -391,7 +337,7 @@ impl<'a> StepWriter<'a> {
     }
 
     /// Learns from the server's answer, and returns the paths at which it dropped what was sent.
-    fn learn_rewrites(&mut self, operation: &Operation, live: &Object) -> Vec<String> {
+    fn learn_rewrites(&mut self, operation: &Operation, live: &CachedObject) -> Vec<String> {
         let sent: &Value = match operation {
             Operation::Apply { object, .. } => {
                 self.results.learnt_rewrite |=
@@ -402,7 +348,8 @@ impl<'a> StepWriter<'a> {
             Operation::Merge { body, .. } => body,
             Operation::Delete { .. } => return Vec::new(),
         };
-        let mut paths = differences(sent, live);
+        let live = live.parse();
+        let mut paths = differences(sent, &live);
         paths.retain(|path| {
             live.at(path).is_null() && sent.pointer(path).is_some_and(is_worth_keeping)
         });

@@ -7,9 +7,10 @@ use trimtab_contract::Time;
 use trimtab_contract::outcome::{Next, Refusal};
 
 use super::write_loop::WriteLoopDetector;
-use super::{Cause, WriteLoop};
+use super::{Cause, WriteLoop, WriteLoopKind};
+use crate::engine::EngineOptions;
 use crate::engine::drift::ServerRewrites;
-use crate::engine::pass::{Pass, WriteVerb};
+use crate::engine::pass::{HeldWrites, Pass, WriteVerb};
 use crate::guest::CallErrorKind;
 use crate::hash::fingerprint;
 use crate::secrets::Masked;
@@ -17,6 +18,11 @@ use crate::secrets::Masked;
 const FIRST_BACK_OFF: Duration = Duration::from_millis(500);
 const MAX_BACK_OFF: Duration = Duration::from_secs(300);
 const MAX_IMMEDIATE_TRIES: u32 = 10;
+/// After this many passes in a row were cut short, a status that keeps changing no longer holds up
+/// deletions.
+const MAX_INTERRUPTIONS: u32 = 3;
+/// An outage shorter than this, such as a restart of the API server, changes no status.
+const OUTAGE_GRACE: Duration = Duration::from_secs(300);
 
 /// The state that a subject keeps between passes. It belongs to one UID, so an object that is made
 /// again starts afresh.
@@ -25,11 +31,18 @@ pub struct History {
     pub uid: String,
     pub refusals: Vec<Refusal>,
     pub rewrites: ServerRewrites,
+    pub held: HeldWrites,
+    /// Whether the subject's steps have been put off since it got the finalizer.
+    pub postponed: bool,
+    /// When the first of the passes ran that have left the status stale, if the last one did.
+    stale_since: Option<Time>,
     /// Every refusal since things last went well, so that two which alternate are not both new.
     known_refusals: HashSet<u64>,
     /// How many passes ran at once for a new refusal, since things last went well.
     immediate_tries: u32,
     failures: u32,
+    /// How many passes in a row ended in a conflict, and how many of those since the last deletion.
+    interruptions: u32,
     conflicts: u32,
     loop_detector: WriteLoopDetector,
 }
@@ -40,24 +53,78 @@ pub struct FollowUp {
     pub due: Option<(Time, Cause)>,
     /// Whether the pass's own writes call for another.
     pub requeue_on_own_write: bool,
+    /// How long no pass may run, whatever happens.
+    pub pause: Duration,
     pub write_loop: Option<WriteLoop>,
 }
 
 impl History {
+    pub fn is_starved(&self) -> bool {
+        self.interruptions >= MAX_INTERRUPTIONS
+    }
+
+    /// Returns whether a pass's failure is more than a passing one.
+    pub fn keeps_failing(&self, pass: &Pass) -> bool {
+        let is_final = pass.failure.as_ref().is_some_and(|it| it.kind == CallErrorKind::Invalid);
+        match (&pass.stale_status, self.stale_since) {
+            (None, _) => false,
+            (Some(stale), since) if stale.is_outage => {
+                since.is_some_and(|since| pass.input.now.since(since) >= OUTAGE_GRACE)
+            }
+            (Some(_), since) => is_final || since.is_some(),
+        }
+    }
+
     pub fn conclude(
         &mut self,
         pass: &Pass,
         cause: &Cause,
         now: Time,
-        repeat_limit: u32,
+        options: &EngineOptions,
     ) -> FollowUp {
         let sent = if pass.sent { &pass.writes[..] } else { &[] };
-        let write_loop =
-            self.loop_detector.observe(sent, *cause == Cause::OwnWrite, now, repeat_limit);
+        let wrote_early =
+            sent.iter().any(|it| self.held.until(&it.target.key(), &it.fields).is_some());
+        let after_own_write = *cause == Cause::OwnWrite;
+        let write_loop = self.loop_detector.observe(
+            sent,
+            after_own_write,
+            now,
+            options.repeat_limit,
+            &mut self.held,
+        );
+        self.held.note_pass(&pass.seen, wrote_early);
+        self.stale_since =
+            pass.stale_status.as_ref().map(|_| self.stale_since.unwrap_or(pass.input.now));
+        self.postponed = pass.postponed || self.postponed && sent.is_empty();
+        if let Cause::Changed(_) = cause {
+            // After an edit, a refusal that was met before is news again.
+            self.known_refusals = self.refusals.iter().map(refusal_id).collect();
+            self.immediate_tries = self.immediate_tries.min(MAX_IMMEDIATE_TRIES - 1);
+        }
+
+        let (mut due, mut requeue_on_own_write) = self.next_pass(pass, now);
+        if let Some(until) =
+            pass.held_until.filter(|until| due.as_ref().is_none_or(|due| *until < due.0))
+        {
+            due = Some((until, Cause::Timer));
+        }
+        if let Some(restless) = write_loop.as_ref().filter(|it| it.kind == WriteLoopKind::Restless)
+        {
+            (due, requeue_on_own_write) = (Some((now + restless.delay, Cause::OwnWrite)), false);
+        }
+        let pause = if pass.postponed { options.finalizer_delay } else { Duration::ZERO };
+        FollowUp { due, requeue_on_own_write, pause, write_loop }
+    }
+
+    /// Returns when the next pass is due, and whether the pass's own writes call for one sooner.
+    fn next_pass(&mut self, pass: &Pass, now: Time) -> (Option<(Time, Cause)>, bool) {
         let jitter = fingerprint((pass.plugin.name(), &pass.input.subject.key));
         let after = |delay, cause| Some((now + delay, cause));
-        let (due, requeue_on_own_write) = if let Some(target) = &pass.conflict {
-            self.conflicts += 1;
+        if let Some(target) = &pass.conflict {
+            let has_deleted = pass.writes.iter().any(|write| write.verb == WriteVerb::Delete);
+            self.conflicts = if has_deleted { 1 } else { self.conflicts + 1 };
+            self.interruptions += 1;
             let delay = self.conflicts.checked_sub(3).map(|excess| back_off(excess, jitter) / 10);
             (after(delay.unwrap_or_default(), Cause::Conflict(Box::new(target.clone()))), false)
         } else if let Some(delay) = self.retry_delay(pass, jitter) {
@@ -65,7 +132,7 @@ impl History {
                 after(delay, if delay.is_zero() { Cause::Refusal } else { Cause::BackOff }),
                 made_progress(pass),
             )
-        } else if pass.outdated_comparison {
+        } else if pass.outdated_comparison || pass.postponed {
             (after(Duration::ZERO, Cause::OwnWrite), true)
         } else {
             let timer = match *pass.next {
@@ -73,23 +140,19 @@ impl History {
                 _ => None,
             };
             (timer, !skips_status_echo(pass))
-        };
-        FollowUp { due, requeue_on_own_write, write_loop }
+        }
     }
 
     /// Returns the delay before the next try, or `None` if nothing calls for one.
     fn retry_delay(&mut self, pass: &Pass, jitter: u64) -> Option<Duration> {
-        self.conflicts = 0;
+        (self.conflicts, self.interruptions) = (0, 0);
         match &pass.failure {
             Some(failure) if failure.kind == CallErrorKind::Invalid => return None,
             Some(_) => {}
             None => {
                 self.refusals = pass.refusals.iter().cloned().map(Masked::into_inner).collect();
                 let known = self.known_refusals.len();
-                let ids = pass
-                    .refusals
-                    .iter()
-                    .map(|refusal| fingerprint((&refusal.target, &refusal.reason)));
+                let ids = pass.refusals.iter().map(|refusal| refusal_id(refusal));
                 self.known_refusals.extend(ids);
                 if self.known_refusals.len() > known {
                     self.immediate_tries = self.immediate_tries.saturating_add(1);
@@ -114,6 +177,10 @@ impl History {
         self.failures = self.failures.saturating_add(1);
         Some(back_off(self.failures - 1, jitter))
     }
+}
+
+fn refusal_id(refusal: &Refusal) -> u64 {
+    fingerprint((&refusal.target, &refusal.reason, &refusal.message))
 }
 
 /// Returns whether other objects came, changed or went beside a refusal. A rollout goes on from

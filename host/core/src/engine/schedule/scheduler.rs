@@ -29,7 +29,7 @@ pub enum Task {
 struct ScheduledJob {
     job: Arc<Job>,
     state: JobState,
-    /// The end of a write loop's delay. Work is put off until then, and never dropped.
+    /// The end of the wait after adding a finalizer. Work is put off until then, and never dropped.
     not_before: Time,
     stalls: u32,
 }
@@ -116,7 +116,18 @@ impl Scheduler {
         }
     }
 
-    /// Lifts a write loop's delay, which was meant for an object that is gone.
+    /// Returns what has woken a running job, from this position on. `None` is anything but an
+    /// object.
+    pub fn changes(&self, id: JobId, from: usize) -> Vec<Option<ObjectKey>> {
+        let JobState::Running(changes) = &self.entries[&id].state else { return Vec::new() };
+        let object = |(cause, _): &(Cause, _)| match cause {
+            Cause::Changed(key) => Some(ObjectKey::clone(key)),
+            _ => None,
+        };
+        changes[from..].iter().map(object).collect()
+    }
+
+    /// Lifts a delay that was meant for an object that is gone.
     pub fn clear_delay(&mut self, id: JobId) {
         self.entries.entry(id).and_modify(|entry| entry.not_before = Time::default());
     }
@@ -146,8 +157,7 @@ impl Scheduler {
         let changes = self.stop(id, history, Some(timed_out));
         let entry = self.entries.get_mut(&id).expect("a running job stays");
         entry.stalls = 0;
-        entry.not_before =
-            now + next.write_loop.as_ref().map(|write_loop| write_loop.delay).unwrap_or_default();
+        entry.not_before = now + next.pause;
 
         let sent = pass.writes.iter().filter(|_| pass.sent);
         let own: HashSet<_> = sent

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use trimtab_contract::{ObjectRef, Time};
 
-use crate::engine::pass::{WriteRecord, WriteVerb};
+use crate::engine::pass::{HeldWrites, WriteRecord, WriteVerb};
 use crate::hash::fingerprint;
 
 /// A field that has held for this long, beyond any delay, is forgotten.
@@ -21,7 +21,7 @@ pub struct WriteLoop {
     pub target: ObjectRef,
     /// The field as a JSON pointer, which is empty for the whole object.
     pub field: String,
-    /// The delay before the subject's next pass, whatever happens meanwhile.
+    /// How long the write is held back. For a restless plugin, it is the wait for its next pass.
     pub delay: Duration,
 }
 
@@ -68,19 +68,22 @@ struct LastWrite {
     value: u64,
     repeats: u32,
     at: Time,
+    held_until: Time,
 }
 
 impl WriteLoopDetector {
     /// `repeat_limit` is how many times the same value may be written again before it counts.
+    /// Each write past that goes into `held`, and the worst is returned.
     pub fn observe(
         &mut self,
         writes: &[WriteRecord],
         after_own_write: bool,
         now: Time,
         repeat_limit: u32,
+        held: &mut HeldWrites,
     ) -> Option<WriteLoop> {
         let memory = QUIET + self.last_delay;
-        self.fields.retain(|_, last| now.since(last.at) < memory);
+        self.fields.retain(|_, last| now < last.held_until + QUIET || now.since(last.at) < memory);
         let mut worst = None;
         let mut all_known = true;
         for (write, (field, value)) in
@@ -91,25 +94,26 @@ impl WriteLoopDetector {
             all_known &= last.is_some();
             let repeats =
                 last.filter(|last| last.value == *value).map_or(0, |last| last.repeats + 1);
-            self.fields.insert(id, LastWrite { value: *value, repeats, at: now });
+            let held_until = now + repeats.checked_sub(repeat_limit).map(delay).unwrap_or_default();
+            self.fields.insert(id, LastWrite { value: *value, repeats, at: now, held_until });
+            if held_until > now {
+                held.hold(write.target.key(), (field.clone(), *value), held_until);
+            }
             if worst.is_none_or(|(most, _, _)| repeats > most) {
                 worst = Some((repeats, write, field));
             }
         }
-        self.self_triggered = if after_own_write && all_known && worst.is_some() {
-            self.self_triggered + 1
-        } else {
-            0
-        };
+        // Once a plugin is known to be restless, a change by someone else does not excuse it.
+        let restless_limit = repeat_limit * SELF_TRIGGERED_FACTOR;
+        let counts = after_own_write || self.self_triggered >= restless_limit;
+        self.self_triggered =
+            if counts && all_known && worst.is_some() { self.self_triggered + 1 } else { 0 };
         let (repeats, write, field) = worst?;
         let (excess, kind) = match repeats.checked_sub(repeat_limit) {
             Some(excess) => (excess, loop_kind(write, field)),
-            None => (
-                self.self_triggered.checked_sub(repeat_limit * SELF_TRIGGERED_FACTOR)?,
-                WriteLoopKind::Restless,
-            ),
+            None => (self.self_triggered.checked_sub(restless_limit)?, WriteLoopKind::Restless),
         };
-        self.last_delay = Duration::from_secs(1 << excess.min(16)).min(MAX_DELAY);
+        self.last_delay = delay(excess);
         Some(WriteLoop {
             kind,
             target: write.target.clone(),
@@ -117,6 +121,10 @@ impl WriteLoopDetector {
             delay: self.last_delay,
         })
     }
+}
+
+fn delay(excess: u32) -> Duration {
+    Duration::from_secs(1 << excess.min(16)).min(MAX_DELAY)
 }
 
 fn loop_kind(write: &WriteRecord, field: &str) -> WriteLoopKind {
@@ -150,7 +158,7 @@ mod tests {
             };
             let now = Time::from_unix_ms(index * gap * 1000);
             detector
-                .observe(&[write], after_own_write, now, 2)
+                .observe(&[write], after_own_write, now, 2, &mut HeldWrites::default())
                 .map_or(0, |write_loop| write_loop.delay.as_secs())
         };
         values.zip(0..).map(pass).collect()

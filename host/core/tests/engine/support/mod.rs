@@ -2,6 +2,7 @@
 
 mod guest;
 mod objects;
+mod reader;
 mod world;
 mod writer;
 

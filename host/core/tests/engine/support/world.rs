@@ -20,6 +20,7 @@ use trimtab_core::store::memory::MemoryStore;
 
 use super::guest::plugin;
 use super::objects::{GROUP, crd, probe};
+use super::reader::TestReader;
 use super::writer::TestWriter;
 
 pub const START: Time = Time::from_unix_ms(1_893_456_000_000);
@@ -28,6 +29,7 @@ pub const START: Time = Time::from_unix_ms(1_893_456_000_000);
 pub struct World {
     pub engine: Arc<Engine>,
     pub store: Arc<MemoryStore>,
+    pub reader: Arc<TestReader>,
     pub writer: Arc<TestWriter>,
 }
 
@@ -41,8 +43,9 @@ impl World {
         let store = Arc::new(MemoryStore::new(clock.clone(), false));
         store.serve(&crd(GROUP, "Probe"));
         let writer = Arc::new(TestWriter::new(store.clone()));
-        let engine = Engine::new(store.clone(), writer.clone(), clock, options);
-        let world = Self { engine, store, writer };
+        let reader = Arc::new(TestReader::new(store.clone()));
+        let engine = Engine::new(reader.clone(), writer.clone(), clock, options);
+        let world = Self { engine, store, reader, writer };
         objects.into_iter().for_each(|object| world.put(object));
         world
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use trimtab_core::store::memory::MemoryStore;
-use trimtab_core::store::{CachedObject, Operation, StoreWriter, Write, WriteError};
+use trimtab_core::store::{
+    CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError,
+};
 
 type Hook = Box<dyn FnMut(&mut Write, &MemoryStore) -> Result<(), WriteError> + Send>;
 
@@ -12,11 +14,18 @@ pub struct TestWriter {
     store: Arc<MemoryStore>,
     sent: Mutex<Vec<String>>,
     hook: Mutex<Hook>,
+    /// The most deletions that one removal may have.
+    pub deletion_budget: Mutex<u32>,
 }
 
 impl TestWriter {
     pub fn new(store: Arc<MemoryStore>) -> Self {
-        Self { store, sent: Mutex::default(), hook: Mutex::new(Box::new(|_, _| Ok(()))) }
+        Self {
+            store,
+            sent: Mutex::default(),
+            hook: Mutex::new(Box::new(|_, _| Ok(()))),
+            deletion_budget: Mutex::new(u32::MAX),
+        }
     }
 
     /// Returns the requests since the last call, failed ones too, each as `VERB NAME`.
@@ -59,5 +68,15 @@ impl StoreWriter for TestWriter {
         let mut write = write.clone();
         self.hook.lock()(&mut write, &self.store)?;
         self.store.write(&write)
+    }
+
+    fn begin_removal(&self, removal: &Removal) -> Result<(), WriteError> {
+        match removal.deletions {
+            count if count <= *self.deletion_budget.lock() => Ok(()),
+            count => Err(WriteError::refused(
+                RefusalReason::DeletionsStopped,
+                format!("{count} are too many"),
+            )),
+        }
     }
 }

@@ -1,0 +1,59 @@
+//! The Events in which the host tells what became of a plugin's writes.
+
+use trimtab_contract::ObjectRef;
+use trimtab_contract::outcome::Event;
+
+use super::write_record::WriteRecord;
+use crate::engine::View;
+use crate::store::{ApplyPrecondition, CachedObject, Operation, Write, mark};
+
+const MAX_NAMED_FIELDS: usize = 3;
+
+/// Returns the Event for an apply that puts back what someone changed. It must be called before
+/// the apply, which takes the fields from their managers.
+pub fn repair_event(
+    view: &View,
+    write: &Write,
+    live: &CachedObject,
+    fields: &[(String, u64)],
+) -> Option<Event> {
+    let Operation::Apply { object, precondition: ApplyPrecondition::Own { .. }, .. } =
+        &write.operation
+    else {
+        return None;
+    };
+    let live = live.parse();
+    if object.at(mark::POINTER) != live.at(mark::POINTER) {
+        return None;
+    }
+    let changed: Vec<_> = fields
+        .iter()
+        .map(|(path, _)| path)
+        .filter(|path| object.at(path) != live.at(path))
+        .collect();
+    let describe = |path: &&String| {
+        let managers = view.store.other_field_managers(&write.target, path, &write.plugin);
+        match managers.unwrap_or_default().join(" and ") {
+            _ if live.at(path).is_null() => format!("{path} was removed"),
+            managers if managers.is_empty() => format!("{path} was changed"),
+            managers => format!("{path} was changed by {managers}"),
+        }
+    };
+    let mut parts: Vec<_> = changed.iter().take(MAX_NAMED_FIELDS).map(describe).collect();
+    if changed.len() > MAX_NAMED_FIELDS {
+        parts.push(format!("and {} more", changed.len() - MAX_NAMED_FIELDS));
+    }
+    let message = format!("repaired {}: {}", write.target, parts.join(", "));
+    (!parts.is_empty()).then(|| Event { warning: false, reason: "DriftRepaired".into(), message })
+}
+
+pub fn warning_event(target: &ObjectRef, warning: &str) -> Event {
+    let message = format!("the server warns of {target}: {warning}");
+    Event { warning: true, reason: "ServerWarning".into(), message }
+}
+
+pub fn dropped_fields_event(WriteRecord { target, dropped, .. }: &WriteRecord) -> Option<Event> {
+    let fields = Some(dropped.join(", ")).filter(|_| !dropped.is_empty())?;
+    let message = format!("the server dropped {fields} of {target}; is it in the schema?");
+    Some(Event { warning: true, reason: "FieldDropped".into(), message })
+}
