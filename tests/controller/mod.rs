@@ -15,6 +15,7 @@ mod faults;
 mod leases;
 mod observing;
 mod plugins;
+mod safety;
 mod writes;
 
 /// The probe, which may do anything to ConfigMaps, with these further keys in its entry.

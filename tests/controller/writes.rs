@@ -1,4 +1,4 @@
-//! Drift is repaired, and writes that never hold slow their subject and no other.
+//! Drift is repaired, and a write that never holds is slowed, and no other.
 
 use super::*;
 
