@@ -5,7 +5,8 @@ use trimtab_cel::{EvalError, Expression, Variables};
 use trimtab_contract::manifest::ANY;
 use trimtab_contract::{GroupKind, Object, check_spelling};
 
-use crate::assess::assess;
+use crate::assess::{assess, assess_with};
+use crate::definition::Definition;
 use crate::status::{is_blank, stale};
 use crate::verdict::{Health, State};
 
@@ -106,12 +107,21 @@ impl Rules {
 
     /// Assesses an object like [`assess()`], but tries these rules first.
     pub fn assess(&self, object: &Object) -> Health {
-        match self.find(object.group(), object.kind()) {
-            Some(rule) if !object.is_deleting() => {
-                stale(object).unwrap_or_else(|| rule.assess(object))
-            }
-            _ => assess(object),
-        }
+        self.by_own_rule(object).unwrap_or_else(|| assess(object))
+    }
+
+    /// Assesses an object like [`assess_with`], but tries these rules first.
+    pub fn assess_with<E>(
+        &self,
+        object: &Object,
+        definition: impl FnOnce() -> Result<Option<Definition>, E>,
+    ) -> Result<Health, E> {
+        self.by_own_rule(object).map_or_else(|| assess_with(object, definition), Ok)
+    }
+
+    fn by_own_rule(&self, object: &Object) -> Option<Health> {
+        let rule = self.find(object.group(), object.kind()).filter(|_| !object.is_deleting())?;
+        Some(stale(object).unwrap_or_else(|| rule.assess(object)))
     }
 
     fn find(&self, group: &str, kind: &str) -> Option<&CustomRule> {

@@ -36,6 +36,7 @@ const METADATA: Part = Only(&[
 ]);
 
 const SPEC: Part = Only(&[
+    ("minReadySeconds", All),
     ("paused", All),
     ("replicas", All),
     ("restartPolicy", All),

@@ -1,6 +1,7 @@
 //! Tells whether a Kubernetes object is working. Start at [`assess()`], which tries the rules for
 //! built-in kinds (`builtin`), those for known operators (`operators`), and then the conventions
-//! that most kinds follow (`generic`).
+//! that most kinds follow (`generic`). [`assess_with`] also asks the kind's `definition` whether a
+//! report is still to come.
 //!
 //! ```
 //! use serde_json::json;
@@ -14,6 +15,7 @@ mod assess;
 mod builtin;
 #[cfg(feature = "cel")]
 mod custom;
+mod definition;
 mod essentials;
 mod generic;
 mod operators;
@@ -21,8 +23,9 @@ mod status;
 mod verdict;
 mod words;
 
-pub use assess::assess;
+pub use assess::{assess, assess_with};
 #[cfg(feature = "cel")]
 pub use custom::{RuleError, RuleSource, Rules};
+pub use definition::Definition;
 pub use essentials::Essentials;
 pub use verdict::{Health, State};

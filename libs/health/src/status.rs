@@ -4,6 +4,17 @@ use serde_json::Value;
 use trimtab_contract::Object;
 
 use crate::verdict::{Health, State};
+use crate::words::split;
+
+/// Conditions that speak for the whole object, the most telling first.
+pub const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
+
+/// A field with one of these words in its name is not about the present.
+#[rustfmt::skip]
+const NOT_CURRENT: [&str; 12] = [
+    "attempts", "desired", "events", "expected", "history", "last", "next", "prev", "previous",
+    "recent", "target", "transitions",
+];
 
 /// One entry of a list of conditions.
 #[derive(Clone, Copy)]
@@ -92,6 +103,24 @@ pub fn condition<'a>(object: &'a Object, type_: &str) -> Option<Condition<'a>> {
 
 pub fn true_condition<'a>(object: &'a Object, type_: &str) -> Option<Condition<'a>> {
     condition(object, type_).filter(Condition::is_true)
+}
+
+pub fn summary(object: &Object) -> Option<Condition<'_>> {
+    let named =
+        |type_: &str| conditions(object).filter(|c| c.type_.eq_ignore_ascii_case(type_)).last();
+    SUMMARIES.into_iter().find_map(named)
+}
+
+/// Returns the entries of a map that are about the present.
+pub fn current_entries(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let entries = map.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
+    entries.filter(|(key, _)| !split(key).iter().any(|word| NOT_CURRENT.contains(&word.as_str())))
+}
+
+/// Returns the places in a field's value that may describe a part: the value, and its entries.
+pub fn holders(value: &Value) -> impl Iterator<Item = &Value> {
+    let items = value.as_array().into_iter().flatten();
+    std::iter::once(value).chain(items).chain(current_entries(value).map(|(_, inner)| inner))
 }
 
 /// Returns a number under `status`. Kubernetes leaves zeros out.

@@ -4,6 +4,7 @@
 
 mod application;
 mod config;
+mod definitions;
 mod kappnav;
 mod manifest;
 mod multi_cluster;
@@ -13,6 +14,7 @@ pub use config::Config;
 use trimtab_health::Rules;
 use trimtab_sdk::prelude::*;
 
+use crate::definitions::Definitions;
 use crate::report::health_report;
 
 pub struct AppState {
@@ -45,7 +47,8 @@ impl Plugin for AppState {
                 return multi_cluster::reconcile(subject, pass);
             }
         }
-        let health = self.rules.assess(subject);
+        let mut definitions = Definitions::new(pass.cluster());
+        let health = self.rules.assess_with(subject, || definitions.of(subject))?;
         if kappnav::asks_for_status(subject)
             && let Some(kappnav) = kappnav::Kappnav::load(&self.config, pass)?
         {

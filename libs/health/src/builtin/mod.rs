@@ -1,4 +1,4 @@
-//! The rules for Kubernetes' own kinds. Where Argo CD has a verdict for one, these give the same.
+//! The rules for Kubernetes' own kinds.
 
 mod pod;
 mod workload;
@@ -105,6 +105,8 @@ fn autoscaler(object: &Object) -> Health {
     }
 }
 
+/// A budget that is short of Pods does its job, which is to refuse evictions. Its Pods have their
+/// own workload to answer for them, and that may be waiting for the budget.
 fn disruption_budget(object: &Object) -> Health {
     if let Some(stale) = stale(object) {
         return stale;
@@ -114,8 +116,7 @@ fn disruption_budget(object: &Object) -> Health {
         return failed.means(Degraded);
     }
     let (healthy, wanted) = (count(object, "currentHealthy"), count(object, "desiredHealthy"));
-    let state = if healthy < wanted { Degraded } else { Healthy };
-    state.because(format!("{healthy} healthy pods, {wanted} needed"))
+    Healthy.because(format!("{healthy} healthy pods, {wanted} needed"))
 }
 
 fn signing_request(object: &Object) -> Health {

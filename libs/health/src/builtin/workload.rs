@@ -17,30 +17,42 @@ pub fn deployment(object: &Object) -> Health {
     let updated = count(object, "updatedReplicas");
     let old = count(object, "replicas").saturating_sub(updated);
     short_of(updated, replicas(object), "updated")
-        .or_else(|| (old > 0).then(|| Progressing.because(format!("{old} old pods still to stop"))))
+        .or_else(|| still_to_stop(old))
         .unwrap_or_else(|| pod_count(count(object, "availableReplicas"), updated, "available"))
 }
 
 pub fn stateful_set(object: &Object) -> Health {
     let (wanted, ready) = (replicas(object), count(object, "readyReplicas"));
+    // Pods that are about to go are in every count, where they may stand in for ones that stay.
+    let surplus = count(object, "replicas").saturating_sub(wanted);
+    let must_last = object["spec"]["minReadySeconds"].as_i64().is_some_and(|seconds| seconds > 0);
+    let available = if must_last { count(object, "availableReplicas") } else { ready };
     awaiting_controller(object)
         .or_else(|| short_of(ready, wanted, "ready"))
         .or_else(|| stateful_rollout(object, wanted))
+        .or_else(|| still_to_stop(surplus))
+        .or_else(|| short_of(available, wanted, "available"))
         .unwrap_or_else(|| pod_count(ready, wanted, "ready"))
 }
 
+/// Equal revisions do not mean that a rollout is over. They are also equal from the moment that an
+/// unfinished one is rolled back, so the Pods are always counted.
 fn stateful_rollout(object: &Object, wanted: i64) -> Option<Health> {
-    if updates_on_delete(object) {
+    let status = &object["status"];
+    let signs = ["updateRevision", "updatedReplicas", "currentReplicas"];
+    if updates_on_delete(object) || signs.iter().all(|field| status[field].is_null()) {
         return None;
     }
-    let (status, updated) = (&object["status"], count(object, "updatedReplicas"));
-    if status["updateRevision"] == status["currentRevision"] {
-        return None;
-    }
-    match object.at("/spec/updateStrategy/rollingUpdate/partition").as_i64() {
-        Some(partition) => short_of(updated, wanted.saturating_sub(partition), "updated"),
-        None => Some(Progressing.because(format!("{updated}/{wanted} pods updated"))),
-    }
+    let one_revision = status["updateRevision"] == status["currentRevision"];
+    let updated = match status["updatedReplicas"].as_i64() {
+        None if one_revision => count(object, "currentReplicas"),
+        updated => updated.unwrap_or(0),
+    };
+    let partition = object.at("/spec/updateStrategy/rollingUpdate/partition").as_i64();
+    short_of(updated, wanted.saturating_sub(partition.unwrap_or(0)), "updated").or_else(|| {
+        let unfinished = partition.is_none() && !one_revision;
+        unfinished.then(|| Progressing.because("waiting for its rolling update to finish"))
+    })
 }
 
 pub fn daemon_set(object: &Object) -> Health {
@@ -100,6 +112,10 @@ fn updates_on_delete(object: &Object) -> bool {
 
 fn short_of(have: i64, wanted: i64, what: &str) -> Option<Health> {
     (have < wanted).then(|| pod_count(have, wanted, what))
+}
+
+fn still_to_stop(old: i64) -> Option<Health> {
+    (old > 0).then(|| Progressing.because(format!("{old} old pods still to stop")))
 }
 
 fn pod_count(have: i64, wanted: i64, what: &str) -> Health {

@@ -5,24 +5,24 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::status::{Condition, conditions_in, text, unobserved};
+use crate::status::{Condition, SUMMARIES, conditions_in, text, unobserved};
 use crate::verdict::State::{Degraded, Healthy, Progressing, Suspended};
 use crate::verdict::{Health, State, worst};
-use crate::words::{is_plain_negation, meaning};
-
-/// Conditions that speak for the whole object, the most telling first.
-const SUMMARIES: [&str; 4] = ["Ready", "Available", "Healthy", "Succeeded"];
+use crate::words::{awaits_consent, is_failure, is_plain_negation, meaning, predicate, split};
 
 /// Conditions that the whole object needs, but that do not say that it works.
 const PREREQUISITES: [&str; 5] = ["Accepted", "Programmed", "Reconciled", "ResolvedRefs", "Synced"];
 
 /// Conditions that are waited for even when the summary is true. `Progressing` is not among them,
 /// because it stays true for good on a Deployment and on the kinds that copy it.
-const CHANGES: [&str; 6] =
-    ["Creating", "Deleting", "Reconciling", "Restarting", "Updating", "Upgrading"];
+#[rustfmt::skip]
+const CHANGES: [&str; 9] = [
+    "Creating", "Deleting", "Disrupting", "Draining", "Reconciling", "Restarting", "Terminating",
+    "Updating", "Upgrading",
+];
 
 /// Fields of a status that hold one list of conditions for each parent or port.
-const NESTED_LISTS: [&str; 3] = ["parents", "ancestors", "listeners"];
+pub const NESTED_LISTS: [&str; 3] = ["parents", "ancestors", "listeners"];
 
 pub fn are_nested(status: &Value) -> bool {
     NESTED_LISTS.iter().any(|field| status[field].is_array())
@@ -54,12 +54,15 @@ fn by_list(object: &Object, list: &Value) -> Option<Health> {
     if all_stale || summary.is_some_and(|summary| summary.is_stale(object)) {
         return Some(unobserved());
     }
-    let context = Context {
-        ready: summary.is_some_and(Condition::is_true),
-        busy: all.iter().any(|c| c.is_true() && meaning(c.type_) == Some(Progressing)),
-    };
+    // Crossplane's runtime, which writes this reason in any group, always goes on to write `Ready`.
+    let ready_follows = named("Synced").is_some_and(|synced| synced.reason == "ReconcileSuccess");
+    let awaited = (summary.is_none() && ready_follows).then(Health::undeclared);
+    let under_way =
+        |c: &Condition| c.is_true() && meaning(&predicate(c.type_)) == Some(Progressing);
+    let context =
+        Context { ready: summary.is_some_and(Condition::is_true), busy: all.iter().any(under_way) };
     let signal = |condition: &Condition| Some(condition.means(context.state_of(condition)?));
-    worst(summary.into_iter().chain(&all).filter_map(signal))
+    worst(summary.into_iter().chain(&all).filter_map(signal).chain(awaited))
 }
 
 /// Some operators append to the list and never rewrite it. The last entry of a type stands.
@@ -69,6 +72,16 @@ fn latest(list: &Value) -> Vec<Condition<'_>> {
     all.retain(|condition| seen.insert(condition.type_));
     all.reverse();
     all
+}
+
+/// `BackupsPaused` is about a part, while `Paused` and `ReconciliationPaused` are about the whole.
+fn pauses_a_part(type_: &str) -> bool {
+    let words = split(type_.rsplit('/').next().unwrap_or(type_));
+    words.len() > 1 && meaning(&words[0]) != Some(Suspended) && !words[0].starts_with("reconcil")
+}
+
+fn is_held(condition: &Condition) -> bool {
+    [condition.type_, condition.reason, condition.message].into_iter().any(awaits_consent)
 }
 
 struct Context {
@@ -84,7 +97,14 @@ impl Context {
             |types: &[&str]| types.iter().any(|t| t.eq_ignore_ascii_case(condition.type_));
         let decisive = is_among(&SUMMARIES) || is_among(&PREREQUISITES);
         let reason = meaning(condition.reason).filter(|_| !is_plain_negation(condition.reason));
-        match (meaning(condition.type_), condition.holds) {
+        let predicate = predicate(condition.type_);
+        // A true summary outranks any other sign of trouble but an outright failure.
+        let outranked = |words: &str| {
+            self.ready && !decisive && condition.type_ != "Progressing" && !is_failure(words)
+        };
+        match (meaning(&predicate), condition.holds) {
+            (Some(Degraded), Some(true)) if outranked(&predicate) => None,
+            (Some(Suspended), Some(true)) if self.ready && pauses_a_part(condition.type_) => None,
             (Some(state @ (Degraded | Suspended)), Some(true)) => Some(state),
             (Some(Degraded | Suspended), _) => None,
             // What runs may be the reconciliation, as in operators that are built on Ansible.
@@ -92,12 +112,16 @@ impl Context {
                 Some(if condition.reason.starts_with("Success") { Healthy } else { Progressing })
             }
             (Some(Healthy), Some(true)) => Some(Healthy),
+            (Some(Progressing), Some(true)) if !self.ready && is_held(condition) => Some(Suspended),
             (Some(Progressing), Some(true)) => {
                 let changing = CHANGES.iter().any(|change| condition.type_.ends_with(change));
                 ((changing || !self.ready) && reason != Some(Healthy)).then_some(Progressing)
             }
             (_, Some(true)) => None,
-            (_, Some(false)) if reason == Some(Degraded) => Some(Degraded),
+            (_, Some(false)) if reason == Some(Degraded) && !outranked(condition.reason) => {
+                Some(Degraded)
+            }
+            (_, None) if decisive && is_failure(condition.reason) => Some(Degraded),
             // When the summary is true, another false condition is as likely to be a feature that
             // is off.
             (Some(Healthy), _) if self.ready && !decisive => None,

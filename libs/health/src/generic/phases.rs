@@ -3,10 +3,10 @@
 use serde_json::Value;
 use trimtab_contract::Object;
 
-use crate::status::text;
-use crate::verdict::State::{Degraded, Healthy, Missing, Progressing};
+use crate::status::{current_entries, holders, text};
+use crate::verdict::State::{Degraded, Healthy, Missing, Progressing, Suspended};
 use crate::verdict::{Health, State};
-use crate::words::{meaning, split};
+use crate::words::{awaits_consent, is_failure, meaning, split};
 
 /// Fields that hold a word for the state of whatever they are in.
 pub const FIELDS: [&str; 6] = ["phase", "Phase", "state", "status", "health", "currentState"];
@@ -14,13 +14,6 @@ pub const FIELDS: [&str; 6] = ["phase", "Phase", "state", "status", "health", "c
 /// A kind whose name ends in one of these is meant to finish, so `Running` is not its goal.
 const RUNS: [&str; 8] =
     ["Backup", "Build", "Job", "Migration", "Restore", "Run", "Task", "Workflow"];
-
-/// A field with one of these words in its name is not about the present.
-#[rustfmt::skip]
-const NOT_CURRENT: [&str; 12] = [
-    "attempts", "desired", "events", "expected", "history", "last", "next", "prev", "previous",
-    "recent", "target", "transitions",
-];
 
 pub fn of_object(object: &Object) -> impl Iterator<Item = Health> {
     let status = &object["status"];
@@ -40,14 +33,12 @@ pub fn of_parts(object: &Object) -> Vec<Health> {
         match value {
             Value::String(_) if FIELDS.contains(&field) => {}
             Value::String(phase) => {
-                if split(field).last().is_some_and(|word| FIELDS.contains(&word.as_str())) {
+                if holds_state(field) {
                     parts.push((field, phase.as_str(), status));
                 }
             }
             _ => {
-                let items = value.as_array().into_iter().flatten();
-                let inner = items.chain(current_entries(value).map(|(_, inner)| inner));
-                for holder in std::iter::once(value).chain(inner) {
+                for holder in holders(value) {
                     parts.extend(words_in(holder).map(|phase| (field, phase, holder)));
                 }
             }
@@ -62,15 +53,46 @@ pub fn of_parts(object: &Object) -> Vec<Health> {
     signals.collect()
 }
 
-fn current_entries(map: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let entries = map.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value));
-    entries.filter(|(key, _)| !split(key).iter().any(|word| NOT_CURRENT.contains(&word.as_str())))
+/// Returns `Suspended` if a part is paused, as a rollout is at one of its steps.
+pub fn paused_part(object: &Object) -> Option<Health> {
+    let status = &object["status"];
+    let parts = current_entries(status).map(|(_, part)| part);
+    std::iter::once(status).chain(parts).find_map(|holder| {
+        current_entries(holder).find_map(|(field, value)| {
+            let phase = value.as_str().filter(|_| holds_state(field))?;
+            // A part that is stopped may only be one that has not started.
+            let paused =
+                split(phase).last().is_some_and(|word| word == "paused" || word == "suspended");
+            (paused && meaning(phase) == Some(Suspended))
+                .then(|| explain(Suspended, field, phase, holder))
+        })
+    })
+}
+
+/// Returns `Degraded` if the last thing that the controller tried has failed.
+pub fn last_failure(status: &Value) -> Option<Health> {
+    status.as_object()?.iter().filter(|(field, _)| field.starts_with("last")).find_map(
+        |(field, value)| {
+            let (phase, holder) = match value.as_str() {
+                Some(phase) => (holds_state(field).then_some(phase)?, status),
+                None => (words_in(value).next()?, value),
+            };
+            is_failure(phase).then(|| explain(Degraded, field, phase, holder))
+        },
+    )
+}
+
+fn holds_state(field: &str) -> bool {
+    split(field).last().is_some_and(|word| FIELDS.contains(&word.as_str()))
 }
 
 fn state_named(phase: &str, kind: &str) -> Option<State> {
     match split(phase).join(" ").as_str() {
         "running" if RUNS.iter().any(|suffix| kind.ends_with(suffix)) => Some(Progressing),
         "unavailable" => Some(Degraded),
+        "enabled" => Some(Healthy),
+        "disabled" => Some(Suspended),
+        _ if awaits_consent(phase) => Some(Suspended),
         "not found" => Some(Missing),
         // As a phase, a warning is trouble. As a condition it may stay for the life of the object.
         words => meaning(phase).or_else(|| words.contains("warn").then_some(Degraded)),

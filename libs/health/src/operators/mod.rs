@@ -5,24 +5,27 @@ mod table;
 
 use trimtab_contract::Object;
 
-use self::rule::Test;
-use crate::generic;
-use crate::status::{is_blank, stale};
+use self::rule::OperatorRule;
+use crate::status::is_blank;
 use crate::verdict::{Health, State};
 
-/// Returns `None` for a kind that has no rule.
+/// Returns `None` if the kind has no rule, or none of its checks holds.
 pub fn assess(object: &Object) -> Option<Health> {
-    let (group, kind) = (object.group(), object.kind());
-    let rule = table::RULES.iter().find(|rule| rule.covers(group, kind))?;
-    if let Some(health) = generic::suspension(object).or_else(|| stale(object)) {
-        return Some(health);
-    }
-    let check = |(state, test): &(State, Test)| test.verdict(*state, object, object);
-    let health = rule.checks.iter().find_map(check).unwrap_or_else(|| generic::by_status(object));
-    // A kind that is named is known to report. In a whole group, some kinds may be plain data.
-    let overdue = match health.never_reported {
-        true => !rule.kinds.is_empty(),
-        false => health.state == State::Progressing && is_blank(&object["status"]),
-    };
-    Some(if overdue { Health::awaiting_status() } else { health })
+    let mut checks = find(table::RULES, object)?.checks.iter();
+    let health = checks.find_map(|(state, test)| test.verdict(*state, object, object))?;
+    let is_new = health.state == State::Progressing && is_blank(&object["status"]);
+    Some(if is_new { Health::awaiting_status() } else { health })
+}
+
+/// A kind that a rule names is known to report. In a whole group, some kinds may be plain data.
+pub fn always_reports(object: &Object) -> bool {
+    find(table::RULES, object).is_some_and(|rule| !rule.kinds.is_empty())
+}
+
+pub fn may_stay_silent(object: &Object) -> bool {
+    find(table::SILENT, object).is_some()
+}
+
+fn find<'a>(rules: &'a [OperatorRule], object: &Object) -> Option<&'a OperatorRule> {
+    rules.iter().find(|rule| rule.covers(object.group(), object.kind()))
 }

@@ -91,13 +91,13 @@ pub(super) static RULES: &[OperatorRule] = &[
     rule("postgresql.cnpg.io", &["Database", "Publication", "Subscription"], &[
         (Healthy, Is("status.applied", "true")), (Degraded, Is("status.applied", "false")),
     ]),
-    rule("postgresql.cnpg.io", &["Backup"], &[(Progressing, Is(PHASE, "running"))]),
+    rule("postgresql.cnpg.io", &["Backup"], &[]),
 
     // Cluster API
     rule("cluster.x-k8s.io", &["Cluster", "Machine", "MachineDeployment", "MachinePool", "MachineSet"], &[
         (Suspended, True("Paused")), (Degraded, Is(PHASE, "Failed")),
         (Degraded, Is("status.conditions.*.severity", "Error")),
-        (Progressing, Is(PHASE, "Pending|Provisioning|Scaling|ScalingUp|ScalingDown")),
+        (Progressing, All(&[Set(PHASE), Not(&Is(PHASE, "Provisioned|Running"))])),
     ]),
     rule("cluster.x-k8s.io", &["MachineHealthCheck"], &[
         (Degraded, Below("status.currentHealthy", "status.expectedMachines")), (Healthy, Set("status")),
@@ -114,10 +114,10 @@ pub(super) static RULES: &[OperatorRule] = &[
     ]),
 
     // Confluent for Kubernetes
-    rule("platform.confluent.io", &["Connector"], &[(Degraded, Set("status.failedTasksCount"))]),
+    rule("platform.confluent.io", &["Connector"], &[]),
 
     // Contour
-    rule("projectcontour.io", &["HTTPProxy"], &[(Degraded, Is("status.currentStatus", "orphaned"))]),
+    rule("projectcontour.io", &["HTTPProxy"], &[]),
 
     // Crossplane
     rule("pkg.crossplane.io", &["Provider", "Configuration", "Function"], &[
@@ -129,9 +129,7 @@ pub(super) static RULES: &[OperatorRule] = &[
     rule("*.upbound.io", &[], CROSSPLANE),
 
     // Elastic Cloud on Kubernetes
-    rule("*.k8s.elastic.co", &["Agent", "ApmServer", "Beat", "Elasticsearch", "EnterpriseSearch", "Kibana", "Logstash"], &[
-        (Progressing, Is(PHASE, "ApplyingChanges|MigratingData")),
-    ]),
+    rule("*.k8s.elastic.co", &["Agent", "ApmServer", "Beat", "Elasticsearch", "EnterpriseSearch", "Kibana", "Logstash"], &[]),
 
     // External Secrets
     rule("external-secrets.io", &["ExternalSecret", "SecretStore", "ClusterSecretStore", "PushSecret"], READY_OR_FAILED),
@@ -176,8 +174,7 @@ pub(super) static RULES: &[OperatorRule] = &[
     ]),
     rule("promoter.argoproj.io", &[], &[(Degraded, False("Ready"))]),
 
-    // Gloo Edge writes a state as a word or a number, for itself or for each namespace. Argo CD
-    // shows what Gloo has not yet taken up as suspended, and so do these rules.
+    // Gloo Edge writes a state as a word or a number, for itself or for each namespace.
     rule("gateway.solo.io", &[], GLOO),
     rule("gloo.solo.io", &[], GLOO),
 
@@ -191,16 +188,15 @@ pub(super) static RULES: &[OperatorRule] = &[
     ]),
 
     // Istio
-    rule("install.istio.io", &["IstioOperator"], &[(Degraded, Is("status.status", "ACTION_REQUIRED"))]),
+    rule("install.istio.io", &["IstioOperator"], &[]),
 
     // Karpenter
-    rule("karpenter.sh", &["NodeClaim"], &[(Suspended, True("Disrupting"))]),
+    rule("karpenter.sh", &["NodeClaim"], &[]),
 
     // KEDA. `Active` tells only whether there is load.
     rule("keda.sh", &["ScaledObject", "ScaledJob"], &[
-        (Degraded, False("Ready")), (Degraded, Reason("Ready", "PartialTriggerError")),
-        (Degraded, True("Fallback")), (Suspended, True("Paused")),
-        (Healthy, True("Ready")), WAITING,
+        (Degraded, False("Ready")), (Degraded, True("Fallback")), (Suspended, True("Paused")),
+        (Healthy, True("Ready")), (Progressing, Not(&Is("status.conditions.*.type", "Ready"))),
     ]),
 
     // Knative and KServe: `Unknown` is work under way, and `False` is failure.
@@ -247,7 +243,7 @@ pub(super) static RULES: &[OperatorRule] = &[
         (Suspended, All(&[Set("spec.updateStrategy.rollingUpdate.partition"), DAEMONS_OUTDATED])),
         (Progressing, DAEMONS_OUTDATED),
     ]),
-    rule("rollouts.kruise.io", &["Rollout"], &[(Suspended, Is("status.canaryStatus.currentStepState", "StepPaused"))]),
+    rule("rollouts.kruise.io", &["Rollout"], &[]),
 
     // OpenTelemetry
     rule("opentelemetry.io", &["OpenTelemetryCollector"], &[
@@ -317,6 +313,15 @@ pub(super) static RULES: &[OperatorRule] = &[
     rule("acid.zalan.do", &["postgresql"], &[]),
 ];
 
+/// The definitions of these kinds declare conditions that a default installation does not write.
+pub(super) static SILENT: &[OperatorRule] = &[
+    rule("extensions.istio.io", &[], &[]),
+    rule("networking.istio.io", &[], &[]),
+    rule("security.istio.io", &[], &[]),
+    rule("telemetry.istio.io", &[], &[]),
+    rule("projectcontour.io", &["TLSCertificateDelegation"], &[]),
+];
+
 const CROSSPLANE_DATA: &[&str] = &[
     "ClusterProviderConfig",
     "Composition",
@@ -350,8 +355,9 @@ const FLUX: Checks = &[
 const GLOO: Checks = &[
     (Degraded, Is("status.statuses.*.state", "Rejected|Warning|2|3")),
     (Degraded, Is(STATE, "Rejected|Warning|2|3")),
+    // This follows Argo CD, although such an object is waiting and not paused.
     (Suspended, Is("status.statuses.*.state", "Pending|0")),
-    (Suspended, Is(STATE, "Pending|0")),
+    (Progressing, Is(STATE, "Pending|0")),
     (Healthy, Is("status.statuses.*.state", "Accepted|1")),
     (Healthy, Is(STATE, "Accepted|1")),
 ];

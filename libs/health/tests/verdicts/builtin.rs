@@ -57,6 +57,35 @@ fn a_stateful_set_waits_for_the_pods_that_its_strategy_updates() {
 }
 
 #[test]
+fn a_stateful_set_that_is_rolled_back_half_way_waits_for_its_pods() {
+    let back = |updated: Option<u8>| {
+        seen(json!({
+            "replicas": 3, "readyReplicas": 3, "currentReplicas": updated, "updatedReplicas": updated,
+            "currentRevision": "a", "updateRevision": "a",
+        }))
+    };
+    for strategy in [json!({"rollingUpdate": {"partition": 0}}), json!({"type": "RollingUpdate"})] {
+        expect_all(
+            "apps/StatefulSet",
+            json!({"replicas": 3, "updateStrategy": strategy}),
+            [(Progressing, back(None)), (Progressing, back(Some(1))), (Healthy, back(Some(3)))],
+        );
+    }
+}
+
+#[test]
+fn a_stateful_set_waits_for_surplus_pods_to_go_and_new_ones_to_last() {
+    let pods = |all, available| {
+        seen(json!({"replicas": all, "readyReplicas": all, "availableReplicas": available}))
+    };
+    expect_all(
+        "apps/StatefulSet",
+        json!({"replicas": 2, "minReadySeconds": 60}),
+        [(Healthy, pods(2, 2)), (Progressing, pods(2, 1)), (Progressing, pods(3, 3))],
+    );
+}
+
+#[test]
 fn daemon_sets_and_replica_sets_count_their_pods() {
     let pods = |updated, available| {
         seen(
@@ -167,7 +196,12 @@ fn other_built_in_kinds_have_their_own_signs() {
         ("PersistentVolume", Degraded, json!({"phase": "Failed"})),
         ("Node", Degraded, conditions("Ready=Unknown")),
         ("policy/PodDisruptionBudget", Healthy, budget(2)),
-        ("policy/PodDisruptionBudget", Degraded, budget(1)),
+        ("policy/PodDisruptionBudget", Healthy, budget(0)),
+        (
+            "policy/PodDisruptionBudget",
+            Degraded,
+            seen(conditions("DisruptionAllowed=False:SyncFailed")),
+        ),
         ("apiregistration.k8s.io/APIService", Progressing, conditions("Available=False")),
         ("apiextensions.k8s.io/CustomResourceDefinition", Healthy, conditions("Established=True")),
         (

@@ -34,6 +34,11 @@ fn conditions_are_read_by_their_polarity_and_reason() {
         (Progressing, "Running=True:Running"),
         (Progressing, "Failed=False"),
         (Progressing, "PartiallyReady=True"),
+        (Progressing, "Synced=True:ReconcileSuccess"),
+        (Progressing, "Ready=False:DeploymentNotReady"),
+        (Progressing, "Ready=Unknown:RevisionMissing"),
+        (Progressing, "Ready=True Draining=True"),
+        (Degraded, "Ready=Unknown:ProbeError"),
         (Degraded, "Ready=False"),
         (Degraded, "Ready=True Stalled=True"),
         (Degraded, "Ready=True Synced=False"),
@@ -45,6 +50,53 @@ fn conditions_are_read_by_their_polarity_and_reason() {
 }
 
 #[test]
+fn a_word_inside_the_name_of_a_condition_is_no_verdict() {
+    for (state, list) in [
+        (Healthy, "Ready=True DeadLetterSinkResolved=True"),
+        (Healthy, "Ready=True DeadLetterSinkResolved=False:DeadLetterSinkNotConfigured"),
+        (Healthy, "Ready=True FailOverConfigured=True ErrorReportingEnabled=True"),
+        (Healthy, "Ready=True ScaleDown=True RestartOnFailure=True CrashDumps=True"),
+        (Healthy, "Ready=True ReplicaDown=True BackupsPaused=True"),
+        (Healthy, "Ready=True Metrics=False:EndpointMissing"),
+        (Healthy, "ErrorPagesReady=True PauseImageAvailable=True LoggingConfigured=True"),
+        (Progressing, "ErrorPagesReady=False"),
+        (Progressing, "Installed=True ScalingDown=True"),
+        (Progressing, "Installed=True WaitingForReady=True"),
+        (Degraded, "Installed=True BackendDown=True"),
+        (Degraded, "Ready=True BackupFailed=True"),
+        (Degraded, "Ready=True ErrorOccurred=True"),
+        (Degraded, "Ready=True FailedToBecomeReady=True"),
+        (Degraded, "Ready=True InvalidSpec=True"),
+        (Degraded, "Available=True Progressing=False:ProgressDeadlineExceeded"),
+        (Suspended, "Ready=True ReconciliationPaused=True"),
+    ] {
+        expect(state, &object(WIDGET, json!({}), conditions(list)));
+    }
+}
+
+#[test]
+fn parts_and_counts_explain_an_object_that_is_not_ready() {
+    let busy = |more| and(json!({"phase": "Progressing"}), more);
+    expect_all(
+        WIDGET,
+        json!({}),
+        [
+            (Healthy, json!({"zones": [{"nodes": 2, "readyNodes": 2}]})),
+            (Progressing, json!({"phase": "Running", "desiredNodes": 3, "readyNodes": 2})),
+            (Healthy, and(conditions("Ready=True"), json!({"nodes": 3, "readyNodes": 2}))),
+            (Degraded, json!({"shardsReady": "1/2", "failedShards": 1})),
+            (Healthy, json!({"shardsReady": "2/2", "failedShards": 1})),
+            (Suspended, busy(json!({"canary": {"stepState": "Paused"}}))),
+            (Progressing, busy(json!({"canary": {"stepState": "NotPaused"}}))),
+            (Healthy, json!({"phase": "Ready", "backups": {"state": "Paused"}})),
+            (Degraded, json!({"lastSync": {"state": "Failed"}})),
+            (Degraded, json!({"error_text": "disk full"})),
+            (Healthy, json!({"phase": "Ready", "errorPage": "/oops", "lastError": "disk full"})),
+        ],
+    );
+}
+
+#[test]
 fn phases_are_read_by_their_words() {
     for (state, phase) in [
         (Healthy, "Running"),
@@ -52,6 +104,15 @@ fn phases_are_read_by_their_words() {
         (Progressing, "Provisioning"),
         (Progressing, "NotReady"),
         (Progressing, "Unbound"),
+        (Progressing, "ScalingDown"),
+        (Progressing, "ShuttingDown"),
+        (Progressing, "NeverConnected"),
+        (Healthy, "DeadLetterQueueReady"),
+        (Degraded, "Down"),
+        (Degraded, "TimedOut"),
+        (Degraded, "ActionRequired"),
+        (Suspended, "ShutDown"),
+        (Suspended, "PendingApproval"),
         (Progressing, "the key is a valid one only for some other account"),
         (Degraded, "PartiallyFailed"),
         (Degraded, "TLSError"),

@@ -1,6 +1,7 @@
 //! Verdicts on objects written for these tests. `make conformance` measures public cases.
 
 mod builtin;
+mod definitions;
 mod generic;
 mod operators;
 mod properties;

@@ -70,6 +70,12 @@ fn rules_read_counts_lists_and_annotations() {
         [(Healthy, gloo(json!("Accepted"))), (Degraded, gloo(json!(2)))],
     );
 
+    expect_all(
+        "gateway.solo.io/VirtualService",
+        json!({}),
+        [(Progressing, json!({"state": "Pending"}))],
+    );
+
     let stage =
         |active| json!({"active": {"dry": {"sha": active}}, "proposed": {"dry": {"sha": "new"}}});
     let stages =

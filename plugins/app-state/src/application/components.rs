@@ -1,12 +1,13 @@
 //! Finds the components of one Application.
 
 use serde::Deserialize;
-use trimtab_health::{Essentials, Health, Rules};
+use trimtab_health::{Essentials, Health, Rules, State};
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ReadError};
 
 use super::kind::{GROUP, KIND};
 use crate::config::{Config, bare_group};
+use crate::definitions::Definitions;
 use crate::kappnav::{Kappnav, comma_list};
 
 const NAMESPACES: &str = "kappnav.component.namespaces";
@@ -87,6 +88,7 @@ impl Finder<'_> {
             Err(finding) => return Components { findings: vec![finding], ..found },
         };
         let namespaces = self.namespaces(application, &mut found);
+        let mut definitions = Definitions::new(self.cluster);
         let mut seen: Vec<(String, &str)> = Vec::new();
         for ListedKind { group, kind } in kinds {
             let group = bare_group(group.unwrap_or_default());
@@ -97,18 +99,33 @@ impl Finder<'_> {
                 continue;
             }
             seen.push(id);
-            match listed {
-                Ok(objects) => found.members.extend(objects.into_iter().filter_map(|object| {
-                    if !object.is(GROUP, KIND) {
-                        let health = self.rules.assess(&object);
-                        return Some(Component::Leaf(object, health));
-                    }
-                    (object.key() != application.key()).then(|| Component::Nested(index_of(object)))
-                })),
-                Err(finding) => found.note(finding),
+            let objects = listed.unwrap_or_else(|finding| {
+                found.note(finding);
+                Vec::new()
+            });
+            for object in objects {
+                if !object.is(GROUP, KIND) {
+                    let health = self.assess(&object, &mut definitions, &mut found);
+                    found.members.push(Component::Leaf(object, health));
+                } else if object.key() != application.key() {
+                    found.members.push(Component::Nested(index_of(object)));
+                }
             }
         }
         found
+    }
+
+    fn assess(
+        &self,
+        object: &Object,
+        definitions: &mut Definitions,
+        found: &mut Components,
+    ) -> Health {
+        self.rules.assess_with(object, || definitions.of(object)).unwrap_or_else(|error| {
+            let message = format!("cannot read the definition of {}: {error}", object.kind());
+            found.note(Severity::Transient.finding("ListFailed", &message));
+            State::Unknown.because(message)
+        })
     }
 
     /// Returns the namespaces to search. The list is sorted and never empty.

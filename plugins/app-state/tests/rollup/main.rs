@@ -2,6 +2,7 @@
 
 mod application;
 mod configuration;
+mod definitions;
 mod kappnav;
 mod multi_cluster;
 mod nesting;
