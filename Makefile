@@ -30,7 +30,7 @@ conformance: ## Compare with other tools' results on a corpus: make conformance 
 fuzz: ## Run the property tests for longer, on new cases: make fuzz CASES=20000
 	@scripts/with-rust scripts/fuzz $(CASES)
 
-soak: ## Run the controller under churn, and check its memory: make soak SOAK=20m
+soak: ## Run the controller under constant change, and check its memory: make soak SOAK=20m
 	@SOAK=$(SOAK) scripts/with-rust scripts/with-test-tools \
 		cargo test --locked --release --test e2e -- --ignored --nocapture soak::
 

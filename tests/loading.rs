@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::cluster::crd;
-use crate::support::guests::guest;
+use crate::support::guests::{guest, repository};
 use crate::support::project::{Project, probe, probed};
 use crate::support::server::{Server, review};
 
@@ -47,6 +47,24 @@ fn a_file_with_another_name_takes_the_entry_that_its_manifest_names() {
     project.configure(json!({"probe": {"enabled": false}}));
     let disabled = project.run(&[probed("a", json!({}))], "--plugin-dir plugins");
     disabled.exits(0, &["no plugin reconciles"]);
+}
+
+#[test]
+fn an_entry_that_turns_off_its_own_source_leaves_a_dropped_in_version_on() {
+    let project = Project::new();
+    let teams = repository().join("tests/compatibility/0.1/teams.wasm");
+    project.write("plugins/teams-v2.wasm", fs::read(teams).unwrap());
+    project.configure(json!({"teams": {"source": "old.wasm", "enabled": false}}));
+    let team = json!({"apiVersion": "acme.example/v1", "kind": "Team", "metadata": {"namespace": "shop", "name": "a"}, "spec": {"lead": "x"}});
+    project.run(&[team], "--plugin-dir plugins").fine().prints(&["+ ConfigMap shop/a"]);
+}
+
+#[test]
+fn inspect_shows_a_component_whose_entry_has_the_wrong_name() {
+    let project = Project::new();
+    project.configure(json!({"mine": probe(json!({"policiesKey": "crds"}))}));
+    let shown = project.trimtab("inspect mine -c trimtab.yaml");
+    shown.fine().prints(&["probe", "the objects of --policies"]);
 }
 
 #[test]
@@ -93,5 +111,6 @@ fn a_limit_is_any_kubernetes_quantity() {
         project.trimtab("inspect bundle -c trimtab.yaml -o json")
     };
     assert_eq!(limits("1.5Gi").fine().documents()[0]["limits"]["memory"], "1536Mi");
+    limits("1.5").exits(2, &["trimtab.yaml:1", "`1.5` is not a size"]);
     limits("512m").exits(2, &["trimtab.yaml:1", "`512m` is not a size"]);
 }

@@ -60,7 +60,7 @@ def applications(trimtab: str, config: Path, inputs: list[Path]) -> list[Object]
     return [essentials(item) for item in items if item["kind"] == "Application"]
 
 
-def tally(title: str, cases: list[tuple[str, object, object]]) -> bool:
+def report(title: str, cases: list[tuple[str, object, object]]) -> bool:
     """Prints how many cases got what they wanted, and what the others got."""
     wrong = [case for case in cases if case[1] != case[2]]
     print(f"  {title}: {len(cases) - len(wrong)} of {len(cases)}")
@@ -80,16 +80,16 @@ def check(trimtab: str, fixtures: Path, config: Path) -> bool:
     selectors = [made["selector"] for made in run(PART_OF_SOURCE)]
     print("app-discovery on kAppNav's auto-create fixtures")
     results = [
-        tally(
+        report(
             "created from the source",
             [(source, run(source), [expected(path(made))]) for source, made in PAIRS],
         ),
-        tally(
+        report(
             "taken over from kAppNav",
             [(made, run(made, source), [expected(path(made))]) for source, made in PAIRS],
         ),
-        tally("deleted with no source", [(made, run(made), []) for _, made in PAIRS]),
-        tally("part-of", [(PART_OF_SOURCE, selectors, [{"matchLabels": {PART_OF: part_of}}])]),
+        report("deleted with no source", [(made, run(made), []) for _, made in PAIRS]),
+        report("part-of", [(PART_OF_SOURCE, selectors, [{"matchLabels": {PART_OF: part_of}}])]),
     ]
     return all(results)
 

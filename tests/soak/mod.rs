@@ -1,4 +1,4 @@
-//! The controller under churn and hot swaps for a long time. `make soak` runs it.
+//! The controller under constant change and hot swaps for a long time. `make soak` runs it.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use trimtab::builtins::BUILT_INS;
 use trimtab_contract::parse_duration;
 
-use self::churn::{Churn, GROUP};
 use self::memory::Memory;
+use self::workload::{GROUP, Workload};
 use crate::support::cluster::{Cluster, crd, eventually};
 use crate::support::controller::Site;
 use crate::support::project::Project;
 
-mod churn;
 mod memory;
+mod workload;
 
 const STEP: Duration = Duration::from_millis(500);
 const STEPS_PER_SAMPLE: u32 = 4;
@@ -31,12 +31,12 @@ fn memory_stays_flat_and_nothing_is_lost() {
     let mut versions = Versions { folder: Project::new(), swaps: 0 };
     let site = Site::cluster_wide(&cluster, versions.publish());
     let controller = site.start("");
-    let (mut churn, mut memory) = (Churn::start(&cluster), Memory::default());
-    eventually("the first shops are installed", || churn.check(versions.reason()));
+    let (mut workload, mut memory) = (Workload::start(&cluster), Memory::default());
+    eventually("the first shops are installed", || workload.check(versions.reason()));
 
     let started = Instant::now();
     for step in (1..).take_while(|_| started.elapsed() < length) {
-        churn.step();
+        workload.step();
         if step % STEPS_PER_SAMPLE == 0 {
             memory.sample(controller.id());
         }
@@ -48,13 +48,15 @@ fn memory_stays_flat_and_nothing_is_lost() {
     }
 
     let reloads = controller.log().matches("loaded version").count();
-    churn.tally.iter().for_each(|(what, count)| println!("{count:6} {what}"));
+    workload.counts.iter().for_each(|(what, count)| println!("{count:6} {what}"));
     println!("{:6} files swapped\n{reloads:6} plugins reloaded", versions.swaps);
     println!("{:6} passes", controller.metric("passes_total"));
     memory.print(length);
-    eventually("the cluster holds what is wanted and no more", || churn.check(versions.reason()));
-    churn.close_all();
-    eventually("nothing is left behind", || churn.check(versions.reason()));
+    eventually("the cluster holds what is wanted and no more", || {
+        workload.check(versions.reason())
+    });
+    workload.close_all();
+    eventually("nothing is left behind", || workload.check(versions.reason()));
     assert_eq!(controller.metric("panics_total"), 0.0);
     assert!(reloads >= versions.swaps / 2, "the swaps were not followed");
     assert!(memory.is_flat(), "memory grew");

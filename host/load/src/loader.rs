@@ -12,7 +12,7 @@ use trimtab_core::plugin::Plugin;
 use trimtab_wasm::{RefusedConfiguration, WasmGuest, WasmHost};
 
 use crate::input;
-use crate::manifest::{ensure_not_reserved, read_manifest};
+use crate::manifest::{ensure_not_reserved, read_manifest, upgraded};
 use crate::source::Source;
 use crate::spec::{PluginId, PluginSpec, SpecProvider};
 
@@ -77,10 +77,15 @@ impl Loader {
             return Ok(None);
         }
         let (wasm, pinned_source) = self.resolve(&spec.source, running)?;
-        let guest = WasmGuest::load(&self.host, &spec.name, wasm, &spec.config.value, spec.limits);
-        let (mut guest, mut manifest) = with_manifest(guest, &spec)?;
+        // A replacement for `policy` that was built for 0.1 may refuse to start without policies.
+        let is_built_in = matches!(spec.source, Source::BuiltIn(_));
+        let presumed = upgraded(Manifest::new(&spec.name, ""));
+        let early = if is_built_in { None } else { provider.complete(&spec, &presumed)? };
+        let first = early.as_ref().unwrap_or(&spec);
+        let guest = WasmGuest::load(&self.host, &spec.name, wasm, &first.config.value, spec.limits);
+        let (mut guest, mut manifest) = with_manifest(guest, first)?;
         if id.is_name_guessed && manifest.name != spec.name {
-            spec = provider.spec(&manifest.name, &id.source)?;
+            spec = provider.renamed(&spec, &manifest.name)?;
             if !spec.enabled {
                 return Ok(None);
             }

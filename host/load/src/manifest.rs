@@ -42,7 +42,7 @@ pub(crate) fn read_manifest(guest: &WasmGuest) -> Result<Manifest> {
 }
 
 /// A component that was built for 0.1 to replace `policy` cannot have these keys, and relies on them.
-fn upgraded(manifest: Manifest) -> Manifest {
+pub(crate) fn upgraded(manifest: Manifest) -> Manifest {
     match manifest.name == "policy" && manifest.policies_key.is_none() {
         true => manifest.takes_policies("policies").may_admit_nothing(),
         false => manifest,

@@ -51,6 +51,11 @@ pub trait SpecProvider: Send {
     /// Returns the spec of one plugin, as of the last listing.
     fn spec(&self, name: &str, source: &Source) -> Result<PluginSpec>;
 
+    /// Returns the spec of a plugin whose name was guessed, now that its manifest gives another.
+    fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {
+        Ok(PluginSpec { name: name.to_owned(), ..guessed.clone() })
+    }
+
     /// Returns the spec with what only the manifest could ask for, or `None` if there is nothing.
     fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>>;
 

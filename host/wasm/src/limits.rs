@@ -53,9 +53,11 @@ impl std::str::FromStr for Size {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        // Kubernetes reads a bare `Mi` as 0 and `512m` as half a byte. Here both are mistakes.
-        let is_meant =
-            text.contains(|c: char| c.is_ascii_digit()) && !text.ends_with(['m', 'u', 'n']);
+        // Kubernetes reads `Mi` as 0, and `512m` and `1.5` as parts of bytes. Here all are mistakes.
+        let lacks_unit = text.parse::<f64>().is_ok_and(|bytes| bytes.fract() != 0.0);
+        let is_meant = text.contains(|c: char| c.is_ascii_digit())
+            && !text.ends_with(['m', 'u', 'n'])
+            && !lacks_unit;
         let amount = text.parse::<Quantity>().ok().filter(|_| is_meant).map(Quantity::ceil);
         // A quantity that is too large stops at the greatest 64-bit integer.
         let bytes = amount.filter(|it| *it < i64::MAX.into()).and_then(|it| it.try_into().ok());

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use reqwest::Client;
 use reqwest::header::HOST;
 use reqwest::redirect::Policy;
@@ -88,7 +88,8 @@ fn ask(address: &Address, request: &ExplainRequest) -> Result<ExplainResponse> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let post = client.build()?.post(url).header(HOST, "localhost").json(request);
-        let response = post.send().await?;
+        let response =
+            post.send().await.map_err(|error| anyhow!("{}", Error::from(error).root_cause()))?;
         let status = response.status();
         ensure!(status.is_success(), "it answers {status}; is that its --explain-listen?");
         response.json().await.context("the answer is not a controller's")

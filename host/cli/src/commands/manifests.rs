@@ -66,7 +66,7 @@ struct CommonArgs {
     /// The name of its objects
     #[arg(long, default_value = "trimtab", value_parser = dns_label)]
     name: String,
-    /// Admission policies for the policy plugin: files or folders
+    /// Admission policies, for the plugins that take them: files or folders
     #[arg(long, num_args = 1.., value_name = "PATH")]
     policies: Vec<PathBuf>,
 }

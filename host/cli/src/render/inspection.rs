@@ -90,6 +90,7 @@ impl<'a> Inspection<'a> {
             Some(given) => given.lines(),
             None => Vec::new(),
         };
+        let policies = |key| format!("the objects of --policies, in its configuration's `{key}`");
         let rows = [
             ("Name", vec![manifest.name.clone()]),
             ("Version", vec![manifest.version.clone()]),
@@ -102,6 +103,7 @@ impl<'a> Inspection<'a> {
             ("Reconciles", manifest.reconciles.iter().map(subjects).collect()),
             ("Admits", manifest.admits.iter().map(admits).collect()),
             ("Defines", manifest.crds.iter().map(|crd| crd.name().into()).collect()),
+            ("Is given", Vec::from_iter(manifest.policies_key.as_ref().map(policies))),
             ("Asks for", asked.lines()),
             ("Gets", gets),
         ];

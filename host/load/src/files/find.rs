@@ -24,6 +24,13 @@ enum Likelihood {
     OtherFile,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("there is no plugin `{name}`; {hint}")]
+struct NoSuchPlugin {
+    name: String,
+    hint: String,
+}
+
 impl FileProvider {
     /// Lists the plugins, for a command that is about one of them.
     pub fn for_one_plugin(sources: PluginSources) -> Result<Self> {
@@ -49,7 +56,13 @@ impl FileProvider {
         } else if wanted.contains(['/', '.']) {
             (name_of_file(Path::new(wanted)), Source::File(wanted.into()))
         } else {
-            return self.find_by_name(loader, wanted);
+            return self.find_by_name(loader, wanted).or_else(|error| {
+                // This is how a user learns the name that the entry of a new component must have.
+                let listed =
+                    self.ids.iter().rfind(|id| id.name == wanted && error.is::<NoSuchPlugin>());
+                let Some(listed) = listed else { return Err(error) };
+                self.configure(loader, &PluginId { is_name_guessed: true, ..listed.clone() })
+            });
         };
         let is_it = |id: &&PluginId| id.source == source || id.source.is_file(Path::new(wanted));
         let listed = self.ids.iter().rfind(is_it).cloned();
@@ -71,6 +84,11 @@ impl FileProvider {
             let error = match self.configure(loader, &id).map_err(anyhow::Error::downcast) {
                 Ok(configured) => return Ok(configured),
                 Err(Ok(OtherName(other))) => {
+                    if likelihood == Likelihood::SameName {
+                        let error = anyhow!(OtherName(other.clone()));
+                        first_error = first_error
+                            .or(Some(error.context(format!("cannot load plugin {listed}"))));
+                    }
                     known.push(other);
                     continue;
                 }
@@ -84,7 +102,7 @@ impl FileProvider {
         known.extend(self.ids.iter().map(|id| id.name.clone()).filter(|other| other != name));
         let others = alternatives(name, known.iter().map(String::as_str).collect());
         let cause = first_error.map(|error| format!(" ({error:#})")).unwrap_or_default();
-        Err(anyhow!("there is no plugin `{name}`; {others}{cause}"))
+        Err(NoSuchPlugin { name: name.to_owned(), hint: format!("{others}{cause}") }.into())
     }
 
     /// Configures a file in the place of the plugin of this name, with that plugin's entry.

@@ -156,6 +156,16 @@ impl SpecProvider for FileProvider {
         })
     }
 
+    fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {
+        // An entry with a source is about that component, unless the user has named this one.
+        match self.config.plugins.get(name) {
+            Some(entry) if entry.source.is_none() || self.ignores_enabled => {
+                self.spec(name, &guessed.source)
+            }
+            _ => Ok(PluginSpec { name: name.to_owned(), ..guessed.clone() }),
+        }
+    }
+
     fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>> {
         let key = manifest.policies_key.as_ref().filter(|_| !self.sources.policies.is_empty());
         let Some(key) = key else { return Ok(None) };

@@ -25,17 +25,17 @@ struct Shop {
     revision: u64,
 }
 
-pub struct Churn<'a> {
+pub struct Workload<'a> {
     cluster: &'a Cluster,
     shops: Vec<Shop>,
     /// How often each thing was done.
-    pub tally: BTreeMap<&'static str, usize>,
+    pub counts: BTreeMap<&'static str, usize>,
 }
 
-impl<'a> Churn<'a> {
+impl<'a> Workload<'a> {
     pub fn start(cluster: &'a Cluster) -> Self {
         let shops = (0..SHOPS).map(|_| Shop::open(cluster)).collect();
-        Self { cluster, shops, tally: BTreeMap::new() }
+        Self { cluster, shops, counts: BTreeMap::new() }
     }
 
     pub fn step(&mut self) {
@@ -69,7 +69,7 @@ impl<'a> Churn<'a> {
                 "components deleted"
             }
         };
-        *self.tally.entry(done).or_default() += 1;
+        *self.counts.entry(done).or_default() += 1;
     }
 
     /// Fails unless the cluster holds what the shops ask for and nothing else. `reason` is what the
