@@ -1,7 +1,10 @@
 //! `--record`, and the replay of what it saves.
 
 use std::fs;
+use std::io::Write;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::engine::target;
@@ -84,4 +87,54 @@ fn a_server_records_failures_or_all_calls_or_one_objects() {
         assert!(recordings(&project, count).iter().all(|case| !case.contains(ENCODED)));
         replay(&project, &probe_wasm()).fine().prints(&[last, &format!("{count} passed")]);
     }
+}
+
+fn gzip(text: &str) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(text.as_bytes()).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn no_source_brings_a_secrets_value_into_a_recording_and_names_stay() {
+    let manifest = |password: &str| {
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n".to_owned()
+            + &format!("stringData:\n  user: postgres\n  password: {password}\n")
+    };
+    let packed = gzip(&manifest("CANARY-cut"));
+    let binary = json!({
+        "plain.yaml": BASE64_STANDARD.encode(manifest("CANARY-binary")),
+        "whole.yaml.gz": BASE64_STANDARD.encode(gzip(&manifest("CANARY-gzip"))),
+        "cut.yaml.gz": BASE64_STANDARD.encode(&packed[..packed.len() - 6]),
+        "copy.gz": BASE64_STANDARD.encode(gzip("url: db://CANARY-gzip@db")),
+        "harmless.gz": BASE64_STANDARD.encode(gzip("kind: ConfigMap")),
+    });
+    let nested = json!({"kind": "Secret", "stringData": {"password": "CANARY-json"}});
+    let text = json!({
+        "broken.yaml": manifest("CANARY-broken") + "  other: [unclosed\n",
+        "nested.json": json!({"resources": [nested.to_string()]}).to_string(),
+        "copies": "CANARY-gzip CANARY-inner",
+    });
+    let object =
+        |kind| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "postgres-0"}});
+    let [mut source, mut outer] = ["ConfigMap", "Secret"].map(object);
+    json_patch::merge(&mut source, &json!({"data": text, "binaryData": binary}));
+    outer["data"] = json!({"release": BASE64_STANDARD.encode(gzip(&manifest("CANARY-inner")))});
+
+    let project = Project::new();
+    let grants = json!({"reads": [{"kind": "ConfigMap"}, {"kind": "Secret"}]});
+    project.configure(json!({"probe": probe(grants)}));
+    let server = Server::start(&project, "--record calls --record-all");
+    let reads = ["ConfigMap", "Secret"].map(|kind| json!({"get": target(kind, "postgres-0")}));
+    let subject = probed("p", json!({"reads": reads, "values": {"name": "CANARY-binary"}}));
+    let request = json!({"subject": subject, "objects": [source, outer]});
+    assert_eq!(server.post("/v1/plugins/probe/reconcile", &request).0, 200);
+
+    let case = recordings(&project, 1).remove(0);
+    assert!(case.contains("redacted: true") && !case.contains("CANARY"), "{case}");
+    assert!(case.contains("name: postgres-0") && !case.contains("***-0"), "{case}");
+    for (key, encoded) in binary.as_object().unwrap() {
+        assert_eq!(case.contains(encoded.as_str().unwrap()), key == "harmless.gz", "{key}: {case}");
+    }
+    replay(&project, &probe_wasm()).fine();
 }

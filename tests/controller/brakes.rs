@@ -4,47 +4,89 @@ use super::*;
 use crate::support::controller::Controller;
 
 fn deleting(site: &Site, count: usize) -> Value {
-    let names = (0..count).map(|n| format!("doomed-{n}"));
+    deleting_named(site, "doomed", count)
+}
+
+/// Makes ConfigMaps whose names start so, and returns a script that deletes them.
+fn deleting_named(site: &Site, prefix: &str, count: usize) -> Value {
+    let names = (0..count).map(|n| format!("{prefix}-{n}"));
     names.clone().for_each(|name| _ = site.apply(config_map(&name, json!({}))));
     json!({"steps": [Vec::from_iter(names.map(|name| delete(target("ConfigMap", &name))))]})
 }
 
+fn budget(count: u32, per: &str) -> Value {
+    json!({"deletionBudget": {"count": count, "per": per}})
+}
+
+/// Waits for a stop, and returns the arguments of the kubectl command that approves it.
+fn approval(controller: &Controller) -> String {
+    let line = controller.logs("deletions are stopped");
+    line.split_once("run: kubectl ").unwrap().1.to_owned()
+}
+
+fn approve(site: &Site, command: &str) {
+    site.cluster.kubectl(&command.split(' ').collect::<Vec<_>>(), "");
+}
+
 #[test]
-fn a_mass_deletion_stops_stays_stopped_after_a_kill_and_resumes_by_the_command_it_gives() {
-    let Some(site) = probe_site(json!({"deletionBudget": {"count": 4, "per": "1h"}})) else {
-        return;
-    };
+fn a_removal_beyond_the_budget_waits_whole_and_alone_until_the_command_it_gives() {
+    let Some(site) = probe_site(budget(4, "1h")) else { return };
     site.apply(probed("p", deleting(&site, 10)));
     let mut controller = site.start("--leader-elect=false");
-    let line = controller.logs("deletions are stopped");
-    let command = line.split_once("run: kubectl ").unwrap().1;
-    noted(&site, "DeletionsStopped", command);
-    site.explain(&controller, "probe/p").fine().prints(&["DeletionsStopped", command]);
-    assert_eq!(config_maps(&site, "doomed").len(), 6);
+    let command = approval(&controller);
+    noted(&site, "DeletionsStopped", &command);
+    site.explain(&controller, "probe/p").fine().prints(&["DeletionsStopped", &command]);
+    let prunes = |name: &str| {
+        site.apply(probed(name, deleting_named(&site, name, 2)));
+        eventually("the other subject deletes", || config_maps(&site, name).is_empty());
+    };
+    prunes("before");
+    assert_eq!(controller.metric("deletions_stopped"), 1.0);
+
+    controller.kill();
+    let controller = site.start("--leader-elect=false");
+    assert_eq!(approval(&controller), command);
+    assert_eq!(config_maps(&site, "doomed").len(), 10);
+    approve(&site, &command);
+    eventually("all is deleted", || config_maps(&site, "doomed").is_empty());
+    prunes("after");
+    assert_eq!(controller.metric("deletions_stopped"), 0.0);
+}
+
+#[test]
+fn a_mass_deletion_over_many_subjects_stops_between_them_and_stays_stopped_after_a_kill() {
+    let Some(site) = probe_site(budget(5, "1h")) else { return };
+    let names = ["doomed-a", "doomed-b", "doomed-c", "doomed-d"];
+    names.iter().for_each(|name| _ = site.apply(probed(name, deleting_named(&site, name, 2))));
+    let left = || {
+        let mut counts = names.map(|name| config_maps(&site, name).len());
+        counts.sort();
+        counts
+    };
+    let mut controller = site.start("--leader-elect=false");
+    let command = approval(&controller);
+    eventually("two subjects are done", || left() == [0, 0, 2, 2]);
 
     controller.kill();
     // Not even the end of the period lifts it.
-    let brief = probe_with(json!({"deletionBudget": {"count": 4, "per": "1ms"}}));
-    site.project.configure(only(json!({"probe": brief})));
-    let mut controller = site.start("--leader-elect=false");
-    controller.logs("deletions are stopped");
-    assert_eq!(config_maps(&site, "doomed").len(), 6);
-    assert_eq!(controller.metric("deletions_stopped"), 1.0);
-    site.apply(probed("q", keeping("other-work")));
-    appears(&site, "other-work");
-
-    controller.kill();
-    let plain = probe_with(json!({"deletionBudget": {"count": 4, "per": "1h"}}));
-    site.project.configure(only(json!({"probe": plain})));
+    site.project.configure(only(json!({"probe": probe_with(budget(5, "1ms"))})));
     let controller = site.start("--leader-elect=false");
-    controller.logs("deletions are stopped");
-    let approve = || site.cluster.kubectl(&command.split(' ').collect::<Vec<_>>(), "");
-    approve();
-    controller.logs("the 4 that were approved");
-    assert_eq!(config_maps(&site, "doomed").len(), 2);
-    approve();
-    eventually("the rest is deleted", || config_maps(&site, "doomed").is_empty());
+    eventually("both have tried again", || controller.metric("refusals_total") >= 8.0);
+    assert_eq!((left(), controller.metric("deletions_stopped")), ([0, 0, 2, 2], 1.0));
+    approve(&site, &command);
+    eventually("the rest is deleted", || left() == [0; 4]);
     assert_eq!(controller.metric("deletions_stopped"), 0.0);
+}
+
+#[test]
+fn a_removal_that_is_called_off_waits_no_more() {
+    let Some(site) = probe_site(budget(1, "1h")) else { return };
+    site.apply(probed("p", deleting(&site, 2)));
+    let controller = site.start("--leader-elect=false");
+    eventually("it waits", || controller.metric("deletions_stopped") == 1.0);
+    site.apply(probed("p", json!({"steps": []})));
+    eventually("nothing waits", || controller.metric("deletions_stopped") == 0.0);
+    assert_eq!(config_maps(&site, "doomed").len(), 2);
 }
 
 #[test]

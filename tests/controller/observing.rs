@@ -147,3 +147,47 @@ fn a_secrets_values_reach_no_log_event_metric_or_explanation() {
     let line: Value = serde_json::from_str(&controller.logs("logged ")).unwrap();
     assert_eq!((&line["plugin"], &line["level"]), (&json!("probe"), &json!("WARN")));
 }
+
+#[test]
+fn a_deleted_subjects_series_go_and_a_shared_counter_keeps_its_sum() {
+    let Some(site) = probe_site(json!({})) else { return };
+    let controller = site.start("");
+    let paths = ["a", "b"].map(|name| {
+        let own = format!("{name}\u{1b}\u{202e}");
+        let counters = json!([["own", own], ["shared", "all"], ["trimtab_deletions_ahead", ""]]);
+        site.apply(probed(name, json!({"counters": counters})))
+    });
+    let scrape = || controller.get("/metrics").1;
+    let own_series = || scrape().matches("\ntrimtab_custom_own_total").count();
+    eventually("both are counted", || own_series() == 2);
+    assert!(!scrape().contains(['\u{1b}', '\u{202e}']) && !scrape().contains("deletions_ahead"));
+    for (path, left) in paths.iter().zip([1, 0]) {
+        site.cluster.delete(path);
+        eventually("its series is gone", || own_series() == left);
+        assert!(controller.metric("custom_shared_total") >= 2.0);
+    }
+}
+
+#[test]
+fn a_name_that_is_also_a_secrets_value_is_shown_as_it_is() {
+    let Some(site) = site_of(json!({"probe": probe(json!({"reads": [{"kind": "Secret"}]}))}))
+    else {
+        return;
+    };
+    let values = json!({"username": "postgres", "password": "hunter2-hunter2"});
+    site.apply(object("Secret", "login", json!({"stringData": values})));
+    let said = "postgres waits for postgres-replica with hunter2-hunter2";
+    let script = json!({
+        "applications": [{"name": "postgres"}],
+        "reads": [{"get": target("Secret", "login")}, {"get": target("Secret", "postgres-replica")}],
+        "log": [said],
+        "warn": said,
+        "counters": [["passes", "postgres"]],
+    });
+    site.apply(probed("p", script));
+    let controller = site.start("");
+    let shown = "postgres waits for postgres-replica with ***";
+    noted(&site, "Probed", shown);
+    assert!(controller.log().contains(shown) && !controller.log().contains("hunter2"));
+    assert!(controller.metric(r#"custom_passes_total{plugin="probe",label="postgres"}"#) > 0.0);
+}

@@ -11,7 +11,7 @@ use trimtab_core::store::StoreReader;
 use trimtab_kube::{KubernetesStore, StoreOptions, connect};
 use trimtab_load::LivePlugins;
 
-use crate::api::{self, Api};
+use crate::api::{self, Api, ApiLimits};
 use crate::http::{Access, Address, Listener, TlsFiles};
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
@@ -29,6 +29,7 @@ pub struct ServeSettings {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     pub concurrency: Option<usize>,
+    pub run_timeout: Option<Duration>,
 }
 
 /// Blocks until SIGTERM or SIGINT, and until the requests in progress are answered.
@@ -38,7 +39,8 @@ pub fn run(settings: ServeSettings, plugins: Arc<LivePlugins>) -> Result<()> {
     let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     let cluster = settings.cluster.then(|| open_cluster(&settings, &runtime)).transpose()?;
     let metrics = Metrics::new(&plugins);
-    let api = Api::new(plugins, cluster, settings.access.into(), settings.concurrency, &metrics);
+    let limits = ApiLimits { concurrency: settings.concurrency, run_timeout: settings.run_timeout };
+    let api = Api::new(plugins, cluster, settings.access.into(), limits, &metrics);
     runtime.block_on(async {
         let signalled = stop_requested()?;
         let stop = CancellationToken::new();

@@ -2,8 +2,10 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
+use trimtab_contract::parse_duration;
 use trimtab_daemon::http::Address;
 use trimtab_daemon::serve::{self, ServeSettings};
 use trimtab_load::{FollowedFiles, LivePlugins, PluginSources, Trust, plugins_of};
@@ -38,6 +40,9 @@ pub struct Args {
     /// Calls at once, for each plugin [default: the cores, from 2 to 16]
     #[arg(long, value_name = "N")]
     concurrency: Option<NonZeroUsize>,
+    /// How long a request to /v1/run may work [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    run_timeout: Option<Duration>,
     #[command(flatten)]
     record: super::record_args::RecordArgs,
 }
@@ -70,6 +75,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         kubeconfig: args.connection.kubeconfig,
         context: args.connection.context,
         concurrency: args.concurrency.map(Into::into),
+        run_timeout: args.run_timeout,
     };
     serve::run(settings, plugins).map(|()| Exit::Fine)
 }

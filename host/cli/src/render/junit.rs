@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
+use trimtab_core::text::printable;
+
 #[derive(Clone, Debug, Default)]
 pub struct JunitSuite {
     pub name: String,
@@ -59,15 +61,15 @@ fn write_case(out: &mut dyn Write, escaped_suite: &str, case: &JunitCase) -> io:
     writeln!(out, "    </testcase>")
 }
 
-/// XML has no way to write most control characters, so they are spelt as Rust spells them.
+/// XML has no way to write most control characters, and others would reorder a report, so they are
+/// spelt as Rust spells them.
 fn text(raw: &str) -> String {
     let mut legal = String::with_capacity(raw.len());
     for c in raw.chars() {
         match c {
             '\n' | '\t' => legal.push(c),
             '\u{fffe}' | '\u{ffff}' => legal.extend(c.escape_default()),
-            _ if c.is_control() => legal.extend(c.escape_default()),
-            _ => legal.push(c),
+            _ => legal += &printable(c.encode_utf8(&mut [0; 4])),
         }
     }
     quick_xml::escape::escape(legal).into_owned()
@@ -86,7 +88,7 @@ mod tests {
 
     #[test]
     fn text_can_neither_forge_markup_nor_break_the_document() {
-        let hostile = "\"/><testcase name='x'/>]]>&\0\x1b\u{ffff}\nsecond";
+        let hostile = "\"/><testcase name='x'/>]]>&\0\x1b\u{ffff}\u{202e}\u{200f}\nsecond";
         let case = JunitCase {
             name: hostile.into(),
             file: Some(hostile.into()),
@@ -101,7 +103,7 @@ mod tests {
         )
         .unwrap();
         let xml = String::from_utf8(xml).unwrap();
-        assert!(!xml.contains(['\0', '\x1b', '\u{ffff}']), "{xml}");
+        assert!(!xml.contains(['\0', '\x1b', '\u{ffff}', '\u{202e}', '\u{200f}']), "{xml}");
         assert!(xml.contains(r#"<testsuites tests="2" failures="1""#), "{xml}");
 
         let mut reader = quick_xml::Reader::from_str(&xml);

@@ -39,7 +39,7 @@ pub use dependency::Dependency;
 pub use options::EngineOptions;
 pub use pass::{Pass, PassInput, WriteRecord, WriteVerb, json_patched, merge_patched};
 pub use schedule::{Cause, WriteLoop, WriteLoopKind};
-pub use settle::{Unsettled, settle};
+pub use settle::{Unsettled, settle, settle_while};
 pub use subjects::Subject;
 pub use view::{SeenObject, View};
 

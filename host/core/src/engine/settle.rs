@@ -29,6 +29,8 @@ pub enum Unsettled {
         plugin: String,
         subject: ObjectKey,
     },
+    /// The driver ended the work.
+    Interrupted,
 }
 
 impl fmt::Display for Unsettled {
@@ -47,6 +49,7 @@ impl fmt::Display for Unsettled {
             Self::Busy { plugin, subject } => {
                 write!(f, "nothing settled: plugin {plugin} keeps being called for {subject}")
             }
+            Self::Interrupted => f.write_str("nothing settled: the run was ended"),
         }
     }
 }
@@ -59,6 +62,18 @@ pub fn settle(
     until: Time,
     mut observe: impl FnMut(&JobResult),
 ) -> Result<(), Unsettled> {
+    settle_while(engine, until, |result| {
+        observe(result);
+        true
+    })
+}
+
+/// Does the same as [`settle`], for as long as `observe` returns true.
+pub fn settle_while(
+    engine: &Engine,
+    until: Time,
+    mut observe: impl FnMut(&JobResult) -> bool,
+) -> Result<(), Unsettled> {
     for _ in 0..MAX_TIMER_ROUNDS {
         settle_instant(engine, &mut observe)?;
         let Some(due) = engine.next_due().filter(|due| *due <= until) else {
@@ -70,7 +85,10 @@ pub fn settle(
     busy(engine)
 }
 
-fn settle_instant(engine: &Engine, observe: &mut impl FnMut(&JobResult)) -> Result<(), Unsettled> {
+fn settle_instant(
+    engine: &Engine,
+    observe: &mut impl FnMut(&JobResult) -> bool,
+) -> Result<(), Unsettled> {
     let mut writers = WriteCounts::default();
     let mut usual = 0;
     for round in 0..MAX_ROUNDS {
@@ -85,7 +103,9 @@ fn settle_instant(engine: &Engine, observe: &mut impl FnMut(&JobResult)) -> Resu
         }
         for due_job in std::iter::from_fn(|| engine.take()).take(due) {
             let result = engine.work(due_job);
-            observe(&result);
+            if !observe(&result) {
+                return Err(Unsettled::Interrupted);
+            }
             let JobResult::Pass { pass, write_loop, .. } = &result else { continue };
             if round >= SUSPICIOUS_ROUND || write_loop.is_some() {
                 writers.note(pass);

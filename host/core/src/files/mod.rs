@@ -9,5 +9,5 @@ mod seed;
 pub use call::{call, call_json, outcome_json};
 pub use check::{CheckResult, check};
 pub use input::{Input, Origin};
-pub use run::{ObjectChange, Run, SubjectEvent, SubjectResult, run};
+pub use run::{ObjectChange, Run, SubjectEvent, SubjectResult, run, run_while};
 pub use seed::{prepare, seed};

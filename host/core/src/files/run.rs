@@ -9,7 +9,7 @@ use trimtab_contract::ObjectKey;
 use trimtab_contract::outcome::Event;
 
 use crate::clock::Clock;
-use crate::engine::{Engine, EngineOptions, JobResult, Pass, PendingPass, Unsettled, settle};
+use crate::engine::{Engine, EngineOptions, JobResult, Pass, PendingPass, Unsettled, settle_while};
 use crate::plugin::Plugin;
 use crate::secrets::{Masked, Secrets};
 use crate::store::CachedObject;
@@ -58,24 +58,37 @@ pub fn run(
     clock: &Clock,
     advance: Duration,
 ) -> Run {
+    run_while(store, plugins, clock, advance, |_, _| true)
+}
+
+/// Does the same as [`run`], but asks after each pass whether to go on.
+pub fn run_while(
+    store: &Arc<MemoryStore>,
+    plugins: &[Arc<Plugin>],
+    clock: &Clock,
+    advance: Duration,
+    mut goes_on: impl FnMut(&Run, &Pass) -> bool,
+) -> Run {
     let before = store.objects();
     let engine = Engine::new(store.clone(), store.clone(), clock.clone(), EngineOptions::default());
     engine.set_plugins(plugins);
     let mut run = Run::default();
     let mut seen_events = HashSet::new();
     let mut write_order = HashMap::new();
-    run.unsettled = settle(&engine, clock.now() + advance, |result| match result {
+    run.unsettled = settle_while(&engine, clock.now() + advance, |result| match result {
         JobResult::Pass { pass, .. } => {
             for write in &pass.writes {
                 let position = write_order.len();
                 write_order.entry(write.target.key()).or_insert(position);
             }
             run.note(pass, &mut seen_events);
+            goes_on(&run, pass)
         }
         JobResult::Forgotten { plugin, subject } => {
             run.results.remove(&(plugin.to_string(), subject.clone()));
+            true
         }
-        JobResult::Listed { .. } | JobResult::Stalled { .. } => {}
+        JobResult::Listed { .. } | JobResult::Stalled { .. } => true,
     })
     .err();
     run.pending = engine.pending();

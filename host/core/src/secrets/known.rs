@@ -6,8 +6,10 @@ use std::sync::OnceLock;
 use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
+use trimtab_contract::ObjectKey;
 
-use super::objects::{MASK, for_each_value};
+use super::names::Names;
+use super::objects::{MASK, for_each_string, for_each_value};
 
 /// A value shorter than this is masked only as a whole word, or it would shred the text around it.
 const SHORT: usize = 6;
@@ -21,6 +23,7 @@ pub struct Secrets {
     forms: BTreeSet<(std::cmp::Reverse<usize>, String)>,
     /// The searcher is built at its first use after `forms` change.
     finder: OnceLock<AhoCorasick>,
+    names: Names,
 }
 
 impl Secrets {
@@ -31,13 +34,37 @@ impl Secrets {
         }
     }
 
+    /// Learns the values of any Secrets in a document, and the names in it.
     pub fn learn(&mut self, mut document: Value) {
+        self.names.learn(&document);
         for_each_value(&mut document, &mut |value| self.learn_value(value));
     }
 
     pub fn extend(&mut self, others: Self) {
         self.finder.take();
         self.forms.extend(others.forms);
+        self.names.extend(others.names);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
+    }
+
+    /// Keeps an object's name from being masked.
+    pub fn spare_name(&mut self, key: &ObjectKey) {
+        key.namespace.iter().chain([&key.kind, &key.name]).for_each(|name| self.names.add(name));
+    }
+
+    /// Keeps the names in a document from being masked.
+    pub fn spare_names(&mut self, document: &Value) {
+        self.names.learn(document);
+    }
+
+    /// Does the same for JSON. It is parsed only if it holds a known value, so learn those first.
+    pub fn spare_names_json(&mut self, json: &str) {
+        if self.occur_in(json) {
+            self.names.learn(&serde_json::from_str(json).unwrap_or_default());
+        }
     }
 
     /// Learns every string and number in `value` as secret.
@@ -73,41 +100,48 @@ impl Secrets {
         }
     }
 
+    /// Most texts hold no Secret, and one search tells so however many Secrets there are.
+    fn occur_in(&self, text: &str) -> bool {
+        let forms = || self.forms.iter().map(|(_, form)| form.as_str());
+        if self.forms.len() <= FEW {
+            return forms().any(|form| text.contains(form));
+        }
+        let build = || AhoCorasick::new(forms()).expect("they fit in memory");
+        self.finder.get_or_init(build).is_match(text)
+    }
+
     pub(super) fn mask_text(&self, text: &mut String) {
-        // Most texts hold no Secret, and one search tells so however many Secrets there are.
-        let build = || {
-            AhoCorasick::new(self.forms.iter().map(|(_, form)| form)).expect("they fit in memory")
-        };
-        if self.forms.len() > FEW && !self.finder.get_or_init(build).is_match(text.as_str()) {
+        self.mask_text_sparing(text, &Names::default());
+    }
+
+    fn mask_text_sparing(&self, text: &mut String, more_names: &Names) {
+        if !self.occur_in(text) {
             return;
         }
         for (_, form) in &self.forms {
             if text.contains(form.as_str()) {
-                *text = replace(text, form);
+                *text = replace(text, form, [&self.names, more_names]);
             }
         }
     }
 
     /// Masks within every string of a document.
-    pub(super) fn mask_strings(&self, value: &mut Value) {
-        match value {
-            _ if self.forms.is_empty() => {}
-            Value::String(text) => self.mask_text(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_strings(item)),
-            Value::Object(entries) => entries.values_mut().for_each(|item| self.mask_strings(item)),
-            _ => {}
+    pub(super) fn mask_strings(&self, value: &mut Value, more_names: &Names) {
+        if !self.is_empty() {
+            for_each_string(value, &mut |text| self.mask_text_sparing(text, more_names));
         }
     }
 }
 
-fn replace(text: &str, secret: &str) -> String {
+fn replace(text: &str, secret: &str, names: [&Names; 2]) -> String {
     let mut masked = String::new();
     let mut copied = 0;
     for (start, _) in text.match_indices(secret) {
         let end = start + secret.len();
         let inside_a_word = text[..start].ends_with(char::is_alphanumeric)
             || text[end..].starts_with(char::is_alphanumeric);
-        if secret.len() >= SHORT || !inside_a_word {
+        let is_in_a_name = || names.iter().any(|names| names.cover(text, start, end));
+        if (secret.len() >= SHORT || !inside_a_word) && !is_in_a_name() {
             masked.extend([&text[copied..start], MASK]);
             copied = end;
         }
@@ -155,6 +189,23 @@ mod tests {
     fn a_short_value_spares_the_words_that_contain_it() {
         let secret = json!({"kind": "Secret", "stringData": {"a": "on"}});
         assert_eq!(masked(secret, "condition is on"), "condition is ***");
+    }
+
+    #[test]
+    fn a_name_is_spared_whether_it_is_the_value_or_holds_it() {
+        let secret =
+            json!({"kind": "Secret", "stringData": {"user": "postgres", "name": "hunter2"}});
+        let bundle = |name| {
+            let application =
+                json!({"name": name, "resources": [secret], "values": {"name": "hunter2"}});
+            json!({"spec": {"applications": [application]}})
+        };
+        let text = "é shop/my-postgres-0. postgres my-postgres-01 hunter2";
+        assert_eq!(
+            masked(bundle("my-postgres-0"), text),
+            "é shop/my-postgres-0. *** my-***-01 ***"
+        );
+        assert_eq!(masked(bundle("postgres"), "postgres: cG9zdGdyZXM="), "postgres: ***");
     }
 
     proptest! {

@@ -10,8 +10,10 @@ use trimtab_contract::ObjectKey;
 use trimtab_contract::admission::Violation;
 use trimtab_contract::outcome::{Event, Metric, Next, Refusal};
 
+use super::embedded::may_hold_secret;
 use super::known::Secrets;
-use super::objects::{MASK, for_each_value, mask_embedded_secrets};
+use super::names::Names;
+use super::objects::{MASK, for_each_string, for_each_value, mask_embedded_secrets};
 use crate::guest::{CallError, Level, LogLine};
 
 /// A value in which the known Secret values are masked. It cannot be changed afterwards.
@@ -107,14 +109,20 @@ impl Secrets {
 
     fn mask_object_with(&self, mut object: Value, mask: impl Fn(&Value) -> Value) -> Masked<Value> {
         for_each_value(&mut object, &mut |value| *value = mask(value));
-        mask_embedded_secrets(&mut object);
-        self.mask(object)
+        mask_embedded_secrets(&mut object, mask);
+        let mut own_names = Names::default();
+        own_names.learn(&object);
+        self.mask_strings(&mut object, &own_names);
+        Masked(object)
     }
 }
 
 fn values_in(object: &mut Value) -> Vec<Value> {
     let mut values = Vec::new();
     for_each_value(object, &mut |value| values.push(value.clone()));
+    for_each_string(object, &mut |text| {
+        values.extend(may_hold_secret(text).then(|| text.as_str().into()));
+    });
     values
 }
 
@@ -131,7 +139,7 @@ impl MayQuoteSecrets for String {
 
 impl MayQuoteSecrets for Value {
     fn mask(&mut self, secrets: &Secrets) {
-        secrets.mask_strings(self);
+        secrets.mask_strings(self, &Names::default());
     }
 }
 
@@ -196,6 +204,26 @@ mod tests {
         let sides = Secrets::default().mask_mismatch(secret("111111"), secret("222222"));
         let expected = ["***", "*** (another value)"].map(|pin| json!({"user": "***", "pin": pin}));
         assert_eq!(values(sides), expected);
+    }
+
+    #[test]
+    fn a_change_to_manifests_with_a_secret_shows_and_no_value_does() {
+        let source = |pin| json!({"kind": "ConfigMap", "data": {"a": secret(pin).to_string()}});
+        let sides = Secrets::default().mask_change(source("111111"), source("222222"));
+        let expected = ["before", "after"]
+            .map(|when| json!(format!("*** ({when}) (manifests with a Secret)")));
+        assert_eq!(sides.map(|side| side["data"]["a"].clone()), expected);
+    }
+
+    #[test]
+    fn an_object_keeps_its_name_and_the_names_that_it_refers_to() {
+        let mut secrets = Secrets::default();
+        secrets.learn(secret("111111"));
+        let object = json!({
+            "metadata": {"name": "administrator-0", "namespace": "administrator"},
+            "roleRef": {"name": "the-administrator"},
+        });
+        assert_eq!(*secrets.mask_object(object.clone()), object);
     }
 
     #[test]

@@ -3,8 +3,10 @@
 //! [`Secrets`] learns the values that a call came across. Only it can make a [`Masked`] value, and
 //! whatever prints, logs or sends a plugin's words or an object's diff takes nothing else.
 
+mod embedded;
 mod known;
 mod masked;
+mod names;
 mod objects;
 mod redact;
 

@@ -2,25 +2,55 @@
 
 use serde_json::Value;
 
+use super::embedded::{Embedded, for_each_embedded};
 use super::known::Secrets;
-use super::objects::{MASK, for_each_value, mask_embedded_secrets};
+use super::objects::{MASK, VALUE_MAPS, for_each_string, for_each_value, mask_embedded_secrets};
 use crate::store::mark;
 
 /// The word `redacted` in base64, so that a plugin can decode it.
 const STAND_IN: &str = "cmVkYWN0ZWQ=";
-/// These keys say which object is meant, so they are not masked: a Secret's value may well be
-/// `default`, or an app's name.
-const IDENTITY: [&str; 6] = ["apiVersion", "group", "version", "kind", "namespace", "name"];
 
 impl Secrets {
+    /// Learns all that [`redact_input`](Self::redact_input) hides, so that it can hide copies too.
+    /// That includes the Secrets in strings, which are too costly to look for in every call.
+    pub fn learn_input(&mut self, mut input: Value) {
+        for_each_string(&mut input, &mut |text| {
+            for_each_embedded(text, &mut |part| {
+                if let Embedded::Secret(secret) = part {
+                    let maps = VALUE_MAPS.iter().filter_map(|map| secret.get(*map));
+                    maps.for_each(|values| self.learn_value(values));
+                }
+            });
+        });
+        self.learn(input);
+    }
+
     /// Redacts the Secrets in what a plugin was given, and any copies of the known values.
     pub fn redact_input(&self, value: &mut Value) {
         let given = value.clone();
-        mask_copies(value, self);
+        // Copies go last, since a mask within manifests could hide that they hold a Secret.
         for_each_value(value, &mut |value| *value = STAND_IN.into());
-        mask_embedded_secrets(value);
+        mask_embedded_secrets(value, |_| MASK.into());
+        for_each_string(value, &mut |text| self.mask_copies(text));
+        for_each_value(value, &mut |value| *value = STAND_IN.into());
         if *value != given {
             drop_hashes(value);
+        }
+    }
+
+    fn mask_copies(&self, text: &mut String) {
+        if self.is_empty() {
+            return;
+        }
+        self.mask_text(text);
+        let mut has_encoded_copy = false;
+        for_each_embedded(text, &mut |part| {
+            if let Embedded::Decoded(decoded) = part {
+                has_encoded_copy |= *self.mask(decoded.to_owned()) != decoded;
+            }
+        });
+        if has_encoded_copy {
+            *text = MASK.into();
         }
     }
 }
@@ -30,17 +60,6 @@ fn drop_hashes(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(drop_hashes),
         Value::Object(fields) => fields.values_mut().for_each(drop_hashes),
-        _ => {}
-    }
-}
-
-fn mask_copies(value: &mut Value, known: &Secrets) {
-    match value {
-        Value::String(text) => known.mask_text(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask_copies(item, known)),
-        Value::Object(fields) => (fields.iter_mut())
-            .filter(|(key, field)| !(field.is_string() && IDENTITY.contains(&key.as_str())))
-            .for_each(|(_, field)| mask_copies(field, known)),
         _ => {}
     }
 }
@@ -55,7 +74,7 @@ pub fn redact_result(result: &mut Value, admits_a_secret: bool) {
     }
     result.get_mut("patch").filter(|_| admits_a_secret).into_iter().for_each(mask_patch);
     for_each_value(result, &mut |value| *value = MASK.into());
-    mask_embedded_secrets(result);
+    mask_embedded_secrets(result, |_| MASK.into());
 }
 
 /// Masks the values in a JSON patch or a merge patch of a Secret.

@@ -14,7 +14,7 @@ use trimtab_core::text::printable;
 use trimtab_load::LoadedPlugin;
 
 use super::state::Api;
-use crate::http::ApiError;
+use crate::http::{ApiError, ensure_parsable};
 
 const API_VERSION: &str = "admission.k8s.io/v1";
 const KIND: &str = "AdmissionReview";
@@ -81,6 +81,11 @@ pub fn review(
     }
     let request = AdmissionRequest::parse(review.request.get())
         .map_err(|why| invalid(format!("request: {why}")))?;
+    // The host passes any other request on as text, so its shape costs nothing.
+    let may_mutate = plugin.manifest.admits.iter().any(|admits| admits.mutates);
+    if may_mutate || request.is_for_secret() || body.contains("\"Secret\"") {
+        ensure_parsable(request.json(), "the request")?;
+    }
 
     let store = api.cluster.as_ref().unwrap_or(&api.empty_store).clone();
     let admission = Admission::run(store, plugin, &request, Clock::system().now());

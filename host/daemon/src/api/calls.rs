@@ -1,4 +1,4 @@
-//! Counts and times the API's reconcile and admission calls.
+//! Counts and times the API's reconcile calls, admission calls and runs.
 
 use std::time::Duration;
 
@@ -14,6 +14,8 @@ type CallLabels<const N: usize> = [(&'static str, String); N];
 pub struct CallMetrics {
     count: Family<CallLabels<3>, Counter>,
     seconds: Family<CallLabels<2>, Histogram>,
+    runs: Family<[(&'static str, &'static str); 1], Counter>,
+    run_seconds: Histogram,
 }
 
 impl CallMetrics {
@@ -22,7 +24,18 @@ impl CallMetrics {
         Self {
             count: metrics.register("api_calls", "Plugin calls over HTTP", Family::default()),
             seconds: metrics.register("api_call_duration_seconds", "How long they took", seconds),
+            runs: metrics.register("api_runs", "Requests to /v1/run", Family::default()),
+            run_seconds: metrics.register(
+                "api_run_duration_seconds",
+                "How long they worked",
+                seconds_histogram(),
+            ),
         }
+    }
+
+    pub fn ran(&self, result: &'static str, duration: Duration) {
+        self.run_seconds.observe(duration.as_secs_f64());
+        self.runs.get_or_create(&[("result", result)]).inc();
     }
 
     pub fn reconciled(&self, pass: &Pass) {

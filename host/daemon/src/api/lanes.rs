@@ -3,14 +3,15 @@
 //! A busy thread takes its next job itself. A semaphore before tokio's blocking pool would cost two
 //! thread switches a request.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use http::StatusCode;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use crate::http::ApiError;
 
@@ -18,6 +19,10 @@ const MAX_WAITING: usize = 128;
 /// After this long, an API server that called a webhook has given up.
 const MAX_WAIT: Duration = Duration::from_secs(10);
 const RETIRE_AFTER: Duration = Duration::from_secs(60);
+
+/// Tells work whether its caller has gone.
+pub type IsAbandoned<'a> = &'a dyn Fn() -> bool;
+type LaneJob = Box<dyn FnOnce() + Send>;
 
 pub struct Lanes {
     threads_each: usize,
@@ -32,8 +37,16 @@ struct Lane {
 
 #[derive(Default)]
 struct LaneState {
-    waiting: VecDeque<Box<dyn FnOnce() + Send>>,
+    /// The jobs by their tickets' numbers, which rise.
+    waiting: BTreeMap<u64, LaneJob>,
+    last_number: u64,
     threads: usize,
+}
+
+/// A job's place in a lane. Dropping it frees that place, and the request that the job holds.
+struct Ticket {
+    lane: Arc<Lane>,
+    number: u64,
 }
 
 impl Lanes {
@@ -46,21 +59,23 @@ impl Lanes {
     pub async fn run<T: Send + 'static>(
         &self,
         lane: &str,
-        work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+        work: impl FnOnce(IsAbandoned) -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let (answer, answered) = oneshot::channel();
-        let queued = Instant::now();
+        let (answer, mut answered) = oneshot::channel();
         let job = move || {
-            if queued.elapsed() > MAX_WAIT {
-                let why = format!("the request waited more than {MAX_WAIT:?} for its turn");
-                _ = answer.send(Err(ApiError::unavailable(why)));
-            } else if !answer.is_closed() {
-                _ = answer.send(work());
-            }
+            let result = work(&|| answer.is_closed());
+            _ = answer.send(result);
         };
-        self.named(lane).add(Box::new(job), self.threads_each)?;
-        let panicked = |_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "trimtab panicked");
-        answered.await.map_err(panicked)?
+        let ticket = self.named(lane).add(Box::new(job), self.threads_each)?;
+        let result = match timeout(MAX_WAIT, &mut answered).await {
+            Ok(result) => result,
+            Err(_) if ticket.withdraw() => {
+                let why = format!("the request waited more than {MAX_WAIT:?} for its turn");
+                return Err(ApiError::unavailable(why));
+            }
+            Err(_) => answered.await,
+        };
+        result.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "trimtab panicked"))?
     }
 
     fn named(&self, name: &str) -> Arc<Lane> {
@@ -70,7 +85,7 @@ impl Lanes {
 }
 
 impl Lane {
-    fn add(self: Arc<Self>, job: Box<dyn FnOnce() + Send>, threads: usize) -> Result<(), ApiError> {
+    fn add(self: Arc<Self>, job: LaneJob, threads: usize) -> Result<Ticket, ApiError> {
         let mut state = self.state.lock();
         if state.waiting.len() >= MAX_WAITING {
             let why = format!("{MAX_WAITING} requests are waiting already");
@@ -84,16 +99,18 @@ impl Lane {
                 .map_err(|why| ApiError::unavailable(format!("cannot start a thread: {why}")))?;
             state.threads += 1;
         }
-        state.waiting.push_back(job);
+        state.last_number += 1;
+        let number = state.last_number;
+        state.waiting.insert(number, job);
         drop(state);
         self.job_added.notify_one();
-        Ok(())
+        Ok(Ticket { lane: self, number })
     }
 
     fn work(&self) {
         let mut state = self.state.lock();
         loop {
-            if let Some(job) = state.waiting.pop_front() {
+            if let Some((_, job)) = state.waiting.pop_first() {
                 MutexGuard::unlocked(&mut state, || _ = catch_unwind(AssertUnwindSafe(job)));
             } else if self.job_added.wait_for(&mut state, RETIRE_AFTER).timed_out()
                 && state.waiting.is_empty()
@@ -102,5 +119,19 @@ impl Lane {
                 return;
             }
         }
+    }
+}
+
+impl Ticket {
+    /// Takes the job out of the lane, and returns whether it was still waiting.
+    fn withdraw(&self) -> bool {
+        let job = self.lane.state.lock().waiting.remove(&self.number);
+        job.is_some()
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.withdraw();
     }
 }

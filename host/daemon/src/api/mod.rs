@@ -2,10 +2,12 @@
 
 mod admit;
 mod calls;
+mod inputs;
 mod lanes;
 mod reconcile;
 mod routes;
+mod run;
 mod state;
 
 pub use routes::{admission_router, router};
-pub use state::Api;
+pub use state::{Api, ApiLimits};

@@ -1,42 +1,33 @@
-//! `POST /v1/plugins/{name}/reconcile` and `POST /v1/run`. Neither writes to a cluster.
+//! `POST /v1/plugins/{name}/reconcile`, which calls a plugin once and writes nothing.
 
 use std::sync::Arc;
 
 use http::StatusCode;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::value::RawValue;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::outcome::Action;
-use trimtab_contract::{Object, Time, decode};
+use trimtab_contract::{Object, Time};
 use trimtab_core::clock::Clock;
 use trimtab_core::engine::{Pass, json_patched, merge_patched};
-use trimtab_core::files::{self, Input, SubjectEvent};
+use trimtab_core::files;
 use trimtab_core::plugin::Mode;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{StoreReader, place};
 use trimtab_load::{LoadedPlugin, plugins_of};
 
+use super::inputs::{NAMESPACE, inputs, parse, refused};
 use super::state::Api;
 use crate::http::ApiError;
 
-const NAMESPACE: &str = "default";
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ReconcileBody {
-    subject: Value,
-    objects: Option<Vec<Value>>,
+struct ReconcileBody<'a> {
+    #[serde(borrow)]
+    subject: &'a RawValue,
+    #[serde(borrow)]
+    objects: Option<Vec<&'a RawValue>>,
     now: Option<Time>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct RunBody {
-    objects: Vec<Value>,
-    now: Option<Time>,
-    #[serde(default)]
-    assume_ready: bool,
 }
 
 pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, ApiError> {
@@ -50,14 +41,14 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     }
     let ReconcileBody { subject, objects, now } = parse(body)?;
     let cluster = api.cluster.clone().filter(|_| objects.is_none());
-    let subject = inputs("subject", vec![subject])?;
+    let given = inputs("subject", &[subject])?;
     let objects = objects.unwrap_or_default();
     let clock = Clock::stopped_at_or_now(now);
     let memory = Arc::new(MemoryStore::new(clock.clone(), false));
-    files::prepare(&memory, &plugins_of(&api.plugins.current()), &subject);
-    files::seed(&memory, &[], &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
+    files::prepare(&memory, &plugins_of(&api.plugins.current()), &given);
+    files::seed(&memory, &[], &inputs("objects", &objects)?, NAMESPACE).map_err(refused)?;
 
-    let mut subject = subject[0].object();
+    let mut subject = given[0].object();
     let served = cluster.as_ref().map(|cluster| cluster.kind(&subject.key().group_kind()));
     let kind = match served {
         Some(Ok(kind)) => kind,
@@ -66,11 +57,14 @@ pub fn once(api: &Api, loaded: &LoadedPlugin, body: &str) -> Result<Vec<u8>, Api
     };
     place(&mut subject, &kind, NAMESPACE);
     let store = cluster.unwrap_or(memory as Arc<dyn StoreReader>);
-    let pass = files::call(store, plugin, &kind, subject.clone(), clock.now());
+    let pass = files::call(store, plugin, &kind, subject, clock.now());
     api.calls.reconciled(&pass);
 
     let mut answer = files::call_json(&pass);
     if pass.failure.is_none() {
+        // The subject is parsed again, so that no copy of it is held during the call.
+        let mut subject = given[0].object();
+        place(&mut subject, &kind, NAMESPACE);
         answer["patched"] = patched(subject, &pass).into();
     }
     Ok(answer.to_string().into_bytes())
@@ -92,45 +86,4 @@ fn patched(subject: Object, pass: &Pass) -> Object {
         Action::JsonPatch { body, .. } => json_patched(&subject, body).unwrap_or(subject),
         _ => subject,
     })
-}
-
-pub fn until_settled(api: &Api, body: &str) -> Result<Vec<u8>, ApiError> {
-    let RunBody { objects, now, assume_ready } = parse(body)?;
-    let plugins = plugins_of(&api.plugins.current());
-    let clock = Clock::stopped_at_or_now(now);
-    let store = Arc::new(MemoryStore::new(clock.clone(), assume_ready));
-    files::seed(&store, &plugins, &inputs("objects", objects)?, NAMESPACE).map_err(refused)?;
-    let run = files::run(&store, &plugins, &clock, Default::default());
-
-    let objects: Vec<_> = store.objects().iter().map(|(_, object)| store.export(object)).collect();
-    let reports = run.results.iter().filter_map(|((plugin, subject), result)| {
-        Some(json!({"plugin": plugin, "subject": subject, "report": result.report.as_ref()?}))
-    });
-    let events = run.events.iter().map(|SubjectEvent { plugin, subject, event }| {
-        json!({"plugin": plugin, "subject": subject, "event": event})
-    });
-    let answer = json!({
-        "objects": objects,
-        "reports": reports.collect::<Vec<_>>(),
-        "events": events.collect::<Vec<_>>(),
-        "problems": run.problems(),
-    });
-    Ok(answer.to_string().into_bytes())
-}
-
-fn parse<T: DeserializeOwned>(body: &str) -> Result<T, ApiError> {
-    let value: Value = serde_json::from_str(body)
-        .map_err(|error| ApiError::bad_request(format!("the body is not JSON: {error}")))?;
-    if !value.is_object() {
-        return Err(ApiError::bad_request("the body is not a JSON object"));
-    }
-    decode(&value).map_err(ApiError::bad_request)
-}
-
-fn inputs(member: &str, values: Vec<Value>) -> Result<Vec<Input>, ApiError> {
-    Input::numbered(member, values).map_err(refused)
-}
-
-fn refused(error: anyhow::Error) -> ApiError {
-    ApiError::bad_request(format!("{error:#}"))
 }

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use trimtab_load::{LoadedPlugin, named};
 
 use super::state::Api;
-use super::{admit, reconcile};
+use super::{admit, reconcile, run};
 use crate::http::ApiError;
 use crate::metrics::Metrics;
 
@@ -65,7 +65,7 @@ async fn call_plugin(
     let plugin = plugin.map_err(|why| ApiError::new(StatusCode::NOT_FOUND, why))?;
     let body = api.bodies.receive(&head.headers, body).await?;
     let shared = api.clone();
-    api.lanes.run(name, move || handler(&shared, &plugin, body.json()?)).await.map(json_response)
+    api.lanes.run(name, move |_| handler(&shared, &plugin, body.json()?)).await.map(json_response)
 }
 
 type PluginName = Result<Path<String>, axum::extract::rejection::PathRejection>;
@@ -83,8 +83,10 @@ async fn run(State(api): State<Arc<Api>>, request: Request) -> RouteResult {
     api.access.check(&head)?;
     let body = api.bodies.receive(&head.headers, body).await?;
     let shared = api.clone();
-    let work = move || reconcile::until_settled(&shared, body.json()?);
-    api.lanes.run(RUN_LANE, work).await.map(json_response)
+    let answer = api
+        .lanes
+        .run(RUN_LANE, move |is_abandoned| run::until_settled(&shared, body.json()?, is_abandoned));
+    answer.await.map(json_response)
 }
 
 async fn list(State(api): State<Arc<Api>>, head: Parts) -> RouteResult {

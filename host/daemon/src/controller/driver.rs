@@ -40,6 +40,7 @@ fn work(controller: &Arc<Controller>, job: DueJob) {
     match panics::contained(|| controller.engine.work_or_recover(job)) {
         Ok(JobResult::Pass { pass, cause, write_loop }) => {
             report(controller, &pass, &cause, write_loop);
+            controller.writer.note_pass(&pass);
             // Another thread may have found the subject gone while this one reported.
             forget_if_gone(controller, pass.plugin.name().into(), pass.input.subject.key);
         }
@@ -53,7 +54,10 @@ fn work(controller: &Arc<Controller>, job: DueJob) {
 }
 
 fn forget_if_gone(controller: &Controller, plugin: Arc<str>, subject: ObjectKey) {
+    let now = controller.engine.clock().now();
     if !controller.engine.has_subject(&plugin, &subject) {
-        controller.last_passes.forget(plugin, subject);
+        controller.pass_metrics.forget(&plugin, &subject);
+        controller.last_passes.forget(plugin.clone(), subject.clone());
+        controller.writer.end_removal(&plugin, &subject, now);
     }
 }

@@ -17,7 +17,7 @@ use trimtab_kube::lease::Lease;
 use trimtab_load::{Loader, SpecProvider};
 
 use self::state::Controller;
-use crate::api::{self, Api};
+use crate::api::{self, Api, ApiLimits};
 use crate::http::Listener;
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
@@ -138,7 +138,7 @@ async fn bind(
                 controller.plugins.clone(),
                 Some(controller.store.clone()),
                 access,
-                None,
+                ApiLimits::default(),
                 &metrics,
             );
             router = router.merge(api::admission_router(&api));

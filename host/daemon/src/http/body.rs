@@ -11,6 +11,7 @@ use trimtab_core::json::MAX_DEPTH;
 
 use super::ApiError;
 use super::connection_timer::CLIENT_TIMEOUT;
+use super::json_shape::JsonShape;
 
 /// This is room for two of the API server's largest objects, and their envelope.
 const MAX_BYTES: usize = 7 << 20;
@@ -73,43 +74,14 @@ impl Bodies {
 }
 
 impl Received {
-    /// Returns the body as text that is safe to parse. It need not be valid JSON.
+    /// Returns the body as text that is not too deep to parse. It need not be valid JSON.
     pub fn json(&self) -> Result<&str, ApiError> {
-        if is_too_deep(&self.bytes) {
+        let json = str::from_utf8(&self.bytes);
+        let json = json.map_err(|_| ApiError::bad_request("the body is not UTF-8"))?;
+        if JsonShape::of(json).depth > MAX_DEPTH {
             let why = format!("the body is nested more than {MAX_DEPTH} deep");
             return Err(ApiError::bad_request(why));
         }
-        str::from_utf8(&self.bytes).map_err(|_| ApiError::bad_request("the body is not UTF-8"))
-    }
-}
-
-fn is_too_deep(json: &[u8]) -> bool {
-    let mut bytes = json.iter();
-    let mut depth = 0_usize;
-    let mut in_string = false;
-    while let Some(byte) = bytes.next() {
-        match (in_string, byte) {
-            (_, b'"') => in_string = !in_string,
-            (true, b'\\') => _ = bytes.next(),
-            (false, b'[' | b'{') if depth == MAX_DEPTH => return true,
-            (false, b'[' | b'{') => depth += 1,
-            (false, b']' | b'}') => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-    }
-    false
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_brackets_outside_strings_count_as_nesting() {
-        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(!is_too_deep(nested(MAX_DEPTH).as_bytes()));
-        assert!(is_too_deep(nested(MAX_DEPTH + 1).as_bytes()));
-        assert!(!is_too_deep(format!(r#"["\"{}"]"#, nested(500)).as_bytes()));
-        assert!(is_too_deep(format!(r#"["\\",{}]"#, nested(500)).as_bytes()));
+        Ok(json)
     }
 }

@@ -51,6 +51,12 @@ impl ConnectionTimer {
         }
     }
 
+    /// Returns how long the connection has waited for a request, unless it is serving one.
+    pub fn unused_for(&self) -> Option<Duration> {
+        let (phase, since) = *self.0.lock();
+        matches!(phase, Phase::Idle | Phase::Receiving).then(|| since.elapsed())
+    }
+
     /// Returns once the client has overstayed a phase.
     pub async fn too_slow(&self) {
         loop {

@@ -21,14 +21,12 @@ use tokio_util::task::TaskTracker;
 
 use super::ApiError;
 use super::connection_timer::{CLIENT_TIMEOUT, ConnectionTimer, Phase, TimedStream};
+use super::connections::{Connections, MAX_CONNECTIONS};
 use super::socket::{Address, Socket, Stream};
 use super::tls::{Tls, TlsFiles};
 
-/// This is well below the usual limit of 1,024 open files.
-const MAX_CONNECTIONS: usize = 512;
-/// This many connections beyond the limit are told why they are turned away. Any further one is
-/// just closed.
-const MAX_TURNED_AWAY: usize = 64;
+/// These are answered beyond the limit, since a restart would not help a server that is busy.
+const PROBES: [&str; 2] = ["/healthz", "/readyz"];
 const MAX_HEAD_BYTES: usize = 64 << 10;
 /// This is below the 30 seconds that Kubernetes gives a Pod to stop.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
@@ -58,7 +56,8 @@ impl Listener {
             (Address::Tcp(address), Some(_)) => tracing::info!("listening on https://{address}"),
             (unix, _) => tracing::info!("listening on {unix}"),
         }
-        let connections = TaskTracker::new();
+        let mut connections = Connections::default();
+        let tasks = TaskTracker::new();
         let mut each_second = tokio::time::interval(Duration::from_secs(1));
         // This turns each handler into a service now, which axum would otherwise do for each
         // request.
@@ -73,13 +72,19 @@ impl Listener {
                 }
             };
             match accepted {
-                Ok(_) if connections.len() >= MAX_CONNECTIONS + MAX_TURNED_AWAY => {}
                 Ok(stream) => {
-                    let is_full = connections.len() >= MAX_CONNECTIONS;
-                    let router = if is_full { turning_away() } else { router.clone() };
-                    let connection =
-                        ClientConnection { router, keep_alive: !is_full, stop: stop.child_token() };
-                    connections.spawn(connection.open(stream, tls.as_ref().map(Tls::acceptor)));
+                    let Some(slot) = connections.admit() else { continue };
+                    let connection = ClientConnection {
+                        router: router.clone(),
+                        is_surplus: slot.is_surplus,
+                        timer: slot.timer.clone(),
+                        stop: stop.child_token(),
+                    };
+                    let served = connection.open(stream, tls.as_ref().map(Tls::acceptor));
+                    tasks.spawn(async move {
+                        slot.evicted.run_until_cancelled(served).await;
+                        drop(slot);
+                    });
                 }
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
@@ -88,22 +93,22 @@ impl Listener {
             }
         }
         drop(socket);
-        connections.close();
-        if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
-            tracing::warn!("gave up waiting for {} connections", connections.len());
+        tasks.close();
+        if timeout(DRAIN_TIMEOUT, tasks.wait()).await.is_err() {
+            tracing::warn!("gave up waiting for {} connections", tasks.len());
         }
     }
 }
 
-fn turning_away() -> Router {
-    Router::new().fallback(async || {
-        ApiError::unavailable(format!("the limit of {MAX_CONNECTIONS} connections is reached"))
-    })
+fn too_many_connections() -> ApiError {
+    ApiError::unavailable(format!("the limit of {MAX_CONNECTIONS} connections is reached"))
 }
 
 struct ClientConnection {
     router: Router,
-    keep_alive: bool,
+    /// A connection beyond the limit gets one answer, which is a refusal unless it is a probe.
+    is_surplus: bool,
+    timer: Arc<ConnectionTimer>,
     stop: CancellationToken,
 }
 
@@ -122,17 +127,22 @@ impl ClientConnection {
     }
 
     async fn serve(self, stream: Box<dyn Stream>, is_certified: bool) {
-        let timer = Arc::new(ConnectionTimer::default());
+        let timer = self.timer;
+        timer.enter(Phase::Receiving);
         let routes = TowerToHyperService::new(self.router);
         let service = service_fn(|mut request: Request<Incoming>| {
             if is_certified {
                 request.extensions_mut().insert(CertifiedClient);
             }
             timer.enter(Phase::Handling);
-            let response = routes.call(request);
+            let is_served = !self.is_surplus || PROBES.contains(&request.uri().path());
+            let response = is_served.then(|| routes.call(request));
             let timer = timer.clone();
             async move {
-                let response = response.await.into_response();
+                let response = match response {
+                    Some(response) => response.await.into_response(),
+                    None => too_many_connections().into_response(),
+                };
                 timer.enter(Phase::Sending);
                 Ok::<_, Infallible>(response)
             }
@@ -140,7 +150,9 @@ impl ClientConnection {
         let mut stream = TimedStream { stream, timer: timer.clone() };
         {
             let mut http = http1::Builder::new();
-            http.keep_alive(self.keep_alive).max_buf_size(MAX_HEAD_BYTES).header_read_timeout(None);
+            http.keep_alive(!self.is_surplus)
+                .max_buf_size(MAX_HEAD_BYTES)
+                .header_read_timeout(None);
             let mut exchange = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
             let mut too_slow = pin!(timer.too_slow());
             let mut stopped = pin!(self.stop.cancelled());

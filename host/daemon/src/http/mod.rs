@@ -3,7 +3,9 @@
 mod access;
 mod body;
 mod connection_timer;
+mod connections;
 mod error;
+mod json_shape;
 mod listener;
 mod socket;
 mod tls;
@@ -11,6 +13,7 @@ mod tls;
 pub use access::Access;
 pub(crate) use body::Bodies;
 pub use error::ApiError;
+pub(crate) use json_shape::ensure_parsable;
 pub use listener::Listener;
 pub use socket::Address;
 pub use tls::TlsFiles;

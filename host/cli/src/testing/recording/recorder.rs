@@ -142,14 +142,17 @@ fn case_of(RecordedPlugin { name, guest }: &RecordedPlugin, record: CallRecord) 
     let mut call = original.clone();
     let original_config = parse(guest.config());
     let mut config = original_config.clone();
-    secrets.learn(config.clone());
     let answers = call.reads.iter_mut().map(|read| &mut read.answer);
-    for input in answers.chain([&mut call.subject, &mut call.request, &mut config]) {
-        secrets.redact_input(input);
+    let inputs: Vec<_> =
+        answers.chain([&mut call.subject, &mut call.request, &mut config]).collect();
+    inputs.iter().for_each(|input| secrets.learn_input(Value::clone(input)));
+    inputs.into_iter().for_each(|input| secrets.redact_input(input));
+    let refusals = call.refusals.iter_mut().map(|refusal| &mut refusal.message);
+    for text in refusals.chain(&mut call.problems) {
+        let mut message = Value::from(text.as_str());
+        secrets.redact_input(&mut message);
+        *text = message.as_str().unwrap_or_default().to_owned();
     }
-    (call.refusals.iter_mut().map(|refusal| &mut refusal.message))
-        .chain(&mut call.problems)
-        .for_each(|text| *text = secrets.mask(std::mem::take(text)).into_inner());
     call.redacted = call != original || config != original_config;
     // The real result may hold a hash or a piece of a value, and would not come out of a replay.
     let result = match call.redacted {

@@ -29,7 +29,8 @@ impl RecordedCall {
         let expected = case.file.value(at);
         let (found, unrecorded) = self.replay(guest, case.now);
         let is_reworded = self.digest == guest.digest() && is_the_same_fault(expected, &found);
-        if *expected == found || is_reworded {
+        // An earlier release may have redacted less of the result than this one does.
+        if *expected == found || is_reworded || self.as_written(Ok(expected.clone())) == found {
             return None;
         }
         // The recording was redacted when it was made, so the plugin has seen no value to quote.

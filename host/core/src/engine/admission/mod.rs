@@ -191,6 +191,8 @@ fn secrets_of(
     if let Some(secret) = mutated.filter(|_| request.is_for_secret()) {
         known.learn(secret.clone().into());
     }
+    known.spare_names_json(request.json());
+    seen.values().for_each(|seen| known.spare_names_json(seen.object.json()));
     known
 }
 

@@ -83,7 +83,7 @@ impl<'a> AdmissionRequest<'a> {
         &self.resource.resource
     }
 
-    pub(super) fn is_for_secret(&self) -> bool {
+    pub fn is_for_secret(&self) -> bool {
         (self.kind.group.is_empty() && self.kind.kind == "Secret")
             || (self.resource.group.is_empty() && self.resource.resource == "secrets")
     }

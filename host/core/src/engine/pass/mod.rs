@@ -121,8 +121,12 @@ impl Pass {
         }
         outcome.events.extend(results.writes.iter().filter_map(dropped_fields_event));
 
-        let touched =
-            Touched { seen: &read_log.seen, writes: &results.writes, steps: &outcome.steps };
+        let touched = Touched {
+            reads: &read_log.reads,
+            seen: &read_log.seen,
+            writes: &results.writes,
+            steps: &outcome.steps,
+        };
         let secrets = touched.secrets();
         // The plugin can read its refusals and Events back. Masking in them what it cannot see
         // would let it test guesses.
@@ -199,7 +203,8 @@ impl Pass {
 
     /// Returns the Secret values that this pass came across.
     pub fn secrets(&self) -> Secrets {
-        Touched { seen: &self.seen, writes: &self.writes, steps: &self.steps }.secrets()
+        Touched { reads: &self.reads, seen: &self.seen, writes: &self.writes, steps: &self.steps }
+            .secrets()
     }
 
     fn summary(&self) -> CallSummary {

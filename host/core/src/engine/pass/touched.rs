@@ -1,17 +1,19 @@
 //! The Secret values among what a pass read, wrote or meant to write.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use trimtab_contract::ObjectKey;
 use trimtab_contract::outcome::Action;
 
 use super::writer::WriteRecord;
+use crate::engine::dependency::Dependency;
 use crate::engine::view::SeenObject;
 use crate::grants::Grants;
 use crate::secrets::{Secrets, is_secret};
 use crate::store::CachedObject;
 
 pub(super) struct Touched<'a> {
+    pub reads: &'a HashSet<Dependency>,
     pub seen: &'a HashMap<ObjectKey, SeenObject>,
     pub writes: &'a [WriteRecord],
     pub steps: &'a [Vec<Action>],
@@ -55,6 +57,28 @@ impl Touched<'_> {
                 Action::Delete { .. } | Action::Release { .. } => {}
             }
         }
+        if !known.is_empty() {
+            self.spare_names(&mut known);
+        }
         known
+    }
+
+    fn spare_names(&self, known: &mut Secrets) {
+        self.seen.values().for_each(|seen| known.spare_names_json(seen.object.json()));
+        for read in self.reads {
+            if let Dependency::Object(key) = read {
+                known.spare_name(key);
+            }
+        }
+        for action in self.steps.iter().flatten() {
+            known.spare_name(&action.target().key());
+            match action {
+                Action::Apply { object, .. } | Action::Create { object, .. } => {
+                    known.spare_names(object);
+                }
+                Action::MergePatch { body, .. } => known.spare_names(body),
+                _ => {}
+            }
+        }
     }
 }

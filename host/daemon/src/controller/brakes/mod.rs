@@ -7,16 +7,22 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
-use trimtab_core::store::{CachedObject, Operation, RefusalReason, StoreWriter, Write, WriteError};
-use trimtab_kube::leadership::Leadership;
+use trimtab_contract::outcome::{Action, DELETIONS_AHEAD_METRIC, Measure};
+use trimtab_contract::{ObjectKey, Time};
+use trimtab_core::engine::Pass;
+use trimtab_core::store::{
+    CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError,
+};
+use trimtab_kube::leadership::{Leadership, WRITES_STOPPED};
 use trimtab_kube::lease::Lease;
 use trimtab_load::LoadedPlugin;
-use trimtab_load::config::{DeletionBudget, WriteRate};
+use trimtab_load::config::WriteRate;
 
 use self::budget::Budget;
 use self::rate::RateLimiter;
 
 mod budget;
+mod ledger;
 mod rate;
 
 pub struct LimitedWriter {
@@ -31,7 +37,7 @@ pub struct LimitedWriter {
 }
 
 struct Brakes {
-    limits: Mutex<(WriteRate, DeletionBudget)>,
+    rate: Mutex<WriteRate>,
     rate_limiter: Mutex<RateLimiter>,
     budget: Budget,
 }
@@ -60,14 +66,11 @@ impl LimitedWriter {
         for LoadedPlugin { plugin, spec, .. } in loaded {
             let new = || {
                 let budget = Budget::new(&self.lease, plugin.name());
-                Arc::new(Brakes {
-                    limits: Mutex::default(),
-                    rate_limiter: Mutex::default(),
-                    budget,
-                })
+                Arc::new(Brakes { rate: Mutex::default(), rate_limiter: Mutex::default(), budget })
             };
             let brakes = plugins.entry(plugin.name().to_owned()).or_insert_with(new);
-            *brakes.limits.lock() = (spec.writes_per_second, spec.deletion_budget);
+            *brakes.rate.lock() = spec.writes_per_second;
+            brakes.budget.set_limit(spec.deletion_budget);
         }
     }
 
@@ -80,12 +83,37 @@ impl LimitedWriter {
         let plugins = self.plugins.read().clone();
         let mut resumed = Vec::new();
         for (name, brakes) in plugins {
-            let limit = brakes.limits.lock().1;
-            if brakes.budget.resume(limit).await {
+            if brakes.budget.resume(self.leadership.term()).await {
                 resumed.push(name);
             }
         }
         resumed
+    }
+
+    /// Ends the subject's removal if this pass shows that it has no deletions ahead. What was set
+    /// aside or approved for that removal must not cover a later one.
+    pub fn note_pass(&self, pass: &Pass) {
+        let is_complete =
+            pass.failure.is_none() && pass.conflict.is_none() && pass.retry().is_none();
+        let has_more = pass.metrics.iter().any(|metric| {
+            metric.name == DELETIONS_AHEAD_METRIC && matches!(metric.value, Measure::Set(1.0..))
+        });
+        let is_delete = |action: &Action| matches!(action, Action::Delete { .. });
+        let was_held_up = !pass.refusals.is_empty() && pass.steps.iter().flatten().any(is_delete);
+        if pass.sent && is_complete && !has_more && !was_held_up {
+            let ended = pass.input.now + pass.duration;
+            self.end_removal(pass.plugin.name(), &pass.input.subject.key, ended);
+        }
+    }
+
+    /// Ends a removal that was seen to be over at this time.
+    pub fn end_removal(&self, plugin: &str, subject: &ObjectKey, seen: Time) {
+        let brakes = self.plugins.read().get(plugin).cloned();
+        if let Some(brakes) = brakes.filter(|brakes| brakes.budget.has_removal(subject))
+            && self.leadership.is_leading()
+        {
+            self.runtime.block_on(brakes.budget.end(subject, seen));
+        }
     }
 
     /// Waits for a write's turn. It fails as soon as writes stop, so that a slow rate holds up no
@@ -97,23 +125,25 @@ impl LimitedWriter {
                 None => return Ok(()),
             }
         }
-        Err(WriteError::refused(RefusalReason::Unavailable, "writes are stopped"))
+        Err(WriteError::refused(RefusalReason::Unavailable, WRITES_STOPPED))
     }
 
     fn delete(
         &self,
         write: &Write,
         budget: &Budget,
-        limit: DeletionBudget,
     ) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        self.runtime.block_on(budget.spend(limit))?;
+        let subject = write.subject.as_ref();
+        self.runtime.block_on(budget.spend(subject))?;
         let result = self.inner.write(write);
         match &result {
             Ok(_) => tracing::info!(plugin = write.plugin, "deleted {}", write.target),
-            Err(WriteError::Refused { reason: RefusalReason::Unavailable, .. }) => {
+            Err(WriteError::Refused { reason: RefusalReason::Unavailable, message })
+                if message != WRITES_STOPPED =>
+            {
                 tracing::warn!(plugin = write.plugin, "may have deleted {}", write.target);
             }
-            Err(_) => self.runtime.block_on(budget.refund()),
+            Err(_) => self.runtime.block_on(budget.refund(subject)),
         }
         result
     }
@@ -123,12 +153,20 @@ impl StoreWriter for LimitedWriter {
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError> {
         let _in_flight = self.in_flight.token();
         let brakes = self.plugins.read()[&write.plugin].clone();
-        let (rate, limit) = *brakes.limits.lock();
+        let rate = *brakes.rate.lock();
         let turn = brakes.rate_limiter.lock().next_turn(rate, Instant::now());
         self.wait_until(turn)?;
         match write.operation {
-            Operation::Delete { .. } => self.delete(write, &brakes.budget, limit),
+            Operation::Delete { .. } => self.delete(write, &brakes.budget),
             _ => self.inner.write(write),
         }
+    }
+
+    fn begin_removal(&self, removal: &Removal) -> Result<(), WriteError> {
+        let _in_flight = self.in_flight.token();
+        let brakes = self.plugins.read()[&removal.plugin].clone();
+        self.wait_until(Instant::now())?;
+        self.inner.begin_removal(removal)?;
+        self.runtime.block_on(brakes.budget.admit(&removal.subject, removal.deletions))
     }
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 use prometheus_client::metrics::histogram::Histogram;
+use trimtab_contract::ObjectKey;
+use trimtab_contract::outcome::DELETIONS_AHEAD_METRIC;
 use trimtab_core::engine::Pass;
 use trimtab_load::LoadedPlugin;
 
@@ -48,7 +50,16 @@ impl PassMetrics {
             *counts.refusals.entry(if fits { reason } else { "Other" }.into()).or_default() += 1;
         }
         counts.slowed += u64::from(slowed);
-        pass.metrics.iter().for_each(|metric| counts.custom.record(metric));
+        for metric in pass.metrics.iter().filter(|metric| metric.name != DELETIONS_AHEAD_METRIC) {
+            counts.custom.record(metric, &pass.input.subject.key, pass.input.leaving);
+        }
+    }
+
+    /// Frees the series of a subject that is gone.
+    pub fn forget(&self, plugin: &str, subject: &ObjectKey) {
+        if let Some(counts) = self.0.lock().get_mut(plugin) {
+            counts.custom.forget(subject);
+        }
     }
 }
 
