@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_contract::kinds::{self, Kind};
+use trimtab_contract::outcome::IGNORE_FIELDS_ANNOTATION;
 
 use crate::{
     Action, GroupKind, KindInfo, Object, ObjectKey, ObjectRef, Ownership, Query, ReadError,
@@ -136,13 +137,13 @@ impl FakeStore {
             Action::MergePatch { body, .. } => {
                 let mut object = live.ok_or_else(missing)?;
                 json_patch::merge(&mut object, body);
-                self.put(object);
+                self.put_patched(object);
             }
             Action::JsonPatch { body, .. } => {
                 let mut object = live.ok_or_else(missing)?;
                 json_patch::patch(&mut object, body)
                     .map_err(|error| refuse("Invalid", error.to_string()))?;
-                self.put(object);
+                self.put_patched(object);
             }
             Action::Apply { object, ownership, adopt, .. } => {
                 let has_live_owner = (self.owners.get(&key))
@@ -164,7 +165,15 @@ impl FakeStore {
         Ok(())
     }
 
+    /// An object that is being deleted goes with its last finalizer.
+    fn put_patched(&mut self, object: Object) {
+        let deleting = object.is_deleting().then(|| object.key());
+        self.put(object);
+        deleting.iter().for_each(|key| self.delete(key));
+    }
+
     fn apply(&mut self, subject: &Object, key: ObjectKey, new: &Object, owned: Option<Ownership>) {
+        let new = &without_host_annotation(new);
         let mut object = self.objects.get(&key).cloned().unwrap_or_default();
         let previous = self.owners.get(&key).map(|owner| &owner.applied);
         if let Some(dropped) = previous.and_then(|old| patch::merge_diff(old, new)) {
@@ -201,6 +210,18 @@ impl FakeStore {
         let namespace = namespace.filter(|_| kind.namespaced).map(str::to_owned);
         Ok(ObjectKey { namespace, ..target.key() })
     }
+}
+
+/// The harness has no field managers, so it drops an ignored field like any other that is left out.
+fn without_host_annotation(object: &Object) -> Object {
+    let mut object = object.clone();
+    if let Some(Value::Object(annotations)) = object.pointer_mut("/metadata/annotations")
+        && annotations.remove(IGNORE_FIELDS_ANNOTATION).is_some()
+        && annotations.is_empty()
+    {
+        object.remove("/metadata/annotations");
+    }
+    object
 }
 
 /// Returns a copy of the object with the key's namespace, or with none if the key has none.
@@ -252,6 +273,7 @@ impl Source for StoreSource<'_> {
         let Some(owner) = self.store.owner(self.subject, &key) else {
             return Ok(Standing::Foreign);
         };
+        let wanted = &without_host_annotation(wanted);
         let mut reapplied = live.clone();
         json_patch::merge(&mut reapplied, &in_namespace_of(wanted, &key));
         let current = owner.applied == *wanted && reapplied == *live;
