@@ -23,6 +23,13 @@ pub enum Progress {
     },
 }
 
+impl Progress {
+    /// Returns whether every wanted object has landed and is healthy.
+    pub fn is_healthy(&self) -> bool {
+        matches!(self, Self::Wanted { findings, .. } if findings.is_empty())
+    }
+}
+
 /// An application's status at the end of a pass.
 pub struct AppStatus {
     pub record: Record,
@@ -36,6 +43,9 @@ pub struct AppStatus {
 impl AppStatus {
     pub fn new(mut record: Record, progress: Progress, mut leftovers: Vec<Finding>) -> Self {
         let (mut listed, mut installing) = (true, false);
+        if leftovers.is_empty() && !matches!(progress, Progress::Unknown(_)) {
+            record.prunes_after.clear();
+        }
         let left = format!("{} to remove", count(leftovers.len()));
         let (mut phase, mut message, mut findings) = match progress {
             Progress::Unwanted { listed: in_spec } if leftovers.is_empty() => {

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use trimtab_sdk::{Cluster, Object, ObjectKey};
+use trimtab_sdk::{Cluster, Object, ObjectKey, ObjectRef};
 
+use crate::emptied;
 use crate::render::{Rendered, Renderer};
-use crate::source::{Document, Reader, SourceError};
+use crate::source::{Document, Reader, SourceError, SourceRecord};
 use crate::spec::{Application, Protected};
+use crate::status::Record;
 
 pub struct DesiredObject<'a> {
     pub rendered: Rendered,
@@ -20,6 +22,8 @@ pub struct Catalog<'a> {
     pub objects: BTreeMap<ObjectKey, DesiredObject<'a>>,
     /// The objects of each enabled application, or the reason why they are not known.
     pub contents: BTreeMap<&'a str, Result<Vec<ObjectKey>, SourceError>>,
+    /// The ConfigMaps of each application whose objects are known.
+    pub sources: BTreeMap<&'a str, Vec<SourceRecord>>,
 }
 
 impl<'a> Catalog<'a> {
@@ -32,12 +36,28 @@ impl<'a> Catalog<'a> {
         let (mut reader, mut renderer) = (Reader::new(cluster), Renderer::new(bundle, cluster));
         let mut catalog = Self::default();
         for application in applications.filter(|application| application.enabled) {
-            let keys = reader.documents(application).and_then(|documents| {
-                catalog.add(application, documents, &mut renderer).map_err(SourceError::Invalid)
+            let keys = reader.documents(application).and_then(|(documents, sources)| {
+                let keys = catalog.add(application, documents, &mut renderer);
+                let keys = keys.map_err(SourceError::Invalid)?;
+                catalog.sources.insert(&application.name, sources);
+                Ok(keys)
             });
             catalog.contents.insert(&application.name, keys);
         }
         catalog
+    }
+
+    /// Makes the objects unknown of each application that has an emptied source key.
+    pub fn fail_emptied(&mut self, before: &[Record]) {
+        let emptied = self.sources.iter().filter_map(|(&name, sources)| {
+            let own = before.iter().find(|record| record.name == name);
+            let shrinks = own.is_some_and(|own| self.leftovers(own).next().is_some());
+            Some((name, emptied::cause(sources, before, own, shrinks)?))
+        });
+        for (name, cause) in emptied.collect::<Vec<_>>() {
+            self.sources.remove(name);
+            self.contents.insert(name, Err(SourceError::Invalid(cause)));
+        }
     }
 
     /// Adds all of an application's objects, or none.
@@ -55,7 +75,7 @@ impl<'a> Catalog<'a> {
             // Charts that share a Namespace each label it their own way.
             let may_differ = Protected::of(&key) == Some(Protected::Namespace);
             let other = own.get(&key).or(self.objects.get(&key).filter(|_| !may_differ));
-            if let Some(other) = other.filter(|other| other.rendered.object != rendered.object) {
+            if let Some(other) = other.filter(|other| !other.rendered.is_same_as(&rendered)) {
                 return Err(format!(
                     "{origin}: {key} is defined differently by `{}` in {}",
                     other.owner.name, other.origin
@@ -81,6 +101,11 @@ impl<'a> Catalog<'a> {
             })
         };
         self.objects.get(key).or_else(of_unknown_scope).map(|wanted| wanted.owner)
+    }
+
+    /// Returns the objects of an inventory that no application wants.
+    pub fn leftovers<'r>(&self, record: &'r Record) -> impl Iterator<Item = &'r ObjectRef> {
+        record.inventory.iter().filter(|target| self.owner_of(&target.key()).is_none())
     }
 
     /// Returns the applications whose objects are not known.

@@ -108,7 +108,7 @@ spec:
                           enum: [CustomResourceDefinition, Namespace, PersistentVolumeClaim]
                       ignoreFields:
                         type: array
-                        description: Fields that are never applied, and so are left to others.
+                        description: Fields that are never applied. They keep their values, and are left to others.
                         items:
                           type: object
                           required: [kind, paths]
@@ -186,6 +186,29 @@ spec:
                                 name: {type: string, description: The object's name.}
                             reason: {type: string, description: "Such as Invalid, Forbidden or NotOwned."}
                             message: {type: string, description: The refusal in full.}
+                      sources:
+                        type: array
+                        description: Its ConfigMaps, as they were when they could last be read.
+                        items:
+                          type: object
+                          properties:
+                            configMap: {type: string, description: As namespace/name.}
+                            digest: {type: string, description: Of the content that this status is about.}
+                            keys:
+                              type: array
+                              description: The keys that hold objects. Emptying one is an error.
+                              items: {type: string}
+                            emptyKeys:
+                              type: array
+                              description: The keys that have never held objects.
+                              items: {type: string}
+                      prunesAfter:
+                        type: array
+                        description: The applications that must be healthy before its old objects go.
+                        items: {type: string}
+                      removing:
+                        type: boolean
+                        description: Whether one of its old objects is being deleted or released.
                       inventory:
                         type: array
                         description: Every object that may exist because of it. Written before the objects are.
@@ -193,3 +216,13 @@ spec:
                           type: object
                           required: [apiVersion, kind, name]
                           properties: *reference
+                kept:
+                  type: array
+                  description: Objects that were released to keep them. No later deletion takes them along.
+                  items:
+                    type: object
+                    required: [apiVersion, kind, name]
+                    properties: *reference
+                orphaning:
+                  type: boolean
+                  description: Whether the Bundle was deleted with --cascade=orphan, so that its objects stay.

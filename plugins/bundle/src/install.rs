@@ -1,14 +1,15 @@
 //! Plans what may be applied for one application now.
 
 use trimtab_health::State;
-use trimtab_sdk::{Action, Cluster, ObjectKey, Ownership, ReadError, Refusal, Standing};
+use trimtab_sdk::{Action, Cluster, Object, ObjectKey, Ownership, ReadError, Refusal, Standing};
 
 use crate::apply_order::ApplyOrder;
 use crate::catalog::{Catalog, DesiredObject};
+use crate::dependents;
 use crate::finding::Finding;
+use crate::other_bundles::OtherBundles;
 use crate::render::INSTALLED_BY;
 use crate::spec::{Application, Protected};
-use crate::status::OtherBundles;
 
 #[derive(Default)]
 pub struct Installation {
@@ -17,6 +18,10 @@ pub struct Installation {
     pub findings: Vec<Finding>,
     /// Whether the wanted version of every object is in the store.
     pub landed: bool,
+    /// Whether an object that has not landed can be expected to.
+    pub changing: bool,
+    /// The objects that an earlier pass had begun to delete.
+    pub held: Vec<Object>,
 }
 
 pub struct Installer<'a> {
@@ -24,6 +29,8 @@ pub struct Installer<'a> {
     pub catalog: &'a Catalog<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
+    /// Whether the spec has changed since the status was written.
+    pub new_spec: bool,
 }
 
 enum SyncState {
@@ -32,6 +39,8 @@ enum SyncState {
     Unhealthy(Finding),
     /// The wanted version has not landed, and applying it would not help.
     Blocked(Finding),
+    /// An earlier pass had begun to delete the object.
+    Held(Object),
     NeedsApply {
         absent: bool,
         adopt: bool,
@@ -62,8 +71,19 @@ impl Installer<'_> {
         for (order, key, sync) in states {
             let (absent, adopt) = match sync {
                 SyncState::Settled => continue,
-                SyncState::Unhealthy(finding) | SyncState::Blocked(finding) => {
+                SyncState::Unhealthy(finding) => {
                     installation.findings.push(finding);
+                    continue;
+                }
+                SyncState::Blocked(finding) => {
+                    installation.changing |= finding.fault.is_none();
+                    installation.findings.push(finding);
+                    continue;
+                }
+                SyncState::Held(live) => {
+                    let message = "is wanted again, in the middle of its removal";
+                    installation.findings.push(Finding::new(key, State::Progressing, message));
+                    installation.held.push(live);
                     continue;
                 }
                 SyncState::NeedsApply { absent, adopt } => (absent, adopt),
@@ -77,8 +97,15 @@ impl Installer<'_> {
                 _ => prerequisite.map(ToString::to_string).or_else(|| self.awaited_namespace(key)),
             };
             let state = if absent { State::Missing } else { State::Progressing };
+            let refused = Finding::refused(key, self.refusals);
+            installation.changing |= refused.is_none();
             installation.findings.push(match awaited {
                 Some(awaited) => Finding::new(key, state, format!("waits for {awaited}")),
+                // A refusal under an earlier spec says nothing about this one. Leaving the apply to
+                // the next pass ends the back-off, so that a second refusal is told at once.
+                None if self.new_spec && refused.is_some() => {
+                    Finding::new(key, state, "being applied")
+                }
                 None => {
                     let (object, ownership) = (rendered.object.clone(), Ownership::Tracked);
                     installation.actions.push(Action::Apply {
@@ -87,8 +114,7 @@ impl Installer<'_> {
                         adopt,
                         force: true,
                     });
-                    Finding::refused(key, self.refusals)
-                        .unwrap_or_else(|| Finding::new(key, state, "being applied"))
+                    refused.unwrap_or_else(|| Finding::new(key, state, "being applied"))
                 }
             });
         }
@@ -122,6 +148,9 @@ impl Installer<'_> {
         let Some(live) = live.filter(|_| standing != Standing::Absent) else {
             return Ok(SyncState::NeedsApply { absent: true, adopt: false });
         };
+        if standing != Standing::Foreign && dependents::is_held(&live) {
+            return Ok(SyncState::Held(live));
+        }
         if live.is_deleting() {
             let message = "is being deleted, and will be made again";
             return Ok(SyncState::Blocked(Finding::new(key, State::Progressing, message)));
@@ -150,7 +179,7 @@ impl Installer<'_> {
     }
 
     fn is_shared(&self, key: &ObjectKey) -> Result<bool, ReadError> {
-        Ok(self.others.inventory()?.contains(key))
+        Ok(self.others.claims()?.listed.contains_key(key))
     }
 
     /// Returns the object's Namespace, if another application has yet to create it.

@@ -7,13 +7,22 @@
 mod app_status;
 mod apply_order;
 mod catalog;
+mod dependents;
+mod emptied;
+mod fate;
 mod finding;
 mod install;
+mod inventory;
+mod keep;
+mod live;
 mod order;
+mod orphaning;
+mod other_bundles;
 mod preset;
 mod preset_subject;
 mod prune;
 mod reconcile;
+mod removal;
 mod render;
 mod report;
 mod source;
@@ -44,11 +53,15 @@ impl Plugin for Bundles {
 
     fn manifest(&self) -> Manifest {
         let verbs = [Verb::Apply, Verb::Adopt, Verb::Delete, Verb::Bind];
+        let bundles = Subjects::new(GROUP, KIND).resource("bundles");
+        let detach = Grant::any_kind().namespaces([ANY]).verbs([Verb::Patch]);
         let manifest = Manifest::new("bundle", env!("CARGO_PKG_VERSION"))
-            .reconciles(Subjects::new(GROUP, KIND).resource("bundles").with_finalizer())
+            .reconciles(bundles.with_finalizer().failure_condition("Ready"))
             .reads(Grant::any_kind())
             .writes(Grant::status(GROUP, KIND).resource("bundles"))
             .writes(Grant::any_kind().namespaces([ANY]).verbs(verbs))
+            .writes(detach.paths([dependents::FINALIZERS, dependents::OWNERS]))
+            .refuse_ungranted()
             .crd(self.crd.clone());
         self.presets.subjects().fold(manifest, |manifest, (_, preset_subject)| {
             match manifest.reconciles.contains(&preset_subject.subjects()) {

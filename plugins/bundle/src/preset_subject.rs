@@ -10,6 +10,7 @@ use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Standing, split_api_version};
 
+use crate::orphaning;
 use crate::spec::{self, API_VERSION, GROUP, KIND};
 
 #[derive(Deserialize)]
@@ -123,10 +124,13 @@ pub fn finalize<'a>(
     let selected = presets.filter(|(_, config)| config.is(subject));
     let mut names: BTreeSet<_> = selected.map(|(preset, _)| preset).collect();
     names.extend(owned.iter().map(Object::name));
+    // A change of the configuration alone is no request to uninstall.
+    let uninstall = subject.is_deleting()
+        && !orphaning::is_requested(subject)
+        && !orphaning::is_losing_its_crd(subject, pass.cluster())?;
     for bundle in names.into_iter().map(|name| ObjectRef::new(API_VERSION, KIND, name)) {
-        match subject.is_deleting() {
+        match uninstall {
             true => pass.delete(bundle),
-            // Only the configuration changed, and that is no request to uninstall.
             false => pass.release(bundle),
         }
     }

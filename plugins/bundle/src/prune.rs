@@ -1,41 +1,36 @@
 //! Plans which of the inventory's unwanted objects may be removed now.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use trimtab_health::State;
-use trimtab_sdk::{
-    Action, Cluster, Object, ObjectKey, ObjectRef, ReadError, Refusal, Standing, json,
-};
+use trimtab_sdk::{Action, Cluster, Object, ObjectKey, ObjectRef, ReadError, Refusal};
 
 use crate::apply_order::ApplyOrder;
+use crate::catalog::Catalog;
+use crate::dependents::{self, Dependents};
+use crate::fate::{Fate, Survivors, contains};
 use crate::finding::Finding;
+use crate::live::{self, Live};
+use crate::other_bundles::OtherBundles;
+use crate::removal::Removal;
 use crate::spec::Protected;
-use crate::status::{OtherBundles, Record};
+use crate::status::Record;
 
 /// An object of the inventory that no application wants.
 pub struct Leftover<'a> {
     pub target: &'a ObjectRef,
     pub record: &'a Record,
-    /// Whether all that its application wants instead has landed.
-    pub replaced: bool,
-}
-
-#[derive(Default)]
-pub struct Removal {
-    /// Writes for objects that seem gone, which are sent before the inventory forgets them. They do
-    /// nothing unless the read was stale.
-    pub confirmations: Vec<Action>,
-    pub actions: Vec<Action>,
-    /// A finding for each object that still exists, grouped by application.
-    pub findings: BTreeMap<String, Vec<Finding>>,
+    /// What must be healthy before it goes, if anything.
+    pub awaited: Option<&'a str>,
 }
 
 pub struct Pruner<'a> {
     pub others: &'a OtherBundles<'a>,
+    pub catalog: &'a Catalog<'a>,
     pub cluster: Cluster<'a>,
     pub refusals: &'a [Refusal],
-    /// What the Bundle still wants.
-    pub wanted: Vec<&'a ObjectKey>,
+    /// What the Bundle has released to keep it.
+    pub kept: &'a [ObjectRef],
     /// Whether every object is released rather than deleted.
     pub orphan: bool,
 }
@@ -44,172 +39,219 @@ struct Remaining<'a> {
     leftover: &'a Leftover<'a>,
     key: ObjectKey,
     order: ApplyOrder,
-    action: Result<PruneAction, ReadError>,
+    found: Result<(Object, Fate), ReadError>,
 }
 
-enum PruneAction {
-    Release(ObjectRef),
-    Delete(Object),
-}
-
-impl Pruner<'_> {
-    pub fn plan(&self, leftovers: &[Leftover]) -> Removal {
+impl<'a> Pruner<'a> {
+    /// `held` are wanted objects that an earlier pass had begun to delete.
+    pub fn plan(&self, leftovers: &[Leftover], held: &[Object]) -> Removal {
         let mut removal = Removal::default();
-        let mut remaining = Vec::new();
-        for leftover in leftovers {
-            let key = leftover.target.key();
-            match self.find(leftover.target).transpose() {
-                None => self.confirm(leftover, &mut removal),
-                Some(live) => {
-                    let action = live.and_then(|live| self.choose_action(live, leftover.record));
-                    remaining.push(Remaining {
-                        leftover,
-                        order: ApplyOrder::of(&key),
-                        key,
-                        action,
-                    });
+        let mut remaining: Vec<_> =
+            leftovers.iter().filter_map(|leftover| self.look_at(leftover, &mut removal)).collect();
+        let mut survivors = self.survivors(&remaining);
+        remaining.iter_mut().for_each(|object| object.spare_contents(&survivors));
+        // An object that waits for its replacement must not go early with an owner either.
+        let waiting = remaining.iter().filter(|object| object.leftover.awaited.is_some());
+        let waiting = waiting.filter(|object| object.found.is_ok());
+        survivors.listed.extend(waiting.map(|at| (at.key.clone(), at.leftover.target.clone())));
+        let to_delete = remaining.iter().filter_map(Remaining::to_delete);
+        removal.deletions_ahead = to_delete.filter(|live| !live.is_deleting()).count();
+
+        let mut owners = BTreeMap::<&str, Vec<_>>::new();
+        for (object, awaited) in remaining.iter().zip(awaited(&remaining)) {
+            let (key, record) = (&object.key, object.leftover.record);
+            let progress = |message| Finding::new(key, State::Progressing, message);
+            let finding = match (&object.found, awaited) {
+                (Err(error), _) => Finding::unreadable(key, error),
+                (Ok((live, _)), _) if live.is_deleting() && dependents::is_held(live) => {
+                    owners.entry(&record.name).or_default().push((record, live));
+                    continue;
                 }
-            }
-        }
-        for (object, awaited) in remaining.iter().zip(self.awaited(&remaining)) {
-            let progress = |message| Finding::new(&object.key, State::Progressing, message);
-            let finding = match (&object.action, awaited) {
-                (Err(error), _) => Finding::unreadable(&object.key, error),
-                (Ok(PruneAction::Delete(live)), _) if live.is_deleting() => {
+                (Ok((live, Fate::Delete)), _) if live.is_deleting() => {
+                    removal.removing.insert(record.name.clone());
                     progress(terminating(live))
                 }
                 (_, Some(awaited)) => progress(format!("is removed after {awaited}")),
-                (Ok(chosen), None) => {
-                    let (action, message) = match chosen {
-                        PruneAction::Release(target) => (release(target.clone()), "being released"),
-                        PruneAction::Delete(live) => (delete(live.reference()), "being deleted"),
-                    };
-                    removal.actions.push(action);
-                    Finding::refused(&object.key, self.refusals)
-                        .unwrap_or_else(|| progress(message.to_owned()))
+                (Ok((live, Fate::Delete)), None) => {
+                    owners.entry(&record.name).or_default().push((record, live));
+                    continue;
+                }
+                (Ok((live, fate)), None) => {
+                    let refused = Finding::refused(key, self.refusals);
+                    removal.release(record, live, fate, refused.is_none());
+                    refused.unwrap_or_else(|| progress("being released".to_owned()))
                 }
             };
-            removal.note(object.leftover, finding);
+            removal.note(record, finding);
         }
+        for owners in owners.values() {
+            self.delete(owners, &survivors, &mut removal);
+        }
+        removal.actions.extend(held.iter().flat_map(|owner| let_go(owner, &survivors)));
         removal
     }
 
-    /// Returns the object if it exists and is ours, at whichever version is served by now.
-    fn find(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
-        match self.find_at(target) {
-            // Its kind is namespaced by now, so an object with no namespace cannot exist.
-            Err(ReadError::InvalidQuery(_)) if target.namespace.is_none() => Ok(None),
-            Err(ReadError::UnknownKind) => {
-                let Some(kind) = self.cluster.describe(target.group(), &target.kind)? else {
-                    return Ok(None);
-                };
-                let version = kind.versions.first().ok_or(ReadError::UnknownKind)?;
-                let api_version =
-                    format!("{}/{version}", kind.group).trim_start_matches('/').into();
-                self.find_at(&ObjectRef { api_version, ..target.clone() })
+    /// Returns the object if it exists and is ours to remove.
+    fn look_at<'l>(
+        &self,
+        leftover: &'l Leftover<'l>,
+        removal: &mut Removal,
+    ) -> Option<Remaining<'l>> {
+        let Leftover { target, record, .. } = *leftover;
+        let key = target.key();
+        let refusal = self.refusals.iter().find(|refusal| refusal.target.key() == key);
+        let ungranted = refusal.filter(|refusal| refusal.reason == "NotGranted");
+        let found = match (live::find(self.cluster, target), ungranted) {
+            (Err(error @ ReadError::Denied(_)), _) => {
+                removal.abandon(&key, &error.to_string());
+                return None;
             }
-            found => found,
-        }
+            (Err(error), _) => Err(error),
+            // Unless a removal was under way, what was refused was an apply.
+            (Ok(Live::Own(live)), Some(refusal)) if record.removing && !live.is_deleting() => {
+                removal.abandon(&key, &refusal.message);
+                removal.unmark(&live);
+                return None;
+            }
+            (Ok(Live::Own(live)), _) if self.orphan => Ok((live, Fate::Orphan)),
+            (Ok(Live::Own(live)), _) => Fate::of(&live, record, self.others).map(|f| (live, f)),
+            (Ok(_), Some(_)) => {
+                removal.forgotten.insert(key);
+                return None;
+            }
+            (Ok(live), None) => {
+                self.confirm(leftover, matches!(live, Live::Absent), removal);
+                return None;
+            }
+        };
+        Some(Remaining { leftover, order: ApplyOrder::of(&key), key, found })
     }
 
-    fn find_at(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
-        let mut stub = Object::from(json!({"apiVersion": target.api_version, "kind": target.kind}));
-        stub.set("/metadata/name", target.name.as_str());
-        if let Some(namespace) = &target.namespace {
-            stub.set("/metadata/namespace", namespace.as_str());
-        }
-        match self.cluster.compare(&stub)? {
-            Standing::Absent | Standing::Foreign => Ok(None),
-            Standing::Outdated | Standing::Current => self.cluster.get(target),
-        }
-    }
-
-    fn confirm(&self, leftover: &Leftover, removal: &mut Removal) {
+    fn confirm(&self, leftover: &Leftover, absent: bool, removal: &mut Removal) {
         let (target, key) = (leftover.target.clone(), leftover.target.key());
-        let keep = self.orphan || Protected::of(&key).is_some();
-        let action = if keep { release(target) } else { delete(target) };
+        let action = match self.orphan || !absent || Protected::of(&key).is_some() {
+            true => Action::Release { target },
+            false => Action::Delete { target, foreground: false },
+        };
         match Finding::refused(&key, self.refusals) {
             // A refused write among the confirmations would hold up the status and every other
             // application.
             Some(finding) => {
                 removal.actions.push(action);
-                removal.note(leftover, finding);
+                removal.note(leftover.record, finding);
             }
-            None => removal.confirmations.push(action),
+            None => {
+                removal.confirmations.push(action);
+                if absent && leftover.record.removing && !self.orphan {
+                    removal.pruned(leftover.record, &key);
+                }
+                removal.forgotten.insert(key);
+            }
         }
     }
 
-    fn choose_action(&self, live: Object, record: &Record) -> Result<PruneAction, ReadError> {
-        let keep = match Protected::of(&live.key()) {
-            _ if self.orphan => true,
-            None => false,
-            Some(kind) if !record.allow_delete.contains(&kind) => true,
-            Some(_) => {
-                let others = self.others.inventory()?;
-                let mut users = others.iter().chain(self.wanted.iter().copied());
-                others.contains(&live.key()) || users.any(|user| contains(&live, user))
-            }
-        };
-        Ok(if keep { PruneAction::Release(live.reference()) } else { PruneAction::Delete(live) })
+    fn survivors(&self, remaining: &[Remaining]) -> Survivors<'a> {
+        let wanted = self.catalog.objects.values().map(|at| at.rendered.object.reference());
+        let staying = remaining.iter().filter(|at| at.found.is_ok() && at.to_delete().is_none());
+        let listed = wanted.chain(staying.map(|object| object.leftover.target.clone()));
+        let listed = listed.map(|target| (target.key(), target)).collect();
+        Survivors { cluster: self.cluster, others: self.others, listed, kept: self.kept }
     }
 
-    /// Returns, for each object, what has to happen before it may be removed.
-    fn awaited(&self, remaining: &[Remaining]) -> Vec<Option<String>> {
-        let content_of = |object: &Remaining| match &object.action {
-            Ok(PruneAction::Delete(live)) if object.order == ApplyOrder::Prerequisite => {
-                remaining.iter().find(|other| contains(live, &other.key))
-            }
+    /// Takes the next step in the deletion of some of one application's objects.
+    fn delete(&self, due: &[(&Record, &Object)], survivors: &Survivors, removal: &mut Removal) {
+        let owners: Vec<_> = due.iter().map(|(_, live)| *live).collect();
+        let record = due[0].0;
+        let dependents = survivors.dependents(&owners, record);
+        for live in owners {
+            let key = live.key();
+            let finding = match &dependents {
+                Err(error) => Finding::unreadable(&key, format!("its dependents: {error}")),
+                Ok(dependents) => {
+                    let actions = deletion_step(live, dependents);
+                    let refused = (actions.iter())
+                        .find_map(|action| Finding::refused(&action.target().key(), self.refusals));
+                    removal.actions.extend(actions);
+                    removal.removing.insert(record.name.clone());
+                    refused
+                        .unwrap_or_else(|| Finding::new(&key, State::Progressing, "being deleted"))
+                }
+            };
+            removal.note(record, finding);
+        }
+    }
+}
+
+impl Remaining<'_> {
+    fn to_delete(&self) -> Option<&Object> {
+        match &self.found {
+            Ok((live, Fate::Delete)) => Some(live),
             _ => None,
-        };
-        // What waits for its contents holds nothing up, or the two could wait for each other.
-        let unblocked = || remaining.iter().filter(|object| content_of(object).is_none());
-        let last = unblocked().map(|object| object.leftover.record).max_by_key(|last| last.rank());
-        let mut first_to_go = BTreeMap::<&str, &Remaining>::new();
-        for object in unblocked() {
-            let first = first_to_go.entry(&object.leftover.record.name).or_insert(object);
-            if object.order > first.order {
-                *first = object;
-            }
         }
-        let awaited = |object: &Remaining| {
-            let record = object.leftover.record;
-            if self.orphan {
-                None
-            } else if !object.leftover.replaced {
-                Some("the new objects have landed".to_owned())
-            } else if let Some(last) = last.filter(|last| last.rank() > record.rank()) {
-                Some(format!("the objects of `{}`", last.name))
-            } else {
-                let first = first_to_go.get(record.name.as_str()).copied();
-                let earlier = first.filter(|first| first.order > object.order);
-                earlier.or_else(|| content_of(object)).map(|other| other.key.to_string())
-            }
+    }
+
+    fn spare_contents(&mut self, survivors: &Survivors) {
+        let Some(live) = self.to_delete().filter(|_| Protected::of(&self.key).is_some()) else {
+            return;
         };
-        remaining.iter().map(awaited).collect()
+        match (survivors.within(live, self.leftover.record), &mut self.found) {
+            (Err(error), found) => *found = Err(error),
+            (Ok(Some(content)), Ok((_, fate))) => *fate = Fate::Contains(content),
+            _ => {}
+        }
     }
 }
 
-impl Removal {
-    /// Returns the objects that the inventory may forget once the confirmations are written.
-    pub fn gone(&self) -> BTreeSet<ObjectKey> {
-        self.confirmations.iter().map(|action| action.target().key()).collect()
-    }
-
-    pub fn note(&mut self, leftover: &Leftover, finding: Finding) {
-        self.findings.entry(leftover.record.name.clone()).or_default().push(finding);
+fn deletion_step(live: &Object, dependents: &Dependents) -> Vec<Action> {
+    let detaching = dependents.detach_from(live);
+    match (live.is_deleting(), detaching.is_empty()) {
+        (true, false) => detaching,
+        (true, true) => vec![dependents::set_held(live, false)],
+        (false, false) if !dependents::is_held(live) => vec![dependents::set_held(live, true)],
+        (false, _) => vec![Action::Delete { target: live.reference(), foreground: false }],
     }
 }
 
-/// Returns whether deleting `container` would take the other object with it.
-fn contains(container: &Object, other: &ObjectKey) -> bool {
-    match container.kind() {
-        "Namespace" => other.namespace.as_deref() == Some(container.name()),
-        "CustomResourceDefinition" => {
-            container.text("/spec/group") == Some(&other.group)
-                && container.text("/spec/names/kind") == Some(&other.kind)
-        }
-        _ => false,
+/// Ends the hold on an object that is wanted again. If it is deleted already, it is made anew.
+fn let_go(owner: &Object, survivors: &Survivors) -> Vec<Action> {
+    if !owner.is_deleting() {
+        return vec![dependents::set_held(owner, false)];
     }
+    let dependents = survivors.dependents(&[owner], &Record::default());
+    dependents.map(|dependents| deletion_step(owner, &dependents)).unwrap_or_default()
+}
+
+/// Returns, for each object, what has to happen before it may be removed.
+fn awaited(remaining: &[Remaining]) -> Vec<Option<String>> {
+    let content_of = |object: &Remaining| {
+        let live = object.to_delete().filter(|_| object.order == ApplyOrder::Prerequisite)?;
+        remaining.iter().find(|other| contains(live, &other.key))
+    };
+    // What waits for its contents holds nothing up, or the two could wait for each other.
+    let unblocked = || remaining.iter().filter(|object| content_of(object).is_none());
+    let last = unblocked().map(|object| object.leftover.record).max_by_key(|last| last.rank());
+    let mut first_to_go = BTreeMap::<&str, &Remaining>::new();
+    for object in unblocked() {
+        let first = first_to_go.entry(&object.leftover.record.name).or_insert(object);
+        if object.order > first.order {
+            *first = object;
+        }
+    }
+    let awaited = |object: &Remaining| {
+        let record = object.leftover.record;
+        if matches!(object.found, Ok((_, Fate::Orphan | Fate::HandOver(_)))) {
+            None
+        } else if let Some(awaited) = object.leftover.awaited {
+            Some(format!("`{awaited}` is healthy"))
+        } else if let Some(last) = last.filter(|last| last.rank() > record.rank()) {
+            Some(format!("the objects of `{}`", last.name))
+        } else {
+            let first = first_to_go.get(record.name.as_str()).copied();
+            let earlier = first.filter(|first| first.order > object.order);
+            earlier.or_else(|| content_of(object)).map(|other| other.key.to_string())
+        }
+    };
+    remaining.iter().map(awaited).collect()
 }
 
 fn terminating(live: &Object) -> String {
@@ -217,12 +259,4 @@ fn terminating(live: &Object) -> String {
         finalizers if finalizers.is_empty() => "being deleted".to_owned(),
         finalizers => format!("being deleted, and held by {finalizers}"),
     }
-}
-
-fn delete(target: ObjectRef) -> Action {
-    Action::Delete { target, foreground: false }
-}
-
-fn release(target: ObjectRef) -> Action {
-    Action::Release { target }
 }

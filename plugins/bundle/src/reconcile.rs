@@ -4,79 +4,80 @@
 //! status, and write the objects. So the inventory always covers what exists, and a refused object
 //! holds up neither the status nor any other object.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use trimtab_contract::outcome::DELETIONS_AHEAD_METRIC;
 use trimtab_health::State;
-use trimtab_sdk::conditions;
 use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Measure, conditions};
 
 use crate::app_status::{AppStatus, Progress};
 use crate::catalog::Catalog;
 use crate::finding::{Fault, Finding};
 use crate::install::Installer;
 use crate::order::{Blockers, Ranked};
+use crate::other_bundles::OtherBundles;
 use crate::preset::Presets;
-use crate::prune::{Leftover, Pruner, Removal};
-use crate::report;
+use crate::prune::{Leftover, Pruner};
+use crate::removal::Removal;
 use crate::source::SourceError;
 use crate::spec::{DeletionPolicy, Spec};
-use crate::status::{self, OtherBundles, Record};
+use crate::status::{Record, Status};
+use crate::{inventory, orphaning, report};
 
 pub fn reconcile(presets: &Presets, bundle: &Object, pass: &mut Pass) -> Result<()> {
-    let before = status::records(bundle)?;
+    // A status that is restored from a backup may be that of a Bundle that was being deleted.
+    let before = Status { orphaning: false, ..Status::of(bundle)? };
     let resolved = Spec::of(bundle).and_then(|spec| Ok((presets.resolve(&spec)?, spec.suspend)));
     match resolved {
         Err(cause) => reject(bundle, &before, &cause, pass),
         Ok((_, true)) => {
             let message = "spec.suspend is set, so nothing is applied or pruned";
-            status::write(
-                bundle,
-                &before,
-                &Condition::new("Ready", None, "Suspended", message),
-                pass,
-            )?;
+            before.write(bundle, &Condition::new("Ready", None, "Suspended", message), pass)?;
             pass.report(Report::new(bundle.reference(), State::Suspended, message))
         }
         Ok((applications, false)) => {
             pass.hold_finalizer();
-            advance(bundle, &before, &applications, false, pass).map(|_| ())
+            advance(presets, bundle, &before, &applications, false, pass).map(|_| ())
         }
     }
 }
 
 pub fn uninstall(presets: &Presets, bundle: &Object, pass: &mut Pass) -> Result<()> {
-    let before = status::records(bundle)?;
+    let mut before = Status::of(bundle)?;
+    let is_empty = before.applications.iter().all(|record| record.inventory.is_empty());
+    before.orphaning |= orphaning::is_requested(bundle);
     let spec = match Spec::of(bundle) {
         Ok(spec) => spec,
-        Err(_) if before.iter().all(|record| record.inventory.is_empty()) => Spec::default(),
+        Err(_) if is_empty || before.orphaning => Spec::default(),
         // The mistake may be a misspelt `deletionPolicy: Orphan`.
         Err(cause) => return reject(bundle, &before, &cause, pass),
     };
-    let (mut applications, before) = match presets.resolve(&spec) {
-        Ok(applications) => (applications, before),
+    let mut applications = presets.resolve(&spec).unwrap_or_else(|_| {
         // Removal needs only the inventory, but an opt-in may have been withdrawn.
-        Err(_) => {
-            let protect = |record| Record { allow_delete: [].into(), ..record };
-            (Vec::new(), before.into_iter().map(protect).collect())
-        }
-    };
+        before.applications.iter_mut().for_each(|record| record.allow_delete.clear());
+        Vec::new()
+    });
     applications.iter_mut().for_each(|ranked| ranked.application.enabled = false);
-    let orphan = spec.deletion_policy == DeletionPolicy::Orphan || !bundle.is_deleting();
-    if advance(bundle, &before, &applications, orphan, pass)? {
+    let orphan = before.orphaning
+        || spec.deletion_policy == DeletionPolicy::Orphan
+        || !bundle.is_deleting()
+        || (!is_empty && orphaning::is_losing_its_crd(bundle, pass.cluster())?);
+    if advance(presets, bundle, &before, &applications, orphan, pass)? {
         pass.release_finalizer();
     }
     Ok(())
 }
 
 /// Says what is wrong with the spec, and touches no object.
-fn reject(bundle: &Object, records: &[Record], cause: &str, pass: &mut Pass) -> Result<()> {
+fn reject(bundle: &Object, status: &Status, cause: &str, pass: &mut Pass) -> Result<()> {
     if bundle.name().is_empty() {
         return Err(Failure::invalid(cause));
     }
     if conditions::find(bundle, "Ready").is_none_or(|ready| ready["message"] != cause) {
         pass.warn("InvalidSpec", cause);
     }
-    status::write(bundle, records, &Condition::new("Ready", false, "InvalidSpec", cause), pass)?;
+    status.write(bundle, &Condition::new("Ready", false, "InvalidSpec", cause), pass)?;
     report::count_pass(bundle, true, pass);
     pass.retry(cause);
     pass.report(Report::new(bundle.reference(), State::Degraded, cause))
@@ -84,39 +85,47 @@ fn reject(bundle: &Object, records: &[Record], cause: &str, pass: &mut Pass) -> 
 
 /// Does what can be done now. Returns whether the inventory is then empty.
 fn advance(
+    presets: &Presets,
     bundle: &Object,
-    before: &[Record],
+    status: &Status,
     applications: &[Ranked],
     orphan: bool,
     pass: &mut Pass,
 ) -> Result<bool> {
-    let (cluster, refusals) = (pass.cluster(), pass.refusals());
-    let others = &OtherBundles::new(bundle, cluster);
+    let (cluster, refusals, before) = (pass.cluster(), pass.refusals(), &status.applications);
+    let others = &OtherBundles::new(bundle, presets, cluster);
     let listed = applications.iter().map(|ranked| &ranked.application);
-    let catalog = Catalog::render(bundle, listed, cluster);
-    let records = build_inventory(before, applications, &catalog);
+    let mut catalog = Catalog::render(bundle, listed, cluster);
+    catalog.fail_emptied(before);
+    let catalog = &catalog;
+    let mut records = inventory::build(before, applications, catalog);
+    report::warn_of_strays(&inventory::strays(before, &records, cluster), pass);
 
-    // An apply that was refused under an earlier spec says nothing about this one.
-    let same_spec = bundle.at("/status/observedGeneration").as_i64() == bundle.generation();
-    let of_applies = if same_spec { refusals } else { &[] };
-    let installer = Installer { others, catalog: &catalog, cluster, refusals: of_applies };
-    let (mut actions, mut progress) = install(&installer, applications);
-    let pruner =
-        Pruner { others, cluster, refusals, wanted: catalog.objects.keys().collect(), orphan };
-    let mut removal = prune(&pruner, &catalog, &records, &progress);
+    let new_spec = bundle.at("/status/observedGeneration").as_i64() != bundle.generation();
+    let installer = Installer { others, catalog, cluster, refusals, new_spec };
+    let Installed { mut actions, mut progress, changing, held } = install(&installer, applications);
+    records.iter_mut().for_each(|record| await_successors(record, catalog, &progress, &changing));
+    let pruner = Pruner { others, catalog, cluster, refusals, kept: &status.kept, orphan };
+    let mut removal = prune(&pruner, &records, &progress, &held);
+    if removal.actions.iter().any(|action| matches!(action, Action::Delete { .. })) {
+        pass.measure(DELETIONS_AHEAD_METRIC, &[], Measure::Set(removal.deletions_ahead as f64));
+    }
     actions.append(&mut removal.actions);
 
-    let gone = removal.gone();
     let summarise = |mut record: Record| {
-        record.inventory.retain(|target| !gone.contains(&target.key()));
+        record.inventory.retain(|target| !removal.forgotten.contains(&target.key()));
+        record.removing = removal.removing.contains(&record.name);
         let progress = progress.remove(record.name.as_str());
         let leftovers = removal.findings.remove(&record.name).unwrap_or_default();
         AppStatus::new(record, progress.unwrap_or(Progress::Unwanted { listed: false }), leftovers)
     };
     let apps: Vec<_> = records.into_iter().map(summarise).collect();
-    let after: Vec<_> =
-        apps.iter().filter(|app| app.listed).map(|app| app.record.clone()).collect();
-    let ready = report::readiness(bundle, &after);
+    let after = Status {
+        applications: apps.iter().filter(|app| app.listed).map(|app| app.record.clone()).collect(),
+        kept: inventory::kept(&status.kept, removal.kept, catalog, cluster),
+        orphaning: status.orphaning,
+    };
+    let ready = report::readiness(bundle, &after.applications);
 
     // A back-off would slow the applications that can still move, so it starts when none does.
     let invalid =
@@ -125,96 +134,98 @@ fn advance(
     if actions.is_empty() && (invalid || findings.any(|f| f.fault == Some(Fault::Unreadable))) {
         pass.retry(&ready.message);
     }
-    removal.confirmations.into_iter().for_each(|action| pass.act(action));
-    pass.then();
-    status::write(bundle, &after, &ready, pass)?;
-    pass.then();
-    actions.into_iter().for_each(|action| pass.act(action));
+    if orphaning::is_requested(bundle) {
+        // The garbage collector is about to change the Bundle. The status would then conflict and
+        // end the pass, and the next one would not know that the objects are to stay.
+        actions.into_iter().chain(removal.confirmations).for_each(|action| pass.act(action));
+        after.write(bundle, &ready, pass)?;
+    } else {
+        removal.confirmations.into_iter().for_each(|action| pass.act(action));
+        pass.then();
+        after.write(bundle, &ready, pass)?;
+        pass.then();
+        actions.into_iter().for_each(|action| pass.act(action));
+    }
+    report::emit_removals(removal.events, pass);
     report::publish(bundle, before, &apps, pass)?;
-    Ok(after.iter().all(|record| record.inventory.is_empty()))
+    Ok(after.applications.iter().all(|record| record.inventory.is_empty()))
 }
 
-/// Returns a record for each application of the spec or the status, in the order of installation.
-/// Each object, old or wanted, is listed once: under the application that wants it, if any does.
-fn build_inventory(before: &[Record], applications: &[Ranked], catalog: &Catalog) -> Vec<Record> {
-    let mut records = BTreeMap::new();
-    let mut objects = BTreeMap::new();
-    for record in before {
-        records.insert(&record.name, Record { inventory: Vec::new(), ..record.clone() });
-        for target in &record.inventory {
-            let owner = catalog.owner_of(&target.key()).map_or(&record.name, |owner| &owner.name);
-            objects.insert(target.key(), (owner, target.clone()));
-        }
-    }
-    for Ranked { application, depth } in applications {
-        let name = &application.name;
-        let installed = before.iter().any(|old| old.name == *name && !old.inventory.is_empty());
-        let record = records.entry(name).or_default();
-        record.name.clone_from(name);
-        record.allow_delete.clone_from(&application.allow_delete);
-        // An application is removed at the rank at which it was installed.
-        if application.enabled || !installed {
-            (record.wave, record.depth) = (application.wave, *depth);
-        }
-    }
-    for (key, wanted) in catalog.objects.iter().filter(|(_, wanted)| wanted.rendered.served) {
-        objects.insert(key.clone(), (&wanted.owner.name, wanted.rendered.object.reference()));
-    }
-    for (owner, target) in objects.into_values() {
-        records.entry(owner).or_default().inventory.push(target);
-    }
-    let mut records: Vec<_> = records.into_values().collect();
-    records.sort_by_key(Record::rank);
-    records
+#[derive(Default)]
+struct Installed<'a> {
+    actions: Vec<Action>,
+    progress: BTreeMap<&'a str, Progress>,
+    /// The applications with an object whose new version is on its way.
+    changing: BTreeSet<&'a str>,
+    held: Vec<Object>,
 }
 
-fn install<'a>(
-    installer: &Installer,
-    applications: &'a [Ranked],
-) -> (Vec<Action>, BTreeMap<&'a str, Progress>) {
-    let (mut actions, mut all) = (Vec::new(), BTreeMap::new());
+fn install<'a>(installer: &Installer, applications: &'a [Ranked]) -> Installed<'a> {
+    let mut installed = Installed::default();
     let mut blockers = Blockers::default();
     for Ranked { application, .. } in applications {
-        let progress = match installer.catalog.contents.get(application.name.as_str()) {
+        let name = application.name.as_str();
+        let progress = match installer.catalog.contents.get(name) {
             None => Progress::Unwanted { listed: true },
             Some(Err(error)) => Progress::Unknown(error.message().to_owned()),
             Some(Ok(keys)) => {
                 let awaited = blockers.awaited_by(application);
                 let mut plan = installer.plan(application, keys, !awaited.is_empty());
-                actions.append(&mut plan.actions);
+                installed.actions.append(&mut plan.actions);
+                installed.held.append(&mut plan.held);
+                installed.changing.extend(plan.changing.then_some(name));
                 let (objects, landed, findings) = (keys.len(), plan.landed, plan.findings);
                 Progress::Wanted { objects, landed, awaited, findings }
             }
         };
-        let ready = matches!(&progress, Progress::Wanted { findings, .. } if findings.is_empty());
-        blockers.record(application, ready);
-        all.insert(application.name.as_str(), progress);
+        blockers.record(application, progress.is_healthy());
+        installed.progress.insert(name, progress);
     }
-    (actions, all)
+    installed
+}
+
+/// Notes the applications that change while this one has old objects, until they are healthy. The
+/// new objects may be theirs, and their old Pods may still use the old objects.
+fn await_successors(
+    record: &mut Record,
+    catalog: &Catalog,
+    progress: &BTreeMap<&str, Progress>,
+    changing: &BTreeSet<&str>,
+) {
+    let is_disabled = matches!(progress.get(record.name.as_str()), Some(Progress::Unwanted { .. }));
+    if is_disabled || catalog.leftovers(record).next().is_none() {
+        return record.prunes_after.clear();
+    }
+    record.prunes_after.extend(changing.iter().map(|name| (*name).to_owned()));
+    record.prunes_after.insert(record.name.clone());
+    record.prunes_after.retain(|name| match progress.get(name.as_str()) {
+        None | Some(Progress::Unwanted { .. }) => false,
+        Some(progress) => !progress.is_healthy(),
+    });
 }
 
 fn prune(
     pruner: &Pruner,
-    catalog: &Catalog,
     records: &[Record],
     progress: &BTreeMap<&str, Progress>,
+    held: &[Object],
 ) -> Removal {
     let mut leftovers = Vec::new();
     for record in records {
-        let replaced = match progress.get(record.name.as_str()) {
-            Some(Progress::Unknown(_)) => continue,
-            Some(Progress::Wanted { landed, .. }) => *landed,
-            Some(Progress::Unwanted { .. }) | None => true,
-        };
-        let unwanted = record.inventory.iter().filter(|at| catalog.owner_of(&at.key()).is_none());
-        leftovers.extend(unwanted.map(|target| Leftover { target, record, replaced }));
+        if !matches!(progress.get(record.name.as_str()), Some(Progress::Unknown(_))) {
+            let awaited = record.prunes_after.first().map(String::as_str);
+            let unwanted = pruner.catalog.leftovers(record);
+            leftovers.extend(unwanted.map(|target| Leftover { target, record, awaited }));
+        }
     }
     // Any object may have moved to the application whose sources cannot be read.
-    let Some((unknown, _)) = catalog.source_errors().next() else { return pruner.plan(&leftovers) };
+    let Some((unknown, _)) = pruner.catalog.source_errors().next() else {
+        return pruner.plan(&leftovers, held);
+    };
     let mut removal = Removal::default();
-    for leftover in &leftovers {
+    for Leftover { target, record, .. } in leftovers {
         let message = format!("is kept until the sources of `{unknown}` can be read");
-        removal.note(leftover, Finding::new(&leftover.target.key(), State::Progressing, message));
+        removal.note(record, Finding::new(&target.key(), State::Progressing, message));
     }
     removal
 }

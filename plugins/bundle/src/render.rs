@@ -1,15 +1,16 @@
 //! Turns a document into the exact object to apply.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment, patch};
+use trimtab_contract::outcome::IGNORE_FIELDS_ANNOTATION;
+use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment, json, patch};
 
 use crate::spec::{Application, GROUP, KIND, Protected};
-use crate::values;
+use crate::{keep, values};
 
-/// This annotation lets a Bundle take back the protected objects that outlived their application.
-/// It names the object too, so a copy on another object is void.
+/// This annotation lets a Bundle take back the protected and kept objects that outlived their
+/// application. It names the object too, so a copy on another object is void.
 pub const INSTALLED_BY: &str = "bundle.trimtab.dev/installed-by";
 
 pub struct Rendered {
@@ -17,6 +18,16 @@ pub struct Rendered {
     /// Whether the kind is served. If not, its scope is unknown, and the object may have been given
     /// a namespace that it should not have.
     pub served: bool,
+}
+
+impl Rendered {
+    /// Two applications may arrive at one object with different `ignoreFields`.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let [mut ours, mut theirs] = [self, other].map(|rendered| rendered.object.clone());
+        ours.set_annotation(IGNORE_FIELDS_ANNOTATION, "");
+        theirs.set_annotation(IGNORE_FIELDS_ANNOTATION, "");
+        ours == theirs
+    }
 }
 
 pub struct Renderer<'a> {
@@ -42,7 +53,8 @@ impl<'a> Renderer<'a> {
         }
         let key = object.key();
         let ignored = app.ignore_fields.iter().filter(|ignored| ignored.selects(&key));
-        for path in ignored.flat_map(|ignored| &ignored.paths) {
+        let ignored: BTreeSet<_> = ignored.flat_map(|ignored| &ignored.paths).collect();
+        for path in &ignored {
             remove(&mut object, &patch::segments(path).collect::<Vec<_>>());
         }
         self.check(&object, &key).map_err(|cause| format!("{key} {cause}"))?;
@@ -51,7 +63,10 @@ impl<'a> Renderer<'a> {
             // A Job that cleaned itself up would be missing, and so be run again, for ever.
             object.remove("/spec/ttlSecondsAfterFinished");
         }
-        if Protected::of(&key).is_some() {
+        if !ignored.is_empty() {
+            object.set_annotation(IGNORE_FIELDS_ANNOTATION, json!(ignored).to_string());
+        }
+        if Protected::of(&key).is_some() || keep::annotation(&object).is_some() {
             object.set_annotation(INSTALLED_BY, format!("{}: {key}", self.bundle.name()));
         }
         Ok(Rendered { object, served: namespaced.is_some() })

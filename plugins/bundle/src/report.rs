@@ -2,10 +2,15 @@
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
+use trimtab_sdk::{Event, ObjectKey};
 
 use crate::app_status::AppStatus;
 use crate::finding::Finding;
 use crate::status::{self, Phase, Record};
+
+/// The host takes 1,000 Events from one pass, and the applications need some of those.
+const MAX_REMOVAL_EVENTS: usize = 500;
+const MAX_NAMED_STRAYS: usize = 5;
 
 impl AppStatus {
     fn emit_event(&self, before: Option<&Record>, pass: &mut Pass) {
@@ -108,6 +113,33 @@ pub fn publish(
     };
     let report = Report::new(bundle.reference(), worst.unwrap_or(State::Healthy), message);
     pass.report(Report { children: shown().map(AppStatus::report).collect(), ..report })
+}
+
+pub fn emit_removals(mut events: Vec<Event>, pass: &mut Pass) {
+    let more = events.split_off(events.len().min(MAX_REMOVAL_EVENTS)).len();
+    for Event { warning, reason, message } in events {
+        match warning {
+            true => pass.warn(&reason, message),
+            false => pass.event(&reason, message),
+        }
+    }
+    if more > 0 {
+        pass.event("Pruned", format!("{more} more objects are deleted or released"));
+    }
+}
+
+pub fn warn_of_strays(strays: &[ObjectKey], pass: &mut Pass) {
+    if strays.is_empty() {
+        return;
+    }
+    let named: Vec<_> = strays.iter().take(MAX_NAMED_STRAYS).map(ToString::to_string).collect();
+    let more = if strays.len() > named.len() { " and others" } else { "" };
+    let message = format!(
+        "marked as this Bundle's but not in its inventory, and so never pruned: {}{more}. \
+         `trimtab release --orphans --dry-run` lists them all",
+        named.join(", ")
+    );
+    pass.warn("NotInInventory", message);
 }
 
 pub fn count_pass(bundle: &Object, failed: bool, pass: &mut Pass) {

@@ -1,13 +1,14 @@
 //! Reads the documents of an application from its spec and its ConfigMaps.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::read::MultiGzDecoder;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use trimtab_sdk::{Cluster, ObjectRef, Value};
 
 use crate::spec::Application;
@@ -35,11 +36,48 @@ impl SourceError {
     }
 }
 
-#[derive(Deserialize)]
+/// What the status says of one ConfigMap.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SourceRecord {
+    /// The ConfigMap, as `namespace/name`.
+    pub config_map: String,
+    pub digest: String,
+    /// The keys that hold objects.
+    pub keys: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub empty_keys: BTreeSet<String>,
+    /// The empty keys that hold not even a comment.
+    #[serde(skip)]
+    pub blank_keys: BTreeSet<String>,
+}
+
+/// The fields are in alphabetical order, so that `jq -cS` prints the text that is hashed.
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ConfigMap {
-    data: Option<BTreeMap<String, Value>>,
     binary_data: Option<BTreeMap<String, Value>>,
+    data: Option<BTreeMap<String, Value>>,
+}
+
+impl ConfigMap {
+    fn digest(&self) -> String {
+        let hash = Sha256::digest(serde_json::to_vec(self).expect("a ConfigMap is plain data"));
+        hash.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    }
+}
+
+fn config_maps(application: &Application) -> impl Iterator<Item = ObjectRef> {
+    application.resources_from.iter().map(|source| {
+        let namespace = source.config_map.namespace.as_ref().unwrap_or(&application.namespace);
+        ObjectRef::new("v1", "ConfigMap", &source.config_map.name).in_namespace(namespace)
+    })
+}
+
+/// Returns whether the application's ConfigMaps hold what they did, without parsing them.
+pub fn are_unchanged(application: &Application, before: &[SourceRecord], cluster: Cluster) -> bool {
+    let digest = |name| Some(cluster.get_as::<ConfigMap>(&name).ok()??.digest());
+    config_maps(application).map(digest).eq(before.iter().map(|old| Some(old.digest.clone())))
 }
 
 pub struct Reader<'a> {
@@ -52,25 +90,33 @@ impl<'a> Reader<'a> {
         Self { cluster, bytes_left: MAX_SOURCE_MIB << 20 }
     }
 
-    pub fn documents(&mut self, application: &Application) -> Result<Vec<Document>, SourceError> {
+    pub fn documents(
+        &mut self,
+        application: &Application,
+    ) -> Result<(Vec<Document>, Vec<SourceRecord>), SourceError> {
         let inline = application.resources.iter().enumerate().map(|(index, value)| Document {
             origin: format!("resources[{index}]"),
             value: value.clone(),
         });
         let mut documents: Vec<_> = inline.collect();
-        for source in &application.resources_from {
-            let namespace = source.config_map.namespace.as_ref().unwrap_or(&application.namespace);
-            let name = ObjectRef::new("v1", "ConfigMap", &source.config_map.name);
-            documents.extend(self.config_map(&name.in_namespace(namespace))?);
-        }
-        Ok(documents)
+        let sources = config_maps(application).map(|name| self.config_map(&name, &mut documents));
+        let sources = sources.collect::<Result<_, _>>()?;
+        Ok((documents, sources))
     }
 
-    fn config_map(&mut self, name: &ObjectRef) -> Result<Vec<Document>, SourceError> {
+    fn config_map(
+        &mut self,
+        name: &ObjectRef,
+        documents: &mut Vec<Document>,
+    ) -> Result<SourceRecord, SourceError> {
         let config_map: ConfigMap = (self.cluster.get_as(name))
             .map_err(|error| SourceError::Invalid(format!("{name}: {error}")))?
             .ok_or_else(|| SourceError::Missing(format!("{name} does not exist")))?;
-        let mut documents = Vec::new();
+        let mut record = SourceRecord {
+            config_map: format!("{}/{}", name.namespace.as_deref().unwrap_or_default(), name.name),
+            digest: config_map.digest(),
+            ..SourceRecord::default()
+        };
         for (entries, binary) in [(config_map.data, false), (config_map.binary_data, true)] {
             for (key, content) in entries.into_iter().flatten() {
                 let place = format!("{name}, key {key}");
@@ -78,18 +124,25 @@ impl<'a> Reader<'a> {
                     .map_err(|cause| SourceError::Invalid(format!("{place}: {cause}")))?;
                 let invalid = |error| SourceError::Invalid(format!("{place}, {error}"));
                 let text = trimtab_yaml::decode(&bytes).map_err(invalid)?;
+                let earlier = documents.len();
                 for document in trimtab_yaml::objects(&text) {
                     let document = document.map_err(invalid)?;
                     let origin = format!("{place}, line {}", document.line);
                     documents.push(Document { origin, value: document.value });
                 }
+                if documents.len() > earlier {
+                    record.keys.insert(key);
+                } else {
+                    record.blank_keys.extend(text.trim().is_empty().then(|| key.clone()));
+                    record.empty_keys.insert(key);
+                }
             }
         }
         // A failed `helm template` leaves an empty source, which must not prune everything.
-        if documents.is_empty() {
+        if record.keys.is_empty() {
             return Err(SourceError::Invalid(format!("{name} holds no objects")));
         }
-        Ok(documents)
+        Ok(record)
     }
 
     fn bytes<'v>(

@@ -1,19 +1,30 @@
 //! A Bundle's status: the inventory, and how far each application is.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use trimtab_sdk::Refusal;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Cluster, ObjectKey, ReadError, Refusal};
 
 use crate::finding::{Fault, Finding};
-use crate::spec::{GROUP, KIND, Protected};
+use crate::source::SourceRecord;
+use crate::spec::Protected;
 
 /// These limits keep a failing Bundle far below the size at which its inventory could not be
 /// stored.
 const MAX_REFUSALS: usize = 10;
 const MAX_MESSAGE_BYTES: usize = 1000;
+
+/// What one pass leaves for the next.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub applications: Vec<Record>,
+    /// The objects that were released to keep them, which no later deletion may take along.
+    pub kept: Vec<ObjectRef>,
+    /// Whether the Bundle was deleted with `--cascade=orphan`.
+    pub orphaning: bool,
+}
 
 /// One entry of `status.applications`. It holds all that removal needs, as the spec may be gone.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -29,6 +40,15 @@ pub struct Record {
     pub allow_delete: BTreeSet<Protected>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub refusals: Vec<Refusal>,
+    /// The ConfigMaps as they were when they could last be read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<SourceRecord>,
+    /// The applications that must be healthy before this one's old objects go.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub prunes_after: BTreeSet<String>,
+    /// Whether an old object was being deleted or released in the last pass.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub removing: bool,
     /// Every object that may exist because of this application.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub inventory: Vec<ObjectRef>,
@@ -45,6 +65,36 @@ pub enum Phase {
     Failed,
     Removing,
     Disabled,
+}
+
+impl Status {
+    pub fn of(bundle: &Object) -> Result<Self> {
+        Ok(bundle.read::<Option<_>>("/status")?.unwrap_or_default())
+    }
+
+    pub fn write(&self, bundle: &Object, ready: &Condition, pass: &mut Pass) -> Result<()> {
+        let (applications, now) = (serde_json::to_value(&self.applications)?, pass.now());
+        let ready =
+            Condition { message: truncate(&ready.message, 8 * MAX_MESSAGE_BYTES), ..ready.clone() };
+        let optional = [
+            ("/status/kept", (!self.kept.is_empty()).then(|| json!(self.kept))),
+            ("/status/orphaning", self.orphaning.then_some(Value::Bool(true))),
+        ];
+        pass.edit(bundle, |bundle| {
+            let generation = bundle.generation();
+            bundle.set("/status/observedGeneration", generation);
+            bundle.set("/status/applications", applications);
+            bundle.set("/status/applicationsReady", ready_count(&self.applications));
+            for (pointer, value) in optional {
+                match value {
+                    Some(value) => bundle.set(pointer, value),
+                    None => _ = bundle.remove(pointer),
+                }
+            }
+            ready.set(bundle, now);
+        });
+        Ok(())
+    }
 }
 
 impl Record {
@@ -67,10 +117,6 @@ impl Record {
     }
 }
 
-pub fn records(bundle: &Object) -> Result<Vec<Record>> {
-    Ok(bundle.read::<Option<_>>("/status/applications")?.unwrap_or_default())
-}
-
 /// Returns how many of the enabled applications are ready, in the form `2/3`.
 pub fn ready_count<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
     let states = records.into_iter().map(|record| record.state);
@@ -79,57 +125,13 @@ pub fn ready_count<'a>(records: impl IntoIterator<Item = &'a Record>) -> String 
     format!("{ready}/{}", counted.len())
 }
 
-pub fn write(
-    bundle: &Object,
-    records: &[Record],
-    ready: &Condition,
-    pass: &mut Pass,
-) -> Result<()> {
-    let (applications, now) = (serde_json::to_value(records)?, pass.now());
-    let ready =
-        Condition { message: truncate(&ready.message, 8 * MAX_MESSAGE_BYTES), ..ready.clone() };
-    pass.edit(bundle, |bundle| {
-        let generation = bundle.generation();
-        bundle.set("/status/observedGeneration", generation);
-        bundle.set("/status/applications", applications);
-        bundle.set("/status/applicationsReady", ready_count(records));
-        ready.set(bundle, now);
-    });
-    Ok(())
-}
-
-/// What every other Bundle has installed or is about to. It is read only if it is asked for, since
-/// that makes each of their status changes start a pass here.
-pub struct OtherBundles<'a> {
-    bundle: &'a Object,
-    cluster: Cluster<'a>,
-    inventory: OnceCell<Result<BTreeSet<ObjectKey>, ReadError>>,
-}
-
-impl<'a> OtherBundles<'a> {
-    pub fn new(bundle: &'a Object, cluster: Cluster<'a>) -> Self {
-        Self { bundle, cluster, inventory: OnceCell::new() }
-    }
-
-    pub fn inventory(&self) -> Result<&BTreeSet<ObjectKey>, ReadError> {
-        self.inventory.get_or_init(|| self.read()).as_ref().map_err(Clone::clone)
-    }
-
-    fn read(&self) -> Result<BTreeSet<ObjectKey>, ReadError> {
-        let bundles = self.cluster.find(&Query::new(GROUP, KIND))?;
-        let mut keys = BTreeSet::new();
-        for other in bundles.iter().filter(|other| other.name() != self.bundle.name()) {
-            let unreadable = |error| ReadError::Unavailable(format!("{}: {error}", other.key()));
-            let records = records(other).map_err(unreadable)?;
-            keys.extend(records.iter().flat_map(|record| &record.inventory).map(ObjectRef::key));
-        }
-        Ok(keys)
-    }
-}
-
+/// Cuts out the middle, since a refusal names its object first and gives its cause last.
 fn truncate(text: &str, max_bytes: usize) -> String {
-    match text.len() <= max_bytes {
-        true => text.to_owned(),
-        false => format!("{}...", &text[..text.floor_char_boundary(max_bytes - 3)]),
+    const GAP: &str = " ... ";
+    if text.len() <= max_bytes {
+        return text.to_owned();
     }
+    let half = (max_bytes - GAP.len()) / 2;
+    let (head, tail) = (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+    format!("{}{GAP}{}", &text[..head], &text[tail..])
 }

@@ -317,6 +317,14 @@ fn every_field_is_in_the_schema_with_a_description() {
     }));
     world.run();
     assert!(world.record("a")["refusals"].is_array());
+    let sources = json!([{"configMap": "a/b", "digest": "c", "keys": ["d"], "emptyKeys": ["e"]}]);
+    let inventory = world.record("a")["inventory"].clone();
+    world.edit("Bundle", "platform", |bundle| {
+        let rare = json!({"name": "c", "sources": sources, "prunesAfter": ["a"], "removing": true});
+        bundle["status"]["applications"][1] = rare;
+        bundle.set("/status/kept", inventory);
+        bundle.set("/status/orphaning", true);
+    });
     let schema = world.manifest().crds[0].at("/spec/versions/0/schema/openAPIV3Schema/properties");
     for part in ["spec", "status"] {
         check(&world.object("Bundle", "platform")[part], &schema[part], part);

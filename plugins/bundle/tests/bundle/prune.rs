@@ -38,7 +38,10 @@ fn disabled_dropped_and_deleted_applications_go_in_reverse_order() {
             None => world.uninstall(),
         };
         assert_eq!(writes(&outcomes), ["-c", "-b", "-a"]);
-        assert_eq!(events(&outcomes), ["c is removed", "b is removed", "a is removed"]);
+        let told = ["c", "b", "a"].map(|name| {
+            [format!("{name}: ConfigMap default/{name} is deleted"), format!("{name} is removed")]
+        });
+        assert_eq!(events(&outcomes), told.concat());
         assert!(world.names("ConfigMap").is_empty());
         match applications {
             Some(_) => assert_eq!(world.ready(), ("Ready", "0/0 applications ready")),

@@ -57,6 +57,10 @@ impl World {
         self.run()
     }
 
+    pub fn uid(&self, kind: &str, name: &str) -> String {
+        self.object(kind, name).uid().to_owned()
+    }
+
     pub fn has(&self, kind: &str, name: &str) -> bool {
         self.find(kind, name).is_some()
     }
@@ -111,6 +115,11 @@ pub fn with(object: Value, pointer: &str, value: impl Into<Value>) -> Value {
     let mut object = Object::from(object);
     object.set(pointer, value);
     object.into()
+}
+
+/// A list of one application, `a`, with these objects.
+pub fn one_application(resources: Value) -> Value {
+    json!([{"name": "a", "resources": resources}])
 }
 
 pub fn config_map(name: &str) -> Value {

@@ -1,0 +1,88 @@
+//! What the other Bundles have installed, or are about to.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use trimtab_sdk::{Cluster, Object, ObjectKey, ObjectRef, Query, ReadError, conditions};
+
+use crate::catalog::Catalog;
+use crate::preset::Presets;
+use crate::source;
+use crate::spec::{GROUP, KIND, Spec};
+use crate::status::{Record, Status};
+
+/// They are read only if they are asked for, since that makes each of their status changes start a
+/// pass here.
+pub struct OtherBundles<'a> {
+    bundle: &'a Object,
+    presets: &'a Presets,
+    cluster: Cluster<'a>,
+    claims: OnceCell<Result<Claims, ReadError>>,
+}
+
+#[derive(Default)]
+pub struct Claims {
+    /// The objects of their inventories, and those that they are about to adopt.
+    pub listed: BTreeMap<ObjectKey, ObjectRef>,
+    /// The name of the Bundle that lists each of these objects with `adopt`.
+    pub adopters: BTreeMap<ObjectKey, String>,
+    /// The objects that they have released and still protect.
+    pub kept: Vec<ObjectRef>,
+}
+
+impl<'a> OtherBundles<'a> {
+    pub fn new(bundle: &'a Object, presets: &'a Presets, cluster: Cluster<'a>) -> Self {
+        Self { bundle, presets, cluster, claims: OnceCell::new() }
+    }
+
+    pub fn claims(&self) -> Result<&Claims, ReadError> {
+        self.claims.get_or_init(|| self.read()).as_ref().map_err(Clone::clone)
+    }
+
+    fn read(&self) -> Result<Claims, ReadError> {
+        let bundles = self.cluster.find(&Query::new(GROUP, KIND))?;
+        let mut claims = Claims::default();
+        for other in bundles.iter().filter(|other| other.name() != self.bundle.name()) {
+            let unreadable = |error| ReadError::Unavailable(format!("{}: {error}", other.key()));
+            let status = Status::of(other).map_err(unreadable)?;
+            let adopted = self.adopted_by(other, &status.applications);
+            claims.adopters.extend(adopted.iter().map(|at| (at.key(), other.name().to_owned())));
+            let installed = status.applications.into_iter().flat_map(|record| record.inventory);
+            claims.listed.extend(installed.chain(adopted).map(|at| (at.key(), at)));
+            claims.kept.extend(status.kept);
+        }
+        Ok(claims)
+    }
+
+    /// A Bundle's status lags behind its spec and its sources, so it answers only where it is up to
+    /// date, or where they cannot be read.
+    fn adopted_by(&self, other: &Object, records: &[Record]) -> Vec<ObjectRef> {
+        if other.is_deleting() {
+            return Vec::new();
+        }
+        let Ok(applications) = Spec::of(other).and_then(|spec| self.presets.resolve(&spec)) else {
+            return records.iter().flat_map(|record| record.inventory.clone()).collect();
+        };
+        // A Bundle that lists another's object is refused it, and so is not ready.
+        let is_ready = conditions::find(other, "Ready").is_some_and(|ready| {
+            ready["status"] == "True" && ready["observedGeneration"].as_i64() == other.generation()
+        });
+        let mut adopted = Vec::new();
+        let applications = applications.iter().map(|ranked| &ranked.application);
+        for application in applications.filter(|each| each.enabled && each.adopt) {
+            let record = records.iter().find(|record| record.name == application.name);
+            let is_current = |record: &Record| {
+                is_ready && source::are_unchanged(application, &record.sources, self.cluster)
+            };
+            if !record.is_some_and(is_current) {
+                let catalog = Catalog::render(other, [application].into_iter(), self.cluster);
+                adopted.extend(catalog.objects.values().map(|at| at.rendered.object.reference()));
+                if catalog.source_errors().next().is_none() {
+                    continue;
+                }
+            }
+            adopted.extend(record.into_iter().flat_map(|record| record.inventory.clone()));
+        }
+        adopted
+    }
+}
