@@ -79,6 +79,33 @@ fn a_mass_deletion_over_many_subjects_stops_between_them_and_stays_stopped_after
 }
 
 #[test]
+fn an_uninstall_waits_before_its_first_wave_and_once_approved_outlasts_a_wait_and_a_kill() {
+    let Some(site) = super::bundles::bundle_site() else { return };
+    let cluster = site.cluster;
+    site.project.configure(only(json!({"bundle": budget(4, "1h")})));
+    let flags = format!("{} --leader-elect=false", own_shard(&site));
+    let mut controller = site.start(&flags);
+    let path = site.apply(bundle(&site, 3));
+    becomes_ready(&site, &path);
+    let slow = site.core("configmaps/item-3-0");
+    cluster.patch(&slow, &json!({"metadata": {"finalizers": ["test.example/slow"]}}));
+    cluster.delete(&path);
+    let command = approval(&controller);
+    let status = || cluster.get(&path).unwrap()["status"].to_string();
+    eventually("its status gives the command", || status().contains(&command));
+    assert_eq!(config_maps(&site, "item").len(), 9);
+
+    approve(&site, &command);
+    eventually("it waits for the last wave", || config_maps(&site, "item").len() == 7);
+    controller.kill();
+    let controller = site.start(&flags);
+    controller.passes(1);
+    cluster.patch(&slow, &json!({"metadata": {"finalizers": null}}));
+    goes(&site, &path);
+    assert!(!controller.log().contains("deletions are stopped"));
+}
+
+#[test]
 fn a_removal_that_is_called_off_waits_no_more() {
     let Some(site) = probe_site(budget(1, "1h")) else { return };
     site.apply(probed("p", deleting(&site, 2)));

@@ -3,7 +3,7 @@
 use super::*;
 use crate::engine::MARK;
 
-fn bundle_site() -> Option<Site<'static>> {
+pub(super) fn bundle_site() -> Option<Site<'static>> {
     Some(Site::cluster_wide(Cluster::shared()?, only(json!({"bundle": {}}))))
 }
 

@@ -39,22 +39,22 @@ struct RunBody<'a> {
 
 #[derive(Serialize)]
 struct RunAnswer<'a> {
-    events: Vec<EventEntry<'a>>,
+    events: Vec<RunEvent<'a>>,
     #[serde(serialize_with = "each_object")]
     objects: &'a MemoryStore,
     problems: Vec<Masked<String>>,
-    reports: Vec<ReportEntry<'a>>,
+    reports: Vec<RunReport<'a>>,
 }
 
 #[derive(Serialize)]
-struct EventEntry<'a> {
+struct RunEvent<'a> {
     event: &'a Masked<Event>,
     plugin: &'a str,
     subject: &'a ObjectKey,
 }
 
 #[derive(Serialize)]
-struct ReportEntry<'a> {
+struct RunReport<'a> {
     plugin: &'a str,
     report: &'a Masked<Box<RawValue>>,
     subject: &'a ObjectKey,
@@ -111,10 +111,13 @@ pub fn until_settled(
 
 impl<'a> RunAnswer<'a> {
     fn of(run: &'a Run, objects: &'a MemoryStore) -> Self {
-        let events = (run.events.iter())
-            .map(|SubjectEvent { plugin, subject, event }| EventEntry { event, plugin, subject });
+        let events = (run.events.iter()).map(|SubjectEvent { plugin, subject, event }| RunEvent {
+            event,
+            plugin,
+            subject,
+        });
         let reports = run.results.iter().filter_map(|((plugin, subject), result)| {
-            Some(ReportEntry { plugin, report: result.report.as_ref()?, subject })
+            Some(RunReport { plugin, report: result.report.as_ref()?, subject })
         });
         let problems = run.problems();
         Self { events: events.collect(), objects, problems, reports: reports.collect() }

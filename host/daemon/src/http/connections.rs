@@ -25,7 +25,7 @@ pub struct Connections {
 }
 
 /// A connection's place among the open ones, which it holds until this is dropped.
-pub struct Slot {
+pub struct ConnectionSlot {
     pub timer: Arc<ConnectionTimer>,
     /// This is cancelled when the connection must give way.
     pub evicted: CancellationToken,
@@ -36,7 +36,7 @@ pub struct Slot {
 
 impl Connections {
     /// Finds a place for a new connection. There is none only if every open one is in use.
-    pub fn admit(&mut self) -> Option<Slot> {
+    pub fn admit(&mut self) -> Option<ConnectionSlot> {
         let mut open = self.open.lock();
         if open.len() >= MAX_CONNECTIONS {
             let is_full = open.len() >= MAX_CONNECTIONS + MAX_SURPLUS;
@@ -50,7 +50,7 @@ impl Connections {
             }
         }
         self.last_id += 1;
-        let slot = Slot {
+        let slot = ConnectionSlot {
             timer: Arc::default(),
             evicted: CancellationToken::new(),
             is_surplus: open.len() >= MAX_CONNECTIONS,
@@ -62,7 +62,7 @@ impl Connections {
     }
 }
 
-impl Drop for Slot {
+impl Drop for ConnectionSlot {
     fn drop(&mut self) {
         self.open.lock().remove(&self.id);
     }

@@ -83,6 +83,10 @@ impl Budget {
         _ = self.change(|ledger, _, _| ledger.end(&entry_name(Some(subject)), seen)).await;
     }
 
+    pub async fn note_idle(&self, subject: &ObjectKey, seen: Time) {
+        _ = self.change(|ledger, _, _| ledger.note_idle(&entry_name(Some(subject)), seen)).await;
+    }
+
     /// Looks for an approval or a raised count, and returns whether the subjects should run again.
     pub async fn resume(&self, term: u64) -> bool {
         if self.term.load(Ordering::Relaxed) != term && self.take_over().await.is_ok() {
@@ -138,7 +142,7 @@ impl Budget {
             let limit = *self.limit.lock();
             let before = ledger_of(&lease);
             let mut ledger = before.clone();
-            ledger.forget_stale(now);
+            ledger.forget_stale(limit, now);
             let approval = lease.annotation(APPROVAL).and_then(|count| count.parse().ok());
             if let Some(count) = approval {
                 ledger.approve(count, limit, now);

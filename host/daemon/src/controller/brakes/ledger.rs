@@ -36,20 +36,29 @@ pub struct Ledger {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct RemovalEntry {
-    state: RemovalState,
+    funding: Funding,
     /// The deletions that are still ahead.
     left: u32,
     changed: Time,
+    /// Whether the subject has since had a pass that told of no deletion.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    idle: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-enum RemovalState {
+enum Funding {
     Waiting,
     /// It is part of `spent`, so what it does not use is given back.
     Charged,
     /// An earlier period or an approval has paid for it.
     Paid,
+}
+
+impl RemovalEntry {
+    fn new(funding: Funding, left: u32, now: Time) -> Self {
+        Self { funding, left, changed: now, idle: false }
+    }
 }
 
 impl Ledger {
@@ -74,15 +83,15 @@ impl Ledger {
     pub fn admit(&mut self, subject: &str, count: u32, limit: DeletionBudget, now: Time) -> bool {
         self.renew(limit, now);
         let known = self.removals.get(subject).copied();
-        let admitted = known.filter(|entry| entry.state != RemovalState::Waiting);
+        let admitted = known.filter(|entry| entry.funding != Funding::Waiting);
         let covered = admitted.map_or(0, |entry| entry.left);
         if count <= covered {
             self.shrink(subject, count);
             return true;
         }
         if count - covered <= self.room(limit) {
-            let state = admitted.map_or(RemovalState::Charged, |entry| entry.state);
-            if self.enter(subject, RemovalEntry { state, left: count, changed: now }) {
+            let funding = admitted.map_or(Funding::Charged, |entry| entry.funding);
+            if self.enter(subject, RemovalEntry::new(funding, count, now)) {
                 self.charge(count - covered, now);
             }
             return true;
@@ -94,17 +103,14 @@ impl Ledger {
         }
         if admitted.is_some() || known.is_none_or(|entry| entry.left != count) {
             self.shrink(subject, 0);
-            self.enter(
-                subject,
-                RemovalEntry { state: RemovalState::Waiting, left: count, changed: now },
-            );
+            self.enter(subject, RemovalEntry::new(Funding::Waiting, count, now));
         }
         false
     }
 
     /// Enters one deletion, and returns whether it may be sent.
     pub fn spend(&mut self, subject: &str, limit: DeletionBudget, now: Time) -> bool {
-        let is_admitted = |entry: &RemovalEntry| entry.state != RemovalState::Waiting;
+        let is_admitted = |entry: &RemovalEntry| entry.funding != Funding::Waiting;
         if !self.removals.get(subject).is_some_and(is_admitted)
             && !self.admit(subject, 1, limit, now)
         {
@@ -112,8 +118,7 @@ impl Ledger {
         }
         match self.removals.get_mut(subject) {
             Some(entry) if entry.left > 1 => {
-                entry.left -= 1;
-                entry.changed = now;
+                *entry = RemovalEntry::new(entry.funding, entry.left - 1, now)
             }
             Some(_) => _ = self.removals.remove(subject),
             None => self.charge(1, now),
@@ -123,7 +128,7 @@ impl Ledger {
 
     /// Takes back a deletion that did not happen. It stays the subject's, which will try again.
     pub fn refund(&mut self, subject: &str, now: Time) {
-        let last = RemovalEntry { state: RemovalState::Paid, left: 1, changed: now };
+        let last = RemovalEntry::new(Funding::Paid, 1, now);
         if let Some(entry) = self.removals.get_mut(subject) {
             entry.left = entry.left.saturating_add(1);
         } else if !self.enter(subject, last) {
@@ -138,6 +143,16 @@ impl Ledger {
         }
     }
 
+    /// Notes that a pass at this time told of no deletion. A removal under way may only be waiting
+    /// between its steps, so it keeps its share until it has been unused for a period.
+    pub fn note_idle(&mut self, subject: &str, seen: Time) {
+        match self.removals.get_mut(subject).filter(|entry| entry.changed <= seen) {
+            Some(entry) if entry.funding == Funding::Waiting => self.shrink(subject, 0),
+            Some(entry) => entry.idle = true,
+            None => {}
+        }
+    }
+
     /// Allows `count` more. The removals that wait are served before anyone else can spend it, and
     /// the largest first, since the command that a refusal gives approves that removal's size.
     pub fn approve(&mut self, count: u32, limit: DeletionBudget, now: Time) {
@@ -147,10 +162,7 @@ impl Ledger {
         for (subject, left) in waiting {
             if let Some(rest) = unused.checked_sub(left) {
                 unused = rest;
-                self.enter(
-                    &subject,
-                    RemovalEntry { state: RemovalState::Paid, left, changed: now },
-                );
+                self.enter(&subject, RemovalEntry::new(Funding::Paid, left, now));
             }
         }
         // Approving one large removal takes no room from the other subjects.
@@ -167,16 +179,18 @@ impl Ledger {
             self.stopped = false;
             self.wanted = None;
         }
-        self.removals.retain(|_, entry| entry.state != RemovalState::Waiting || entry.left > room);
+        self.removals.retain(|_, entry| entry.funding != Funding::Waiting || entry.left > room);
         before != (self.stopped, self.removals.len())
     }
 
-    pub fn forget_stale(&mut self, now: Time) {
-        self.removals.retain(|_, entry| now.since(entry.changed) < FORGET_AFTER);
+    pub fn forget_stale(&mut self, limit: DeletionBudget, now: Time) {
+        self.removals.retain(|_, entry| {
+            now.since(entry.changed) < if entry.idle { limit.per } else { FORGET_AFTER }
+        });
     }
 
     fn waiting(&self) -> impl Iterator<Item = (&String, u32)> {
-        let waiting = self.removals.iter().filter(|(_, it)| it.state == RemovalState::Waiting);
+        let waiting = self.removals.iter().filter(|(_, it)| it.funding == Funding::Waiting);
         waiting.map(|(subject, entry)| (subject, entry.left))
     }
 
@@ -193,8 +207,8 @@ impl Ledger {
 
     fn begin_period(&mut self, approved: Option<u32>, now: Time) {
         let mut removals = std::mem::take(&mut self.removals);
-        for entry in removals.values_mut().filter(|entry| entry.state == RemovalState::Charged) {
-            entry.state = RemovalState::Paid;
+        for entry in removals.values_mut().filter(|entry| entry.funding == Funding::Charged) {
+            entry.funding = Funding::Paid;
         }
         *self = Self { since: now, approved, removals, ..Self::default() };
     }
@@ -218,7 +232,7 @@ impl Ledger {
 
     fn shrink(&mut self, subject: &str, left: u32) {
         let Some(entry) = self.removals.get_mut(subject) else { return };
-        if entry.state == RemovalState::Charged {
+        if entry.funding == Funding::Charged {
             self.spent = self.spent.saturating_sub(entry.left - left);
         }
         entry.left = left;
@@ -272,7 +286,7 @@ mod tests {
         let mut ledger = Ledger::default();
         for (second, expected) in [(0, 9), (9999, 0), (999_999, 0)] {
             ledger = restarted(&ledger);
-            ledger.forget_stale(at(second));
+            ledger.forget_stale(LIMIT, at(second));
             ledger.lift(LIMIT);
             let each = (0..500).map(|n| remove(&mut ledger, &format!("{second}-{n}"), 3, second));
             assert_eq!(each.sum::<usize>(), expected);
@@ -307,6 +321,19 @@ mod tests {
         ledger.approve(50, LIMIT, at(1));
         ledger.end("b", at(2));
         assert_eq!([remove(ledger, "b", 50, 3), remove(ledger, "c", 10, 3)], [0, 10]);
+    }
+
+    #[test]
+    fn a_removal_that_tells_of_no_deletion_keeps_its_approval_for_one_period() {
+        let mut ledger = Ledger::default();
+        assert!(!ledger.admit("a", 50, LIMIT, at(0)));
+        ledger.approve(50, LIMIT, at(0));
+        ledger.note_idle("a", at(1));
+        for (second, expected) in [(59, 50), (60, 0)] {
+            let mut ledger = restarted(&ledger);
+            ledger.forget_stale(LIMIT, at(second));
+            assert_eq!(remove(&mut ledger, "a", 50, second), expected);
+        }
     }
 
     #[test]

@@ -90,30 +90,40 @@ impl LimitedWriter {
         resumed
     }
 
-    /// Ends the subject's removal if this pass shows that it has no deletions ahead. What was set
-    /// aside or approved for that removal must not cover a later one.
+    /// Follows the subject's removal to its end, since what was set aside or approved for it must
+    /// not cover a later one.
     pub fn note_pass(&self, pass: &Pass) {
-        let is_complete =
-            pass.failure.is_none() && pass.conflict.is_none() && pass.retry().is_none();
-        let has_more = pass.metrics.iter().any(|metric| {
-            metric.name == DELETIONS_AHEAD_METRIC && matches!(metric.value, Measure::Set(1.0..))
-        });
+        let subject = &pass.input.subject.key;
+        let Some(brakes) = self.with_removal(pass.plugin.name(), subject) else { return };
         let is_delete = |action: &Action| matches!(action, Action::Delete { .. });
-        let was_held_up = !pass.refusals.is_empty() && pass.steps.iter().flatten().any(is_delete);
-        if pass.sent && is_complete && !has_more && !was_held_up {
-            let ended = pass.input.now + pass.duration;
-            self.end_removal(pass.plugin.name(), &pass.input.subject.key, ended);
+        let was_held_up = pass.failure.is_some()
+            || pass.conflict.is_some()
+            || (!pass.refusals.is_empty() && pass.steps.iter().flatten().any(is_delete));
+        if was_held_up || pass.retry().is_some() {
+            return;
+        }
+        let ahead = pass.metrics.iter().find(|metric| metric.name == DELETIONS_AHEAD_METRIC);
+        let ended = pass.input.now + pass.duration;
+        match ahead.map(|metric| metric.value) {
+            Some(Measure::Set(1.0..)) => {}
+            Some(_) => self.runtime.block_on(brakes.budget.end(subject, ended)),
+            // A subject that is leaving cannot change its mind, so its removal ends when it is gone.
+            None if pass.input.subject.object.is_deleting() => {}
+            None => self.runtime.block_on(brakes.budget.note_idle(subject, ended)),
         }
     }
 
-    /// Ends a removal that was seen to be over at this time.
+    /// Ends the removal of a subject that was seen to be gone at this time.
     pub fn end_removal(&self, plugin: &str, subject: &ObjectKey, seen: Time) {
-        let brakes = self.plugins.read().get(plugin).cloned();
-        if let Some(brakes) = brakes.filter(|brakes| brakes.budget.has_removal(subject))
-            && self.leadership.is_leading()
-        {
+        if let Some(brakes) = self.with_removal(plugin, subject) {
             self.runtime.block_on(brakes.budget.end(subject, seen));
         }
+    }
+
+    /// Returns the plugin's brakes if the subject has a removal that this replica may change.
+    fn with_removal(&self, plugin: &str, subject: &ObjectKey) -> Option<Arc<Brakes>> {
+        let brakes = self.plugins.read().get(plugin).cloned();
+        brakes.filter(|brakes| brakes.budget.has_removal(subject) && self.leadership.is_leading())
     }
 
     /// Waits for a write's turn. It fails as soon as writes stop, so that a slow rate holds up no
