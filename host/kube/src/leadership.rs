@@ -5,9 +5,6 @@ use std::time::Instant;
 
 use parking_lot::RwLock;
 
-/// The message that refuses a write which was never sent, because this replica does not lead.
-pub const WRITES_STOPPED: &str = "writes are stopped";
-
 #[derive(Clone, Copy, Default)]
 enum LeaderState {
     #[default]

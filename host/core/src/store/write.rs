@@ -127,4 +127,10 @@ impl WriteError {
     pub fn refused(reason: RefusalReason, message: impl ToString) -> Self {
         Self::Refused { reason, message: message.to_string() }
     }
+
+    /// Returns the refusal of a write that was never sent, because this process may no longer
+    /// write. Unlike any other that is `Unavailable`, it is sure not to have happened.
+    pub fn stopped() -> Self {
+        Self::refused(RefusalReason::Unavailable, "writes are stopped")
+    }
 }

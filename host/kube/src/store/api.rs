@@ -30,7 +30,7 @@ pub(super) enum ApiFailure {
     /// No usable answer came, so the server may or may not have acted.
     #[error("{0}")]
     NoAnswer(String),
-    #[error("{}", crate::leadership::WRITES_STOPPED)]
+    #[error("writes are stopped")]
     Stopped,
 }
 

@@ -13,7 +13,7 @@ use trimtab_core::engine::Pass;
 use trimtab_core::store::{
     CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError,
 };
-use trimtab_kube::leadership::{Leadership, WRITES_STOPPED};
+use trimtab_kube::leadership::Leadership;
 use trimtab_kube::lease::Lease;
 use trimtab_load::LoadedPlugin;
 use trimtab_load::config::WriteRate;
@@ -135,7 +135,7 @@ impl LimitedWriter {
                 None => return Ok(()),
             }
         }
-        Err(WriteError::refused(RefusalReason::Unavailable, WRITES_STOPPED))
+        Err(WriteError::stopped())
     }
 
     fn delete(
@@ -148,8 +148,8 @@ impl LimitedWriter {
         let result = self.inner.write(write);
         match &result {
             Ok(_) => tracing::info!(plugin = write.plugin, "deleted {}", write.target),
-            Err(WriteError::Refused { reason: RefusalReason::Unavailable, message })
-                if message != WRITES_STOPPED =>
+            Err(error @ WriteError::Refused { reason: RefusalReason::Unavailable, .. })
+                if *error != WriteError::stopped() =>
             {
                 tracing::warn!(plugin = write.plugin, "may have deleted {}", write.target);
             }
