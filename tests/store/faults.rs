@@ -103,6 +103,37 @@ fn a_restart_of_the_server_is_ridden_out_and_a_410_leads_to_a_relist() {
 }
 
 #[test]
+fn a_refusal_ends_reads_only_once_the_server_is_ready() {
+    let Some(cluster) = Cluster::start_without_controllers() else { return };
+    let kubeconfig = cluster.kubeconfig_for("default", "reader");
+    let kubectl = |line: &str| cluster.kubectl(&Vec::from_iter(line.split(' ')), "");
+    kubectl("create role reader --verb=list,watch --resource=configmaps");
+    kubectl("create rolebinding reader --role=reader --serviceaccount=default:reader");
+    let proxy = cluster.proxy();
+    let options = StoreOptions { max_lag: Duration::from_secs(3600), ..options() };
+    let ours = Rig::connect(&proxy.kubeconfig(&kubeconfig), "default", options);
+    let scope = ours.scope();
+    ours.await_names(&scope, &[]);
+
+    std::thread::scope(|threads| {
+        let restart = threads.spawn(|| cluster.restart_api_server());
+        eventually("the server is back", || {
+            ours.names(&scope).unwrap();
+            restart.is_finished()
+        });
+    });
+    kubectl("create configmap after");
+    eventually("the watch is back", || ours.names(&scope).unwrap() == ["after"]);
+
+    kubectl("delete rolebinding reader");
+    let refusal = eventually("reads end", || {
+        proxy.drop_connections();
+        ours.names(&scope).err()
+    });
+    assert!(refusal.to_string().contains("Forbidden"), "{refusal}");
+}
+
+#[test]
 fn late_events_neither_roll_back_our_writes_nor_resurrect_what_we_deleted() {
     let Some(cluster) = Cluster::shared() else { return };
     let (ours, proxy) = behind_a_proxy(cluster, options());

@@ -1,5 +1,7 @@
 //! The stores: one suite for both, and what only a cluster can show.
 
+mod applies;
+mod confirming;
 mod connect;
 mod discovery;
 mod faults;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::json;
 use trimtab_core::clock::Clock;
 use trimtab_core::store::memory::MemoryStore;
-use trimtab_core::store::{ApplyPrecondition, Operation};
+use trimtab_core::store::{ApplyPrecondition, Operation, StoreReader, WriteError};
 use trimtab_kube::StoreOptions;
 
 use super::rig::{Rig, assert_refused, data, options};
@@ -149,7 +149,7 @@ fn a_closed_gate_stops_writes_and_not_reads() {
     let own = ours.add("a", data("1"));
 
     open.store(false, Ordering::Relaxed);
-    assert_refused(ours.delete(&own), "Unavailable");
+    assert_eq!(ours.delete(&own).unwrap_err(), WriteError::stopped());
     assert_refused(ours.reapply(&own, data("2")), "Unavailable");
     assert_eq!(ours.get("a").unwrap().precondition(), own.precondition());
 }

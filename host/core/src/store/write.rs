@@ -59,7 +59,7 @@ pub enum ApplyPrecondition {
     Own {
         uid: String,
     },
-    /// An object to take over. Whoever applied it by hand stops owning its fields, so that a field
+    /// An object to take over. Whoever applied it before stops owning its fields, so that a field
     /// which the plugin later drops is removed.
     Adopted(Precondition),
 }
@@ -109,9 +109,22 @@ pub fn field_manager(plugin: &str) -> String {
     format!("trimtab/{plugin}")
 }
 
-/// Returns whether a field manager stands for changes by hand, which an adoption takes over.
+/// Returns whether a field manager stands for a person, or for a tool that applies a person's
+/// manifests. An adoption takes over from these, and not from controllers that set fields of their
+/// own.
 pub fn is_manual_manager(name: &str) -> bool {
-    matches!(name, "kubectl" | "before-first-apply") || name.starts_with("kubectl-")
+    const TOOLS: [&str; 5] = ["kubectl", "helm", "flux", "argocd", "terraform-provider-helm"];
+    const OTHERS: [&str; 6] = [
+        "before-first-apply",
+        "kustomize-controller",
+        "helm-controller",
+        "argocd-controller",
+        "argocd-application-controller",
+        "argocd-server",
+    ];
+    // A client's default manager is the name of its file, such as `helm.exe`.
+    let program = name.split(['.', '_']).next().unwrap_or(name);
+    TOOLS.contains(&program) || OTHERS.contains(&name) || name.starts_with("kubectl-")
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -126,5 +139,11 @@ pub enum WriteError {
 impl WriteError {
     pub fn refused(reason: RefusalReason, message: impl ToString) -> Self {
         Self::Refused { reason, message: message.to_string() }
+    }
+
+    /// Returns the refusal of a write that was never sent, because this process may no longer
+    /// write. Unlike any other that is `Unavailable`, it is sure not to have happened.
+    pub fn stopped() -> Self {
+        Self::refused(RefusalReason::Unavailable, "writes are stopped")
     }
 }

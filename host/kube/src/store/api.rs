@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::connect::{Connection, root_cause};
 use super::options::WriteGate;
 use super::split::Splitter;
+use super::warnings;
 
 /// A connection with a deadline for each request, and a gate for those that write.
 pub(super) struct ApiClient {
@@ -42,6 +43,8 @@ pub(super) struct ApiStatus {
     pub reason: String,
     pub message: String,
     pub details: StatusDetails,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -96,7 +99,8 @@ impl ApiClient {
             }
             let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
-            let status = ApiStatus::read(code, &answer.bytes().await?);
+            let warnings = answer.warnings();
+            let status = ApiStatus { warnings, ..ApiStatus::read(code, &answer.bytes().await?) };
             if code != StatusCode::TOO_MANY_REQUESTS
                 || started.elapsed() + pause > self.deadline / 2
             {
@@ -125,6 +129,10 @@ impl ApiResponse<'_> {
         self.response.headers().get(name)?.to_str().ok()
     }
 
+    pub fn warnings(&self) -> Vec<String> {
+        warnings::texts(self.response.headers())
+    }
+
     pub async fn bytes(self) -> Result<Bytes, ApiFailure> {
         let left = self.api.deadline.saturating_sub(self.started.elapsed());
         let body = self.api.within(left, self.started, self.response.into_body().collect_bytes());
@@ -133,6 +141,13 @@ impl ApiResponse<'_> {
 
     /// Parses the one value in the body, cut to a depth that can be parsed.
     pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
+        self.value_with(parse).await
+    }
+
+    pub async fn value_with<T>(
+        self,
+        parse: impl Fn(&[u8]) -> Result<T, ApiFailure>,
+    ) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
         Splitter::values().push(&self.bytes().await?, keep)?;

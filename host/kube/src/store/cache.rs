@@ -11,6 +11,7 @@
 //! `updated`. The event handler runs with only `dispatching` held. No thread holds the locks of two
 //! kinds at once.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -20,7 +21,7 @@ use parking_lot::{Condvar, Mutex, RwLock};
 use tokio_util::sync::DropGuard;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, ObjectRef};
-use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter, WatchEvent};
+use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter, WatchEvent, WatchScope};
 
 use super::catalog::KindCatalog;
 use super::context::StoreContext;
@@ -150,6 +151,59 @@ impl KindCache {
     pub fn observe(&self, version: &str, observation: &Observation) {
         let version = observation.object.is_some().then_some(version);
         self.update(|update| update.broadcast(version, observation, CacheChange::Unchanged));
+    }
+
+    /// Returns an object if a watch that answers reads holds it. It starts no watch.
+    pub fn peek(&self, target: &ObjectRef) -> Option<Arc<CachedObject>> {
+        let watches = self.watches.read();
+        let mut holders = watches.iter().filter(|watch| {
+            watch.resource.version == target.version() && self.read_error(watch).is_none()
+        });
+        let namespace = target.namespace.as_deref();
+        holders.find_map(|watch| watch.watch_cache.index.get(namespace, &target.name).cloned())
+    }
+
+    /// Returns the namespaces and names at which the watches differ from a list.
+    pub fn differing(
+        &self,
+        scope: &WatchScope,
+        listed: &ObjectIndex,
+    ) -> BTreeSet<(Option<String>, String)> {
+        let version_in = |index: &ObjectIndex, object: &CachedObject| {
+            index.get(object.namespace(), object.name()).map(|found| found.precondition())
+        };
+        let mut names = BTreeSet::new();
+        for watch in self.watches.read().iter().filter(|watch| self.answers_at(watch, scope)) {
+            let WatchCache { filter, index, .. } = &watch.watch_cache;
+            let differing = (index.iter().chain(listed.iter()))
+                .filter(|object| filter.covers(object) && scope.filter.covers(object))
+                .filter(|object| version_in(index, object) != version_in(listed, object));
+            names
+                .extend(differing.map(|o| (o.namespace().map(str::to_owned), o.name().to_owned())));
+        }
+        names
+    }
+
+    /// Makes the watches that may hold some of a scope list again. They answer reads meanwhile.
+    pub fn relist(self: &Arc<Self>, scope: &WatchScope) {
+        let may_overlap =
+            |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
+        self.update(|update| {
+            for watch in update.watches.iter_mut().filter(|watch| self.answers_at(watch, scope)) {
+                let filter = &watch.watch_cache.filter;
+                // A list that is started over at each call might never end.
+                if may_overlap(&filter.namespace, &scope.filter.namespace)
+                    && may_overlap(&filter.name, &scope.filter.name)
+                    && !watch.watch_cache.is_listing()
+                {
+                    (watch.task, watch._stop) = self.spawn(&watch.resource, filter);
+                }
+            }
+        });
+    }
+
+    fn answers_at(&self, watch: &Watch, scope: &WatchScope) -> bool {
+        watch.resource.version == scope.version && self.read_error(watch).is_none()
     }
 
     /// Returns the versions at which an object may be cached.

@@ -92,6 +92,8 @@ impl KindCatalog {
             kinds.into_iter().map(|(id, k)| (id, Arc::new(k))).collect();
         if doubt.is_some() {
             kinds.extend(self.kinds.clone());
+            // A server that is starting has yet to hear from the servers behind it.
+            stale.clone_from(&self.stale);
         }
         Self { kinds, stale, doubt }
     }
@@ -214,6 +216,8 @@ mod tests {
         let healthy = after(&KindCatalog::default(), json!([fresh("v1")]), None);
         let starting = after(&healthy, json!([]), Some("not ready"));
         assert!(starting.differences(&healthy).is_empty());
+        let unheard = after(&healthy, json!([stale("v1")]), Some("not ready"));
+        assert!(unheard.differences(&healthy).is_empty());
         assert!(matches!(starting.named("Gadget"), Err(ReadError::Unavailable(_))));
         assert_eq!(after(&starting, json!([]), None).named("Widget"), Ok(Vec::new()));
     }

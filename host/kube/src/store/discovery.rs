@@ -26,6 +26,7 @@ pub(super) struct Discovery {
     state: Mutex<DiscoveryState>,
     polled: Condvar,
     hint: Notify,
+    recovered: Notify,
 }
 
 #[derive(Default)]
@@ -70,6 +71,11 @@ impl Discovery {
         self.hint.notify_one();
     }
 
+    /// Waits until a server that was out of reach or not ready is ready again.
+    pub async fn recovery(&self) {
+        self.recovered.notified().await;
+    }
+
     /// Returns for how long polls have failed, and why the last one did.
     pub fn failing(&self) -> Option<(Duration, String)> {
         self.state.lock().failing.clone().map(|(since, why)| (since.elapsed(), why))
@@ -88,6 +94,7 @@ impl Discovery {
         let mut hurried = Vec::new();
         loop {
             let started = Instant::now();
+            let was_in_doubt = catalog.doubt.is_some();
             let outcome = poll(api, &mut polled, &catalog).await;
             let failure = outcome.as_ref().err().map(ApiFailure::to_string);
             match outcome {
@@ -97,6 +104,9 @@ impl Discovery {
             }
             let changed = self.publish(&catalog, failure.map(|why| (started, why)));
             on_poll(&catalog, changed);
+            if was_in_doubt && catalog.doubt.is_none() {
+                self.recovered.notify_waiters();
+            }
 
             let pause = hurried.pop().map_or(interval, Duration::from_millis);
             if tokio::time::timeout(pause, self.hint.notified()).await.is_ok() {

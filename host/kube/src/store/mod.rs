@@ -4,6 +4,7 @@
 //! answers into those same caches. The event handler hears of changes to the objects in every scope
 //! that has been read.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,7 +23,8 @@ use trimtab_core::store::{
 use self::cache::KindCache;
 use self::catalog::KindCatalog;
 use self::context::StoreContext;
-use self::resource::Resource;
+use self::resource::{Detail, Resource};
+use self::watch_cache::Observation;
 use self::writes::WriteSender;
 
 pub use self::cache::WatchStatus;
@@ -36,6 +38,7 @@ mod catalog;
 mod connect;
 mod context;
 mod discovery;
+mod ignored_fields;
 mod managers;
 mod options;
 mod refusal;
@@ -43,11 +46,15 @@ mod repair;
 mod request;
 mod resource;
 mod split;
+mod warnings;
 mod watch;
 mod watch_cache;
 mod without_managed_fields;
 mod write_request;
 mod writes;
+
+/// A cache that is late by more objects than this lists again, and does not ask for each.
+const MOST_LOOK_UPS: usize = 8;
 
 /// A store whose reads come from watch caches, as an informer's do. Dropping it stops its tasks.
 pub struct KubernetesStore {
@@ -100,20 +107,6 @@ impl KubernetesStore {
         caches.iter().filter(|(id, _)| !is_needed(id)).for_each(|(_, c)| c.stop_if_unread());
     }
 
-    /// Asks the server which field managers other than a plugin's own the field at a JSON pointer,
-    /// or something in it.
-    pub fn other_field_managers(
-        &self,
-        target: &ObjectRef,
-        pointer: &str,
-        plugin: &str,
-    ) -> Result<Vec<String>, ReadError> {
-        let live = self.uncached(target)?;
-        let mut managers = live.map(|live| managers::of_field(&live, pointer)).unwrap_or_default();
-        managers.retain(|manager| *manager != field_manager(plugin));
-        Ok(managers)
-    }
-
     /// Reads an object straight from the server, with the `managedFields` that the caches drop.
     pub fn uncached(&self, target: &ObjectRef) -> Result<Option<Object>, ReadError> {
         let namespace = target.namespace.as_deref();
@@ -130,6 +123,25 @@ impl KubernetesStore {
         self.ask(&GroupKind::new("", ""), KindCatalog::all)
     }
 
+    /// Brings into the cache what a list has shown to be missing there, so that a pass which the
+    /// list has stopped does not read the same again.
+    fn catch_up(&self, resource: &Resource, scope: &WatchScope, listed: &ObjectIndex) {
+        let cache = self.cache(&scope.kind.id);
+        let differing = cache.differing(scope, listed);
+        let look_up = |(namespace, name): &(Option<String>, String)| {
+            let live = resource.look_up(&self.context.api, namespace.as_deref(), name);
+            let observation = match self.context.runtime.block_on(live).ok()? {
+                (Some(live), _) => Observation::of(Arc::new(CachedObject::new(live))),
+                (None, gone_at) => Observation::gone(namespace.as_deref(), name, &gone_at),
+            };
+            cache.observe(&scope.version, &observation);
+            Some(())
+        };
+        if differing.len() > MOST_LOOK_UPS || differing.iter().try_for_each(look_up).is_none() {
+            cache.relist(scope);
+        }
+    }
+
     /// Runs a query on a cache that covers the scope. If the store keeps to one namespace, the
     /// read's own `namespace` narrows the watch.
     fn read<T>(
@@ -144,9 +156,7 @@ impl KubernetesStore {
             self.check_reach(&scope.kind, filter.namespace.as_deref())
                 .map_err(ReadError::Denied)?;
         }
-        if let Some(bad) = filter.namespace.as_deref().filter(|name| !is_path_segment(name)) {
-            return Err(ReadError::InvalidQuery(format!("`{bad}` is not a namespace")));
-        }
+        check_namespace(filter.namespace.as_deref())?;
         let cache = self.cache(&scope.kind.id);
         loop {
             let resource = self.resource(&scope.kind.id, &scope.version)?;
@@ -219,6 +229,39 @@ impl StoreReader for KubernetesStore {
         Ok(found)
     }
 
+    /// If the store keeps to one namespace, a scope of all namespaces means that one, since no read
+    /// can have reached another.
+    fn list_uncached(&self, scope: &WatchScope) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        let StoreContext { api, options, runtime, .. } = &*self.context;
+        let mut scope = scope.clone();
+        scope.filter.namespace = scope.filter.namespace.or(options.namespace.clone());
+        self.check_reach(&scope.kind, scope.filter.namespace.as_deref())
+            .map_err(ReadError::Denied)?;
+        check_namespace(scope.filter.namespace.as_deref())?;
+        let resource = self.resource(&scope.kind.id, &scope.version)?;
+        let mut listed = ObjectIndex::default();
+        let keep = |object| _ = listed.insert(Arc::new(CachedObject::new(object)));
+        let list = resource.list(api, &scope.filter, Detail::Metadata, options.page_size, keep);
+        (runtime.block_on(list))
+            .map_err(|failure| ReadError::Unavailable(format!("{}: {failure}", scope.kind.id)))?;
+        self.catch_up(&resource, &scope, &listed);
+        let mut found = listed.find(&ListFilter::default());
+        found.retain(|object| scope.filter.covers(object));
+        Ok(found)
+    }
+
+    fn other_field_managers(
+        &self,
+        target: &ObjectRef,
+        pointer: &str,
+        plugin: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        let live = self.uncached(target)?;
+        let mut managers = live.map(|live| managers::of_field(&live, pointer)).unwrap_or_default();
+        managers.retain(|manager| *manager != field_manager(plugin));
+        Ok(managers)
+    }
+
     fn set_event_handler(&self, handler: EventHandler) {
         self.context.set_event_handler(handler);
     }
@@ -236,12 +279,23 @@ impl StoreWriter for KubernetesStore {
         }
         (self.check_reach(kind, target.namespace.as_deref()))
             .map_err(|why| WriteError::refused(RefusalReason::Forbidden, why))?;
-        let writer = WriteSender { api: &self.context.api, cache: self.cache(&kind.id), write };
+        let writer = WriteSender {
+            api: &self.context.api,
+            cache: self.cache(&kind.id),
+            write: Cow::Borrowed(write),
+        };
         let written = self.context.runtime.block_on(writer.run());
         if matches!(kind.id.group.as_str(), "apiextensions.k8s.io" | "apiregistration.k8s.io") {
             self.context.discovery.hurry();
         }
         written
+    }
+}
+
+fn check_namespace(namespace: Option<&str>) -> Result<(), ReadError> {
+    match namespace.filter(|name| !is_path_segment(name)) {
+        Some(bad) => Err(ReadError::InvalidQuery(format!("`{bad}` is not a namespace"))),
+        None => Ok(()),
     }
 }
 

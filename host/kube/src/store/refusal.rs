@@ -32,7 +32,34 @@ impl ApiStatus {
 
     /// Returns whether the write may have happened all the same.
     pub(super) fn is_inconclusive(&self) -> bool {
-        self.code >= 500 && !self.is_schema_mismatch()
+        self.code >= 500 && self.lasting_reason().is_none()
+    }
+
+    /// Returns whether the server could not read the object at the API version of an entry in its
+    /// `managedFields`.
+    pub(super) fn may_blame_api_version(&self) -> bool {
+        const CAUSES: [&str; 3] =
+            ["field not declared in schema", "invalid group/version", ": expected "];
+        self.code == 500
+            && self.reason.is_empty()
+            && !self.is_schema_mismatch()
+            && CAUSES.iter().any(|cause| self.message.contains(cause))
+    }
+
+    /// Returns whether this finds an object invalid, but in none of the fields that `other` does.
+    pub(super) fn blames_other_fields_than(&self, other: &Self) -> bool {
+        let is_new = |cause: &StatusCause| {
+            !cause.field.is_empty() && other.details.causes.iter().all(|c| c.field != cause.field)
+        };
+        self.code == 422
+            && !self.details.causes.is_empty()
+            && self.details.causes.iter().all(is_new)
+    }
+
+    /// Returns whether an apply conflicts with some field managers, and all are among these.
+    pub(super) fn conflicts_only_with(&self, managers: &[&str]) -> bool {
+        self.field_conflicts().next().is_some()
+            && self.field_conflicts().all(|cause| managers.contains(&manager_in(cause)))
     }
 
     pub(super) fn refusal(&self, write: &Write) -> WriteError {
@@ -41,13 +68,26 @@ impl ApiStatus {
             return WriteError::refused(RefusalReason::Conflict, conflicts.join("; "));
         }
         let reason = match self.code {
-            500.. if self.is_inconclusive() => RefusalReason::Unavailable,
-            500.. => RefusalReason::Invalid,
+            500.. => self.lasting_reason().unwrap_or(RefusalReason::Unavailable),
             _ => self.reason().as_str().into(),
         };
         match write.kind.id.is("", "Secret") {
             true => WriteError::refused(reason, self.without_values(&write.target.name)),
             false => WriteError::refused(reason, &self.message),
+        }
+    }
+
+    /// Returns the reason of a server error that says that the write itself is at fault.
+    fn lasting_reason(&self) -> Option<RefusalReason> {
+        const TOO_LARGE: [&str; 2] = ["request is too large", "message larger than max"];
+        let says = |words: &str| self.message.contains(words);
+        if self.message.starts_with("admission webhook \"") && says("denied the request") {
+            Some(RefusalReason::Forbidden)
+        } else if TOO_LARGE.into_iter().any(says) {
+            Some("RequestEntityTooLarge".into())
+        } else {
+            (self.is_schema_mismatch() || self.may_blame_api_version())
+                .then_some(RefusalReason::Invalid)
         }
     }
 
@@ -79,9 +119,11 @@ impl ApiStatus {
     }
 }
 
-/// Names the other field manager and the field. The cause's message reads
-/// `conflict with "kubectl" using v1`.
 fn describe_conflict(cause: &StatusCause) -> String {
-    let manager = cause.message.split('"').nth(1).unwrap_or("another manager");
-    format!("{manager} has set {}", cause.field)
+    format!("{} has set {}", manager_in(cause), cause.field)
+}
+
+/// The message of a conflict reads `conflict with "kubectl" using v1`.
+fn manager_in(cause: &StatusCause) -> &str {
+    cause.message.split('"').nth(1).unwrap_or("another manager")
 }

@@ -2,19 +2,37 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use http::Request;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde_json::json;
 use trimtab_contract::Object;
 use trimtab_contract::kinds::Kind;
-use trimtab_core::store::ScopeFilter;
+use trimtab_core::store::{ScopeFilter, mark};
 
 use super::api::{ApiClient, ApiFailure, parse};
+use super::managers::MANAGED_FIELDS;
 use super::split::Splitter;
+use super::without_managed_fields::{WithoutManagedFields, may_be_marked};
 use crate::request_path::RequestPath;
 
 /// Pages grow towards this size. etcd counts all that is left for each one, so many small pages
 /// take quadratic time.
 const PAGE_BYTES: usize = 4 << 20;
+
+/// An aggregated server may be unable to leave out the content.
+const ONLY_METADATA: &str =
+    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+/// How much of an object is read.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Detail {
+    Whole,
+    /// An object with no ownership mark comes without `managedFields`.
+    ForCache,
+    /// The same as `ForCache`, but the server sends only the metadata.
+    Metadata,
+}
 
 #[derive(Clone)]
 pub(super) struct Resource {
@@ -65,10 +83,11 @@ impl Resource {
 
     /// Lists the objects, and returns the list's resource version. The list is consistent: it is no
     /// older than any write that has returned.
-    pub async fn list<Item: DeserializeOwned + Into<Object>>(
+    pub async fn list(
         &self,
         api: &ApiClient,
         filter: &ScopeFilter,
+        detail: Detail,
         page_size: usize,
         mut each: impl FnMut(Object),
     ) -> Result<String, ApiFailure> {
@@ -92,9 +111,13 @@ impl Resource {
             let mut bytes = 1;
             let item = |json: &[u8]| {
                 bytes += json.len();
-                parse(json).map(|object: Item| each(self.typed(object.into())))
+                self.parse(json, detail).map(&mut each)
             };
-            api.get(&path).await?.pieces(&mut splitter, api.deadline, item).await?;
+            let accept =
+                if detail == Detail::Metadata { ONLY_METADATA } else { "application/json" };
+            let answer =
+                api.send(Request::get(path).header("accept", accept), Bytes::new()).await?;
+            answer.pieces(&mut splitter, api.deadline, item).await?;
             let Page { metadata } = parse(splitter.rest())?;
             if metadata.r#continue.is_empty() {
                 return Ok(metadata.resource_version);
@@ -122,15 +145,27 @@ impl Resource {
         // Some aggregated servers ignore field selectors.
         let keep =
             |object: Object| found = found.take().or((object.name() == name).then_some(object));
-        let resource_version = self.list::<Object>(api, &only, 500, keep).await?;
+        let resource_version = self.list(api, &only, Detail::Whole, 500, keep).await?;
         Ok((found, resource_version))
     }
 
-    /// Fills in `apiVersion` and `kind`, which the items of a built-in kind's list lack.
-    pub fn typed(&self, mut object: Object) -> Object {
-        if object.kind().is_empty() || object.api_version().is_empty() {
+    pub fn parse(&self, json: &[u8], detail: Detail) -> Result<Object, ApiFailure> {
+        Ok(self.completed(match detail == Detail::Whole || may_be_marked(json) {
+            true => parse(json)?,
+            false => parse::<WithoutManagedFields>(json)?.0,
+        }))
+    }
+
+    /// Fills in `apiVersion` and `kind`, which the items of some lists lack. A marked object gets
+    /// `managedFields` too, since having none means that its plugin owns no field.
+    pub fn completed(&self, mut object: Object) -> Object {
+        if matches!(object.kind(), "" | "PartialObjectMetadata") || object.api_version().is_empty()
+        {
             object.set("/apiVersion", self.kind.api_version(&self.version));
             object.set("/kind", self.kind.id.kind.as_str());
+        }
+        if object.annotation(mark::ANNOTATION).is_some() && object.at(MANAGED_FIELDS).is_null() {
+            object.set(MANAGED_FIELDS, json!([]));
         }
         object
     }

@@ -7,15 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
+use trimtab_contract::Object;
 use trimtab_core::store::{CachedObject, ObjectIndex, ScopeFilter};
 
 use super::api::{ApiFailure, ApiStatus, parse};
 use super::context::StoreContext;
-use super::resource::Resource;
+use super::resource::{Detail, Resource};
 use super::split::Splitter;
 use super::watch_cache::Observation;
-use super::without_managed_fields::WithoutManagedFields;
+use super::without_managed_fields::{WithoutManagedFields, may_be_marked};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(8);
@@ -59,9 +60,9 @@ struct WatchProgress {
 }
 
 #[derive(Deserialize)]
-struct RawWatchEvent {
+struct RawWatchEvent<T> {
     r#type: String,
-    object: WithoutManagedFields,
+    object: T,
 }
 
 impl Watcher {
@@ -70,8 +71,11 @@ impl Watcher {
             WatchProgress { resource_version: None, last_heard: Instant::now(), opened: None };
         let mut pause = FIRST_PAUSE;
         let mut last_warning = String::new();
+        let mut server_was_ready = false;
         loop {
             let outcome = self.attempt(&mut progress).await;
+            let is_confirmation =
+                std::mem::take(&mut server_was_ready) && progress.opened.is_none();
             // The server ends a healthy watch too, but never at once.
             let lasted = progress.opened.take().is_some_and(|at| at.elapsed().as_millis() > 900);
             if lasted {
@@ -94,7 +98,13 @@ impl Watcher {
                     if matches!(code, Some(400 | 410 | 504)) {
                         progress.resource_version = None;
                     }
-                    let refused = matches!(code, Some(403 | 404));
+                    // A server that is starting refuses requests until it has read its roles and
+                    // CRDs. So a refusal ends reads only if it comes again from one that is ready.
+                    let mut refused = matches!(code, Some(403 | 404));
+                    if refused && !is_confirmation && self.sink.answers_reads(self.task) {
+                        refused = false;
+                        server_was_ready = self.is_server_ready().await;
+                    }
                     // A connection that ends with an error was alive until then, however quiet.
                     let silence = self.context.options.silence_timeout;
                     let was_silent = progress.last_heard.elapsed() >= silence;
@@ -102,9 +112,17 @@ impl Watcher {
                     self.sink.failed(self.task, since, why, refused);
                 }
             }
-            sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
+            if server_was_ready {
+                continue;
+            }
+            let jittered = pause.mul_f64(rand::random_range(0.5..1.0));
+            _ = timeout(jittered, self.context.discovery.recovery()).await;
             pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+
+    async fn is_server_ready(&self) -> bool {
+        async { self.context.api.get("/readyz").await?.bytes().await }.await.is_ok()
     }
 
     async fn attempt(&self, progress: &mut WatchProgress) -> Result<(), ApiFailure> {
@@ -148,7 +166,7 @@ impl Watcher {
             |object| _ = index.insert(sink.intern(&resource.version, CachedObject::new(object)));
         let page_size = context.options.page_size;
         let version =
-            resource.list::<WithoutManagedFields>(&context.api, filter, page_size, keep).await?;
+            resource.list(&context.api, filter, Detail::ForCache, page_size, keep).await?;
         sink.end_list(self.task, index, &version);
         Ok(version)
     }
@@ -156,12 +174,16 @@ impl Watcher {
     fn handle(&self, event: &[u8], progress: &mut WatchProgress) -> Result<(), ApiFailure> {
         // An event that is not understood would come again after resuming.
         let resumable = progress.resource_version.take();
-        let RawWatchEvent { r#type, object: WithoutManagedFields(object) } = parse(event)?;
+        let (r#type, object) = match may_be_marked(event) {
+            true => parse(event).map(|it: RawWatchEvent<Object>| (it.r#type, it.object))?,
+            false => parse(event)
+                .map(|it: RawWatchEvent<WithoutManagedFields>| (it.r#type, it.object.0))?,
+        };
         let version = object.text("/metadata/resourceVersion").map(str::to_owned);
         let version = version.or(resumable).unwrap_or_default();
         let observation = match r#type.as_str() {
             "ADDED" | "MODIFIED" => {
-                Some(Observation::of(Arc::new(CachedObject::new(self.resource.typed(object)))))
+                Some(Observation::of(Arc::new(CachedObject::new(self.resource.completed(object)))))
             }
             "DELETED" => Some(Observation::gone(object.namespace(), object.name(), &version)),
             "BOOKMARK" => None,

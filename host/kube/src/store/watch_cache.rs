@@ -128,6 +128,10 @@ impl WatchCache {
         self.during_list = Some(Vec::new());
     }
 
+    pub fn is_listing(&self) -> bool {
+        self.during_list.is_some()
+    }
+
     /// Returns what vanished or changed since the last list, if there was one.
     pub fn end_list(&mut self, index: ObjectIndex, resource_version: &str) -> Vec<Delta> {
         let position = resource_version.parse().ok();

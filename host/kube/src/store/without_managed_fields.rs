@@ -1,19 +1,19 @@
-//! Parses an object without its `metadata.managedFields`, which is often half of it and is not
-//! kept.
+//! Parses an object without its `metadata.managedFields`, which is often half of it and is kept
+//! only for an object with an ownership mark.
 
 use serde::de::DeserializeSeed;
 use serde::{Deserialize, Deserializer};
 use trimtab_contract::Object;
 use trimtab_contract::Part::{self, AllBut, Nothing};
+use trimtab_core::store::mark;
 
 const KEPT: Part = AllBut(&[("metadata", AllBut(&[("managedFields", Nothing)]))]);
 
 pub(super) struct WithoutManagedFields(pub Object);
 
-impl From<WithoutManagedFields> for Object {
-    fn from(parsed: WithoutManagedFields) -> Self {
-        parsed.0
-    }
+/// Returns whether some JSON may hold an ownership mark. A search costs far less than a parse.
+pub(super) fn may_be_marked(json: &[u8]) -> bool {
+    str::from_utf8(json).is_ok_and(|json| json.contains(mark::ANNOTATION))
 }
 
 impl<'de> Deserialize<'de> for WithoutManagedFields {

@@ -75,6 +75,10 @@ impl WriteRequest {
         }
     }
 
+    pub fn dry_run(self) -> Self {
+        Self { path: self.path.query("dryRun", "All"), ..self }
+    }
+
     /// Returns the request without its body. The timeout makes the server give up when the client
     /// does, and not a minute later.
     pub fn head(&self, timeout: Duration) -> http::request::Builder {

@@ -1,45 +1,41 @@
 //! Sends a write, and brings its outcome into the cache.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use trimtab_contract::Object;
 use trimtab_core::store::{
     ApplyPrecondition, CachedObject, Operation, RefusalReason, Write, WriteError, is_manual_manager,
 };
 
-use super::api::{ApiClient, ApiFailure};
+use super::api::{ApiClient, ApiFailure, ApiStatus};
 use super::cache::KindCache;
-use super::resource::Resource;
+use super::ignored_fields::{self, KEEPER};
+use super::managers::{self, MANAGED_FIELDS};
+use super::repair;
+use super::resource::{Detail, Resource};
 use super::split::TOO_DEEP;
 use super::watch::WatchSink as _;
 use super::watch_cache::Observation;
-use super::without_managed_fields::WithoutManagedFields;
 use super::write_request::{WriteRequest, expecting};
-use super::{managers, repair};
 
 /// The field manager of a repair. The apply that follows the repair removes it again.
 const REPAIRER: &str = "trimtab-repair";
 
+/// A step of an apply is tried this many times if the object keeps changing.
+const ATTEMPTS: usize = 5;
+
 pub(super) struct WriteSender<'a> {
     pub api: &'a ApiClient,
     pub cache: Arc<KindCache>,
-    pub write: &'a Write,
+    /// The steps that prepare an apply amend it.
+    pub write: Cow<'a, Write>,
 }
 
 impl WriteSender<'_> {
-    pub async fn run(&self) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        let request = WriteRequest::of(self.write);
-        if request.body.contains(TOO_DEEP) {
-            let why = "it would overwrite a value that is nested too deeply to be read";
-            return Err(WriteError::refused(RefusalReason::Invalid, why));
-        }
-        let answer = match self.send(request).await {
-            Err(failure) if self.repair(&failure).await.is_some() => {
-                self.send(WriteRequest::of(self.write)).await
-            }
-            answer => answer,
-        };
+    pub async fn run(mut self) -> Result<Option<Arc<CachedObject>>, WriteError> {
+        let answer = self.send_until_settled().await;
         let object = match answer {
             Ok(object) => object,
             Err(failure) => return self.handle_failure(failure).await,
@@ -50,11 +46,9 @@ impl WriteSender<'_> {
                 self.observe(self.version(), None, &precondition.resource_version);
                 return Ok(None);
             }
-            Operation::Apply { precondition: ApplyPrecondition::Adopted(_), .. } => {
-                self.remove_managers(object, is_manual_manager).await
-            }
-            Operation::Apply { .. } => {
-                self.remove_managers(object, |manager| manager == REPAIRER).await
+            Operation::Apply { object: wanted, precondition, .. } => {
+                let is_adoption = matches!(precondition, ApplyPrecondition::Adopted(_));
+                self.tidy_managers(object, wanted, is_adoption).await
             }
             _ => object,
         };
@@ -71,51 +65,174 @@ impl WriteSender<'_> {
         Ok(cached)
     }
 
-    /// Tries a [`mod@repair`], and returns `Some` if that has cleared the way for another apply.
-    async fn repair(&self, failure: &ApiFailure) -> Option<()> {
-        let (
-            ApiFailure::Status(refusal),
-            Operation::Apply { object, force: true, precondition: ApplyPrecondition::Own { uid } },
-        ) = (failure, &self.write.operation)
-        else {
-            return None;
-        };
-        if refusal.code != 422 {
-            return None;
+    /// Sends the write, and sends an apply again after each obstacle that could be cleared.
+    async fn send_until_settled(&mut self) -> Result<Object, ApiFailure> {
+        self.keep_ignored_fields().await?;
+        let mut attempts = 1;
+        loop {
+            let answer = self.send_own().await;
+            match &answer {
+                Err(ApiFailure::Status(refusal))
+                    if attempts < ATTEMPTS && self.clear_the_way(refusal).await.is_some() =>
+                {
+                    attempts += 1;
+                }
+                _ => return answer,
+            }
         }
-        let live = self.look_up(self.version()).await.ok()?.0.filter(|live| live.uid() == uid)?;
-        let patch = repair::patch(refusal, object, &live, &self.write.field_manager())?;
-        let body = expecting(&patch, Some(uid), live.text("/metadata/resourceVersion"));
-        let repaired =
-            self.send(WriteRequest::merge_patch(self.write, body, REPAIRER)).await.ok()?;
-        self.observe(self.version(), Some(repaired), "");
-        tracing::info!(
-            "{} was invalid with what others had added, so that is removed",
-            self.write.target
-        );
-        Some(())
     }
 
-    async fn send(&self, request: WriteRequest) -> Result<Object, ApiFailure> {
+    /// Sends the write itself. Only its warnings are about what the plugin asked for.
+    async fn send_own(&self) -> Result<Object, ApiFailure> {
+        let answer = self.send(WriteRequest::of(&self.write)).await;
+        let warnings = match &answer {
+            Ok((_, warnings)) => &warnings[..],
+            Err(ApiFailure::Status(status)) => &status.warnings,
+            Err(_) => &[],
+        };
+        for warning in warnings {
+            self.write.warnings.add(match self.write.kind.id.is("", "Secret") {
+                true => "the server's warning is withheld because it may quote the Secret".into(),
+                false => warning.clone(),
+            });
+        }
+        answer.map(|(object, _)| object)
+    }
+
+    /// Sees to it that an apply leaves the [`ignored_fields`] as they are.
+    async fn keep_ignored_fields(&mut self) -> Result<(), ApiFailure> {
+        let Operation::Apply { object, precondition, .. } = &self.write.operation else {
+            return Ok(());
+        };
+        if self.write.ignored_fields.is_empty()
+            || matches!(precondition, ApplyPrecondition::Nothing)
+            || self.cache_shows_none_at_risk(object)
+        {
+            return Ok(());
+        }
+        let mut wanted = object.clone();
+        for attempt in 1.. {
+            // Without the expected object, the apply fails by itself.
+            let Some(live) = self.expected_object().await? else { return Ok(()) };
+            let fields = ignored_fields::find(&self.write.ignored_fields, &wanted, &live);
+            let manager = self.write.field_manager();
+            if let Some(entries) = ignored_fields::handed_over(&fields, &live, &manager) {
+                match self.prepare(&live, &entries_patch(entries)).await {
+                    Err(failure) if failure.code() == Some(409) && attempt < ATTEMPTS => continue,
+                    handed_over => handed_over?,
+                }
+            }
+            for field in fields.iter().filter(|field| field.is_inside_atomic(&live)) {
+                field.copy_into(&mut wanted);
+            }
+            break;
+        }
+        if let Operation::Apply { object, .. } = &mut self.write.to_mut().operation {
+            *object = wanted;
+        }
+        Ok(())
+    }
+
+    fn cache_shows_none_at_risk(&self, wanted: &Object) -> bool {
+        let Some(cached) = self.cache.peek(&self.write.target) else { return false };
+        let is_ours = cached.mark().is_some_and(|mark| mark.plugin == self.write.plugin);
+        cached.applied_fields().filter(|_| is_ours).is_some_and(|ours| {
+            let live = cached.parse();
+            let fields = ignored_fields::find(&self.write.ignored_fields, wanted, &live);
+            !fields.iter().any(|field| field.is_at_risk(&ours))
+        })
+    }
+
+    /// Returns `Some` if what made the server refuse an apply may be gone now.
+    async fn clear_the_way(&mut self, refusal: &ApiStatus) -> Option<()> {
+        let Operation::Apply { object, force, precondition } = &self.write.operation else {
+            return None;
+        };
+        if matches!(precondition, ApplyPrecondition::Nothing) {
+            return None;
+        }
+        if refusal.conflicts_only_with(&[KEEPER, REPAIRER]) {
+            if let Operation::Apply { force, .. } = &mut self.write.to_mut().operation {
+                *force = true;
+            }
+            return Some(());
+        }
+        if refusal.may_blame_api_version() {
+            let live = self.expected_object().await.ok()??;
+            return self.prepare(&live, &entries_patch(managers::migrated(&live)?)).await.ok();
+        }
+        if refusal.code != 422 || !force {
+            return None;
+        }
+        let live = self.expected_object().await.ok()??;
+        for repair in repair::candidates(refusal, object, &live, &self.write.ignored_fields) {
+            let trial = self.send(self.patch_of(&live, &repair.trial).dry_run()).await;
+            let would_help = match trial {
+                Ok(_) => true,
+                Err(ApiFailure::Status(next)) => next.blames_other_fields_than(refusal),
+                Err(_) => false,
+            };
+            if would_help && self.prepare(&live, &repair.patch).await.is_ok() {
+                let target = &self.write.target;
+                tracing::info!("{target} was invalid with leftover fields, so those are removed");
+                return Some(());
+            }
+        }
+        None
+    }
+
+    /// Patches the object ahead of an apply, which then expects it as the patch has left it.
+    async fn prepare(&mut self, live: &Object, patch: &Value) -> Result<(), ApiFailure> {
+        let (patched, _) = self.send(self.patch_of(live, patch)).await?;
+        if let Some(patched) = self.observe(self.version(), Some(patched), "")
+            && let Operation::Apply { precondition: ApplyPrecondition::Adopted(expected), .. } =
+                &mut self.write.to_mut().operation
+        {
+            *expected = patched.precondition();
+        }
+        Ok(())
+    }
+
+    /// Reads the object from the server, and returns it if it is the one that the write expects.
+    async fn expected_object(&self) -> Result<Option<Object>, ApiFailure> {
+        let (live, _) = self.look_up(self.version()).await?;
+        Ok(live.filter(|live| self.expects(Some(&CachedObject::new(live.clone())))))
+    }
+
+    fn patch_of(&self, live: &Object, patch: &Value) -> WriteRequest {
+        let body = expecting(patch, Some(live.uid()), live.text("/metadata/resourceVersion"));
+        WriteRequest::merge_patch(&self.write, body, REPAIRER)
+    }
+
+    /// Returns the answer and its warnings.
+    async fn send(&self, request: WriteRequest) -> Result<(Object, Vec<String>), ApiFailure> {
+        if request.body.contains(TOO_DEEP) {
+            return Err(ApiFailure::Status(Box::new(ApiStatus {
+                code: 400,
+                reason: RefusalReason::Invalid.to_string(),
+                message: "it would overwrite a value that is nested too deeply to be read".into(),
+                ..ApiStatus::default()
+            })));
+        }
         let resource = self.resource(self.version());
-        let answer = self.api.send(request.head(self.api.deadline), request.body.into()).await?;
-        Ok(resource.typed(match self.write.operation {
+        let detail = match self.write.operation {
             // The object's field managers may have to be edited.
-            Operation::Apply { .. } => answer.value().await?,
-            _ => answer.value::<WithoutManagedFields>().await?.0,
-        }))
+            Operation::Apply { .. } => Detail::Whole,
+            _ => Detail::ForCache,
+        };
+        let answer = self.api.send(request.head(self.api.deadline), request.body.into()).await?;
+        let warnings = answer.warnings();
+        Ok((answer.value_with(|json| resource.parse(json, detail)).await?, warnings))
     }
 
     async fn handle_failure(
         &self,
         failure: ApiFailure,
     ) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        let write = self.write;
+        let write = &*self.write;
         let status = match failure {
             ApiFailure::Status(status) => status,
-            ApiFailure::Stopped => {
-                return Err(WriteError::refused(RefusalReason::Unavailable, failure));
-            }
+            ApiFailure::Stopped => return Err(WriteError::stopped()),
             ApiFailure::NoAnswer(why) => {
                 _ = self.refresh().await;
                 return Err(WriteError::refused(RefusalReason::Unavailable, why));
@@ -155,22 +272,25 @@ impl WriteSender<'_> {
         }
     }
 
-    /// Removes some field managers, and none of their fields. It follows the apply, so that a
-    /// refused adoption leaves no trace. Returns the newest state that it saw.
-    async fn remove_managers(
+    /// Takes fields from the managers that must no longer share them, and changes no value. It
+    /// follows the apply, so that a refused adoption takes nothing. Returns the newest state that it
+    /// saw.
+    async fn tidy_managers(
         &self,
         mut object: Object,
-        is_removed: impl Fn(&str) -> bool,
+        wanted: &Object,
+        is_adoption: bool,
     ) -> Object {
         let target = &self.write.target;
-        for _ in 0..5 {
-            let Some(kept) = managers::without(&object, &is_removed) else { return object };
-            let patch = json!({"metadata": {"managedFields": kept}});
-            let body =
-                expecting(&patch, Some(object.uid()), object.text("/metadata/resourceVersion"));
-            let request = WriteRequest::merge_patch(self.write, body, &self.write.field_manager());
-            match self.send(request).await {
-                Ok(patched) => return patched,
+        let is_removed = |name: &str| name == REPAIRER || (is_adoption && is_manual_manager(name));
+        for _ in 0..ATTEMPTS {
+            let ignored = ignored_fields::find(&self.write.ignored_fields, wanted, &object);
+            let mut entries = ignored_fields::taken_back(&ignored, &object);
+            let current = entries.as_deref().unwrap_or(object.items(MANAGED_FIELDS));
+            entries = managers::without(current, is_removed).or(entries);
+            let Some(entries) = entries else { return object };
+            match self.send(self.patch_of(&object, &entries_patch(entries))).await {
+                Ok((patched, _)) => return patched,
                 Err(ApiFailure::Stopped) => break,
                 Err(_) => {}
             }
@@ -235,4 +355,8 @@ impl WriteSender<'_> {
     fn resource(&self, version: &str) -> Resource {
         Resource { kind: self.write.kind.clone(), version: version.to_owned() }
     }
+}
+
+fn entries_patch(entries: Vec<Value>) -> Value {
+    json!({"metadata": {"managedFields": entries}})
 }
