@@ -16,6 +16,7 @@ mod installation;
 mod loading;
 mod manifests;
 mod oci;
+mod orphans;
 mod recording;
 mod release;
 mod run;

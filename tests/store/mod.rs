@@ -3,6 +3,7 @@
 mod applies;
 mod confirming;
 mod connect;
+mod credentials;
 mod discovery;
 mod faults;
 mod harness;

@@ -41,6 +41,7 @@ pub struct Cluster {
     etcd_port: u16,
     port: u16,
     admin_token: String,
+    client_authority: rcgen::Issuer<'static, rcgen::KeyPair>,
     agent: ureq::Agent,
 }
 
@@ -81,6 +82,14 @@ impl Cluster {
         let path = self.dir.path().join(format!("{}.kubeconfig", unique(service_account)));
         self.write_kubeconfig(&path, token, namespace);
         path
+    }
+
+    /// Returns a certificate and its key, in PEM, that the API server takes as this user's.
+    pub fn client_certificate(&self, user: &str) -> (String, String) {
+        let mut params = rcgen::CertificateParams::default();
+        params.distinguished_name.push(rcgen::DnType::CommonName, user);
+        let key = rcgen::KeyPair::generate().unwrap();
+        (params.signed_by(&key, &self.client_authority).unwrap().pem(), key.serialize_pem())
     }
 
     /// Creates a namespace that no other test has, and returns its name.
@@ -148,6 +157,10 @@ impl Cluster {
         write("tls.key", serving.signing_key.serialize_pem());
         write("accounts.pub", serving.signing_key.public_key_pem());
         write("tokens.csv", format!("{admin_token},admin,admin,system:masters\n"));
+        let mut authority = rcgen::CertificateParams::default();
+        authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        let authority_key = rcgen::KeyPair::generate().unwrap();
+        write("clients.crt", authority.self_signed(&authority_key).unwrap().pem());
 
         let [etcd_port, peer_port, port] = free_ports();
         let [clients, peers] = [etcd_port, peer_port].map(|p| format!("http://127.0.0.1:{p}"));
@@ -166,6 +179,7 @@ impl Cluster {
             etcd_port,
             port,
             admin_token,
+            client_authority: rcgen::Issuer::new(authority, authority_key),
         };
         cluster.write_kubeconfig(&cluster.kubeconfig(), &cluster.admin_token, "default");
         cluster
@@ -179,7 +193,7 @@ impl Cluster {
              --authorization-mode=RBAC --service-account-key-file=accounts.pub \
              --service-account-signing-key-file=tls.key --service-account-issuer=https://127.0.0.1 \
              --service-cluster-ip-range=10.0.0.0/16 --enable-aggregator-routing \
-             --allow-privileged",
+             --allow-privileged --client-ca-file=clients.crt",
             self.etcd_port, self.port
         );
         let server = Process::start("kube-apiserver", &flags, self.dir.path());

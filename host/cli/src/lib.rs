@@ -2,8 +2,8 @@
 //!
 //! [`commands`] turns flags into calls of the other crates. Beside it are the test runner
 //! (`testing`), the dry run (`diff`), the KRM function (`krm`), the installation's objects
-//! (`manifests`), new projects (`scaffold`), the formats of results (`render`) and the embedded
-//! plugins ([`builtins`]). Start with [`commands::main`].
+//! (`manifests`), the search for lost objects (`orphans`), new projects (`scaffold`), the formats of
+//! results (`render`) and the embedded plugins ([`builtins`]). Start with [`commands::main`].
 //!
 //! This library exists for the binary, its tests and its benchmark, and is no stable API.
 
@@ -13,6 +13,7 @@ pub mod commands;
 mod diff;
 mod krm;
 mod manifests;
+mod orphans;
 mod render;
 mod scaffold;
 mod testing;

@@ -1,5 +1,5 @@
-//! Everything that talks to a Kubernetes API server: the engine's store, Leases, Events, and the
-//! removal of a retired plugin's finalizers.
+//! Everything that talks to a Kubernetes API server: the engine's store, Leases, Events, a
+//! search of every kind, and the removal of a retired plugin's finalizers.
 //!
 //! Start with [`KubernetesStore`], which answers reads from watches and sends writes.
 
@@ -9,6 +9,7 @@ pub mod finalizers;
 pub mod leadership;
 pub mod lease;
 mod request_path;
+pub mod search;
 mod store;
 
 pub use store::{

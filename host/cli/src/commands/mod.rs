@@ -101,7 +101,7 @@ impl Command {
             Self::Controller(args) => controller::execute(args, global),
             Self::Explain(args) => explain::execute(args),
             Self::Manifests(args) => manifests::execute(args, global),
-            Self::Release(args) => release::execute(args),
+            Self::Release(args) => release::execute(args, global),
             Self::New(args) => new::execute(args),
             Self::Inspect(args) => inspect::execute(args, global),
             Self::Push(args) => push::execute(args),

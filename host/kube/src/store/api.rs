@@ -75,8 +75,8 @@ impl ApiClient {
         self.send(Request::get(path), Bytes::new()).await
     }
 
-    /// Sends a request. Only a 429 is retried, since no other answer proves that the server did
-    /// nothing.
+    /// Sends a request. Only a 401 and a 429 are retried, since no other answer proves that the
+    /// server did nothing.
     pub async fn send(
         &self,
         request: http::request::Builder,
@@ -84,14 +84,18 @@ impl ApiClient {
     ) -> Result<ApiResponse<'_>, ApiFailure> {
         let request = request.body(body).map_err(|error| no_answer(&error))?;
         let started = Instant::now();
+        let left = || self.deadline.saturating_sub(started.elapsed());
+        let mut may_reauthenticate = true;
         loop {
-            let client = self.connection.client();
+            let client = timeout(left(), self.connection.client()).await.map_err(|_| {
+                ApiFailure::NoAnswer("the credentials did not come in time".to_owned())
+            })?;
+            let sent_at = Instant::now();
             if !request.method().is_safe() && !(self.may_write)() {
                 return Err(ApiFailure::Stopped);
             }
             let sent = client.send(request.clone().map(Body::from));
-            let left = self.deadline.saturating_sub(started.elapsed());
-            let response = self.within(left, started, sent).await?.map_err(|e| no_answer(&e))?;
+            let response = self.within(left(), started, sent).await?.map_err(|e| no_answer(&e))?;
             let code = response.status();
             let answer = ApiResponse { response, api: self, started };
             if code.is_success() || code == StatusCode::NOT_MODIFIED {
@@ -101,6 +105,12 @@ impl ApiClient {
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
             let warnings = answer.warnings();
             let status = ApiStatus { warnings, ..ApiStatus::read(code, &answer.bytes().await?) };
+            if code == StatusCode::UNAUTHORIZED
+                && std::mem::take(&mut may_reauthenticate)
+                && timeout(left(), self.connection.reauthenticate(sent_at)).await == Ok(true)
+            {
+                continue;
+            }
             if code != StatusCode::TOO_MANY_REQUESTS
                 || started.elapsed() + pause > self.deadline / 2
             {

@@ -1,57 +1,81 @@
-//! Finds the cluster and the credentials for it.
+//! The way to an API server, with credentials that are kept current.
 
-use std::env;
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context as _, anyhow, bail};
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use anyhow::{Context as _, Result, anyhow};
+use http::HeaderValue;
+use http::header::USER_AGENT;
 use kube::{Client, Config};
 use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+
+use super::credentials::Credentials;
+use super::kubeconfig;
+
+const AGENT: &str = concat!("trimtab/", env!("CARGO_PKG_VERSION"));
+
+/// Credentials are fetched no more often than this, even if they are refused or come expired.
+const FETCH_PAUSE: Duration = Duration::from_secs(5);
 
 /// The way to one API server. Clones share their connections.
 #[derive(Clone)]
 pub struct Connection {
     config: Arc<Config>,
-    /// The current client, and the time when it was made.
-    client: Arc<Mutex<(Client, Instant)>>,
+    session: Arc<Mutex<Session>>,
+    /// The time of the last refresh. Whoever replaces the session holds this lock, so requests that
+    /// fail together run a credential plugin once.
+    refreshed: Arc<tokio::sync::Mutex<Option<Instant>>>,
+}
+
+struct Session {
+    client: Client,
+    made: Instant,
+    credentials: Credentials,
+    expiry: Option<Instant>,
 }
 
 /// Follows kubectl's rules: the given file, else the files in `$KUBECONFIG`, else `~/.kube/config`,
 /// else the Pod's ServiceAccount. It sends nothing, so the API server need not be up.
-pub async fn connect(
-    kubeconfig: Option<&Path>,
-    context: Option<&str>,
-) -> anyhow::Result<Connection> {
+pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Connection> {
     // This fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let _ = rustls::crypto::ring::default_provider().install_default();
 
-    let files = kubeconfig.map_or_else(usual_files, |path| vec![path.to_owned()]);
-    let mut config = match (files.is_empty(), context) {
-        (false, _) => from_files(&files, context).await?,
-        (true, Some(context)) => bail!("there is no kubeconfig to find the context `{context}` in"),
-        (true, None) if env::var_os("KUBERNETES_SERVICE_HOST").is_none() => bail!(
-            "no cluster is configured: pass --kubeconfig, set KUBECONFIG, write ~/.kube/config \
-             or run in a Pod"
-        ),
-        (true, None) => Config::incluster().context("cannot use the Pod's ServiceAccount")?,
-    };
+    let mut config = kubeconfig::load(kubeconfig, context)?;
     // The client's retries would go on after the Lease has lapsed, and repeat writes that may have
     // happened.
     config.default_retry = false;
-    let config = Arc::new(config);
-    let client = new_client(config.clone()).await?;
-    Ok(Connection { config, client: Arc::new(Mutex::new((client, Instant::now()))) })
+    config.headers.push((USER_AGENT, HeaderValue::from_static(AGENT)));
+    let connecting = spawn_blocking(move || {
+        let (credentials, lifetime) = fetch_credentials(&config)?;
+        let client = new_client(&config, &credentials)?;
+        let session =
+            Session { client, made: Instant::now(), credentials, expiry: after(lifetime) };
+        let session = Arc::new(Mutex::new(session));
+        Ok(Connection { config: Arc::new(config), session, refreshed: Arc::default() })
+    });
+    connecting.await?
 }
 
 impl Connection {
     /// Returns a client that has no deadlines and no retries. Call this for each request, since the
-    /// client is replaced after a connection goes silent.
-    pub fn client(&self) -> Client {
-        self.client.lock().0.clone()
+    /// client is replaced when its credentials expire or a connection goes silent.
+    pub(super) async fn client(&self) -> Client {
+        let is_expired = |session: &Session| session.expiry.is_some_and(|at| at <= Instant::now());
+        if is_expired(&self.session.lock()) {
+            self.refresh(false, is_expired).await;
+        }
+        self.session.lock().client.clone()
+    }
+
+    /// Fetches the credentials again after the server has refused a request that was sent at
+    /// `sent`. Returns whether there is a newer client to try.
+    pub(super) async fn reauthenticate(&self, sent: Instant) -> bool {
+        self.refresh(true, |session| session.made <= sent).await;
+        self.session.lock().made > sent
     }
 
     pub fn url(&self) -> String {
@@ -66,26 +90,73 @@ impl Connection {
     /// Gives up the pooled connections that were open at `suspect_since`. When one has gone silent
     /// the rest have too, and each would cost a request its whole deadline.
     pub async fn renew(&self, suspect_since: Instant) {
+        // A refresh that is under way may be waiting for a person to log in.
+        let Ok(turn) = self.refreshed.clone().try_lock_owned() else { return };
+        if self.session.lock().made > suspect_since {
+            return;
+        }
+        let credentials = self.session.lock().credentials.clone();
+        self.change_session(move |connection| {
+            let _turn = turn;
+            connection.replace_client(credentials)
+        })
+        .await;
+    }
+
+    /// Fetches the credentials if that is still needed once it is this caller's turn. If it fails,
+    /// the old ones stay in use.
+    async fn refresh(&self, was_refused: bool, is_needed: impl Fn(&Session) -> bool) {
+        let mut refreshed = self.refreshed.clone().lock_owned().await;
+        if !is_needed(&self.session.lock())
+            || refreshed.is_some_and(|at| at.elapsed() < FETCH_PAUSE)
         {
-            let made = &mut self.client.lock().1;
-            if *made > suspect_since {
-                return;
+            return;
+        }
+        self.change_session(move |connection| {
+            let fetched = fetch_credentials(&connection.config);
+            *refreshed = Some(Instant::now());
+            let (credentials, lifetime) = fetched?;
+            // A new client also reads a certificate's files again.
+            if was_refused || credentials != connection.session.lock().credentials {
+                connection.replace_client(credentials)?;
             }
-            *made = Instant::now();
+            connection.session.lock().expiry = after(lifetime);
+            Ok(())
+        })
+        .await;
+    }
+
+    /// Runs a change on a blocking thread, where it ends even if its caller gives up.
+    async fn change_session(&self, change: impl FnOnce(&Self) -> Result<()> + Send + 'static) {
+        let connection = self.clone();
+        if let Ok(Err(error)) = spawn_blocking(move || change(&connection)).await {
+            tracing::warn!("{error:#}");
         }
-        match new_client(self.config.clone()).await {
-            Ok(client) => *self.client.lock() = (client, Instant::now()),
-            Err(error) => tracing::warn!("{error:#}"),
-        }
+    }
+
+    fn replace_client(&self, credentials: Credentials) -> Result<()> {
+        let client = new_client(&self.config, &credentials)?;
+        let mut session = self.session.lock();
+        *session = Session { client, made: Instant::now(), credentials, expiry: session.expiry };
+        Ok(())
     }
 }
 
-/// Builds a client on a blocking thread, because that may run a credential plugin.
-async fn new_client(config: Arc<Config>) -> anyhow::Result<Client> {
+fn fetch_credentials(config: &Config) -> Result<(Credentials, Option<Duration>)> {
     let url = without_user(&config.cluster_url);
-    let client = tokio::task::spawn_blocking(move || Client::try_from(Config::clone(&config)));
-    client
-        .await?
+    Credentials::fetch(&config.auth_info)
+        .with_context(|| format!("cannot set up a client for {url}: its credentials cannot be had"))
+}
+
+fn after(lifetime: Option<Duration>) -> Option<Instant> {
+    Instant::now().checked_add(lifetime?.max(FETCH_PAUSE))
+}
+
+fn new_client(config: &Config, credentials: &Credentials) -> Result<Client> {
+    let url = without_user(&config.cluster_url);
+    let mut config = config.clone();
+    config.auth_info = credentials.given_to(&config.auth_info);
+    Client::try_from(config)
         .map_err(|error| anyhow!("cannot set up a client for {url}: {}", root_cause(&error)))
 }
 
@@ -109,52 +180,4 @@ pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
 fn without_user(url: &http::Uri) -> String {
     let user = url.authority().and_then(|authority| authority.as_str().rsplit_once('@'));
     url.to_string().replacen(&user.map(|(user, _)| format!("{user}@")).unwrap_or_default(), "", 1)
-}
-
-fn usual_files() -> Vec<PathBuf> {
-    match env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
-        Some(list) => {
-            let (found, mut missing): (Vec<_>, Vec<_>) =
-                env::split_paths(&list).partition(|path| path.exists());
-            // If no file exists, the first is kept so that reading it fails. Falling back could
-            // reach a cluster that was not meant.
-            missing.truncate(1);
-            if found.is_empty() { missing } else { found }
-        }
-        None => {
-            let default = env::home_dir().map(|home| home.join(".kube/config"));
-            default.into_iter().filter(|path| path.exists()).collect()
-        }
-    }
-}
-
-async fn from_files(files: &[PathBuf], context: Option<&str>) -> anyhow::Result<Config> {
-    let mut merged = Kubeconfig::default();
-    for file in files {
-        let read = Kubeconfig::read_from(file).and_then(|next| merged.merge(next));
-        merged = read.map_err(|error| {
-            let why = match error {
-                KubeconfigError::ReadConfig(error, _) => error.to_string(),
-                // The parser's own message quotes the file, credentials and all.
-                KubeconfigError::Parse(error) => match error.location() {
-                    Some(at) => format!("it is malformed at line {}", at.line()),
-                    None => "it is malformed".to_owned(),
-                },
-                other => other.to_string(),
-            };
-            anyhow!("cannot read the kubeconfig {}: {why}", file.display())
-        })?;
-    }
-    let known: Vec<_> = merged.contexts.iter().map(|context| context.name.as_str()).collect();
-    let listed = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-    match context.or(merged.current_context.as_deref()).filter(|name| !name.is_empty()) {
-        None => bail!("the kubeconfig has no current context: pass --context (it has {listed})"),
-        Some(name) if !known.contains(&name) => {
-            bail!("the kubeconfig has no context `{name}` (it has {listed})")
-        }
-        Some(_) => {}
-    }
-    let options = KubeConfigOptions { context: context.map(str::to_owned), ..Default::default() };
-    let config = Config::from_custom_kubeconfig(merged, &options).await;
-    config.map_err(|error| anyhow!("cannot use the kubeconfig: {error}"))
 }

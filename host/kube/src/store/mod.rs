@@ -16,10 +16,11 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectRef, is_path_segment};
 use trimtab_core::store::{
-    CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, StoreReader, StoreWriter,
-    WatchEvent, WatchScope, Write, WriteError, field_manager,
+    CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, ScopeFilter, StoreReader,
+    StoreWriter, WatchEvent, WatchScope, Write, WriteError, field_manager,
 };
 
+use self::api::ApiFailure;
 use self::cache::KindCache;
 use self::catalog::KindCatalog;
 use self::context::StoreContext;
@@ -37,10 +38,13 @@ mod cache;
 mod catalog;
 mod connect;
 mod context;
+mod credentials;
 mod discovery;
 mod ignored_fields;
+mod kubeconfig;
 mod managers;
 mod options;
+mod proxy;
 mod refusal;
 mod repair;
 mod request;
@@ -77,11 +81,6 @@ impl KubernetesStore {
             context,
             caches,
         }
-    }
-
-    /// Returns the current client, as [`Connection::client`] does.
-    pub fn client(&self) -> kube::Client {
-        self.context.api.connection.client()
     }
 
     /// Returns the status of each watch, sorted by kind. An async task may call it, since it does
@@ -121,6 +120,25 @@ impl KubernetesStore {
     /// Returns every kind that is served, and the group versions whose servers do not answer.
     pub fn served_kinds(&self) -> Result<(Vec<Arc<Kind>>, Vec<String>), ReadError> {
         self.ask(&GroupKind::new("", ""), KindCatalog::all)
+    }
+
+    /// Passes the metadata of each object to `each`, a page at a time. A kind that has gone has no
+    /// objects, nor has one that is never stored, such as TokenReview.
+    pub(crate) fn scan(
+        &self,
+        kind: &Arc<Kind>,
+        namespace: Option<&str>,
+        each: impl FnMut(Object),
+    ) -> Result<(), String> {
+        let StoreContext { api, options, runtime, .. } = &*self.context;
+        let resource = Resource { kind: kind.clone(), version: kind.versions[0].clone() };
+        let filter = ScopeFilter { namespace: namespace.map(str::to_owned), ..Default::default() };
+        let list = resource.list(api, &filter, Detail::Metadata, options.page_size, each);
+        match runtime.block_on(list) {
+            Err(ApiFailure::Status(status)) if matches!(status.code, 404 | 405) => Ok(()),
+            Err(ApiFailure::Status(status)) => Err(status.message),
+            listed => listed.map(drop).map_err(|failure| failure.to_string()),
+        }
     }
 
     /// Brings into the cache what a list has shown to be missing there, so that a pass which the

@@ -74,10 +74,9 @@ impl Watcher {
         let mut server_was_ready = false;
         loop {
             let outcome = self.attempt(&mut progress).await;
-            let is_confirmation =
-                std::mem::take(&mut server_was_ready) && progress.opened.is_none();
             // The server ends a healthy watch too, but never at once.
             let lasted = progress.opened.take().is_some_and(|at| at.elapsed().as_millis() > 900);
+            let is_confirmation = std::mem::take(&mut server_was_ready) && !lasted;
             if lasted {
                 pause = FIRST_PAUSE;
                 last_warning.clear();
