@@ -10,6 +10,7 @@ use crate::support::controller::{Site, only};
 use crate::support::project::{probe, probed};
 
 mod brakes;
+mod bundle_safety;
 mod bundles;
 mod faults;
 mod leases;
