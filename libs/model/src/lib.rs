@@ -1,0 +1,13 @@
+//! What the Kubernetes API server does to an object, with no I/O.
+//!
+//! A [`Schema`] says how a kind's objects divide into fields, and [`ManagedFields`] says who owns
+//! each. Start at [`ManagedFields::apply`]. The model validates nothing: a value that does not fit
+//! its schema is treated as if it had none.
+
+mod decode;
+mod fields;
+mod managers;
+mod schema;
+
+pub use managers::{Conflict, Conflicts, ManagedFields, Part, WriteOptions};
+pub use schema::{ScalarType, Schema, SchemaError, Schemas};

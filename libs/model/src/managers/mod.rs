@@ -1,0 +1,13 @@
+//! Field managers: who owns which field, and how each kind of write changes that.
+
+pub use self::conflicts::{Conflict, Conflicts};
+pub use self::entries::ManagedFields;
+pub use self::part::Part;
+pub use self::writes::WriteOptions;
+
+mod conflicts;
+mod entries;
+mod ownership;
+mod part;
+mod schemaless;
+mod writes;
