@@ -6,18 +6,21 @@
 use std::sync::Arc;
 
 use parking_lot::RwLock;
+use serde_json::Value;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::{GroupKind, Object, ObjectKey};
+use trimtab_contract::{GroupKind, Object, ObjectKey, ObjectRef};
 
+use self::field_managers::MANAGED_FIELDS;
 use self::state::MemoryState;
 use super::{
-    CachedObject, EventHandler, ListFilter, StoreReader, StoreWriter, WatchScope, Write, WriteError,
+    CachedObject, EventHandler, ListFilter, StoreReader, StoreWriter, WatchScope, Write,
+    WriteError, field_manager,
 };
 use crate::clock::Clock;
 
 mod assume_ready;
-mod fields;
+mod field_managers;
 mod served_kinds;
 mod state;
 mod writes;
@@ -88,11 +91,16 @@ impl MemoryStore {
         self.state.read().indexes.values().map(super::ObjectIndex::len).sum()
     }
 
-    /// Returns an object with its `managedFields`, so that another store can go on from it.
+    /// Returns an object with its `managedFields` if anyone has applied it, so that another store
+    /// can go on from it.
     pub fn export(&self, object: &CachedObject) -> Object {
         let mut object = object.parse();
-        if let Some(field_managers) = self.state.read().field_managers.get(&object.key()) {
-            field_managers.write_into(&mut object);
+        let is_applied = |entries: &Value| {
+            entries.as_array().into_iter().flatten().any(|entry| entry["operation"] == "Apply")
+        };
+        let entries = self.state.read().field_managers.entries(&object.key());
+        if let Some(entries) = entries.filter(is_applied) {
+            object.set(MANAGED_FIELDS, entries);
         }
         object
     }
@@ -140,6 +148,22 @@ impl StoreReader for MemoryStore {
         let mut found = index.map(|index| index.find(filter)).unwrap_or_default();
         found.retain(|object| scope.filter.covers(object));
         Ok(found)
+    }
+
+    fn other_field_managers(
+        &self,
+        target: &ObjectRef,
+        pointer: &str,
+        plugin: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        let (state, key) = (self.state.read(), target.key());
+        let Some(object) = state.object(&key).map(|object| object.parse()) else {
+            return Ok(Vec::new());
+        };
+        let schema = state.schemas.of(&object);
+        let mut managers = state.field_managers.get(&key).managers_of(schema, &object, pointer);
+        managers.retain(|manager| *manager != field_manager(plugin));
+        Ok(managers)
     }
 
     fn set_event_handler(&self, handler: EventHandler) {

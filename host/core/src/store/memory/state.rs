@@ -6,23 +6,38 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
+use trimtab_model::{ManagedFields, Part, Schemas, WriteOptions};
 
 use super::assume_ready::assume_ready;
-use super::fields::FieldManagers;
+use super::field_managers::{FieldManagers, MANAGED_FIELDS};
 use super::served_kinds::ServedKinds;
 use crate::clock::Clock;
 use crate::hash::uid_from;
 use crate::store::{
-    CachedObject, OWNERS, ObjectIndex, WatchEvent, drop_empty_metadata, fold_string_data,
+    CachedObject, OWNERS, ObjectIndex, WatchEvent, drop_empty_metadata, fold_string_data, mark,
 };
 
 const CRD: (&str, &str) = ("apiextensions.k8s.io", "CustomResourceDefinition");
+/// The field manager of a user's edits. An adoption takes over from it.
+const USER: &str = "kubectl-edit";
+const GARBAGE_COLLECTOR: &str = "kube-controller-manager";
+
+/// Who makes an update, which decides who owns the fields afterwards.
+pub(super) enum Author<'a> {
+    /// The API server owns nothing.
+    Server,
+    /// This manager takes the fields that it changes.
+    Updater(&'a str),
+    /// An apply has left the object with these managers.
+    Applier(ManagedFields),
+}
 
 #[derive(Clone)]
 pub(super) struct MemoryState {
     pub kinds: ServedKinds,
+    pub schemas: Schemas,
     pub indexes: BTreeMap<GroupKind, ObjectIndex>,
-    pub field_managers: HashMap<ObjectKey, FieldManagers>,
+    pub field_managers: FieldManagers,
     /// The events that the event handler has yet to hear of.
     pub events: Vec<WatchEvent>,
     /// The dependents of each owner, by its UID. A set may hold objects that no longer refer to
@@ -43,8 +58,9 @@ impl MemoryState {
     pub fn new(clock: Clock, assume_ready: bool) -> Self {
         Self {
             kinds: ServedKinds::default(),
+            schemas: Schemas::default(),
             indexes: BTreeMap::new(),
-            field_managers: HashMap::new(),
+            field_managers: FieldManagers::default(),
             events: Vec::new(),
             dependents: HashMap::new(),
             removed: BTreeSet::new(),
@@ -65,6 +81,9 @@ impl MemoryState {
 
     pub fn define(&mut self, crd: &Object) {
         if let Some(kind) = Kind::from_crd(crd) {
+            if let Err(error) = self.schemas.define(crd) {
+                tracing::debug!("{} is taken to have no schema: {error}", kind.id);
+            }
             self.serve(kind);
         }
     }
@@ -86,11 +105,9 @@ impl MemoryState {
 
     pub fn put(&mut self, mut object: Object) {
         let key = object.key();
-        if let Some(field_managers) = FieldManagers::take_from(&mut object) {
-            self.field_managers.insert(key.clone(), field_managers);
-        }
+        self.field_managers.take_from(&self.schemas, &key, &mut object);
         match self.object(&key).map(|old| old.parse()) {
-            Some(old) => self.update_by_another(&old, object),
+            Some(old) => self.update(&old, object, Author::Updater(USER)),
             None => self.insert(object),
         }
     }
@@ -118,15 +135,7 @@ impl MemoryState {
         self.commit(object);
     }
 
-    /// Makes an update that is no apply, so whoever applied the fields that it changes loses them.
-    pub fn update_by_another(&mut self, old: &Object, new: Object) {
-        if let Some(field_managers) = self.field_managers.get_mut(&old.key()) {
-            field_managers.disown_changes(old, &new);
-        }
-        self.update(old, new);
-    }
-
-    pub fn update(&mut self, old: &Object, mut new: Object) {
+    pub fn update(&mut self, old: &Object, mut new: Object, author: Author) {
         for field in ["uid", "resourceVersion", "generation", "creationTimestamp"] {
             let pointer = format!("/metadata/{field}");
             match old.at(&pointer) {
@@ -151,8 +160,18 @@ impl MemoryState {
         if let Some(generation) = old.generation().filter(|_| changed) {
             new.set("/metadata/generation", generation.saturating_add(1));
         }
+        let is_apply = matches!(author, Author::Applier(_));
+        let managed = match author {
+            Author::Server => None,
+            Author::Updater(manager) => self.updated_by(manager, old, &new, has_status_subresource),
+            Author::Applier(managed) => Some(managed),
+        };
         self.simulate_controllers(&mut new);
-        if new == *old {
+        // An update that the simulated controllers undo has not happened, but an apply has.
+        let is_same = new == *old;
+        let managed = managed.filter(|_| is_apply || !is_same);
+        let has_new_managers = managed.is_some_and(|it| self.field_managers.set(&old.key(), &it));
+        if is_same && !has_new_managers {
             return;
         }
         if new.is_deleting() && new.finalizers().next().is_none() {
@@ -163,6 +182,25 @@ impl MemoryState {
         self.commit(new);
     }
 
+    /// Returns the managers after an update, unless the object has none.
+    fn updated_by(
+        &self,
+        manager: &str,
+        old: &Object,
+        new: &Object,
+        has_status_subresource: bool,
+    ) -> Option<ManagedFields> {
+        let key = old.key();
+        let mut managed =
+            self.field_managers.contains(&key).then(|| self.field_managers.get(&key))?;
+        let (schema, part) = (self.schemas.of(new), Part::main(has_status_subresource));
+        managed.update(WriteOptions { schema, manager, part }, old, new);
+        if has_status_subresource && old["status"] != new["status"] {
+            managed.update(WriteOptions { schema, manager, part: Part::Status }, old, new);
+        }
+        Some(managed)
+    }
+
     pub fn delete(&mut self, key: &ObjectKey) -> bool {
         let Some(old) = self.object(key).map(|old| old.parse()) else { return false };
         if old.finalizers().next().is_none() {
@@ -170,7 +208,7 @@ impl MemoryState {
         } else if !old.is_deleting() {
             let mut marked = old.clone();
             marked.set("/metadata/deletionTimestamp", self.clock.now().to_string());
-            self.update(&old, marked);
+            self.update(&old, marked, Author::Server);
         }
         true
     }
@@ -190,7 +228,7 @@ impl MemoryState {
         }
     }
 
-    fn commit(&mut self, object: Object) {
+    fn commit(&mut self, mut object: Object) {
         self.removed.remove(object.uid());
         let mut gone = Vec::new();
         for owner in object.items(OWNERS).iter().filter_map(|owner| owner["uid"].as_str()) {
@@ -203,6 +241,11 @@ impl MemoryState {
             self.define(&object);
         }
         let kind = self.learn(&object).id.clone();
+        if object.annotation(mark::ANNOTATION).is_some()
+            && let Some(entries) = self.field_managers.entries(&object.key())
+        {
+            object.set(MANAGED_FIELDS, entries);
+        }
         let new = Arc::new(CachedObject::new(object));
         let old = self.indexes.entry(kind.clone()).or_default().insert(new.clone());
         self.events.push(WatchEvent::Object { kind, old, new: Some(new) });
@@ -229,6 +272,7 @@ impl MemoryState {
             self.delete_all(|key| defined.id.is(&key.group, &key.kind));
             if self.indexes.get(&defined.id).is_none_or(ObjectIndex::is_empty) {
                 self.kinds.remove(&defined.id);
+                self.schemas.remove(&defined.id);
                 self.events.push(WatchEvent::Kind(defined.id));
             }
         }
@@ -248,7 +292,7 @@ impl MemoryState {
         if !left.is_empty() {
             let mut new = old.clone();
             new.set(OWNERS, left);
-            self.update(&old, new);
+            self.update(&old, new, Author::Updater(GARBAGE_COLLECTOR));
         } else if !lost.is_empty() {
             self.delete(dependent);
         }

@@ -1,10 +1,18 @@
 //! Each kind of write, with the API server's preconditions.
 
 use serde_json::Value;
-use trimtab_contract::{Object, ObjectKey};
+use trimtab_contract::Object;
+use trimtab_model::{ManagedFields, Part, WriteOptions};
 
-use super::state::MemoryState;
-use crate::store::{ApplyPrecondition, Operation, Precondition, RefusalReason, Write, WriteError};
+use super::field_managers::MANAGED_FIELDS;
+use super::state::{Author, MemoryState};
+use crate::store::{
+    ApplyPrecondition, OWNERS, Operation, Precondition, RefusalReason, Write, WriteError,
+    is_manual_manager,
+};
+
+/// The field manager that holds the fields which a plugin has begun to ignore.
+const IGNORED_FIELDS_MANAGER: &str = "trimtab-ignored";
 
 impl MemoryState {
     pub(super) fn write(&mut self, write: &Write) -> Result<(), WriteError> {
@@ -16,7 +24,8 @@ impl MemoryState {
             ));
         }
         let live = self.object(&key).cloned();
-        let has_status_subresource = write.kind.has_status_subresource(write.target.version());
+        let manager = &write.field_manager();
+        let part = Part::main(write.kind.has_status_subresource(write.target.version()));
         let checked = |precondition: &Precondition| {
             let expected = live.as_ref().filter(|live| live.precondition() == *precondition);
             expected.map(|live| live.parse()).ok_or(WriteError::Conflict)
@@ -29,11 +38,11 @@ impl MemoryState {
                 return Err(WriteError::Conflict);
             }
             Operation::Create { object } => {
-                self.insert(with_status_of(
-                    &Object::default(),
-                    object.clone(),
-                    has_status_subresource,
-                ));
+                let mut object = part.replaced(&Object::default(), object.clone());
+                object.remove(MANAGED_FIELDS);
+                let options = WriteOptions { schema: self.schemas.of(&object), manager, part };
+                self.field_managers.set(&key, &ManagedFields::created(options, &object));
+                self.insert(object);
             }
             Operation::Apply { object, force, precondition } => {
                 let old = match precondition {
@@ -44,30 +53,45 @@ impl MemoryState {
                     }
                     ApplyPrecondition::Adopted(precondition) => checked(precondition)?,
                 };
-                let new = self.apply(key.clone(), &write.field_manager(), &old, object, *force)?;
-                if let ApplyPrecondition::Adopted(_) = precondition {
-                    self.field_managers.entry(key).or_default().disown_manual();
+                let options = WriteOptions { schema: self.schemas.of(object), manager, part };
+                let mut managed = self.field_managers.get(&key);
+                let mut sent = object.clone();
+                sent.remove(MANAGED_FIELDS);
+                let current = without_stale_owners(&mut managed, options, &old, &sent);
+                let ignored = &write.ignored_fields;
+                if !ignored.is_empty() {
+                    managed.hand_over(
+                        options,
+                        IGNORED_FIELDS_MANAGER,
+                        ignored,
+                        &current,
+                        &mut sent,
+                    );
                 }
-                let new = with_status_of(&old, new, has_status_subresource);
-                match precondition {
-                    ApplyPrecondition::Nothing => self.insert(new),
-                    _ => self.update(&old, new),
+                let new = (managed.apply(options, &current, &sent, *force))
+                    .map_err(|conflicts| WriteError::refused(RefusalReason::Conflict, conflicts))?;
+                if let ApplyPrecondition::Adopted(_) = precondition {
+                    managed.remove_managers(is_manual_manager);
+                }
+                if let ApplyPrecondition::Nothing = precondition {
+                    self.field_managers.set(&key, &managed);
+                    self.insert(new);
+                } else {
+                    self.update(&old, new, Author::Applier(managed));
                 }
             }
             Operation::Merge { body, status, precondition } => {
                 let old = checked(precondition)?;
                 let mut merged = old.clone();
                 json_patch::merge(&mut merged, body);
-                let new = match status {
-                    true => with_status_of(&merged, old.clone(), true),
-                    false => with_status_of(&old, merged, has_status_subresource),
-                };
+                merged.remove(MANAGED_FIELDS);
+                let new = if *status { Part::Status } else { part }.replaced(&old, merged);
                 let is_new = |name| old.finalizers().all(|held| held != name);
                 if old.is_deleting() && new.finalizers().any(is_new) {
                     let why = "no finalizer can be added to an object that is being deleted";
                     return Err(WriteError::refused(RefusalReason::Invalid, why));
                 }
-                self.update_by_another(&old, new);
+                self.update(&old, new, Author::Updater(manager));
             }
             Operation::Delete { precondition, .. } if live.is_some() => {
                 checked(precondition)?;
@@ -77,32 +101,26 @@ impl MemoryState {
         }
         Ok(())
     }
-
-    fn apply(
-        &mut self,
-        key: ObjectKey,
-        manager: &str,
-        old: &Object,
-        wanted: &Object,
-        force: bool,
-    ) -> Result<Object, WriteError> {
-        let field_managers = self.field_managers.entry(key).or_default();
-        field_managers.apply(manager, old, wanted, force).map_err(|contested| {
-            let fields = contested.join(", ");
-            WriteError::refused(
-                RefusalReason::Conflict,
-                format!("another manager has set {fields}"),
-            )
-        })
-    }
 }
 
-/// Returns `object` with the status of `source`, if the kind has a status subresource.
-fn with_status_of(source: &Object, mut object: Object, has_status_subresource: bool) -> Object {
-    match &source["status"] {
-        _ if !has_status_subresource => {}
-        Value::Null => _ = object.remove("/status"),
-        status => object.set("/status", status.clone()),
+/// Returns `live` without each reference to an owner that `sent` names by another UID. Files that
+/// leave UIDs out have such references, which on a cluster the garbage collector removes.
+fn without_stale_owners(
+    managed: &mut ManagedFields,
+    options: WriteOptions,
+    live: &Object,
+    sent: &Object,
+) -> Object {
+    let is_stale = |old: &Value| {
+        sent.items(OWNERS).iter().any(|new| {
+            (&new["kind"], &new["name"]) == (&old["kind"], &old["name"]) && new["uid"] != old["uid"]
+        }) && sent.items(OWNERS).iter().all(|new| new["uid"] != old["uid"])
+    };
+    let mut current = live.clone();
+    if live.items(OWNERS).iter().any(is_stale) {
+        let kept = live.items(OWNERS).iter().filter(|owner| !is_stale(owner));
+        current.set(OWNERS, kept.cloned().collect::<Value>());
+        managed.update(options, live, &current);
     }
-    object
+    current
 }
