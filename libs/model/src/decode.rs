@@ -4,16 +4,22 @@ use serde_json::Value;
 
 use crate::schema::{Schema, Shape};
 
-/// Removes each null field whose schema does not allow null.
-pub(crate) fn drop_nulls(schema: &Schema, value: &mut Value) {
+/// Removes each null field whose schema does not allow null, and the empty maps and lists of an
+/// object's metadata.
+pub fn decode(schema: &Schema, value: &mut Value) {
     match value {
         _ if matches!(schema.shape(), Shape::Deduced) => {}
         Value::Object(entries) => entries.retain(|name, value| {
             let field = schema.field(name);
-            drop_nulls(field, value);
-            field.nullable || !value.is_null()
+            decode(field, value);
+            match value {
+                Value::Null => field.nullable,
+                Value::Array(items) if items.is_empty() => !schema.is_object_meta(),
+                Value::Object(entries) if entries.is_empty() => !schema.is_object_meta(),
+                _ => true,
+            }
         }),
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_nulls(schema.items(), item)),
+        Value::Array(items) => items.iter_mut().for_each(|item| decode(schema.items(), item)),
         _ => {}
     }
 }

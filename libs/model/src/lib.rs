@@ -9,5 +9,6 @@ mod fields;
 mod managers;
 mod schema;
 
-pub use managers::{Conflict, Conflicts, ManagedFields, Part, WriteOptions};
+pub use decode::decode;
+pub use managers::{Conflict, Conflicts, ManagedFields, WriteOptions, WrittenPart};
 pub use schema::{ScalarType, Schema, SchemaError, Schemas};

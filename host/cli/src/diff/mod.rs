@@ -1,6 +1,5 @@
 //! What plugins would write in their next pass over every subject. Nothing is sent.
 
-mod apply;
 mod asks;
 mod candidate;
 mod plan;

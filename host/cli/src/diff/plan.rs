@@ -8,8 +8,7 @@ use trimtab_contract::{Object, ObjectKey, ObjectRef, patch};
 use trimtab_core::engine::{Pass, WriteRecord, merge_patched};
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::{CachedObject, field_manager};
-
-use super::apply;
+use trimtab_model::{ManagedFields, Schemas, WriteOptions, WrittenPart};
 
 /// Fetches an object with its `metadata.managedFields`, which stores do not cache.
 pub type ManagedFieldsLookup<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
@@ -55,7 +54,7 @@ impl Plan {
                         Object::default()
                     });
                     let manager = field_manager(pass.plugin.name());
-                    apply::predict_apply(&current.parse(), applied, &manager, &owners)
+                    predict_apply(current, applied, &manager, &owners)
                 }
                 // The dry run's copy of the object may still have fields that an apply removes.
                 (Some(current), Some(before), Some(after), None) => {
@@ -75,6 +74,22 @@ impl Plan {
         }
         plan
     }
+}
+
+/// Predicts the object after an apply. `owners` has the live object's `metadata.managedFields`.
+///
+/// Asking the server for a dry run would be exact, but needs the right to write, and calls every
+/// admission webhook. A CRD may not be readable either, so the field sets stand in for its schema.
+fn predict_apply(current: &CachedObject, sent: &Object, manager: &str, owners: &Object) -> Object {
+    let mut managed = ManagedFields::from_value(owners.at("/metadata/managedFields"));
+    let (built_in, implied) = (Schemas::default(), managed.implied_schema(sent));
+    let schema = built_in.find(sent).unwrap_or(&implied);
+    let options = WriteOptions { schema, manager, part: WrittenPart::Whole };
+    let live = current.parse();
+    if managed.is_empty() && current.mark().is_some() {
+        managed = ManagedFields::presumed(options, &live, sent);
+    }
+    managed.apply(options, &live, sent, true).expect("a forced apply has no conflicts")
 }
 
 impl PlannedChange {

@@ -54,14 +54,11 @@ impl Changes {
 }
 
 fn every_path(namesakes: &[Typed]) -> FieldSet {
-    let mut set = FieldSet::default();
-    set.is_member = !namesakes.is_empty();
-    if let [only] = namesakes {
-        for (element, parts) in only.parts_by_name() {
-            set.add(element, every_path(&parts));
-        }
+    match namesakes {
+        [] => FieldSet::default(),
+        [only] => only.every_path(),
+        _ => FieldSet::member(),
     }
-    set
 }
 
 /// To the server, 1 and 1.0 are the same.

@@ -48,6 +48,18 @@ impl<'a> Typed<'a> {
         named
     }
 
+    /// Returns the value itself and all in it, which a manager owns by adding it in an update.
+    pub fn every_path(self) -> FieldSet {
+        let mut set = FieldSet::member();
+        for (element, parts) in self.parts_by_name() {
+            set.add(
+                element,
+                if let [part] = parts[..] { part.every_path() } else { FieldSet::member() },
+            );
+        }
+        set
+    }
+
     /// Returns the fields that a manager owns by applying this value.
     pub fn fields(self) -> FieldSet {
         if !self.divides() {

@@ -21,14 +21,14 @@ pub(super) struct Entry {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Manager {
-    pub operation: Operation,
+    pub operation: ManagerOperation,
     pub name: String,
     pub api_version: String,
     pub subresource: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Operation {
+pub(super) enum ManagerOperation {
     Apply,
     Update,
 }
@@ -38,7 +38,7 @@ impl Manager {
     pub fn is(&self, other: &Self) -> bool {
         (self.operation, &self.name, &self.subresource)
             == (other.operation, &other.name, &other.subresource)
-            && (self.operation == Operation::Apply || self.api_version == other.api_version)
+            && (self.operation == ManagerOperation::Apply || self.api_version == other.api_version)
     }
 }
 
@@ -49,8 +49,8 @@ impl ManagedFields {
         for entry in entries.as_array().into_iter().flatten() {
             let text = |key: &str| entry[key].as_str().map(str::to_owned);
             let operation = match entry["operation"].as_str() {
-                Some("Apply") => Operation::Apply,
-                Some("Update") => Operation::Update,
+                Some("Apply") => ManagerOperation::Apply,
+                Some("Update") => ManagerOperation::Update,
                 _ => continue,
             };
             let [name, api_version, subresource] =
@@ -70,6 +70,12 @@ impl ManagedFields {
 
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
+    }
+
+    pub(super) fn all_fields(&self) -> FieldSet {
+        let mut all = FieldSet::default();
+        self.entries.iter().for_each(|entry| all.extend(entry.fields.clone()));
+        all
     }
 
     pub(super) fn add(&mut self, manager: Manager, fields: FieldSet, time: Option<String>) {
@@ -94,7 +100,7 @@ impl Entry {
         let Manager { operation, name, api_version, subresource } = &self.manager;
         let mut entry = json!({
             "manager": name,
-            "operation": if *operation == Operation::Apply { "Apply" } else { "Update" },
+            "operation": if *operation == ManagerOperation::Apply { "Apply" } else { "Update" },
             "apiVersion": api_version,
             "fieldsType": "FieldsV1",
         });

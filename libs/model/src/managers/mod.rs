@@ -2,12 +2,13 @@
 
 pub use self::conflicts::{Conflict, Conflicts};
 pub use self::entries::ManagedFields;
-pub use self::part::Part;
+pub use self::part::WrittenPart;
 pub use self::writes::WriteOptions;
 
 mod conflicts;
 mod entries;
+mod implied_schema;
+mod incomplete;
 mod ownership;
 mod part;
-mod schemaless;
 mod writes;

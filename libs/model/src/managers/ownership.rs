@@ -2,7 +2,7 @@
 
 use trimtab_contract::{Object, patch};
 
-use super::entries::{ManagedFields, Operation};
+use super::entries::{ManagedFields, ManagerOperation};
 use super::writes::WriteOptions;
 use crate::fields::{FieldSet, Typed, fields_at, keep_within_atomics};
 use crate::schema::Schema;
@@ -33,7 +33,7 @@ impl ManagedFields {
         live: &Object,
         sent: &mut Object,
     ) {
-        let manager = applier.manager_of(Operation::Apply, sent);
+        let manager = applier.manager_of(ManagerOperation::Apply, sent);
         let entry = self.entries.iter().find(|entry| entry.manager.is(&manager));
         let owned = entry.map(|entry| entry.fields.clone()).unwrap_or_default();
         let mut handed = FieldSet::default();
@@ -47,7 +47,8 @@ impl ManagedFields {
                 entry.fields.subtract(&handed);
             }
         });
-        let heir = WriteOptions { manager: heir, ..applier }.manager_of(Operation::Update, sent);
+        let heir =
+            WriteOptions { manager: heir, ..applier }.manager_of(ManagerOperation::Update, sent);
         self.add(heir, handed, None);
     }
 

@@ -4,7 +4,7 @@ use trimtab_contract::Object;
 
 /// What a request can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
+pub enum WrittenPart {
     /// Everything, since the kind has no status subresource.
     Whole,
     AllButStatus,
@@ -12,7 +12,7 @@ pub enum Part {
     Status,
 }
 
-impl Part {
+impl WrittenPart {
     /// Returns the part that a request to the object itself can change.
     pub fn main(has_status_subresource: bool) -> Self {
         if has_status_subresource { Self::AllButStatus } else { Self::Whole }

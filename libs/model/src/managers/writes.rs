@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use trimtab_contract::Object;
 
 use super::conflicts::{Conflict, Conflicts};
-use super::entries::{Entry, ManagedFields, Manager, Operation};
-use super::part::Part;
-use crate::decode::drop_nulls;
+use super::entries::{Entry, ManagedFields, Manager, ManagerOperation};
+use super::part::WrittenPart;
+use crate::decode::decode;
 use crate::fields::{Changes, FieldSet, Typed, display_path, merge, prune};
 use crate::schema::Schema;
 
@@ -39,7 +39,7 @@ static NEVER_OWNED: LazyLock<FieldSet> = LazyLock::new(|| {
 pub struct WriteOptions<'a> {
     pub schema: &'a Schema,
     pub manager: &'a str,
-    pub part: Part,
+    pub part: WrittenPart,
 }
 
 /// The objects that these take and return have no `metadata.managedFields`.
@@ -54,9 +54,9 @@ impl ManagedFields {
         force: bool,
     ) -> Result<Object, Conflicts> {
         let WriteOptions { schema, part, .. } = options;
-        let manager = options.manager_of(Operation::Apply, sent);
+        let manager = options.manager_of(ManagerOperation::Apply, sent);
         let mut others = match self.is_empty() {
-            true => Self::created(WriteOptions { manager: BEFORE_FIRST_APPLY, ..options }, live),
+            true => Self::before_first_apply(options, live),
             false => self.clone(),
         };
         others.edit(|entry| entry.fields.collapse_atomics(schema));
@@ -69,8 +69,8 @@ impl ManagedFields {
             let mut dropped = previous.clone();
             dropped.subtract(&fields);
             if !dropped.is_empty() {
-                let mut owned = fields.clone();
-                others.entries.iter().for_each(|entry| owned.extend(entry.fields.clone()));
+                let mut owned = others.all_fields();
+                owned.extend(fields.clone());
                 merged = prune(schema, &merged, previous.clone(), owned);
             }
         }
@@ -83,7 +83,7 @@ impl ManagedFields {
         fields.subtract(&NEVER_OWNED);
         others.add(manager, fields, previous.and_then(|entry| entry.time));
         *self = others;
-        drop_nulls(schema, &mut merged);
+        decode(schema, &mut merged);
         Ok(part.replaced(live, merged.into()))
     }
 
@@ -103,10 +103,14 @@ impl ManagedFields {
         }
     }
 
+    pub(super) fn before_first_apply(options: WriteOptions, live: &Object) -> Self {
+        Self::created(WriteOptions { manager: BEFORE_FIRST_APPLY, ..options }, live)
+    }
+
     fn record_update(&mut self, options: WriteOptions, old: &Object, new: &Object) {
         let changes = options.changes(old, new);
         self.disown(&changes);
-        self.add(options.manager_of(Operation::Update, new), changes.written, None);
+        self.add(options.manager_of(ManagerOperation::Update, new), changes.written, None);
     }
 
     fn check_conflicts(&self, written: &FieldSet) -> Result<(), Conflicts> {
@@ -131,7 +135,7 @@ impl ManagedFields {
 }
 
 impl WriteOptions<'_> {
-    pub(super) fn manager_of(&self, operation: Operation, object: &Object) -> Manager {
+    pub(super) fn manager_of(&self, operation: ManagerOperation, object: &Object) -> Manager {
         Manager {
             operation,
             name: self.manager.to_owned(),

@@ -15,7 +15,7 @@ mod built_in;
 mod openapi;
 mod types;
 
-static SCHEMALESS_KIND: LazyLock<Schema> = LazyLock::new(|| openapi::as_resource(DEDUCED.clone()));
+static SCHEMALESS_KIND: LazyLock<Schema> = LazyLock::new(|| DEDUCED.clone().into_resource());
 
 /// The schema of every kind. It is cheap to make and to clone.
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ impl Schemas {
             let own = version.and_then(|version| version["schema"].get("openAPIV3Schema"));
             let source = own.unwrap_or(crd.at("/spec/validation/openAPIV3Schema"));
             if !source.is_null() {
-                schemas.insert(name, openapi::as_resource(openapi::parse(source)?));
+                schemas.insert(name, openapi::parse(source)?.into_resource());
             }
         }
         self.by_version.insert(kind.id, Arc::new(schemas));

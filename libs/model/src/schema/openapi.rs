@@ -31,19 +31,6 @@ pub(super) fn parse(source: &Value) -> Result<Schema, SchemaError> {
     parse_at(source, 0)
 }
 
-/// Gives a schema the fields that every object has. A CRD cannot change how `metadata` merges.
-pub(super) fn as_resource(schema: Schema) -> Schema {
-    let (mut fields, values, atomic) = match schema.shape {
-        Shape::Map { fields, values, atomic } => (fields, values, atomic),
-        _ => Default::default(),
-    };
-    for name in ["apiVersion", "kind"] {
-        fields.insert(name.into(), Schema::of(Shape::Scalar(ScalarType::String)));
-    }
-    fields.insert("metadata".into(), Schema::of(Shape::Reference("meta.v1.ObjectMeta".into())));
-    Schema { shape: Shape::Map { fields, values, atomic }, ..schema }
-}
-
 fn parse_at(source: &Value, depth: usize) -> Result<Schema, SchemaError> {
     if depth > MAX_DEPTH {
         return Err(SchemaError::new("is nested too deeply"));
@@ -69,7 +56,11 @@ fn parse_at(source: &Value, depth: usize) -> Result<Schema, SchemaError> {
     };
     let default = source.get("default").cloned();
     let schema = Schema { shape, default, nullable: source["nullable"] == true };
-    Ok(if source["x-kubernetes-embedded-resource"] == true { as_resource(schema) } else { schema })
+    Ok(if source["x-kubernetes-embedded-resource"] == true {
+        schema.into_resource()
+    } else {
+        schema
+    })
 }
 
 fn parse_map(source: &Value, depth: usize) -> Result<Shape, SchemaError> {

@@ -49,9 +49,29 @@ pub(crate) enum ListType {
     Map(Vec<String>),
 }
 
+/// The name of the definition of every object's `metadata`.
+const OBJECT_META: &str = "meta.v1.ObjectMeta";
+
 pub(crate) static DEDUCED: Schema = Schema::of(Shape::Deduced);
 
 impl Schema {
+    /// Gives a schema the fields that every object has. A CRD cannot change how `metadata` merges.
+    pub(crate) fn into_resource(self) -> Self {
+        let (mut fields, values, atomic) = match self.shape {
+            Shape::Map { fields, values, atomic } => (fields, values, atomic),
+            _ => Default::default(),
+        };
+        for name in ["apiVersion", "kind"] {
+            fields.insert(name.into(), Self::of(Shape::Scalar(ScalarType::String)));
+        }
+        fields.insert("metadata".into(), Self::of(Shape::Reference(OBJECT_META.into())));
+        Self { shape: Shape::Map { fields, values, atomic }, ..self }
+    }
+
+    pub(crate) fn is_object_meta(&self) -> bool {
+        matches!(&self.shape, Shape::Reference(name) if name == OBJECT_META)
+    }
+
     pub(crate) const fn of(shape: Shape) -> Self {
         Self { nullable: matches!(shape, Shape::Deduced), shape, default: None }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
-use trimtab_model::{ManagedFields, Part, Schemas, WriteOptions};
+use trimtab_model::{ManagedFields, Schemas, WriteOptions, WrittenPart};
 
 use super::assume_ready::assume_ready;
 use super::field_managers::{FieldManagers, MANAGED_FIELDS};
@@ -193,10 +193,10 @@ impl MemoryState {
         let key = old.key();
         let mut managed =
             self.field_managers.contains(&key).then(|| self.field_managers.get(&key))?;
-        let (schema, part) = (self.schemas.of(new), Part::main(has_status_subresource));
+        let (schema, part) = (self.schemas.of(new), WrittenPart::main(has_status_subresource));
         managed.update(WriteOptions { schema, manager, part }, old, new);
         if has_status_subresource && old["status"] != new["status"] {
-            managed.update(WriteOptions { schema, manager, part: Part::Status }, old, new);
+            managed.update(WriteOptions { schema, manager, part: WrittenPart::Status }, old, new);
         }
         Some(managed)
     }

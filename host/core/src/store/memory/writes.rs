@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use trimtab_contract::Object;
-use trimtab_model::{ManagedFields, Part, WriteOptions};
+use trimtab_model::{ManagedFields, WriteOptions, WrittenPart};
 
 use super::field_managers::MANAGED_FIELDS;
 use super::state::{Author, MemoryState};
@@ -25,7 +25,7 @@ impl MemoryState {
         }
         let live = self.object(&key).cloned();
         let manager = &write.field_manager();
-        let part = Part::main(write.kind.has_status_subresource(write.target.version()));
+        let part = WrittenPart::main(write.kind.has_status_subresource(write.target.version()));
         let checked = |precondition: &Precondition| {
             let expected = live.as_ref().filter(|live| live.precondition() == *precondition);
             expected.map(|live| live.parse()).ok_or(WriteError::Conflict)
@@ -53,8 +53,11 @@ impl MemoryState {
                     }
                     ApplyPrecondition::Adopted(precondition) => checked(precondition)?,
                 };
-                let options = WriteOptions { schema: self.schemas.of(object), manager, part };
                 let mut managed = self.field_managers.get(&key);
+                let options = WriteOptions { schema: self.schemas.of(object), manager, part };
+                if managed.is_empty() && matches!(precondition, ApplyPrecondition::Own { .. }) {
+                    managed = ManagedFields::presumed(options, &old, object);
+                }
                 let mut sent = object.clone();
                 sent.remove(MANAGED_FIELDS);
                 let current = without_stale_owners(&mut managed, options, &old, &sent);
@@ -85,7 +88,7 @@ impl MemoryState {
                 let mut merged = old.clone();
                 json_patch::merge(&mut merged, body);
                 merged.remove(MANAGED_FIELDS);
-                let new = if *status { Part::Status } else { part }.replaced(&old, merged);
+                let new = if *status { WrittenPart::Status } else { part }.replaced(&old, merged);
                 let is_new = |name| old.finalizers().all(|held| held != name);
                 if old.is_deleting() && new.finalizers().any(is_new) {
                     let why = "no finalizer can be added to an object that is being deleted";
