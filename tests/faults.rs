@@ -76,6 +76,63 @@ fn giving_up_on_a_lost_reply_is_caught() {
     is_caught("lost-reply", case, &["+  recorded: failed", "the reply is lost"]);
 }
 
+fn retired_widget() -> Value {
+    let mut retired = widget("a");
+    retired["spec"]["retired"] = true.into();
+    retired
+}
+
+#[test]
+fn a_deletion_on_a_watch_that_is_a_step_late_is_caught() {
+    let last = json!({"apply": [retired_widget()], "expect": {"objects": [config_map("a")]}});
+    let case = json!({"given": [widget("a")], "steps": [{"apply": [config_map("pin")]}, last]});
+    let story = [
+        "a watch of ConfigMap that is a step late",
+        "ConfigMap default/a was deleted, and without faults it stays",
+        "now hears that ConfigMap default/pin changed",
+    ];
+    let test = format!("{TEST} --faults --rounds 0");
+    with_bug("stored-verdict", case).trimtab(&test).exits(1, &[]).prints(&story);
+}
+
+#[test]
+fn a_deletion_is_caught_though_the_object_is_made_again() {
+    let step = json!({"apply": [retired_widget()], "expect": {"objects": [config_map("a")]}});
+    let case = json!({"given": [widget("a")], "steps": [step]});
+    is_caught("start-afresh", case, &["default/a was deleted", "create ConfigMap default/a"]);
+}
+
+#[test]
+fn a_bundle_survives_a_safe_move_and_a_prune_that_is_taken_back() {
+    let source = |names: &[&str]| {
+        let documents: Vec<_> = names.iter().map(|name| config_map(name).to_string()).collect();
+        let mut source = config_map("source");
+        source["data"] = json!({"all.yaml": documents.join("\n---\n")});
+        source
+    };
+    let bundle = |inline: Value| {
+        let from = json!([{"configMap": {"name": "source"}}]);
+        let spec =
+            json!({"applications": [{"name": "web", "resources": inline, "resourcesFrom": from}]});
+        json!({"apiVersion": "trimtab.dev/v1alpha1", "kind": "Bundle", "metadata": {"name": "shop"}, "spec": spec})
+    };
+    let all = source(&["a", "b", "c", "moved"]);
+    let case = json!({
+        "caseVersion": 1,
+        "plugin": "bundle",
+        "given": [bundle(json!([config_map("moved")])), source(&["a", "b", "c"])],
+        "steps": [
+            {"apply": [all]},
+            {"apply": [bundle(json!([]))]},
+            {"apply": [source(&["moved"])], "expect": {"absent": ["ConfigMap b"]}},
+            {"apply": [all], "expect": {"objects": [config_map("b"), config_map("moved")]}},
+        ],
+    });
+    let project = Project::new();
+    project.write("case.json", case.to_string());
+    project.trimtab("test case.json --faults").fine().prints(&["fault schedules"]);
+}
+
 #[test]
 fn stamping_the_time_on_every_pass_is_caught_even_without_faults() {
     let case = json!({"given": [widget("a")], "expect": {"objects": [widget("a")]}});

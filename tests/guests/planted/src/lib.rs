@@ -20,6 +20,8 @@ enum Bug {
     MissedDeletion,
     LostReply,
     TimeStamp,
+    StoredVerdict,
+    StartAfresh,
 }
 
 impl Plugin for Planted {
@@ -80,6 +82,31 @@ impl Plugin for Planted {
             Bug::TimeStamp if recorded.is_none() || !self.mended => {
                 let now = pass.now().to_string();
                 record(pass, &now);
+            }
+            // It deletes on the word of an earlier pass, whose reads the host cannot confirm.
+            Bug::StoredVerdict if recorded == Some("unwanted") && !self.mended => {
+                pass.delete(config_map(name));
+                pass.then();
+                record(pass, "deleted");
+            }
+            Bug::StoredVerdict => {
+                let pin = config_map("pin");
+                if widget["spec"]["retired"] != true || pass.cluster().get(&pin)?.is_some() {
+                    record(pass, "wanted");
+                    pass.apply(child);
+                } else if self.mended {
+                    pass.delete(config_map(name));
+                } else if recorded != Some("deleted") {
+                    record(pass, "unwanted");
+                }
+            }
+            // It answers a refusal by deleting its child, and makes it again.
+            Bug::StartAfresh if !self.mended && !pass.refusals().is_empty() => {
+                pass.delete(config_map(name));
+            }
+            Bug::StartAfresh => {
+                record(pass, &widget["spec"].to_string());
+                pass.apply(child);
             }
             Bug::StaleRead | Bug::LostReply | Bug::TimeStamp => {}
         }

@@ -6,23 +6,23 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
-use trimtab_contract::GroupKind;
+use trimtab_contract::ObjectKey;
 use trimtab_core::plugin::Plugin;
 use trimtab_core::secrets::Masked;
 
 use self::runner::ScheduleRunner;
-use self::schedule::FaultSchedule;
+use self::schedule::{Activity, FaultSchedule};
 use self::state::{ClusterState, Divergence};
 use super::finding::CaseFinding;
 use super::format::Case;
 use super::run::quietly;
 
-mod reader;
+mod plan;
 mod runner;
 mod schedule;
 mod state;
 mod timeline;
-mod writer;
+mod watches;
 
 /// A plugin that polls gets this long to repair what a fault left.
 const GRACE: Duration = Duration::from_secs(600);
@@ -64,9 +64,7 @@ struct Baseline<'a> {
 struct FaultlessRun {
     /// The state after each step.
     states: Vec<ClusterState>,
-    /// The number of writes in each step.
-    writes: Vec<usize>,
-    changed_kinds: BTreeSet<GroupKind>,
+    activity: Activity,
     early_step: Option<usize>,
 }
 
@@ -75,15 +73,16 @@ impl FaultlessRun {
         let mut runner = ScheduleRunner::new(case, plugins, schedule)?;
         let mut states = Vec::new();
         let mut writes = Vec::new();
+        let mut changed_kinds = Vec::new();
         for step in &case.steps {
             quietly(|| runner.play(step))?;
             writes.push(runner.timeline.writes_in_step());
+            changed_kinds.push(std::mem::take(&mut runner.watches.changed_kinds));
             states.push(runner.state());
         }
         Ok(Self {
             states,
-            writes,
-            changed_kinds: runner.reader.changed_kinds(),
+            activity: Activity { writes, changed_kinds, deletions: runner.timeline.deletions() },
             early_step: runner.timeline.early_step(),
         })
     }
@@ -92,14 +91,13 @@ impl FaultlessRun {
 /// Plays a case under every schedule. The case must already pass without faults.
 pub fn run(case: &Case, plugins: &[Arc<Plugin>], options: FaultOptions) -> Result<FaultResult> {
     let play = |schedule| FaultlessRun::play(case, plugins, &schedule);
-    let FaultlessRun { states: usual, writes, changed_kinds, .. } =
-        match play(FaultSchedule::default()) {
-            Ok(run) => run,
-            Err(error) => {
-                let finding = CaseFinding::new("", format!("once failures are retried, {error:#}"));
-                return Ok(FaultResult::Failed { schedule: None, finding: finding.into() });
-            }
-        };
+    let FaultlessRun { states: usual, activity, .. } = match play(FaultSchedule::default()) {
+        Ok(run) => run,
+        Err(error) => {
+            let finding = CaseFinding::new("", format!("once failures are retried, {error:#}"));
+            return Ok(FaultResult::Failed { schedule: None, finding: finding.into() });
+        }
+    };
     if let Some(finding) = unexpected_orphan(case, plugins, &usual)? {
         return Ok(FaultResult::Failed { schedule: None, finding: finding.into() });
     }
@@ -112,8 +110,7 @@ pub fn run(case: &Case, plugins: &[Arc<Plugin>], options: FaultOptions) -> Resul
     let baseline = Baseline { case, plugins, usual, shifted, merged: merged.collect() };
 
     let early: BTreeSet<_> = baseline.merged.keys().copied().collect();
-    let schedules =
-        schedule::all(case, &writes, &changed_kinds, &early, options.seed, options.rounds);
+    let schedules = schedule::all(&activity, &early, options.seed, options.rounds);
     let mut chosen: Vec<_> = (1..).zip(&schedules).collect();
     chosen.retain(|(number, _)| options.only.is_none_or(|only| only == *number));
     let count = schedules.len();
@@ -162,8 +159,15 @@ impl Baseline<'_> {
         let mut runner =
             ScheduleRunner::new(self.case, self.plugins, schedule).expect("it ran before");
         for step in &self.case.steps {
-            let divergence = match runner.play(step) {
-                Ok(()) => self.divergence(&runner, step.index),
+            let played = runner.play(step);
+            let (state, early) = (runner.state(), runner.timeline.early_step());
+            let lost = self.wrongly_deleted(&state, early, step.index);
+            let divergence = match played {
+                Ok(()) if let Some(key) = lost => {
+                    let message = format!("{key} was deleted, and without faults it stays");
+                    Some(Divergence { message: Masked::host_words(message), objects: None })
+                }
+                Ok(()) => self.divergence(&state, early, step.index),
                 Err(error) => Some(Divergence {
                     message: Masked::host_words(format!("{error:#}")),
                     objects: None,
@@ -177,9 +181,10 @@ impl Baseline<'_> {
                 trace.splice(half..half + excess, [format!("  ({excess} more)")]);
             }
             let until = runner.cluster.clock.now() + GRACE;
-            while runner.next_timer(until).unwrap_or(false) {
+            // No timer can undo a deletion.
+            while lost.is_none() && runner.next_timer(until).unwrap_or(false) {
                 // The run's clock is now ahead of the case's, so later steps cannot be compared.
-                self.divergence(&runner, step.index)?;
+                self.divergence(&runner.state(), runner.timeline.early_step(), step.index)?;
             }
             let diff =
                 objects.map(|[usual, found]| secrets.mask_mismatch(usual.into(), found.into()));
@@ -190,14 +195,38 @@ impl Baseline<'_> {
         None
     }
 
-    fn divergence(&self, runner: &ScheduleRunner, step: usize) -> Option<Divergence> {
-        let early = runner.timeline.early_step();
+    /// Returns an object that went in this step, though the runs without faults keep it.
+    ///
+    /// A step that comes early is judged together with the one before it. A deletion that either
+    /// calls for passes, since it may have been on its way when the other landed.
+    fn wrongly_deleted<'a>(
+        &self,
+        state: &'a ClusterState,
+        early: Option<usize>,
+        step: usize,
+    ) -> Option<&'a ObjectKey> {
+        let steps = match early {
+            Some(early) if (early - 1..=early).contains(&step) => early - 1..=early,
+            _ => step..=step,
+        };
+        let merged = early.and_then(|early| self.merged.get(&early));
+        let runs = merged.into_iter().chain([&self.usual, &self.shifted]);
+        let faultless = runs.flat_map(|run| &run[steps.clone()]);
+        state.deleted.iter().find(|key| faultless.clone().all(|state| state.kept.contains(key)))
+    }
+
+    fn divergence(
+        &self,
+        state: &ClusterState,
+        early: Option<usize>,
+        step: usize,
+    ) -> Option<Divergence> {
         if early == Some(step + 1) {
             return None;
         }
         let merged = early.and_then(|early| self.merged.get(&early));
         let others: Vec<_> =
             merged.into_iter().chain([&self.shifted]).map(|run| &run[step]).collect();
-        runner.state().divergence_from(&self.usual[step], &others)
+        state.divergence_from(&self.usual[step], &others)
     }
 }

@@ -3,18 +3,20 @@
 //! Faults take no time: back-off is skipped and the clock moves only with the case. So a plugin's
 //! timers fire when the case says, whatever went wrong before.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
-use trimtab_contract::Time;
+use trimtab_contract::{ObjectKey, Time};
 use trimtab_core::engine::{Engine, JobResult};
 use trimtab_core::plugin::Plugin;
+use trimtab_faults::{FaultyWriter, LaggingReader};
 
-use super::reader::LaggingReader;
+use super::plan::ScheduledFaults;
 use super::schedule::{FaultSchedule, Lag, SeededRng};
 use super::state::ClusterState;
 use super::timeline::Timeline;
-use super::writer::FaultyWriter;
+use super::watches::Watches;
 use crate::testing::cluster::CaseCluster;
 use crate::testing::format::{Case, Step, StepAction};
 use crate::testing::step_result::FailingSubjects;
@@ -31,12 +33,14 @@ pub struct ScheduleRunner<'a> {
     case: &'a Case,
     pub cluster: Arc<CaseCluster>,
     pub timeline: Arc<Timeline>,
-    pub reader: Arc<LaggingReader>,
+    pub watches: Watches,
+    reader: Arc<LaggingReader>,
     writer: Arc<FaultyWriter>,
     engine: Arc<Engine>,
     failing: FailingSubjects,
-    merged_step: Option<usize>,
-    shuffles: bool,
+    schedule: FaultSchedule,
+    /// The UID of each object when the current step began.
+    uids: BTreeMap<ObjectKey, String>,
     rng: SeededRng,
 }
 
@@ -47,16 +51,17 @@ impl<'a> ScheduleRunner<'a> {
             cluster.shift_uids();
         }
         let timeline = Arc::new(Timeline::new(cluster.clone()));
-        let reader =
-            Arc::new(LaggingReader::new(cluster.store.clone(), timeline.clone(), schedule));
-        let writer =
-            FaultyWriter::new(cluster.store.clone(), reader.clone(), timeline.clone(), schedule);
+        let reader = Arc::new(LaggingReader::new(cluster.store.clone()));
+        let faults = schedule.faults.clone();
+        let plan = ScheduledFaults { reader: reader.clone(), timeline: timeline.clone(), faults };
+        let writer = FaultyWriter::new(cluster.store.clone(), reader.clone(), Arc::new(plan));
         let writer = Arc::new(writer);
         Ok(Self {
             engine: cluster.start_engine(reader.clone(), writer.clone(), cluster.clock.clone()),
             failing: FailingSubjects::default(),
-            merged_step: schedule.merged_step,
-            shuffles: schedule.lag == Lag::Random,
+            watches: Watches::new(reader.clone(), timeline.clone(), schedule),
+            schedule: schedule.clone(),
+            uids: BTreeMap::new(),
             rng: schedule.rng.clone(),
             case,
             cluster,
@@ -69,14 +74,26 @@ impl<'a> ScheduleRunner<'a> {
     /// Plays a step until all is quiet. An error says why it cannot happen or does not settle.
     pub fn play(&mut self, step: &Step) -> Result<()> {
         self.timeline.begin_step(step, self.case.steps.get(step.index + 1));
+        let objects = self.cluster.store.objects().into_iter();
+        self.uids = objects.map(|(key, object)| (key, object.uid().to_owned())).collect();
         if self.timeline.early_step() != Some(step.index) {
             self.timeline.trace(step);
             self.cluster
                 .act(step)
                 .map_err(|error| error.context(format!("{step} cannot happen")))?;
         }
-        if self.merged_step == Some(step.index + 1) {
+        if self.schedule.merged_step == Some(step.index + 1) {
             self.timeline.run_next_step_early("before the host hears of the last");
+        }
+        if let Lag::AcrossStep { kind, step: late_step } = &self.schedule.lag
+            && *late_step == step.index
+        {
+            let when = format!("while changes to {kind} have yet to arrive");
+            self.watches.held = Some(kind.clone());
+            self.settle()?;
+            self.timeline.run_next_step_early(&when);
+            self.settle()?;
+            self.watches.release();
         }
         self.settle()?;
         if let StepAction::Advance(time) = step.action {
@@ -97,7 +114,7 @@ impl<'a> ScheduleRunner<'a> {
     }
 
     pub fn state(&self) -> ClusterState {
-        ClusterState::of(&self.cluster.store, &self.failing)
+        ClusterState::of(&self.cluster.store, &self.failing, &self.uids)
     }
 
     fn restart(&mut self) {
@@ -122,18 +139,23 @@ impl<'a> ScheduleRunner<'a> {
 
     fn work(&mut self) -> Result<()> {
         for round in 1..=MAX_ROUNDS {
-            self.reader.catch_up(false, &mut self.rng);
+            self.watches.catch_up(false, &mut self.rng);
             if round % MAX_STALE_ROUNDS == 0 {
-                self.reader.catch_up(true, &mut self.rng);
+                self.watches.release();
+                self.watches.catch_up(true, &mut self.rng);
             }
             let mut due_jobs: Vec<_> = std::iter::from_fn(|| self.engine.take()).collect();
-            if due_jobs.is_empty() && !self.reader.catch_up(true, &mut self.rng) {
+            if due_jobs.is_empty() && !self.watches.catch_up(true, &mut self.rng) {
                 return Ok(());
             }
-            if self.shuffles {
+            if self.schedule.lag == Lag::Random {
                 self.rng.shuffle(&mut due_jobs);
             }
             for due_job in due_jobs {
+                if Some(self.timeline.count_job()) == self.schedule.overtaken_pass {
+                    // The pass reads from the cache, which does not hear of the step in time.
+                    self.timeline.run_next_step_early("after the plugin has read");
+                }
                 let result = self.engine.work(due_job);
                 if self.writer.take_crash() {
                     self.restart();
@@ -145,7 +167,7 @@ impl<'a> ScheduleRunner<'a> {
                     bail!("nothing settles: {write_loop}");
                 }
                 self.failing.note(&result);
-                self.reader.catch_up(false, &mut self.rng);
+                self.watches.catch_up(false, &mut self.rng);
             }
         }
         ensure!(self.engine.take().is_none(), "nothing settles: the plugin keeps being called");

@@ -5,8 +5,6 @@ use std::fmt;
 
 use trimtab_contract::GroupKind;
 
-use crate::testing::format::Case;
-
 /// Beyond this many writes in a case, the seed picks which get each fault.
 const MAX_WRITES: usize = 200;
 
@@ -18,6 +16,23 @@ pub struct WritePosition {
     pub write: usize,
 }
 
+/// One job of a run, such as a pass.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobPosition {
+    pub step: usize,
+    /// Its number within the step.
+    pub job: usize,
+}
+
+/// What a run without faults does, which shows where faults can go.
+pub struct Activity {
+    /// The number of writes in each step.
+    pub writes: Vec<usize>,
+    /// The kinds that someone other than the host changes in each step.
+    pub changed_kinds: Vec<BTreeSet<GroupKind>>,
+    pub deletions: Vec<(JobPosition, WritePosition)>,
+}
+
 /// What goes wrong at one write.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fault {
@@ -26,6 +41,8 @@ pub enum Fault {
     CrashAndStep,
     /// The case's next step happens after the plugin has read, and before this is written.
     Step,
+    /// The case's next step happens once this deletion has landed, and the host hears of it at once.
+    StepAfterDeletion,
     LostReply,
     Unavailable,
     Conflict,
@@ -40,6 +57,8 @@ pub enum Lag {
     Kind(GroupKind),
     /// Each kind's changes come at random moments, some merged, and passes run in any order.
     Random,
+    /// Changes to this kind from this step on come only when the next step, too, has settled.
+    AcrossStep { kind: GroupKind, step: usize },
 }
 
 #[derive(Clone, Default)]
@@ -48,6 +67,8 @@ pub struct FaultSchedule {
     pub lag: Lag,
     /// This step comes with the one before it, and the host hears only where each object ended up.
     pub merged_step: Option<usize>,
+    /// The case's next step happens after this pass has read, and before the host confirms that.
+    pub overtaken_pass: Option<JobPosition>,
     /// This is no fault: it only makes UIDs and resource versions come out differently.
     pub shifts_uids: bool,
     pub rng: SeededRng,
@@ -75,27 +96,26 @@ impl SeededRng {
     }
 }
 
-/// Returns every single fault, then `rounds` random mixtures. `writes` is how many each step makes,
-/// and `kinds` are those that others change. Only the steps in `early` may come early.
+/// Returns the single faults, `rounds` random mixtures, and the races with deletions. Only the steps
+/// in `early` may come early.
+///
+/// Users note a schedule's number, so a new kind of schedule goes at the end.
 pub fn all(
-    case: &Case,
-    writes: &[usize],
-    kinds: &BTreeSet<GroupKind>,
+    usual: &Activity,
     early: &BTreeSet<usize>,
     seed: u64,
     rounds: usize,
 ) -> Vec<FaultSchedule> {
     use Fault::*;
+    let writes = &usual.writes;
     let fits = |WritePosition { step, .. }, fault| {
         !matches!(fault, CrashAndStep | Step) || early.contains(&(step + 1))
     };
     let faults = [Crash, LostReply, Unavailable, Conflict, CrashAndStep, Step];
-    let mut positions: Vec<_> = (0..case.steps.len())
+    let positions = (0..writes.len())
         .flat_map(|step| (0..writes[step]).map(move |write| WritePosition { step, write }))
         .collect();
-    SeededRng::for_round(seed, 0).shuffle(&mut positions);
-    positions.truncate(MAX_WRITES);
-    positions.sort_unstable();
+    let positions = sample(positions, seed);
 
     let mut schedules = Vec::new();
     for fault in faults {
@@ -109,12 +129,13 @@ pub fn all(
         lag: Lag::Kind(kind.clone()),
         ..FaultSchedule::default()
     };
-    schedules.extend(kinds.iter().map(late));
+    let kinds: BTreeSet<_> = usual.changed_kinds.iter().flatten().collect();
+    schedules.extend(kinds.into_iter().map(late));
     schedules.extend(early.iter().map(|step| FaultSchedule::merging(*step)));
     for round in 1..=rounds {
         let mut rng = SeededRng::for_round(seed, round);
         let mut mixed = Vec::new();
-        for _ in 0..rng.below(2 * case.steps.len() + 2) {
+        for _ in 0..rng.below(2 * writes.len() + 2) {
             let step = rng.below(writes.len());
             // Faults add writes, so some faults are placed past the usual last one.
             let position = WritePosition { step, write: rng.below(writes[step] + 2) };
@@ -130,7 +151,40 @@ pub fn all(
             ..FaultSchedule::default()
         });
     }
+    schedules.extend(races(usual, early, seed));
     schedules
+}
+
+/// Returns the schedules in which a step overtakes a watch, or a pass that deletes.
+fn races(usual: &Activity, early: &BTreeSet<usize>, seed: u64) -> Vec<FaultSchedule> {
+    let mut schedules = Vec::new();
+    for step in early.iter().map(|next| next - 1) {
+        schedules.extend(usual.changed_kinds[step].iter().map(|kind| FaultSchedule {
+            lag: Lag::AcrossStep { kind: kind.clone(), step },
+            ..FaultSchedule::default()
+        }));
+    }
+    let mut deletions = usual.deletions.clone();
+    deletions.retain(|(pass, _)| early.contains(&(pass.step + 1)));
+    let deletions = sample(deletions, seed);
+    let passes: BTreeSet<_> = deletions.iter().map(|(pass, _)| *pass).collect();
+    schedules.extend(
+        passes
+            .into_iter()
+            .map(|pass| FaultSchedule { overtaken_pass: Some(pass), ..FaultSchedule::default() }),
+    );
+    schedules.extend(deletions.iter().map(|(_, write)| FaultSchedule {
+        faults: vec![(*write, Fault::StepAfterDeletion)],
+        ..FaultSchedule::default()
+    }));
+    schedules
+}
+
+fn sample<T: Ord>(mut positions: Vec<T>, seed: u64) -> Vec<T> {
+    SeededRng::for_round(seed, 0).shuffle(&mut positions);
+    positions.truncate(MAX_WRITES);
+    positions.sort_unstable();
+    positions
 }
 
 impl FaultSchedule {
@@ -144,11 +198,16 @@ impl fmt::Display for FaultSchedule {
         match (&self.lag, self.faults.first()) {
             (Lag::Random, _) => f.write_str("a mixture of faults"),
             (Lag::Kind(kind), _) => write!(f, "stale reads of {kind}"),
+            (Lag::AcrossStep { kind, .. }, _) => write!(f, "a watch of {kind} that is a step late"),
+            (Lag::None, None) if self.overtaken_pass.is_some() => {
+                f.write_str("a change between a pass's reads and its deletions")
+            }
             (Lag::None, None) => f.write_str("two steps merged into one"),
             (Lag::None, Some((_, fault))) => f.write_str(match fault {
                 Fault::Crash => "a crash",
                 Fault::CrashAndStep => "a crash, and a change while the host is down",
                 Fault::Step => "a change in the middle of a pass",
+                Fault::StepAfterDeletion => "a change right after a deletion",
                 Fault::LostReply => "a lost reply",
                 Fault::Unavailable => "a failed write",
                 Fault::Conflict => "a conflict",

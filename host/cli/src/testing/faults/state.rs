@@ -15,6 +15,10 @@ pub struct ClusterState {
     failing: BTreeMap<ObjectKey, Masked<String>>,
     /// Each object whose owner is gone, with that owner.
     pub orphans: BTreeMap<ObjectKey, ObjectKey>,
+    /// The objects that have had the same UID since before the step.
+    pub kept: BTreeSet<ObjectKey>,
+    /// The objects that the step began with and that went, even if they were made again.
+    pub deleted: BTreeSet<ObjectKey>,
 }
 
 pub struct Divergence {
@@ -24,7 +28,14 @@ pub struct Divergence {
 }
 
 impl ClusterState {
-    pub fn of(store: &MemoryStore, failing: &FailingSubjects) -> Self {
+    /// `uids` are those of the objects that the step began with.
+    pub fn of(
+        store: &MemoryStore,
+        failing: &FailingSubjects,
+        uids: &BTreeMap<ObjectKey, String>,
+    ) -> Self {
+        let is_kept = |key: &_| store.object(key).is_some_and(|live| live.uid() == uids[key]);
+        let (kept, deleted) = uids.keys().cloned().partition(is_kept);
         let mut objects = BTreeMap::new();
         let mut orphans = BTreeMap::new();
         for (key, cached) in store.objects() {
@@ -37,7 +48,7 @@ impl ClusterState {
             objects.insert(key, object);
         }
         let failing = failing.0.iter().map(|((subject, _), why)| (subject.clone(), why.clone()));
-        Self { objects, failing: failing.collect(), orphans }
+        Self { objects, failing: failing.collect(), orphans, kept, deleted }
     }
 
     /// Returns the first way in which this differs from `usual`. The `others` are runs without

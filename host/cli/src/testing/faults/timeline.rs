@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::schedule::WritePosition;
+use super::schedule::{JobPosition, WritePosition};
 use crate::testing::cluster::CaseCluster;
 use crate::testing::format::Step;
 
@@ -16,10 +16,18 @@ pub struct Timeline {
 #[derive(Default)]
 struct TimelineState {
     next_write: WritePosition,
+    jobs_in_step: usize,
+    deletions: Vec<(JobPosition, WritePosition)>,
     /// The step after the current one, while it may still come early.
     next_step: Option<Step>,
     early_step: Option<usize>,
     trace: Vec<String>,
+}
+
+impl TimelineState {
+    fn job(&self) -> JobPosition {
+        JobPosition { step: self.next_write.step, job: self.jobs_in_step }
+    }
 }
 
 impl Timeline {
@@ -30,15 +38,35 @@ impl Timeline {
     pub fn begin_step(&self, step: &Step, next_step: Option<&Step>) {
         let mut state = self.state.lock();
         state.next_write = WritePosition { step: step.index, write: 0 };
+        state.jobs_in_step = 0;
         state.next_step = next_step.cloned();
     }
 
-    /// Counts a write, and returns its position.
-    pub fn count_write(&self) -> WritePosition {
+    /// Counts a job, and returns its position.
+    pub fn count_job(&self) -> JobPosition {
         let mut state = self.state.lock();
-        let position = state.next_write;
+        state.jobs_in_step += 1;
+        state.job()
+    }
+
+    /// Returns the position of the write that is under way, or else of the next.
+    pub fn position(&self) -> WritePosition {
+        self.state.lock().next_write
+    }
+
+    /// Counts a write that has ended.
+    pub fn count_write(&self, deleted: bool) {
+        let mut state = self.state.lock();
+        if deleted {
+            let deletion = (state.job(), state.next_write);
+            state.deletions.push(deletion);
+        }
         state.next_write.write += 1;
-        position
+    }
+
+    /// Returns where the host has deleted an object.
+    pub fn deletions(&self) -> Vec<(JobPosition, WritePosition)> {
+        self.state.lock().deletions.clone()
     }
 
     pub fn writes_in_step(&self) -> usize {

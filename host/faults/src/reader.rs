@@ -1,47 +1,40 @@
-//! Reads from a watch cache that lags behind the case's store.
+//! Reads from a watch cache that lags behind the store.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
-use trimtab_contract::{GroupKind, ObjectKey};
+use trimtab_contract::{GroupKind, ObjectKey, ObjectRef};
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{
     CachedObject, EventHandler, ListFilter, ObjectIndex, StoreReader, WatchEvent, WatchScope,
 };
 
-use super::schedule::{FaultSchedule, Lag, SeededRng};
-use super::timeline::Timeline;
-
+/// A cache that hears of a change only when it is told to.
 pub struct LaggingReader {
     store: Arc<MemoryStore>,
-    timeline: Arc<Timeline>,
-    lag: Lag,
-    /// Whether, with no lag, only the last of an object's waiting changes is delivered.
-    merges_changes: bool,
     cache: Mutex<BTreeMap<GroupKind, ObjectIndex>>,
     /// The changes that the cache has yet to hear of, oldest first.
     backlog: Arc<Mutex<Vec<WatchEvent>>>,
     handler: Mutex<Option<EventHandler>>,
-    changed_kinds: Mutex<BTreeSet<GroupKind>>,
+    uncached_lists: AtomicUsize,
 }
 
 impl LaggingReader {
-    pub fn new(store: Arc<MemoryStore>, timeline: Arc<Timeline>, schedule: &FaultSchedule) -> Self {
+    /// The reader becomes the store's event handler.
+    pub fn new(store: Arc<MemoryStore>) -> Self {
         let backlog = Arc::<Mutex<Vec<_>>>::default();
         let heard = backlog.clone();
         store.set_event_handler(Arc::new(move |change| heard.lock().push(change.clone())));
         let reader = Self {
             store,
-            timeline,
-            lag: schedule.lag.clone(),
-            merges_changes: schedule.merged_step.is_some(),
             cache: Mutex::default(),
             backlog,
             handler: Mutex::default(),
-            changed_kinds: Mutex::default(),
+            uncached_lists: AtomicUsize::default(),
         };
         reader.relist();
         reader
@@ -57,52 +50,39 @@ impl LaggingReader {
         }
     }
 
-    /// Returns the kinds that someone other than the host has changed.
-    pub fn changed_kinds(&self) -> BTreeSet<GroupKind> {
-        self.changed_kinds.lock().clone()
+    /// Returns every object as the cache has it.
+    pub fn objects(&self) -> Vec<(ObjectKey, Arc<CachedObject>)> {
+        let cache = self.cache.lock();
+        let all = cache.iter().flat_map(|(kind, index)| index.iter().map(move |it| (kind, it)));
+        all.map(|(kind, object)| (object.key(kind), object.clone())).collect()
     }
 
-    /// Brings one object up to date, whatever the schedule says.
+    /// Returns the kind of each change that has yet to arrive, oldest first.
+    pub fn waiting(&self) -> Vec<GroupKind> {
+        self.backlog.lock().iter().map(|change| kind_of(change).clone()).collect()
+    }
+
+    /// Returns how often the host has looked past the cache.
+    pub fn uncached_lists(&self) -> usize {
+        self.uncached_lists.load(Ordering::Relaxed)
+    }
+
+    /// Brings one object up to date.
     pub fn refresh(&self, key: &ObjectKey) {
-        self.deliver(false, |change| key_of(change).as_ref() == Some(key));
+        self.deliver_changes(false, |change| key_of(change).as_ref() == Some(key));
     }
 
-    /// Lets through what the schedule allows, and something for certain if the host is `idle`.
-    /// Returns whether there was anything to wait for.
-    pub fn catch_up(&self, idle: bool, rng: &mut SeededRng) -> bool {
-        let waiting: Vec<_> = self.backlog.lock().iter().map(|c| kind_of(c).clone()).collect();
-        self.changed_kinds.lock().extend(waiting.iter().cloned());
-        let late = match &self.lag {
-            _ if waiting.is_empty() => return false,
-            Lag::None => {
-                self.deliver(self.merges_changes, |_| true);
-                return true;
-            }
-            Lag::Kind(late) if idle && waiting.iter().all(|kind| kind == late) => {
-                self.deliver(false, |_| true)
-            }
-            Lag::Kind(late) => {
-                self.deliver(false, |change| kind_of(change) != late);
-                return true;
-            }
-            Lag::Random if !idle && rng.below(2) == 0 => return true,
-            Lag::Random => {
-                // A watch keeps the order within its kind.
-                let kind = &waiting[rng.below(waiting.len())];
-                let mut left = 1 + rng.below(waiting.iter().filter(|k| *k == kind).count());
-                self.deliver(rng.below(2) == 0, |change| {
-                    kind_of(change) == kind && left.checked_sub(1).inspect(|n| left = *n).is_some()
-                })
-            }
-        };
-        for key in late {
-            self.timeline.trace(format!("  the host now hears that {key} changed"));
-        }
-        true
+    /// Asks `due` about each waiting change in turn, delivers those that are, and returns the
+    /// objects that changed. If they are `merged`, only the last change of each object arrives.
+    pub fn deliver(&self, merged: bool, mut due: impl FnMut(&GroupKind) -> bool) -> Vec<ObjectKey> {
+        self.deliver_changes(merged, |change| due(kind_of(change)))
     }
 
-    /// Delivers the changes that are `due`, and returns the objects that changed.
-    fn deliver(&self, merged: bool, mut due: impl FnMut(&WatchEvent) -> bool) -> Vec<ObjectKey> {
+    fn deliver_changes(
+        &self,
+        merged: bool,
+        mut due: impl FnMut(&WatchEvent) -> bool,
+    ) -> Vec<ObjectKey> {
         let mut changes: Vec<_> =
             self.backlog.lock().extract_if(.., |change| due(change)).collect();
         if merged {
@@ -156,6 +136,20 @@ impl StoreReader for LaggingReader {
         let cache = self.cache.lock();
         let found = cache.get(&scope.kind.id).into_iter().flat_map(|index| index.find(filter));
         Ok(found.filter(|object| scope.filter.covers(object)).collect())
+    }
+
+    fn list_uncached(&self, scope: &WatchScope) -> Result<Vec<Arc<CachedObject>>, ReadError> {
+        self.uncached_lists.fetch_add(1, Ordering::Relaxed);
+        self.store.list_uncached(scope)
+    }
+
+    fn other_field_managers(
+        &self,
+        target: &ObjectRef,
+        pointer: &str,
+        plugin: &str,
+    ) -> Result<Vec<String>, ReadError> {
+        self.store.other_field_managers(target, pointer, plugin)
     }
 
     fn set_event_handler(&self, handler: EventHandler) {
