@@ -101,12 +101,14 @@ impl Plugin for Planted {
                 }
             }
             // It answers a refusal by deleting its child, and makes it again.
-            Bug::StartAfresh if !self.mended && !pass.refusals().is_empty() => {
-                pass.delete(config_map(name));
-            }
             Bug::StartAfresh => {
-                record(pass, &widget["spec"].to_string());
-                pass.apply(child);
+                let exists = pass.cluster().get(&config_map(name))?.is_some();
+                if exists && !pass.refusals().is_empty() && !self.mended {
+                    pass.delete(config_map(name));
+                } else {
+                    record(pass, &widget["spec"].to_string());
+                    pass.apply(child);
+                }
             }
             Bug::StaleRead | Bug::LostReply | Bug::TimeStamp => {}
         }
