@@ -1,0 +1,78 @@
+//! A schema as data.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+/// The type of a value, and how it divides into fields that managers can own.
+#[derive(Clone, Debug)]
+pub struct Schema {
+    pub(crate) shape: Shape,
+    pub(crate) default: Option<Value>,
+    pub(crate) nullable: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    /// Any value. Its maps merge by key, and its lists are atomic.
+    Deduced,
+    Scalar(ScalarType),
+    List {
+        items: Box<Schema>,
+        list_type: ListType,
+    },
+    /// A struct has `fields`, and a map has `values`. A key that neither covers is deduced.
+    Map {
+        fields: BTreeMap<String, Schema>,
+        values: Option<Box<Schema>>,
+        atomic: bool,
+    },
+    /// The name of a built-in definition, which is not itself a reference.
+    Reference(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScalarType {
+    Boolean,
+    Integer,
+    Number,
+    String,
+    /// A port, a percentage or a quantity.
+    NumberOrString,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ListType {
+    Atomic,
+    Set,
+    /// Items are told apart by these fields.
+    Map(Vec<String>),
+}
+
+/// The name of the definition of every object's `metadata`.
+const OBJECT_META: &str = "meta.v1.ObjectMeta";
+
+pub(crate) static DEDUCED: Schema = Schema::of(Shape::Deduced);
+
+impl Schema {
+    /// Gives a schema the fields that every object has. A CRD cannot change how `metadata` merges.
+    pub(crate) fn into_resource(self) -> Self {
+        let (mut fields, values, atomic) = match self.shape {
+            Shape::Map { fields, values, atomic } => (fields, values, atomic),
+            _ => Default::default(),
+        };
+        for name in ["apiVersion", "kind"] {
+            fields.insert(name.into(), Self::of(Shape::Scalar(ScalarType::String)));
+        }
+        fields.insert("metadata".into(), Self::of(Shape::Reference(OBJECT_META.into())));
+        Self { shape: Shape::Map { fields, values, atomic }, ..self }
+    }
+
+    pub(crate) fn is_object_meta(&self) -> bool {
+        matches!(&self.shape, Shape::Reference(name) if name == OBJECT_META)
+    }
+
+    pub(crate) const fn of(shape: Shape) -> Self {
+        Self { nullable: matches!(shape, Shape::Deduced), shape, default: None }
+    }
+}
