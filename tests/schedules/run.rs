@@ -22,6 +22,8 @@ pub const VERDICT: &str = "WRONG:";
 const START: Time = Time::from_unix_ms(1_893_456_000_000);
 /// A step waits this long for a timer or a back-off.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// This is what the controller waits on a cluster.
+const FINALIZER_DELAY: Duration = Duration::from_secs(1);
 const MAX_PASSES_TO_SETTLE: usize = 300;
 
 static EMPTY_STORE: LazyLock<MemoryStore> = LazyLock::new(|| {
@@ -115,7 +117,8 @@ impl Run {
 
     fn restart(&self) {
         self.reader.relist();
-        let options = EngineOptions::default();
+        let options =
+            EngineOptions { finalizer_delay: FINALIZER_DELAY, ..EngineOptions::default() };
         let engine =
             Engine::new(self.reader.clone(), self.writer.clone(), self.clock.clone(), options);
         engine.set_plugins(std::slice::from_ref(&self.plugin));
