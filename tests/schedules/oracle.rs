@@ -1,8 +1,8 @@
 //! What the manual promises, worked out from a cluster's objects alone.
 //!
-//! It shares no code with the plugin, and knows nothing of how the objects came about.
+//! It shares no code with the plugin, and knows next to nothing of how the objects came about.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -13,7 +13,15 @@ use crate::objects::{KEEP_ANNOTATIONS, payload_pointer, source_key};
 
 /// Every object of a cluster, at one moment.
 #[derive(Clone)]
-pub struct Snapshot(pub Vec<(ObjectKey, Arc<CachedObject>)>);
+pub struct Snapshot {
+    pub objects: Vec<(ObjectKey, Arc<CachedObject>)>,
+    /// The keys that a Bundle is certain to have seen with objects. Any other that is blank may be
+    /// a chart's unused template, for all that the host can know.
+    pub used_keys: Arc<BTreeSet<SourceKey>>,
+}
+
+/// A source, and a key of its data.
+pub type SourceKey = (ObjectKey, String);
 
 /// What one Bundle asks for.
 pub struct Intent {
@@ -22,6 +30,8 @@ pub struct Intent {
     listed: Vec<Listing>,
     /// Why the list may be incomplete or makes no sense, if so.
     flaw: Option<String>,
+    pub filled_keys: Vec<SourceKey>,
+    pub blank_keys: Vec<SourceKey>,
 }
 
 struct Listing {
@@ -32,12 +42,12 @@ struct Listing {
 }
 
 impl Snapshot {
-    fn get(&self, key: &ObjectKey) -> Option<&CachedObject> {
-        self.0.iter().find(|(found, _)| found == key).map(|(_, object)| &**object)
+    pub fn get(&self, key: &ObjectKey) -> Option<&CachedObject> {
+        self.objects.iter().find(|(found, _)| found == key).map(|(_, object)| &**object)
     }
 
     pub fn intents(&self) -> impl Iterator<Item = Intent> {
-        self.0
+        self.objects
             .iter()
             .filter(|(key, _)| key.kind == "Bundle")
             .filter_map(|(key, _)| self.intent(key))
@@ -47,6 +57,7 @@ impl Snapshot {
         let bundle = self.get(key)?.parse();
         let mut listed = Vec::new();
         let mut flaw = None;
+        let (mut filled_keys, mut blank_keys) = (Vec::new(), Vec::new());
         let applications = bundle.items("/spec/applications").iter();
         for application in applications.filter(|it| it["enabled"] == true && !bundle.is_deleting())
         {
@@ -54,7 +65,20 @@ impl Snapshot {
             let mut documents: Vec<_> = items("resources").cloned().collect();
             for source in items("resourcesFrom") {
                 let source = source_key(source["configMap"]["name"].as_str().unwrap());
-                flaw = self.read_source(&source, &mut documents).err().or(flaw);
+                let Some(config_map) = self.get(&source).map(CachedObject::parse) else {
+                    flaw = Some(format!("{source} is missing"));
+                    continue;
+                };
+                let before = documents.len();
+                for (key, text) in config_map["data"].as_object().unwrap() {
+                    let texts = text.as_str().unwrap().split_terminator("\n---\n");
+                    documents.extend(texts.map(|json| json.parse::<Value>().unwrap()));
+                    let keys = if text == "" { &mut blank_keys } else { &mut filled_keys };
+                    keys.push((source.clone(), key.clone()));
+                }
+                if documents.len() == before {
+                    flaw = Some(format!("{source} holds no objects"));
+                }
             }
             listed.extend(documents.into_iter().map(Object::from).map(|object| Listing {
                 key: object.key(),
@@ -63,27 +87,16 @@ impl Snapshot {
                 adopt: application["adopt"] == true,
             }));
         }
+        if let Some((source, key)) = blank_keys.iter().find(|key| self.used_keys.contains(key)) {
+            flaw = Some(format!("the key {key} of {source} was emptied"));
+        }
         let mut definitions = BTreeMap::new();
         for Listing { key, object, .. } in &listed {
             if definitions.insert(key, object).is_some_and(|other| other != object) {
                 flaw = Some(format!("{key} is defined in two ways"));
             }
         }
-        Some(Intent { key: key.clone(), bundle, listed, flaw })
-    }
-
-    /// Adds the documents of every key that has any, even if it fails.
-    fn read_source(&self, source: &ObjectKey, documents: &mut Vec<Value>) -> Result<(), String> {
-        let config_map = self.get(source).ok_or_else(|| format!("{source} is missing"))?.parse();
-        let mut result = Ok(());
-        for (key, text) in config_map["data"].as_object().unwrap() {
-            match text.as_str().unwrap() {
-                "" => result = Err(format!("the key {key} of {source} is empty")),
-                text => documents
-                    .extend(text.split("\n---\n").map(|json| json.parse::<Value>().unwrap())),
-            }
-        }
-        result
+        Some(Intent { key: key.clone(), bundle, listed, flaw, filled_keys, blank_keys })
     }
 
     pub fn owner_of(&self, key: &ObjectKey) -> Option<&ObjectKey> {
@@ -91,7 +104,10 @@ impl Snapshot {
     }
 
     fn owned_by(&self, bundle: &ObjectKey) -> impl Iterator<Item = &ObjectKey> {
-        self.0.iter().map(|(key, _)| key).filter(move |key| self.owner_of(key) == Some(bundle))
+        self.objects
+            .iter()
+            .map(|(key, _)| key)
+            .filter(move |key| self.owner_of(key) == Some(bundle))
     }
 
     /// Says why not, unless the object may be deleted.
@@ -178,16 +194,19 @@ impl Snapshot {
         // An object may have to wait for its heir, or for a Bundle whose list is not known.
         let may_wait = |key| {
             let mut others = self.intents().filter(|other| other.key != intent.key);
-            others.any(|other| other.adopts(key) || other.flaw.is_some())
+            others.any(|other| {
+                other.adopts(key) || other.flaw.is_some() || !other.blank_keys.is_empty()
+            })
         };
         intent.is_actionable().is_ok()
+            && intent.blank_keys.is_empty()
             && intent.listed.iter().all(is_free)
             && !self.owned_by(&intent.key).any(|key| !intent.lists(key) && may_wait(key))
     }
 
     /// Returns an object whose Bundle is gone.
     pub fn orphan(&self) -> Option<&ObjectKey> {
-        let mut keys = self.0.iter().map(|(key, _)| key);
+        let mut keys = self.objects.iter().map(|(key, _)| key);
         keys.find(|key| self.owner_of(key).is_some_and(|owner| self.get(owner).is_none()))
     }
 }
@@ -207,7 +226,7 @@ impl Intent {
         self.bundle.at("/status/observedGeneration").as_i64() == self.bundle.generation()
     }
 
-    fn is_actionable(&self) -> Result<(), String> {
+    pub fn is_actionable(&self) -> Result<(), String> {
         if self.bundle["spec"]["suspend"] == true && !self.bundle.is_deleting() {
             return Err(format!("{} is suspended", self.key));
         }

@@ -4,6 +4,7 @@
 //! a change that no host could have acted on: one that came while the write was on its way, or that
 //! came after the pass last looked past its cache and has yet to arrive.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use trimtab_contract::ObjectKey;
@@ -11,7 +12,7 @@ use trimtab_core::store::Operation;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_faults::{Attempt, LaggingReader};
 
-use crate::oracle::Snapshot;
+use crate::oracle::{Snapshot, SourceKey};
 
 /// How often each thing was judged, which shows what the schedules reach.
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +37,7 @@ pub struct Referee {
     passes: Vec<PassWindow>,
     /// The Bundle that last applied each UID.
     appliers: Vec<(String, ObjectKey)>,
+    used_keys: Arc<BTreeSet<SourceKey>>,
     pub tally: Tally,
 }
 
@@ -53,7 +55,30 @@ struct PassWindow {
 
 impl Referee {
     pub fn new(store: Arc<MemoryStore>, reader: Arc<LaggingReader>) -> Self {
-        Self { store, reader, passes: Vec::new(), appliers: Vec::new(), tally: Tally::default() }
+        Self {
+            store,
+            reader,
+            passes: Vec::new(),
+            appliers: Vec::new(),
+            used_keys: Arc::default(),
+            tally: Tally::default(),
+        }
+    }
+
+    fn cluster(&self) -> Snapshot {
+        Snapshot { objects: self.store.objects(), used_keys: self.used_keys.clone() }
+    }
+
+    fn cache(&self) -> Snapshot {
+        Snapshot { objects: self.reader.objects(), used_keys: self.used_keys.clone() }
+    }
+
+    /// A key that no Bundle reads any more starts afresh if it comes back.
+    pub fn after_edit(&mut self) {
+        let now = self.cluster();
+        let read = now.intents().flat_map(|intent| [intent.filled_keys, intent.blank_keys]);
+        self.used_keys =
+            Arc::new(read.flatten().filter(|key| self.used_keys.contains(key)).collect());
     }
 
     pub fn begin_pass(&mut self) {
@@ -63,7 +88,7 @@ impl Referee {
             uncached_lists: self.reader.uncached_lists(),
             confirmed: false,
             excused: Vec::new(),
-            heard: vec![Snapshot(self.reader.objects())],
+            heard: vec![self.cache()],
             before_write: None,
         });
     }
@@ -86,12 +111,12 @@ impl Referee {
 
     pub fn before_mishap(&mut self) {
         self.note_confirmation();
-        let snapshot = Snapshot(self.store.objects());
+        let snapshot = self.cluster();
         self.passes.iter_mut().for_each(|pass| pass.excused.push(snapshot.clone()));
     }
 
     pub fn after_mishap(&mut self) {
-        let snapshot = Snapshot(self.reader.objects());
+        let snapshot = self.cache();
         self.passes.iter_mut().for_each(|pass| pass.heard.push(snapshot.clone()));
     }
 
@@ -105,8 +130,7 @@ impl Referee {
     }
 
     pub fn write_arrives(&mut self) {
-        let pass = self.passes.last_mut().expect("only passes write");
-        pass.before_write = Some(Snapshot(self.store.objects()));
+        self.passes.last_mut().expect("only passes write").before_write = Some(self.cluster());
     }
 
     pub fn judge_write(&mut self, attempt: &Attempt) -> Result<(), String> {
@@ -116,7 +140,7 @@ impl Referee {
         let key = attempt.write.target.key();
         let owner = after.as_ref().and_then(|after| after.mark()?.owner.clone());
         match &attempt.write.operation {
-            Operation::Delete { .. } if before.0.iter().any(|(found, _)| *found == key) => {
+            Operation::Delete { .. } if before.get(&key).is_some() => {
                 self.tally.deletions += 1;
                 self.judge_removal(&before, |cluster| cluster.may_delete(&key))
                     .map_err(|why| format!("{key} was deleted, but {why}"))
@@ -152,7 +176,7 @@ impl Referee {
 
     /// The host confirms no reads for a status, so `Ready` may be as late as a watch is.
     fn judge_status(&mut self, bundle: &ObjectKey) -> Result<(), String> {
-        let now = Snapshot(self.store.objects());
+        let now = self.cluster();
         let Some(intent) = now.intent(bundle).filter(|it| it.says_ready()) else { return Ok(()) };
         self.tally.ready_written += 1;
         let Err(why) = now.matches(&intent) else { return Ok(()) };
@@ -168,11 +192,17 @@ impl Referee {
     /// Judges a cluster in which every watch has caught up, and the host has nothing left to do.
     pub fn judge_quiet(&mut self) -> Result<(), String> {
         self.tally.quiet_moments += 1;
-        let now = Snapshot(self.store.objects());
+        let now = self.cluster();
         if let Some(orphan) = now.orphan() {
             return Err(format!("{orphan} is marked for a Bundle that is gone"));
         }
-        for intent in now.intents().filter(|intent| intent.says_ready()) {
+        for intent in now.intents() {
+            if intent.is_actionable().is_ok() {
+                Arc::make_mut(&mut self.used_keys).extend(intent.filled_keys.iter().cloned());
+            }
+            if !intent.says_ready() {
+                continue;
+            }
             let bundle = &intent.key;
             now.matches(&intent).map_err(|why| format!("{bundle} stays Ready, but {why}"))?;
             if !intent.is_observed() {
@@ -185,7 +215,7 @@ impl Referee {
     /// Judges a quiet cluster in which other controllers have done their work too. If the user has
     /// `mended` everything, no Bundle has an excuse.
     pub fn judge_convergence(&self, mended: bool) -> Result<(), String> {
-        let now = Snapshot(self.store.objects());
+        let now = self.cluster();
         let mut unready = now.intents().filter(|intent| !intent.says_ready());
         match unready.find(|intent| mended || now.is_unhindered(intent)) {
             Some(stuck) => Err(format!("{} does not converge: {}", stuck.key, stuck.condition())),

@@ -48,6 +48,7 @@ pub fn play(schedule: &Schedule) -> Result<Tally, String> {
             break;
         }
         run.trace_all(lines);
+        run.referee.lock().after_edit();
         run.settle(true);
     }
     let log = run.log.lock();
@@ -228,7 +229,10 @@ impl Run {
 
     fn change(&self, change: &Change) {
         match change {
-            Change::Edit(edit) => self.trace_all(self.user.lock().edit(edit, &self.store)),
+            Change::Edit(edit) => {
+                self.trace_all(self.user.lock().edit(edit, &self.store));
+                self.referee.lock().after_edit();
+            }
             Change::Drift(object, drift) => {
                 self.trace_all(others::drift(&self.store, *object, *drift))
             }
