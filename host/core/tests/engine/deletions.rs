@@ -63,6 +63,19 @@ fn nothing_is_deleted_while_the_server_is_ahead_of_what_was_read() {
 }
 
 #[test]
+fn nothing_is_released_while_the_server_is_ahead_of_what_was_read() {
+    let world = world();
+    world.run(doing(anything(), [apply(config_map("child"), Tracked)])).fine();
+    world.writer.take_sent();
+    world.reader.change_unseen("p", Some(probe("p")));
+    world.run(doing(anything(), [release(&config_map("child"))]));
+    assert_eq!(world.writer.take_sent(), [""; 0]);
+    world.reader.catch_up();
+    world.advance(Duration::from_secs(60)).fine();
+    assert_eq!(world.writer.take_sent(), ["patch child"]);
+}
+
+#[test]
 fn a_change_to_what_was_not_read_holds_up_nothing() {
     let world = world();
     world.reader.change_unseen("other", Some(config_map("other")));

@@ -68,6 +68,20 @@ fn a_failure_that_is_not_tried_again_shows_at_once() {
 }
 
 #[test]
+fn the_condition_turns_true_only_once_the_server_confirms_what_was_read() {
+    let world = ready(with_condition(), CallErrorKind::Invalid);
+    world.edit(&config_map("source"), "/data/broken", "no");
+    world.settle();
+    world.edit(&config_map("source"), "/data", json!({}));
+    world.reader.change_unseen("source", None);
+    world.advance(SECOND * 10);
+    assert_eq!(condition(&world)["status"], "False");
+    world.reader.catch_up();
+    world.advance(SECOND * 60).fine();
+    assert_eq!(condition(&world)["status"], "True");
+}
+
+#[test]
 fn a_status_that_is_refused_shows_too() {
     let world = ready(with_condition(), CallErrorKind::Trap);
     world.writer.before_each(|write, _| match &write.operation {

@@ -1,4 +1,4 @@
-//! Turns a subject's condition False when its plugin cannot.
+//! The condition that a manifest entrusts to the host, which turns it False when the plugin cannot.
 
 use serde_json::{Value, json};
 use trimtab_contract::Time;
@@ -36,4 +36,14 @@ pub fn failure_patch(subject: &Subject, condition_type: &str, cause: &str, now: 
     }
     let body = json!({"status": {"conditions": conditions}});
     Action::MergePatch { target: subject.reference.clone(), body }
+}
+
+/// Returns whether a merge patch makes a condition True, or says so of a new generation.
+pub fn turns_true(condition_type: &str, live: &Value, patch: &Value) -> bool {
+    let true_as_of = |object: &Value| {
+        let conditions = object.pointer(CONDITIONS)?.as_array()?;
+        let condition = conditions.iter().find(|entry| entry["type"] == condition_type)?;
+        (condition["status"] == "True").then(|| condition["observedGeneration"].clone())
+    };
+    true_as_of(patch).is_some_and(|generation| Some(generation) != true_as_of(live))
 }

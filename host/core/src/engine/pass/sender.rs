@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use serde_json::Value;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::outcome::{DELETIONS_AHEAD_METRIC, Measure, Outcome};
 use trimtab_contract::{ObjectKey, ObjectRef};
 
 use super::confirmation::KnownObjects;
+use super::failure_condition::turns_true;
 use super::held_writes::HeldWrites;
 use super::intent::ActionError;
 use super::write_events::{repair_event, warning_event};
@@ -15,7 +17,7 @@ use super::write_record::{WriteResults, WriteVerb};
 use crate::engine::nulls::drop_refused_nulls;
 use crate::engine::{EngineOptions, Subject, View};
 use crate::store::{
-    CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError,
+    CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError, mark,
 };
 
 /// A long removal asks the server again this often, in case a watch has fallen behind meanwhile.
@@ -40,17 +42,14 @@ pub struct Sender<'a> {
     pub sending: Sending<'a>,
     view: &'a View,
     subject: &'a Subject,
-    /// It is made for the passes that need it, before their first write.
+    /// Only a pass that has something to confirm makes it.
     known: Option<KnownObjects>,
-    deletions: u32,
-    removal: RemovalState,
+    /// When the server last confirmed the reads, or why it could not.
+    confirmation: Option<Result<Instant, WriteError>>,
     changes_seen: usize,
-}
-
-enum RemovalState {
-    NotBegun,
-    ConfirmedAt(Instant),
-    Refused(WriteError),
+    deletions: u32,
+    /// The store's answer to the whole removal, once it has been asked.
+    removal: Option<Result<(), WriteError>>,
 }
 
 impl<'a> Sender<'a> {
@@ -72,14 +71,15 @@ impl<'a> Sender<'a> {
             subject,
             known: None,
             deletions: ahead.fold(planned as u32, u32::max),
-            removal: RemovalState::NotBegun,
+            confirmation: None,
+            removal: None,
             changes_seen: 0,
         }
     }
 
     /// Fails with a conflict unless the server still has the subject as it was read.
     pub fn confirm_subject(&self) -> Result<(), ActionError> {
-        let known = KnownObjects::new(self.view, self.sending.ignores_status);
+        let known = KnownObjects::new(self.view, self.subject, self.sending.ignores_status);
         self.confirmed(known.outdated_subject(self.view, self.subject))
     }
 
@@ -92,8 +92,11 @@ impl<'a> Sender<'a> {
         results: &mut WriteResults,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
         let is_delete = matches!(write.operation, Operation::Delete { .. });
+        if is_delete || before.is_some_and(|live| self.rests_on_reads(write, live)) {
+            self.confirm_reads(results)?;
+        }
         if is_delete {
-            self.check_deletion(results)?;
+            self.begin_removal()?;
         }
         let repair = before.and_then(|live| repair_event(self.view, write, live, fields));
         let sent = self.write(write);
@@ -122,58 +125,69 @@ impl<'a> Sender<'a> {
         sent
     }
 
-    fn check_deletion(&mut self, results: &WriteResults) -> Result<(), ActionError> {
-        if let RemovalState::Refused(error) = &self.removal {
-            return Err(ActionError::Write(error.clone()));
+    /// Returns whether a patch is as hard to take back as a deletion: it gives up an object, or it
+    /// says that the subject is ready, which others act on at once.
+    fn rests_on_reads(&self, write: &Write, live: &CachedObject) -> bool {
+        let Operation::Merge { body, .. } = &write.operation else { return false };
+        let kind = self.subject.key.group_kind();
+        if write.target.key() == self.subject.key {
+            let condition_type = self.view.plugin.failure_condition(&kind);
+            return condition_type.is_some_and(|it| turns_true(it, &live.parse(), body));
         }
-        let checked = self.confirm_removal(results);
-        if let Err(ActionError::Write(error)) = &checked {
-            self.removal = RemovalState::Refused(error.clone());
-        }
-        checked
+        // A subject that is being deleted cannot come to want the object again.
+        let pointers = [mark::POINTER, "/metadata/annotations"];
+        let releases = pointers.iter().any(|at| body.pointer(at).is_some_and(Value::is_null));
+        releases && live.mark().is_some() && !self.subject.object.is_deleting()
     }
 
-    fn confirm_removal(&mut self, results: &WriteResults) -> Result<(), ActionError> {
-        let Self { view, subject, sending, .. } = *self;
-        let known = self.known.take().unwrap_or_else(|| {
-            let mut known = KnownObjects::new(view, sending.ignores_status);
-            results
-                .writes
-                .iter()
-                .for_each(|write| known.written(write.target.key(), write.after.clone()));
-            known
-        });
-        let checked = self.confirm_against(&known);
-        self.known = Some(known);
-        checked?;
-        // The server's answer took time, so the watches have the last word.
-        let changes = (sending.changes)(self.changes_seen);
-        self.changes_seen += changes.len();
-        let known = self.known.as_ref();
-        let is_accounted_for =
-            |key| known.is_some_and(|known| known.accounts_for(view, subject, key));
-        match changes.iter().find(|change| !change.as_ref().is_some_and(is_accounted_for)) {
-            Some(change) => Err(self.outdated(change.as_ref().unwrap_or(&subject.key))),
-            None => Ok(()),
-        }
-    }
-
-    fn confirm_against(&mut self, known: &KnownObjects) -> Result<(), ActionError> {
-        if matches!(self.removal, RemovalState::ConfirmedAt(at) if at.elapsed() < CONFIRMATION_LIFETIME)
-        {
-            return Ok(());
-        }
-        self.confirmed(known.outdated_read(self.view, self.subject))?;
-        if let RemovalState::NotBegun = self.removal {
-            let removal = Removal {
+    fn begin_removal(&mut self) -> Result<(), ActionError> {
+        let answer = self.removal.get_or_insert_with(|| {
+            self.sending.writer.begin_removal(&Removal {
                 plugin: self.view.plugin.name().to_owned(),
                 subject: self.subject.key.clone(),
                 deletions: self.deletions,
-            };
-            self.sending.writer.begin_removal(&removal).map_err(ActionError::Write)?;
+            })
+        });
+        answer.clone().map_err(ActionError::Write)
+    }
+
+    fn confirm_reads(&mut self, results: &WriteResults) -> Result<(), ActionError> {
+        let known = self.known.take().unwrap_or_else(|| {
+            let mut known = KnownObjects::new(self.view, self.subject, self.sending.ignores_status);
+            for write in &results.writes {
+                known.written(write.target.key(), write.after.clone());
+            }
+            known
+        });
+        // The server's answer takes time, so the watches have the last word.
+        let checked = self.ask_server(&known).and_then(|()| self.ask_watches(&known));
+        self.known = Some(known);
+        checked
+    }
+
+    fn ask_server(&mut self, known: &KnownObjects) -> Result<(), ActionError> {
+        match &self.confirmation {
+            Some(Ok(at)) if at.elapsed() < CONFIRMATION_LIFETIME => return Ok(()),
+            Some(Err(error)) => return Err(ActionError::Write(error.clone())),
+            _ => {}
         }
-        self.removal = RemovalState::ConfirmedAt(Instant::now());
-        Ok(())
+        let confirmed = self.confirmed(known.outdated_read(self.view, self.subject));
+        self.confirmation = match &confirmed {
+            Ok(()) => Some(Ok(Instant::now())),
+            Err(ActionError::Write(error)) => Some(Err(error.clone())),
+            Err(_) => None,
+        };
+        confirmed
+    }
+
+    fn ask_watches(&mut self, known: &KnownObjects) -> Result<(), ActionError> {
+        let changes = (self.sending.changes)(self.changes_seen);
+        self.changes_seen += changes.len();
+        let is_accounted_for = |key| known.accounts_for(self.view, self.subject, key);
+        match changes.iter().find(|change| !change.as_ref().is_some_and(is_accounted_for)) {
+            Some(change) => Err(self.outdated(change.as_ref().unwrap_or(&self.subject.key))),
+            None => Ok(()),
+        }
     }
 
     fn confirmed(&self, outdated: Result<Option<ObjectKey>, ReadError>) -> Result<(), ActionError> {
