@@ -183,6 +183,10 @@ impl ApiResponse<'_> {
 }
 
 impl ApiFailure {
+    pub fn is_conflict(&self) -> bool {
+        self.code() == Some(409)
+    }
+
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Status(status) => Some(status.code),

@@ -118,7 +118,7 @@ impl WriteSender<'_> {
             let manager = self.write.field_manager();
             if let Some(entries) = ignored_fields::handed_over(&fields, &live, &manager) {
                 match self.prepare(&live, &entries_patch(entries)).await {
-                    Err(failure) if failure.code() == Some(409) && attempt < ATTEMPTS => continue,
+                    Err(failure) if failure.is_conflict() && attempt < ATTEMPTS => continue,
                     handed_over => handed_over?,
                 }
             }
@@ -143,7 +143,8 @@ impl WriteSender<'_> {
         })
     }
 
-    /// Returns `Some` if what made the server refuse an apply may be gone now.
+    /// Returns `Some` if a refused apply is worth sending again: its obstacle may be gone, or the
+    /// object changed while that was being cleared.
     async fn clear_the_way(&mut self, refusal: &ApiStatus) -> Option<()> {
         let Operation::Apply { object, force, precondition } = &self.write.operation else {
             return None;
@@ -159,23 +160,29 @@ impl WriteSender<'_> {
         }
         if refusal.may_blame_api_version() {
             let live = self.expected_object().await.ok()??;
-            return self.prepare(&live, &entries_patch(managers::migrated(&live)?)).await.ok();
+            let migrated = self.prepare(&live, &entries_patch(managers::migrated(&live)?)).await;
+            return migrated.err().is_none_or(|failure| failure.is_conflict()).then_some(());
         }
         if refusal.code != 422 || !force {
             return None;
         }
         let live = self.expected_object().await.ok()??;
         for repair in repair::candidates(refusal, object, &live, &self.write.ignored_fields) {
-            let trial = self.send(self.patch_of(&live, &repair.trial).dry_run()).await;
-            let would_help = match trial {
-                Ok(_) => true,
-                Err(ApiFailure::Status(next)) => next.blames_other_fields_than(refusal),
-                Err(_) => false,
+            let repaired = match self.send(self.patch_of(&live, &repair.trial).dry_run()).await {
+                Ok(_) => self.prepare(&live, &repair.patch).await,
+                Err(ApiFailure::Status(next)) if next.blames_other_fields_than(refusal) => {
+                    self.prepare(&live, &repair.patch).await
+                }
+                Err(failure) => Err(failure),
             };
-            if would_help && self.prepare(&live, &repair.patch).await.is_ok() {
-                let target = &self.write.target;
-                tracing::info!("{target} was invalid with leftover fields, so those are removed");
-                return Some(());
+            match repaired {
+                Ok(()) => {
+                    let target = &self.write.target;
+                    tracing::info!("{target} was invalid with leftover fields, which are removed");
+                    return Some(());
+                }
+                Err(failure) if failure.is_conflict() => return Some(()),
+                Err(_) => {}
             }
         }
         None
