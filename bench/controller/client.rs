@@ -32,7 +32,7 @@ impl Client {
         let runtime = Runtime::new().unwrap();
         let kubeconfig = cluster.kubeconfig();
         let connecting = trimtab_kube::connect(Some(&kubeconfig), None);
-        let client = runtime.block_on(connecting).unwrap().client();
+        let client = runtime.block_on(async { connecting.await.unwrap().client().await });
         Self { runtime, client }
     }
 

@@ -1,8 +1,8 @@
 //! Decides which marked objects their owner has lost.
 //!
 //! The host knows no plugin's inventory, so it asks the plugin for a dry run. That a pass leaves an
-//! object alone proves little, since a suspended or failing owner leaves all of them alone. The pass
-//! must also show that the owner is at rest, and is looking after its other objects.
+//! object alone proves little, since a suspended or failing owner leaves all of them alone. The
+//! pass must also show that the owner is at rest, and is looking after its other objects.
 
 use std::sync::Arc;
 

@@ -75,7 +75,7 @@ fn release_orphans(
     only_plugin: Option<&str>,
     dry_run: bool,
 ) -> Result<Vec<String>> {
-    // Owners are read after the search, so none can have been made later than its objects were seen.
+    // Owners are read after the search, so one that is absent is not merely new.
     let (marked, mut problems) = search.run(|it| it.annotation(mark::ANNOTATION).is_some())?;
     let mut by_owner = BTreeMap::<_, Vec<&Found>>::new();
     for found in &marked {

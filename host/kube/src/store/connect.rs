@@ -63,7 +63,7 @@ pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result
 impl Connection {
     /// Returns a client that has no deadlines and no retries. Call this for each request, since the
     /// client is replaced when its credentials expire or a connection goes silent.
-    pub(super) async fn client(&self) -> Client {
+    pub async fn client(&self) -> Client {
         let is_expired = |session: &Session| session.expiry.is_some_and(|at| at <= Instant::now());
         if is_expired(&self.session.lock()) {
             self.refresh(false, is_expired).await;

@@ -68,8 +68,8 @@ impl Credentials {
     }
 }
 
-/// No error quotes the plugin's arguments or its output, since either may hold a credential. What it
-/// writes to its standard error is meant for the user, and passes through.
+/// No error quotes the plugin's arguments or its output, since either may hold a credential. What
+/// it writes to its standard error is meant for the user, and passes through.
 fn run(plugin: &ExecConfig) -> Result<(Credentials, Option<Duration>)> {
     #[derive(Deserialize)]
     struct ExecCredential {

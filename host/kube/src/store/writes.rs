@@ -280,8 +280,8 @@ impl WriteSender<'_> {
     }
 
     /// Takes fields from the managers that must no longer share them, and changes no value. It
-    /// follows the apply, so that a refused adoption takes nothing. Returns the newest state that it
-    /// saw.
+    /// follows the apply, so that a refused adoption takes nothing. Returns the newest state that
+    /// it saw.
     async fn tidy_managers(
         &self,
         mut object: Object,
