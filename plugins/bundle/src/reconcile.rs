@@ -117,7 +117,12 @@ fn advance(
         record.removing = removal.removing.contains(&record.name);
         let progress = progress.remove(record.name.as_str());
         let leftovers = removal.findings.remove(&record.name).unwrap_or_default();
-        AppStatus::new(record, progress.unwrap_or(Progress::Unwanted { listed: false }), leftovers)
+        let progress = progress.unwrap_or(Progress::Unwanted { listed: false });
+        let mut app = AppStatus::new(record, progress, leftovers);
+        if !new_spec && before.iter().any(|old| app.record.adds_only_sources_to(old)) {
+            app.record.sources.clear();
+        }
+        app
     };
     let apps: Vec<_> = records.into_iter().map(summarise).collect();
     let after = Status {

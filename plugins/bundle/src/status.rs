@@ -103,6 +103,14 @@ impl Record {
         (self.wave, self.depth)
     }
 
+    /// Returns whether a record that names no sources may stay so, which spares an upgrade from
+    /// rewriting every status. Without them any empty key is suspect, so there must be none.
+    pub fn adds_only_sources_to(&self, old: &Self) -> bool {
+        (&old.name, old.state, self.state) == (&self.name, Phase::Ready, Phase::Ready)
+            && old.sources.is_empty()
+            && self.sources.iter().all(|source| source.empty_keys.is_empty())
+    }
+
     pub fn set_state(&mut self, state: Phase, message: &str, findings: &[Finding]) {
         let refused = findings.iter().filter_map(|finding| match &finding.fault {
             Some(Fault::Refused(refusal)) => Some(Refusal {
