@@ -52,8 +52,8 @@ fn an_adoption_in_memory_takes_over_from_kubectl_too() {
     let precondition = ApplyPrecondition::Adopted(ours.get("a").unwrap().precondition());
     let adopted =
         ours.apply("a", json!({"data": {"ours": "1"}}), precondition, false).unwrap().unwrap();
-    let dropped = ours.reapply(&adopted, json!({})).unwrap().unwrap();
-    assert_eq!(dropped.parse()["data"], json!({"unmentioned": "1"}));
+    let dropped = ours.reapply(&adopted, json!({"data": {"new": "1"}})).unwrap().unwrap();
+    assert_eq!(dropped.parse()["data"], json!({"new": "1", "unmentioned": "1"}));
 }
 
 #[test]

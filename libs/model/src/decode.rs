@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::schema::{Schema, Shape};
+use crate::schema::{Schema, Structure};
 
 /// Removes each null field whose schema does not allow null, and the empty maps and lists of an
 /// object's metadata.
 pub fn decode(schema: &Schema, value: &mut Value) {
     match value {
-        _ if matches!(schema.shape(), Shape::Deduced) => {}
+        _ if matches!(schema.structure(), Structure::Deduced) => {}
         Value::Object(entries) => entries.retain(|name, value| {
             let field = schema.field(name);
             decode(field, value);

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 
 use serde_json::{Map, Value};
 
-use crate::schema::{ListType, Schema, Shape};
+use crate::schema::{ListType, Schema, Structure};
 
 /// One step, as `fieldsV1` spells it: `f:name`, `k:{"key":"value"}` or `v:"value"`. Its JSON is
 /// compact and sorted, so equal steps have equal text.
@@ -18,8 +18,8 @@ impl PathElement {
 
     /// Names an item of a list. A key that the item lacks has its default, as a port's protocol does.
     pub fn item(list: &Schema, item: &Value) -> Self {
-        match list.shape() {
-            Shape::List { items, list_type: ListType::Map(keys) } if item.is_object() => {
+        match list.structure() {
+            Structure::List { items, list_type: ListType::Map(keys) } if item.is_object() => {
                 let values = keys.iter().filter_map(|key| {
                     let value = item.get(key).or(items.field(key).default.as_ref())?;
                     Some((key.clone(), value.clone()))

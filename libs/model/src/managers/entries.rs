@@ -8,11 +8,11 @@ use crate::fields::FieldSet;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ManagedFields {
     /// No entry is empty, and no two have the same manager.
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<ManagerEntry>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Entry {
+pub(super) struct ManagerEntry {
     pub manager: Manager,
     pub fields: FieldSet,
     /// The model has no clock, so it only keeps the times that a server gave.
@@ -65,7 +65,7 @@ impl ManagedFields {
     pub fn to_value(&self) -> Value {
         let mut entries: Vec<_> = self.entries.iter().collect();
         entries.sort_by_key(|entry| &entry.manager);
-        entries.into_iter().map(Entry::to_value).collect()
+        entries.into_iter().map(ManagerEntry::to_value).collect()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -82,12 +82,12 @@ impl ManagedFields {
         match self.entries.iter_mut().find(|entry| entry.manager.is(&manager)) {
             Some(entry) => entry.fields.extend(fields),
             None if fields.is_empty() => {}
-            None => self.entries.push(Entry { manager, fields, time }),
+            None => self.entries.push(ManagerEntry { manager, fields, time }),
         }
     }
 
     /// Changes each entry, and drops those that end up empty.
-    pub(super) fn edit(&mut self, mut edit: impl FnMut(&mut Entry)) {
+    pub(super) fn edit(&mut self, mut edit: impl FnMut(&mut ManagerEntry)) {
         self.entries.retain_mut(|entry| {
             edit(entry);
             !entry.fields.is_empty()
@@ -95,7 +95,7 @@ impl ManagedFields {
     }
 }
 
-impl Entry {
+impl ManagerEntry {
     fn to_value(&self) -> Value {
         let Manager { operation, name, api_version, subresource } = &self.manager;
         let mut entry = json!({

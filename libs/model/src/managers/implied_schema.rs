@@ -7,7 +7,7 @@ use trimtab_contract::Object;
 
 use super::entries::ManagedFields;
 use crate::fields::FieldSet;
-use crate::schema::{DEDUCED, ListType, Schema, Shape};
+use crate::schema::{DEDUCED, ListType, Schema, Structure};
 
 impl ManagedFields {
     /// Returns a schema for applying `sent` when the kind's own is not at hand. It knows the keyed
@@ -21,14 +21,21 @@ fn implied(owned: &FieldSet, sent: &Value) -> Schema {
     let Some((first, _)) = owned.children().next() else {
         // Only an atomic map is owned with nothing in it.
         let atomic = owned.is_member && sent.as_object().is_some_and(|map| !map.is_empty());
-        let map = Shape::Map { fields: BTreeMap::new(), values: None, atomic };
+        let map = Structure::Map { fields: BTreeMap::new(), values: None, atomic };
         return if atomic { Schema::of(map) } else { DEDUCED.clone() };
     };
     if first.field_name().is_some() {
-        return Schema::of(Shape::Map { fields: fields(owned, sent), values: None, atomic: false });
+        return Schema::of(Structure::Map {
+            fields: fields(owned, sent),
+            values: None,
+            atomic: false,
+        });
     }
     let Some(keys) = first.keys() else {
-        return Schema::of(Shape::List { items: DEDUCED.clone().into(), list_type: ListType::Set });
+        return Schema::of(Structure::List {
+            items: DEDUCED.clone().into(),
+            list_type: ListType::Set,
+        });
     };
     let mut in_items = FieldSet::default();
     owned.children().for_each(|(_, item)| in_items.extend(item.clone()));
@@ -37,8 +44,8 @@ fn implied(owned: &FieldSet, sent: &Value) -> Schema {
     for (key, value) in &keys {
         fields.insert(key.clone(), Schema { default: Some(value.clone()), ..DEDUCED.clone() });
     }
-    let items = Schema::of(Shape::Map { fields, values: None, atomic: false }).into();
-    Schema::of(Shape::List { items, list_type: ListType::Map(keys.keys().cloned().collect()) })
+    let items = Schema::of(Structure::Map { fields, values: None, atomic: false }).into();
+    Schema::of(Structure::List { items, list_type: ListType::Map(keys.keys().cloned().collect()) })
 }
 
 fn fields(owned: &FieldSet, sent: &Value) -> BTreeMap<String, Schema> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use trimtab_contract::Object;
 
 use super::conflicts::{Conflict, Conflicts};
-use super::entries::{Entry, ManagedFields, Manager, ManagerOperation};
+use super::entries::{ManagedFields, Manager, ManagerEntry, ManagerOperation};
 use super::part::WrittenPart;
 use crate::decode::decode;
 use crate::fields::{Changes, FieldSet, Typed, display_path, merge, prune};
@@ -65,7 +65,7 @@ impl ManagedFields {
 
         let mut fields = options.within_part(Typed::new(schema, sent).fields());
         let mut merged = merge(schema, live, sent);
-        if let Some(Entry { fields: previous, .. }) = &previous {
+        if let Some(ManagerEntry { fields: previous, .. }) = &previous {
             let mut dropped = previous.clone();
             dropped.subtract(&fields);
             if !dropped.is_empty() {
@@ -115,7 +115,7 @@ impl ManagedFields {
 
     fn check_conflicts(&self, written: &FieldSet) -> Result<(), Conflicts> {
         let mut conflicts = Vec::new();
-        for Entry { manager, fields, .. } in &self.entries {
+        for ManagerEntry { manager, fields, .. } in &self.entries {
             for path in fields.intersection(written).paths() {
                 conflicts
                     .push(Conflict { manager: manager.name.clone(), field: display_path(&path) });

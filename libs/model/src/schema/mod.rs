@@ -8,7 +8,7 @@ use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, split_api_version};
 
 pub use self::openapi::SchemaError;
-pub(crate) use self::types::{DEDUCED, ListType, Shape};
+pub(crate) use self::types::{DEDUCED, ListType, Structure};
 pub use self::types::{ScalarType, Schema};
 
 mod built_in;
@@ -64,16 +64,16 @@ impl Schemas {
 impl Schema {
     /// Returns the type of a scalar, or `None` for any other schema.
     pub fn scalar_type(&self) -> Option<ScalarType> {
-        match self.shape() {
-            Shape::Scalar(scalar_type) => Some(*scalar_type),
+        match self.structure() {
+            Structure::Scalar(scalar_type) => Some(*scalar_type),
             _ => None,
         }
     }
 
     /// Returns the schema of a struct's field or a map's value.
     pub fn field(&self, name: &str) -> &Self {
-        match self.shape() {
-            Shape::Map { fields, values, .. } => {
+        match self.structure() {
+            Structure::Map { fields, values, .. } => {
                 fields.get(name).or(values.as_deref()).unwrap_or(&DEDUCED)
             }
             _ => &DEDUCED,
@@ -82,38 +82,39 @@ impl Schema {
 
     /// Returns the schema of a list's items.
     pub fn items(&self) -> &Self {
-        match self.shape() {
-            Shape::List { items, .. } => items,
+        match self.structure() {
+            Structure::List { items, .. } => items,
             _ => &DEDUCED,
         }
     }
 
     /// Returns whether this is a struct with such a field, as opposed to a map with such a key.
     pub(crate) fn declares(&self, name: &str) -> bool {
-        matches!(self.shape(), Shape::Map { fields, .. } if fields.contains_key(name))
+        matches!(self.structure(), Structure::Map { fields, .. } if fields.contains_key(name))
     }
 
     /// Returns whether managers own the parts of this value one by one.
     pub(crate) fn divides(&self, value: &Value) -> bool {
-        match (value, self.shape()) {
+        match (value, self.structure()) {
             (Value::Object(_), _) => !self.is_atomic(),
-            (Value::Array(_), Shape::List { .. }) => !self.is_atomic(),
+            (Value::Array(_), Structure::List { .. }) => !self.is_atomic(),
             _ => false,
         }
     }
 
     pub(crate) fn is_atomic(&self) -> bool {
         matches!(
-            self.shape(),
-            Shape::Map { atomic: true, .. } | Shape::List { list_type: ListType::Atomic, .. }
+            self.structure(),
+            Structure::Map { atomic: true, .. }
+                | Structure::List { list_type: ListType::Atomic, .. }
         )
     }
 
     /// Never returns a reference.
-    pub(crate) fn shape(&self) -> &Shape {
-        match &self.shape {
-            Shape::Reference(name) => &built_in::definition(name).unwrap_or(&DEDUCED).shape,
-            shape => shape,
+    pub(crate) fn structure(&self) -> &Structure {
+        match &self.structure {
+            Structure::Reference(name) => &built_in::definition(name).unwrap_or(&DEDUCED).structure,
+            structure => structure,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::types::{ListType, ScalarType, Schema, Shape};
+use super::types::{ListType, ScalarType, Schema, Structure};
 
 /// No object that can be parsed is nested more deeply.
 const MAX_DEPTH: usize = 128;
@@ -38,24 +38,24 @@ fn parse_at(source: &Value, depth: usize) -> Result<Schema, SchemaError> {
     if !source.is_object() {
         return Err(SchemaError::new("is not a map"));
     }
-    let shape = match (&source["type"], source["$ref"].as_str()) {
-        (_, Some(name)) => Shape::Reference(name.into()),
+    let structure = match (&source["type"], source["$ref"].as_str()) {
+        (_, Some(name)) => Structure::Reference(name.into()),
         _ if source["x-kubernetes-int-or-string"] == true => {
-            Shape::Scalar(ScalarType::NumberOrString)
+            Structure::Scalar(ScalarType::NumberOrString)
         }
         (Value::Null, _) => parse_map(source, depth)?,
         (name, _) => match name.as_str() {
             Some("object") => parse_map(source, depth)?,
             Some("array") => parse_list(source, depth)?,
-            Some("boolean") => Shape::Scalar(ScalarType::Boolean),
-            Some("integer") => Shape::Scalar(ScalarType::Integer),
-            Some("number") => Shape::Scalar(ScalarType::Number),
-            Some("string") => Shape::Scalar(ScalarType::String),
+            Some("boolean") => Structure::Scalar(ScalarType::Boolean),
+            Some("integer") => Structure::Scalar(ScalarType::Integer),
+            Some("number") => Structure::Scalar(ScalarType::Number),
+            Some("string") => Structure::Scalar(ScalarType::String),
             _ => return Err(SchemaError::new("has an unknown type")),
         },
     };
     let default = source.get("default").cloned();
-    let schema = Schema { shape, default, nullable: source["nullable"] == true };
+    let schema = Schema { structure, default, nullable: source["nullable"] == true };
     Ok(if source["x-kubernetes-embedded-resource"] == true {
         schema.into_resource()
     } else {
@@ -63,7 +63,7 @@ fn parse_at(source: &Value, depth: usize) -> Result<Schema, SchemaError> {
     })
 }
 
-fn parse_map(source: &Value, depth: usize) -> Result<Shape, SchemaError> {
+fn parse_map(source: &Value, depth: usize) -> Result<Structure, SchemaError> {
     let mut fields = BTreeMap::new();
     match &source["properties"] {
         Value::Null => {}
@@ -85,12 +85,12 @@ fn parse_map(source: &Value, depth: usize) -> Result<Shape, SchemaError> {
         name if name.is_null() || name == "granular" => false,
         _ => return Err(SchemaError::new("has an unknown x-kubernetes-map-type")),
     };
-    Ok(Shape::Map { fields, values: values.map(Box::new), atomic })
+    Ok(Structure::Map { fields, values: values.map(Box::new), atomic })
 }
 
-fn parse_list(source: &Value, depth: usize) -> Result<Shape, SchemaError> {
+fn parse_list(source: &Value, depth: usize) -> Result<Structure, SchemaError> {
     let items = match &source["items"] {
-        Value::Null => Schema::of(Shape::Deduced),
+        Value::Null => Schema::of(Structure::Deduced),
         items => parse_at(items, depth + 1).map_err(|error| error.within("items"))?,
     };
     let list_type = match &source["x-kubernetes-list-type"] {
@@ -103,5 +103,5 @@ fn parse_list(source: &Value, depth: usize) -> Result<Shape, SchemaError> {
         }
         _ => return Err(SchemaError::new("has an unknown x-kubernetes-list-type")),
     };
-    Ok(Shape::List { items: Box::new(items), list_type })
+    Ok(Structure::List { items: Box::new(items), list_type })
 }

@@ -7,13 +7,13 @@ use serde_json::Value;
 /// The type of a value, and how it divides into fields that managers can own.
 #[derive(Clone, Debug)]
 pub struct Schema {
-    pub(crate) shape: Shape,
+    pub(crate) structure: Structure,
     pub(crate) default: Option<Value>,
     pub(crate) nullable: bool,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum Structure {
     /// Any value. Its maps merge by key, and its lists are atomic.
     Deduced,
     Scalar(ScalarType),
@@ -52,27 +52,27 @@ pub(crate) enum ListType {
 /// The name of the definition of every object's `metadata`.
 const OBJECT_META: &str = "meta.v1.ObjectMeta";
 
-pub(crate) static DEDUCED: Schema = Schema::of(Shape::Deduced);
+pub(crate) static DEDUCED: Schema = Schema::of(Structure::Deduced);
 
 impl Schema {
     /// Gives a schema the fields that every object has. A CRD cannot change how `metadata` merges.
     pub(crate) fn into_resource(self) -> Self {
-        let (mut fields, values, atomic) = match self.shape {
-            Shape::Map { fields, values, atomic } => (fields, values, atomic),
+        let (mut fields, values, atomic) = match self.structure {
+            Structure::Map { fields, values, atomic } => (fields, values, atomic),
             _ => Default::default(),
         };
         for name in ["apiVersion", "kind"] {
-            fields.insert(name.into(), Self::of(Shape::Scalar(ScalarType::String)));
+            fields.insert(name.into(), Self::of(Structure::Scalar(ScalarType::String)));
         }
-        fields.insert("metadata".into(), Self::of(Shape::Reference(OBJECT_META.into())));
-        Self { shape: Shape::Map { fields, values, atomic }, ..self }
+        fields.insert("metadata".into(), Self::of(Structure::Reference(OBJECT_META.into())));
+        Self { structure: Structure::Map { fields, values, atomic }, ..self }
     }
 
     pub(crate) fn is_object_meta(&self) -> bool {
-        matches!(&self.shape, Shape::Reference(name) if name == OBJECT_META)
+        matches!(&self.structure, Structure::Reference(name) if name == OBJECT_META)
     }
 
-    pub(crate) const fn of(shape: Shape) -> Self {
-        Self { nullable: matches!(shape, Shape::Deduced), shape, default: None }
+    pub(crate) const fn of(structure: Structure) -> Self {
+        Self { nullable: matches!(structure, Structure::Deduced), structure, default: None }
     }
 }

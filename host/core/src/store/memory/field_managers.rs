@@ -9,6 +9,13 @@ use trimtab_model::{ManagedFields, Schemas};
 
 pub(super) const MANAGED_FIELDS: &str = "/metadata/managedFields";
 
+/// Reads the `managedFields` that an object from a file came with.
+pub(super) fn read(schemas: &Schemas, entries: &Value, object: &Object) -> ManagedFields {
+    let mut managed = ManagedFields::from_value(entries);
+    managed.refine(schemas.of(object), object);
+    managed
+}
+
 /// They are kept as JSON, which is several times smaller than a tree and cheap to clone.
 #[derive(Clone, Default)]
 pub(super) struct FieldManagers(HashMap<ObjectKey, Arc<str>>);
@@ -35,7 +42,7 @@ impl FieldManagers {
         self.0.insert(key.clone(), json.clone()).is_none_or(|old| old != json)
     }
 
-    /// Moves an object's own `managedFields` here, if it has any.
+    /// Moves the `managedFields` of an object that is new to the store here, if it has any.
     pub fn take_from(&mut self, schemas: &Schemas, key: &ObjectKey, object: &mut Object) {
         let Some(Value::Array(entries)) = object.remove(MANAGED_FIELDS) else { return };
         // An entry with a time is a server's, so it is exact and need not be parsed yet.
@@ -43,11 +50,7 @@ impl FieldManagers {
             self.0.insert(key.clone(), Value::Array(entries).to_string().into());
             return;
         }
-        let mut managed = ManagedFields::from_value(&entries.into());
-        managed.refine(schemas.of(object), object);
-        if !managed.is_empty() {
-            self.set(key, &managed);
-        }
+        self.set(key, &read(schemas, &entries.into(), object));
     }
 
     pub fn remove(&mut self, key: &ObjectKey) {

@@ -9,7 +9,7 @@ use trimtab_contract::{GroupKind, Object, ObjectKey, split_api_version};
 use trimtab_model::{ManagedFields, Schemas, WriteOptions, WrittenPart};
 
 use super::assume_ready::assume_ready;
-use super::field_managers::{FieldManagers, MANAGED_FIELDS};
+use super::field_managers::{self, FieldManagers, MANAGED_FIELDS};
 use super::served_kinds::ServedKinds;
 use crate::clock::Clock;
 use crate::hash::uid_from;
@@ -28,8 +28,8 @@ pub(super) enum Author<'a> {
     Server,
     /// This manager takes the fields that it changes.
     Updater(&'a str),
-    /// An apply has left the object with these managers.
-    Applier(ManagedFields),
+    /// An apply has settled the managers, or the object has brought its own.
+    Known(ManagedFields),
 }
 
 #[derive(Clone)]
@@ -105,11 +105,16 @@ impl MemoryState {
 
     pub fn put(&mut self, mut object: Object) {
         let key = object.key();
-        self.field_managers.take_from(&self.schemas, &key, &mut object);
-        match self.object(&key).map(|old| old.parse()) {
-            Some(old) => self.update(&old, object, Author::Updater(USER)),
-            None => self.insert(object),
-        }
+        let Some(old) = self.object(&key).map(|old| old.parse()) else {
+            self.field_managers.take_from(&self.schemas, &key, &mut object);
+            return self.insert(object);
+        };
+        let entries = object.remove(MANAGED_FIELDS).unwrap_or_default();
+        let author = match field_managers::read(&self.schemas, &entries, &object) {
+            managed if managed.is_empty() => Author::Updater(USER),
+            managed => Author::Known(managed),
+        };
+        self.update(&old, object, author);
     }
 
     /// Fills in the server's metadata wherever the object has none.
@@ -160,16 +165,16 @@ impl MemoryState {
         if let Some(generation) = old.generation().filter(|_| changed) {
             new.set("/metadata/generation", generation.saturating_add(1));
         }
-        let is_apply = matches!(author, Author::Applier(_));
+        let is_known = matches!(author, Author::Known(_));
         let managed = match author {
             Author::Server => None,
             Author::Updater(manager) => self.updated_by(manager, old, &new, has_status_subresource),
-            Author::Applier(managed) => Some(managed),
+            Author::Known(managed) => Some(managed),
         };
         self.simulate_controllers(&mut new);
-        // An update that the simulated controllers undo has not happened, but an apply has.
+        // An edit that the simulated controllers undo takes no fields.
         let is_same = new == *old;
-        let managed = managed.filter(|_| is_apply || !is_same);
+        let managed = managed.filter(|_| is_known || !is_same);
         let has_new_managers = managed.is_some_and(|it| self.field_managers.set(&old.key(), &it));
         if is_same && !has_new_managers {
             return;

@@ -80,7 +80,7 @@ impl MemoryState {
                     self.field_managers.set(&key, &managed);
                     self.insert(new);
                 } else {
-                    self.update(&old, new, Author::Applier(managed));
+                    self.update(&old, new, Author::Known(managed));
                 }
             }
             Operation::Merge { body, status, precondition } => {
