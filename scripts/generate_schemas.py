@@ -59,7 +59,9 @@ class Table:
         if short not in self.sources:
             self.sources[short] = name
             atomic = {MAP_TYPE: "atomic"}
-            self.rows[short] = atomic if name == RAW_EXTENSION else self.trim(self.definitions[name])
+            self.rows[short] = (
+                atomic if name == RAW_EXTENSION else self.trim(self.definitions[name])
+            )
         if self.sources[short] != name:
             raise SystemExit(f"{name} and {self.sources[short]} are both {short}")
         return short

@@ -22,12 +22,12 @@ impl WrittenPart {
     pub fn replaced(self, live: &Object, sent: Object) -> Object {
         let (mut object, status) = match self {
             Self::Whole => return sent,
-            Self::AllButStatus => (sent, live["status"].clone()),
-            Self::Status => (live.clone(), sent["status"].clone()),
+            Self::AllButStatus => (sent, live.get("status").cloned()),
+            Self::Status => (live.clone(), sent.get("status").cloned()),
         };
-        match status.is_null() {
-            true => _ = object.remove("/status"),
-            false => object.set("/status", status),
+        match status {
+            Some(status) => object.set("/status", status),
+            None => _ = object.remove("/status"),
         }
         object
     }

@@ -200,7 +200,7 @@ kinds:
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, _rules: *rules}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, roleRef: *role, _subjects: *subjects}
 - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, roleRef: *role, _subjects: *subjects}
-- {apiVersion: coordination.k8s.io/v1, kind: Lease, _spec: {_holderIdentity: *word, _leaseDurationSeconds: *count}}
+- {apiVersion: coordination.k8s.io/v1, kind: Lease, spec: {_holderIdentity: *word, _leaseDurationSeconds: *count}}
 - {apiVersion: storage.k8s.io/v1, kind: StorageClass, provisioner: p, _mountOptions: *words, _allowVolumeExpansion: *flag}
 - {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, value: 1, _description: *word}
 - {apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, _webhooks: *webhooks}
