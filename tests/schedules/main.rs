@@ -46,7 +46,7 @@ fn bundles_delete_only_what_is_unwanted_and_are_ready_only_when_they_match() {
         let trace =
             play(*seed, MAX_SHRINKS).err().unwrap_or_else(|| "it fails only at times".into());
         panic!(
-            "{trace}\n\nto repeat it: SCHEDULE_SEED={seed} SCHEDULES=1 cargo test -p trimtab-schedules"
+            "{trace}\n\nto repeat it: SCHEDULE_SEED={seed} SCHEDULES=1 cargo test --release --test schedules"
         );
     }
     let is_idle = total.deletions == 0 || total.ready_written == 0 || total.handovers == 0;
