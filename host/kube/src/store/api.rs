@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::connect::{Connection, root_cause};
 use super::options::WriteGate;
 use super::split::Splitter;
+use super::warnings;
 
 /// A connection with a deadline for each request, and a gate for those that write.
 pub(super) struct ApiClient {
@@ -42,6 +43,8 @@ pub(super) struct ApiStatus {
     pub reason: String,
     pub message: String,
     pub details: StatusDetails,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -72,8 +75,8 @@ impl ApiClient {
         self.send(Request::get(path), Bytes::new()).await
     }
 
-    /// Sends a request. Only a 429 is retried, since no other answer proves that the server did
-    /// nothing.
+    /// Sends a request. Only a 401 and a 429 are retried, since no other answer proves that the
+    /// server did nothing.
     pub async fn send(
         &self,
         request: http::request::Builder,
@@ -81,14 +84,18 @@ impl ApiClient {
     ) -> Result<ApiResponse<'_>, ApiFailure> {
         let request = request.body(body).map_err(|error| no_answer(&error))?;
         let started = Instant::now();
+        let left = || self.deadline.saturating_sub(started.elapsed());
+        let mut may_reauthenticate = true;
         loop {
-            let client = self.connection.client();
+            let client = timeout(left(), self.connection.client()).await.map_err(|_| {
+                ApiFailure::NoAnswer("the credentials did not come in time".to_owned())
+            })?;
+            let sent_at = Instant::now();
             if !request.method().is_safe() && !(self.may_write)() {
                 return Err(ApiFailure::Stopped);
             }
             let sent = client.send(request.clone().map(Body::from));
-            let left = self.deadline.saturating_sub(started.elapsed());
-            let response = self.within(left, started, sent).await?.map_err(|e| no_answer(&e))?;
+            let response = self.within(left(), started, sent).await?.map_err(|e| no_answer(&e))?;
             let code = response.status();
             let answer = ApiResponse { response, api: self, started };
             if code.is_success() || code == StatusCode::NOT_MODIFIED {
@@ -96,7 +103,14 @@ impl ApiClient {
             }
             let seconds = answer.header("retry-after").and_then(|text| text.parse().ok());
             let pause = Duration::from_secs(seconds.unwrap_or(1).clamp(1, 60));
-            let status = ApiStatus::read(code, &answer.bytes().await?);
+            let warnings = answer.warnings();
+            let status = ApiStatus { warnings, ..ApiStatus::read(code, &answer.bytes().await?) };
+            if code == StatusCode::UNAUTHORIZED
+                && std::mem::take(&mut may_reauthenticate)
+                && timeout(left(), self.connection.reauthenticate(sent_at)).await == Ok(true)
+            {
+                continue;
+            }
             if code != StatusCode::TOO_MANY_REQUESTS
                 || started.elapsed() + pause > self.deadline / 2
             {
@@ -125,6 +139,10 @@ impl ApiResponse<'_> {
         self.response.headers().get(name)?.to_str().ok()
     }
 
+    pub fn warnings(&self) -> Vec<String> {
+        warnings::texts(self.response.headers())
+    }
+
     pub async fn bytes(self) -> Result<Bytes, ApiFailure> {
         let left = self.api.deadline.saturating_sub(self.started.elapsed());
         let body = self.api.within(left, self.started, self.response.into_body().collect_bytes());
@@ -133,6 +151,13 @@ impl ApiResponse<'_> {
 
     /// Parses the one value in the body, cut to a depth that can be parsed.
     pub async fn value<T: DeserializeOwned>(self) -> Result<T, ApiFailure> {
+        self.value_with(parse).await
+    }
+
+    pub async fn value_with<T>(
+        self,
+        parse: impl Fn(&[u8]) -> Result<T, ApiFailure>,
+    ) -> Result<T, ApiFailure> {
         let mut found = None;
         let keep = |piece: &[u8]| parse(piece).map(|value| found = Some(value));
         Splitter::values().push(&self.bytes().await?, keep)?;
