@@ -1,8 +1,8 @@
 //! Holds each write, and each quiet moment, against the oracle.
 //!
-//! A deletion or a release must be right as the cluster is when it lands. The one allowance is for
-//! a change that no host could have acted on: one that came while the write was on its way, or that
-//! came after the pass last looked past its cache and has yet to arrive.
+//! A deletion, a release or a turn to Ready must be right as the cluster is when it lands. The one
+//! allowance is for a change that no host could have acted on: one that came while the write was on
+//! its way, or that came after the pass last looked past its cache and has yet to arrive.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use trimtab_core::store::Operation;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_faults::{Attempt, LaggingReader};
 
-use crate::oracle::{Snapshot, SourceKey};
+use crate::oracle::{Intent, Snapshot, SourceKey};
 
 /// How often each thing was judged, which shows what the schedules reach.
 #[derive(Clone, Copy, Debug, Default)]
@@ -145,7 +145,7 @@ impl Referee {
                 self.judge_removal(&before, |cluster| cluster.may_delete(&key))
                     .map_err(|why| format!("{key} was deleted, but {why}"))
             }
-            Operation::Merge { status: true, .. } => self.judge_status(&key),
+            Operation::Merge { status: true, .. } => self.judge_status(&before, &key),
             Operation::Delete { .. } => Ok(()),
             _ => {
                 if let Some((after, owner)) = after.as_ref().zip(owner.clone()) {
@@ -174,8 +174,8 @@ impl Referee {
         excused.iter().find_map(|earlier| allows(earlier).ok()).ok_or(why)
     }
 
-    /// The host confirms no reads for a status, so `Ready` may be as late as a watch is.
-    fn judge_status(&mut self, bundle: &ObjectKey) -> Result<(), String> {
+    /// A write that leaves `Ready` as it stood says nothing new, so it may be as late as a watch is.
+    fn judge_status(&mut self, before: &Snapshot, bundle: &ObjectKey) -> Result<(), String> {
         let now = self.cluster();
         let Some(intent) = now.intent(bundle).filter(|it| it.says_ready()) else { return Ok(()) };
         self.tally.ready_written += 1;
@@ -183,7 +183,12 @@ impl Referee {
         self.tally.ready_overtaken += 1;
         let matched =
             |then: &Snapshot| then.intent(bundle).is_some_and(|it| then.matches(&it).is_ok());
-        match self.passes.last().expect("only passes write").heard.iter().any(matched) {
+        let generation = |intent: &Intent| intent.condition()["observedGeneration"].as_i64();
+        let stood = |old: Intent| old.says_ready() && generation(&old) == generation(&intent);
+        let pass = self.passes.last().expect("only passes write");
+        let earlier =
+            if before.intent(bundle).is_some_and(stood) { &pass.heard } else { &pass.excused };
+        match earlier.iter().any(matched) {
             true => Ok(()),
             false => Err(format!("{bundle} was called Ready, but {why}")),
         }
