@@ -36,11 +36,11 @@ pub struct Survivors<'a> {
 impl Fate {
     /// Returns the fate of an object, regardless of what it contains.
     pub fn of(live: &Object, record: &Record, others: &OtherBundles) -> Result<Self, ReadError> {
-        if let Some(protection) = protection(live, record) {
-            return Ok(Self::Keep(protection));
+        // A handover comes first, since it waits for nothing: two Bundles may swap kept objects.
+        if let Some(adopter) = others.claims()?.adopters.get(&live.key()) {
+            return Ok(Self::HandOver(adopter.clone()));
         }
-        let adopter = others.claims()?.adopters.get(&live.key());
-        Ok(adopter.map_or(Self::Delete, |adopter| Self::HandOver(adopter.clone())))
+        Ok(protection(live, record).map_or(Self::Delete, Self::Keep))
     }
 }
 

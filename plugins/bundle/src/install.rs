@@ -1,6 +1,6 @@
 //! Plans what may be applied for one application now.
 
-use trimtab_health::State;
+use trimtab_health::{Definition, Health, State};
 use trimtab_sdk::{Action, Cluster, Object, ObjectKey, Ownership, ReadError, Refusal, Standing};
 
 use crate::apply_order::ApplyOrder;
@@ -159,7 +159,7 @@ impl Installer<'_> {
         let left_by_us = mark.is_some() && mark == live.annotation(INSTALLED_BY);
         let is_namespace = Protected::of(key) == Some(Protected::Namespace);
         Ok(match standing {
-            Standing::Current => match trimtab_health::assess(&live) {
+            Standing::Current => match self.assess(&live)? {
                 health if health.is_settled() => SyncState::Settled,
                 health => SyncState::Unhealthy(Finding::new(key, health.state, health.message)),
             },
@@ -175,6 +175,18 @@ impl Installer<'_> {
             Standing::Absent | Standing::Outdated => {
                 SyncState::NeedsApply { absent: false, adopt: false }
             }
+        })
+    }
+
+    /// Only an outage is an error. Where definitions may not be read, an object speaks for itself.
+    fn assess(&self, live: &Object) -> Result<Health, ReadError> {
+        let definition = || match self.cluster.describe(live.group(), live.kind())? {
+            Some(kind) => self.cluster.get_as(&Definition::reference(&kind)),
+            None => Ok(None),
+        };
+        trimtab_health::assess_with(live, || match definition() {
+            Err(outage @ ReadError::Unavailable(_)) => Err(outage),
+            read => Ok(read.unwrap_or(None)),
         })
     }
 

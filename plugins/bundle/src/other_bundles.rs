@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use trimtab_sdk::{Cluster, Object, ObjectKey, ObjectRef, Query, ReadError, conditions};
 
-use crate::catalog::Catalog;
 use crate::preset::Presets;
-use crate::source;
+use crate::render::Renderer;
+use crate::source::{self, Reader};
 use crate::spec::{GROUP, KIND, Spec};
 use crate::status::{Record, Status};
 
@@ -68,6 +68,8 @@ impl<'a> OtherBundles<'a> {
             ready["status"] == "True" && ready["observedGeneration"].as_i64() == other.generation()
         });
         let mut adopted = Vec::new();
+        let (mut reader, mut renderer) =
+            (Reader::new(self.cluster), Renderer::new(other, self.cluster));
         let applications = applications.iter().map(|ranked| &ranked.application);
         for application in applications.filter(|each| each.enabled && each.adopt) {
             let record = records.iter().find(|record| record.name == application.name);
@@ -75,9 +77,14 @@ impl<'a> OtherBundles<'a> {
                 is_ready && source::are_unchanged(application, &record.sources, self.cluster)
             };
             if !record.is_some_and(is_current) {
-                let catalog = Catalog::render(other, [application].into_iter(), self.cluster);
-                adopted.extend(catalog.objects.values().map(|at| at.rendered.object.reference()));
-                if catalog.source_errors().next().is_none() {
+                // A fault in one source must not cost the objects that the others list.
+                let (documents, mut is_whole) = reader.readable_documents(application);
+                for document in documents {
+                    let rendered = renderer.render(document.value, application);
+                    is_whole &= rendered.is_ok();
+                    adopted.extend(rendered.map(|rendered| rendered.object.reference()));
+                }
+                if is_whole {
                     continue;
                 }
             }

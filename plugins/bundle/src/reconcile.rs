@@ -6,10 +6,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_contract::outcome::DELETIONS_AHEAD_METRIC;
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Measure, conditions};
+use trimtab_sdk::{DELETIONS_AHEAD_METRIC, Measure, conditions};
 
 use crate::app_status::{AppStatus, Progress};
 use crate::catalog::Catalog;
@@ -107,7 +106,7 @@ fn advance(
     records.iter_mut().for_each(|record| await_successors(record, catalog, &progress, &changing));
     let pruner = Pruner { others, catalog, cluster, refusals, kept: &status.kept, orphan };
     let mut removal = prune(&pruner, &records, &progress, &held);
-    if removal.actions.iter().any(|action| matches!(action, Action::Delete { .. })) {
+    if removal.deletions_ahead > 0 {
         pass.measure(DELETIONS_AHEAD_METRIC, &[], Measure::Set(removal.deletions_ahead as f64));
     }
     actions.append(&mut removal.actions);

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use trimtab_contract::outcome::IGNORE_FIELDS_ANNOTATION;
+use trimtab_sdk::IGNORE_FIELDS_ANNOTATION;
 use trimtab_sdk::{Cluster, GroupKind, Object, ObjectKey, Value, is_path_segment, json, patch};
 
 use crate::spec::{Application, GROUP, KIND, Protected};

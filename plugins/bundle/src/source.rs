@@ -52,6 +52,32 @@ pub struct SourceRecord {
     pub blank_keys: BTreeSet<String>,
 }
 
+impl SourceRecord {
+    fn add_key(
+        &mut self,
+        key: String,
+        bytes: &[u8],
+        place: &str,
+        documents: &mut Vec<Document>,
+    ) -> Result<(), SourceError> {
+        let invalid = |error| SourceError::Invalid(format!("{place}, {error}"));
+        let text = trimtab_yaml::decode(bytes).map_err(invalid)?;
+        let earlier = documents.len();
+        for document in trimtab_yaml::objects(&text) {
+            let document = document.map_err(invalid)?;
+            let origin = format!("{place}, line {}", document.line);
+            documents.push(Document { origin, value: document.value });
+        }
+        if documents.len() > earlier {
+            self.keys.insert(key);
+        } else {
+            self.blank_keys.extend(text.trim().is_empty().then(|| key.clone()));
+            self.empty_keys.insert(key);
+        }
+        Ok(())
+    }
+}
+
 /// The fields are in alphabetical order, so that `jq -cS` prints the text that is hashed.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,6 +91,14 @@ impl ConfigMap {
         let hash = Sha256::digest(serde_json::to_vec(self).expect("a ConfigMap is plain data"));
         hash.iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
     }
+}
+
+fn inline_documents(application: &Application) -> Vec<Document> {
+    let document = |(index, value): (usize, &Value)| Document {
+        origin: format!("resources[{index}]"),
+        value: value.clone(),
+    };
+    application.resources.iter().enumerate().map(document).collect()
 }
 
 fn config_maps(application: &Application) -> impl Iterator<Item = ObjectRef> {
@@ -94,16 +128,22 @@ impl<'a> Reader<'a> {
         &mut self,
         application: &Application,
     ) -> Result<(Vec<Document>, Vec<SourceRecord>), SourceError> {
-        let inline = application.resources.iter().enumerate().map(|(index, value)| Document {
-            origin: format!("resources[{index}]"),
-            value: value.clone(),
-        });
-        let mut documents: Vec<_> = inline.collect();
+        let mut documents = inline_documents(application);
         let sources = config_maps(application).map(|name| self.config_map(&name, &mut documents));
         let sources = sources.collect::<Result<_, _>>()?;
         Ok((documents, sources))
     }
 
+    /// Returns every document that can be read, and whether those are all.
+    pub fn readable_documents(&mut self, application: &Application) -> (Vec<Document>, bool) {
+        let (mut documents, mut is_whole) = (inline_documents(application), true);
+        for name in config_maps(application) {
+            is_whole &= self.config_map(&name, &mut documents).is_ok();
+        }
+        (documents, is_whole)
+    }
+
+    /// Adds the documents of every key that can be read, even if it fails for another.
     fn config_map(
         &mut self,
         name: &ObjectRef,
@@ -117,27 +157,16 @@ impl<'a> Reader<'a> {
             digest: config_map.digest(),
             ..SourceRecord::default()
         };
+        let mut read = Ok(());
         for (entries, binary) in [(config_map.data, false), (config_map.binary_data, true)] {
             for (key, content) in entries.into_iter().flatten() {
                 let place = format!("{name}, key {key}");
                 let bytes = (self.bytes(&key, &content, binary))
-                    .map_err(|cause| SourceError::Invalid(format!("{place}: {cause}")))?;
-                let invalid = |error| SourceError::Invalid(format!("{place}, {error}"));
-                let text = trimtab_yaml::decode(&bytes).map_err(invalid)?;
-                let earlier = documents.len();
-                for document in trimtab_yaml::objects(&text) {
-                    let document = document.map_err(invalid)?;
-                    let origin = format!("{place}, line {}", document.line);
-                    documents.push(Document { origin, value: document.value });
-                }
-                if documents.len() > earlier {
-                    record.keys.insert(key);
-                } else {
-                    record.blank_keys.extend(text.trim().is_empty().then(|| key.clone()));
-                    record.empty_keys.insert(key);
-                }
+                    .map_err(|cause| SourceError::Invalid(format!("{place}: {cause}")));
+                read = read.and(bytes.and_then(|it| record.add_key(key, &it, &place, documents)));
             }
         }
+        read?;
         // A failed `helm template` leaves an empty source, which must not prune everything.
         if record.keys.is_empty() {
             return Err(SourceError::Invalid(format!("{name} holds no objects")));
@@ -156,9 +185,14 @@ impl<'a> Reader<'a> {
             true => Cow::Owned(self.unpack(key, text)?),
             false => Cow::Borrowed(text.as_bytes()),
         };
-        self.bytes_left = self.bytes_left.checked_sub(bytes.len()).ok_or_else(|| {
-            format!("the Bundle's sources are larger than {MAX_SOURCE_MIB} MiB when unpacked")
-        })?;
+        // The allowance is used up either way, so that each later key is refused quickly.
+        let fits = bytes.len() <= self.bytes_left;
+        self.bytes_left = self.bytes_left.saturating_sub(bytes.len());
+        if !fits {
+            return Err(format!(
+                "the Bundle's sources are larger than {MAX_SOURCE_MIB} MiB when unpacked"
+            ));
+        }
         Ok(bytes)
     }
 

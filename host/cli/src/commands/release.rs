@@ -91,7 +91,7 @@ fn release_orphans(
     for ((plugin, owner), objects) in by_owner {
         let keys: Vec<_> = objects.iter().map(|it| it.object.key(&it.kind.id)).collect();
         for (found, tie) in objects.into_iter().zip(owners.ties(plugin, owner, &keys)) {
-            let (object, owner) = (plain(&found.reference()), plain(owner));
+            let (object, owner) = (plain(found.reference()), plain(owner));
             let cause = match tie {
                 Tie::Held => continue,
                 Tie::OwnerIsGone => "is gone",

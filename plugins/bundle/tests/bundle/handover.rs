@@ -67,6 +67,16 @@ fn a_suspended_or_broken_adopter_still_gets_the_object() {
 }
 
 #[test]
+fn an_adopter_with_another_source_that_is_broken_still_gets_the_object() {
+    let (mut world, uid) = installed();
+    let from = json!([{"configMap": {"name": "missing"}}]);
+    world.set_spec("successor", with(adopting(true), "/applications/0/resourcesFrom", from));
+    world.want(json!([]));
+    world.set_spec("successor", adopting(true));
+    assert_handed_over(world, &uid);
+}
+
+#[test]
 fn nothing_is_handed_to_a_bundle_that_does_not_adopt_or_is_going() {
     let (mut world, uid) = installed();
     world.set_spec("successor", adopting(false));

@@ -1,4 +1,4 @@
-use trimtab_contract::outcome::IGNORE_FIELDS_ANNOTATION;
+use trimtab_sdk::IGNORE_FIELDS_ANNOTATION;
 use trimtab_sdk::prelude::*;
 
 use crate::support::*;
@@ -42,7 +42,7 @@ fn the_next_good_pass_takes_back_a_failure_that_the_host_reported() {
     let mut world = World::with(one_application(json!([config_map("c")])));
     let now = world.now();
     let failed = Condition::new("Ready", false, "PluginFailed", "out of memory");
-    world.edit("Bundle", "platform", |bundle| _ = failed.set(bundle, now));
+    world.edit("Bundle", "platform", |bundle| failed.set(bundle, now));
     world.run();
     assert_eq!(world.ready().0, "Ready");
 }

@@ -1,4 +1,4 @@
-use trimtab_contract::outcome::DELETIONS_AHEAD_METRIC;
+use trimtab_sdk::DELETIONS_AHEAD_METRIC;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Measure, Outcome};
 

@@ -23,7 +23,6 @@ pub struct KnownObjects {
     deleted: HashSet<ObjectKey>,
     /// Whether a change to nothing but an object's status counts as none.
     ignores_status: bool,
-    subject: ObjectKey,
 }
 
 /// The reads that one listing can confirm.
@@ -33,15 +32,10 @@ struct Listing {
 }
 
 impl KnownObjects {
-    pub fn new(view: &View, subject: &Subject, ignores_status: bool) -> Self {
+    pub fn new(view: &View, ignores_status: bool) -> Self {
         let read_log = view.read_log.lock();
         let seen = read_log.seen.iter().map(|(key, seen)| (key.clone(), seen.object.clone()));
-        Self {
-            objects: seen.collect(),
-            deleted: HashSet::new(),
-            ignores_status,
-            subject: subject.key.clone(),
-        }
+        Self { objects: seen.collect(), deleted: HashSet::new(), ignores_status }
     }
 
     /// Takes note of one of the pass's own writes. `None` stands for a delete.
@@ -129,18 +123,17 @@ impl KnownObjects {
 
     fn is_same(&self, known: &CachedObject, live: &CachedObject) -> bool {
         known.precondition() == live.precondition()
-            || self.ignores_status
-                && self.intent_of(known).is_some_and(|it| Some(it) == self.intent_of(live))
+            || self.ignores_status && intent_of(known).is_some_and(|it| Some(it) == intent_of(live))
     }
+}
 
-    /// Returns what changes with any edit of an object, and not with its status. Without a
-    /// generation the two cannot be told apart, but the subject's own objects are not its input.
-    fn intent_of(&self, object: &CachedObject) -> Option<Value> {
-        let is_own = object.mark().is_some_and(|mark| mark.owner.as_ref() == Some(&self.subject));
-        let mut object = Some(object.parse()).filter(|it| is_own || it.generation().is_some())?;
-        object.remove("/metadata/resourceVersion");
-        object.remove("/metadata")
-    }
+/// Returns what changes with any edit of an object, and not with its status. A kind that has no
+/// generation has no such thing.
+fn intent_of(object: &CachedObject) -> Option<Value> {
+    let mut object = object.parse();
+    object.generation()?;
+    object.remove("/metadata/resourceVersion");
+    object.remove("/metadata")
 }
 
 fn read_of(subject: &Subject) -> (WatchScope, Dependency) {

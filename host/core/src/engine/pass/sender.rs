@@ -79,7 +79,7 @@ impl<'a> Sender<'a> {
 
     /// Fails with a conflict unless the server still has the subject as it was read.
     pub fn confirm_subject(&self) -> Result<(), ActionError> {
-        let known = KnownObjects::new(self.view, self.subject, self.sending.ignores_status);
+        let known = KnownObjects::new(self.view, self.sending.ignores_status);
         self.confirmed(known.outdated_subject(self.view, self.subject))
     }
 
@@ -153,7 +153,7 @@ impl<'a> Sender<'a> {
 
     fn confirm_reads(&mut self, results: &WriteResults) -> Result<(), ActionError> {
         let known = self.known.take().unwrap_or_else(|| {
-            let mut known = KnownObjects::new(self.view, self.subject, self.sending.ignores_status);
+            let mut known = KnownObjects::new(self.view, self.sending.ignores_status);
             for write in &results.writes {
                 known.written(write.target.key(), write.after.clone());
             }
