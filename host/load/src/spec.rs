@@ -52,9 +52,7 @@ pub trait SpecProvider: Send {
     fn spec(&self, name: &str, source: &Source) -> Result<PluginSpec>;
 
     /// Returns the spec of a plugin whose name was guessed, now that its manifest gives another.
-    fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {
-        Ok(PluginSpec { name: name.to_owned(), ..guessed.clone() })
-    }
+    fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec>;
 
     /// Returns the spec with what only the manifest could ask for, or `None` if there is nothing.
     fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>>;

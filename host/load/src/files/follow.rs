@@ -83,6 +83,10 @@ impl SpecProvider for FollowedFiles {
         Ok(spec)
     }
 
+    fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {
+        self.provider.renamed(guessed, name)
+    }
+
     fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>> {
         let completed = self.provider.complete(spec, manifest)?;
         if let Some(spec) = &completed {
