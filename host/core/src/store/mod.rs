@@ -60,7 +60,7 @@ pub trait StoreReader: Send + Sync {
     /// nothing but their metadata. A store that has no cache need not implement it.
     fn list_uncached(&self, scope: &WatchScope) -> Result<Vec<Arc<CachedObject>>, ReadError> {
         let namespace = scope.filter.namespace.clone();
-        match &scope.filter.name {
+        match scope.filter.name.as_ref().filter(|_| namespace.is_some() || !scope.kind.namespaced) {
             Some(name) => Ok(self.get(scope, namespace.as_deref(), name)?.into_iter().collect()),
             None => self.find(scope, &ListFilter { namespace, ..ListFilter::default() }),
         }

@@ -76,6 +76,22 @@ fn nothing_is_released_while_the_server_is_ahead_of_what_was_read() {
 }
 
 #[test]
+fn a_listing_by_name_over_all_namespaces_is_confirmed() {
+    let world = world();
+    let by_name = || {
+        manifest([may(&[Verb::Apply, Verb::Delete], "ConfigMap")
+            .namespaces(["*"])
+            .names(["child"])])
+    };
+    world.run(doing(by_name(), [apply(config_map("child"), Tracked)])).fine();
+    world.run(plugin(by_name(), |call| {
+        call.read(Read::Owned(trimtab_contract::GroupKind::new("", "ConfigMap"))).unwrap();
+        call.step([delete(&config_map("child"))]);
+    }));
+    assert_eq!(world.writer.take_sent(), ["apply child", "delete child"]);
+}
+
+#[test]
 fn a_change_to_what_was_not_read_holds_up_nothing() {
     let world = world();
     world.reader.change_unseen("other", Some(config_map("other")));

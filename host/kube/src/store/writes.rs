@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trimtab_contract::Object;
+use trimtab_contract::patch::{changed_paths, is_within};
 use trimtab_core::store::{
     ApplyPrecondition, CachedObject, Operation, RefusalReason, Write, WriteError, is_manual_manager,
 };
@@ -48,7 +49,15 @@ impl WriteSender<'_> {
             }
             Operation::Apply { object: wanted, precondition, .. } => {
                 let is_adoption = matches!(precondition, ApplyPrecondition::Adopted(_));
-                self.tidy_managers(object, wanted, is_adoption).await
+                let tidied = self.tidy_managers(object.clone(), wanted, is_adoption).await;
+                // The caller takes the answer for the server's form of what it applied, so an edit
+                // that someone made meanwhile must reach it as a change, and not in the answer.
+                if has_same_values(&object, &tidied) {
+                    tidied
+                } else {
+                    self.observe(self.version(), Some(tidied), "");
+                    object
+                }
             }
             _ => object,
         };
@@ -362,6 +371,13 @@ impl WriteSender<'_> {
     fn resource(&self, version: &str) -> Resource {
         Resource { kind: self.write.kind.clone(), version: version.to_owned() }
     }
+}
+
+fn has_same_values(before: &Object, after: &Object) -> bool {
+    let is_bookkeeping = |path: &String| {
+        [MANAGED_FIELDS, "/metadata/resourceVersion"].iter().any(|it| is_within(path, it))
+    };
+    changed_paths(before, after).iter().all(is_bookkeeping)
 }
 
 fn entries_patch(entries: Vec<Value>) -> Value {
