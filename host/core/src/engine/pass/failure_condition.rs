@@ -5,6 +5,7 @@ use trimtab_contract::Time;
 use trimtab_contract::outcome::Action;
 
 use crate::engine::Subject;
+use crate::store::CachedObject;
 use crate::text::cut_middle;
 
 const CONDITIONS: &str = "/status/conditions";
@@ -39,11 +40,11 @@ pub fn failure_patch(subject: &Subject, condition_type: &str, cause: &str, now: 
 }
 
 /// Returns whether a merge patch makes a condition True, or says so of a new generation.
-pub fn turns_true(condition_type: &str, live: &Value, patch: &Value) -> bool {
+pub fn turns_true(condition_type: &str, live: &CachedObject, patch: &Value) -> bool {
     let true_as_of = |object: &Value| {
         let conditions = object.pointer(CONDITIONS)?.as_array()?;
         let condition = conditions.iter().find(|entry| entry["type"] == condition_type)?;
         (condition["status"] == "True").then(|| condition["observedGeneration"].clone())
     };
-    true_as_of(patch).is_some_and(|generation| Some(generation) != true_as_of(live))
+    true_as_of(patch).is_some_and(|generation| Some(generation) != true_as_of(&live.parse()))
 }

@@ -129,10 +129,10 @@ impl<'a> Sender<'a> {
     /// says that the subject is ready, which others act on at once.
     fn rests_on_reads(&self, write: &Write, live: &CachedObject) -> bool {
         let Operation::Merge { body, .. } = &write.operation else { return false };
-        let kind = self.subject.key.group_kind();
         if write.target.key() == self.subject.key {
+            let kind = self.subject.key.group_kind();
             let condition_type = self.view.plugin.failure_condition(&kind);
-            return condition_type.is_some_and(|it| turns_true(it, &live.parse(), body));
+            return condition_type.is_some_and(|it| turns_true(it, live, body));
         }
         // A subject that is being deleted cannot come to want the object again.
         let pointers = [mark::POINTER, "/metadata/annotations"];

@@ -32,9 +32,11 @@ pub fn repair_event(
         .filter(|path| object.at(path) != live.at(path))
         .collect();
     let describe = |path: &&String| {
+        if live.at(path).is_null() {
+            return format!("{path} was removed");
+        }
         let managers = view.store.other_field_managers(&write.target, path, &write.plugin);
         match managers.unwrap_or_default().join(" and ") {
-            _ if live.at(path).is_null() => format!("{path} was removed"),
             managers if managers.is_empty() => format!("{path} was changed"),
             managers => format!("{path} was changed by {managers}"),
         }
