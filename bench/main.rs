@@ -8,6 +8,8 @@ mod files;
 mod fixtures;
 mod load;
 mod measure;
+#[path = "../tests/schedules/native_source.rs"]
+mod native_source;
 mod pass;
 #[path = "../tests/support/mod.rs"]
 pub mod support;

@@ -10,15 +10,14 @@ use serde_json::json;
 use trimtab_app_state::AppState;
 use trimtab_core::clock::Clock;
 use trimtab_core::engine::{Subject, View};
-use trimtab_core::guest::{Answer, Read, Reads, Request};
+use trimtab_core::guest::{Reads, Request};
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_load::{LoadedPlugin, named};
-use trimtab_sdk::{
-    GroupKind, KindInfo, Object, ObjectRef, Plugin as _, Query, ReadError, Source, Standing,
-};
+use trimtab_sdk::{Object, Plugin as _};
 
 use crate::fixtures::{application, fleet};
 use crate::measure::{Target, heading, interleave, row, seconds};
+use crate::native_source::NativeSource;
 use crate::support::project::Project;
 
 /// Short rounds, so that both sides meet the same spells of a shared machine.
@@ -49,7 +48,9 @@ pub fn measure() {
         _ => {
             let request =
                 trimtab_sdk::Request { subject: subject.object.parse(), now, ..Default::default() };
-            trimtab_sdk::reconcile(&native, &request, &Native(view())).unwrap()
+            let view = view();
+            trimtab_sdk::reconcile(&native, &request, &NativeSource(|read| view.read(read)))
+                .unwrap()
         }
     };
     assert_eq!(call(0), call(1));
@@ -58,45 +59,4 @@ pub fn measure() {
         [seconds(|| (0..CALLS).for_each(|_| _ = black_box(call(who)))) * 1e6 / CALLS as f64]
     });
     row("in a fresh instance", "µs", ours, ("native", native), Target::AtMost(3.0));
-}
-
-struct Native(View);
-
-impl Native {
-    fn objects(&self, read: Read) -> Result<Vec<String>, ReadError> {
-        let Answer::Objects(objects) = self.0.read(read)? else { unreachable!() };
-        Ok(objects)
-    }
-}
-
-impl Source for Native {
-    fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
-        Ok(self.objects(Read::Get(target.clone()))?.pop())
-    }
-
-    fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
-        self.objects(Read::Find(query.clone()))
-    }
-
-    fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
-        self.objects(Read::Owned(GroupKind::new(group, kind)))
-    }
-
-    fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
-        let answer = self.0.read(Read::Compare(wanted.clone().into()))?;
-        let Answer::Standing(standing) = answer else { unreachable!() };
-        Ok(standing)
-    }
-
-    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
-        let answer = self.0.read(Read::Describe(GroupKind::new(group, kind)))?;
-        let Answer::Kind(kind) = answer else { unreachable!() };
-        Ok(kind)
-    }
-
-    fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        let answer = self.0.read(Read::Served(kind.into()))?;
-        let Answer::Kinds(kinds) = answer else { unreachable!() };
-        Ok(kinds)
-    }
 }

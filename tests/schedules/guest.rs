@@ -5,13 +5,11 @@ use std::sync::{Arc, LazyLock};
 use serde_json::json;
 use trimtab_bundle::Bundles;
 use trimtab_core::grants::Approval;
-use trimtab_core::guest::{Answer, Call, CallErrorKind, Guest, Read, Reads, Request};
+use trimtab_core::guest::{Call, CallErrorKind, Guest, Read, Reads, Request};
 use trimtab_core::plugin::Plugin;
-use trimtab_sdk::{
-    Failure, GroupKind, KindInfo, Manifest, Object, ObjectRef, Outcome, Plugin as _, Query,
-    ReadError, Source, Standing, Time, Verdict,
-};
+use trimtab_sdk::{Failure, Manifest, Outcome, Plugin as _, Time, Verdict};
 
+use crate::native_source::NativeSource;
 use crate::schedule::Moment;
 
 static BUNDLES: LazyLock<Bundles> =
@@ -34,7 +32,12 @@ impl Guest for NativeGuest {
             now: request.now,
             refusals: request.refusals.to_vec(),
         };
-        let source = NativeSource { reads: &*reads, reached: &*self.0 };
+        let source = NativeSource(|read| {
+            if matches!(read, Read::Get(_) | Read::Find(_) | Read::Owned(_)) {
+                self.0(Moment::BeforeRead);
+            }
+            reads.read(read)
+        });
         let result = trimtab_sdk::reconcile(&*BUNDLES, &request, &source);
         self.0(Moment::AfterCall);
         let result = result.map_err(|failure| match failure {
@@ -46,50 +49,5 @@ impl Guest for NativeGuest {
 
     fn admit(&self, _: &str, _: Time, _: Arc<dyn Reads>) -> Call<Verdict> {
         unreachable!("the bundle plugin only reconciles")
-    }
-}
-
-struct NativeSource<'a> {
-    reads: &'a dyn Reads,
-    reached: &'a dyn Fn(Moment),
-}
-
-impl NativeSource<'_> {
-    fn objects(&self, read: Read) -> Result<Vec<String>, ReadError> {
-        (self.reached)(Moment::BeforeRead);
-        let Answer::Objects(objects) = self.reads.read(read)? else { unreachable!() };
-        Ok(objects)
-    }
-}
-
-impl Source for NativeSource<'_> {
-    fn get(&self, target: &ObjectRef) -> Result<Option<String>, ReadError> {
-        Ok(self.objects(Read::Get(target.clone()))?.pop())
-    }
-
-    fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
-        self.objects(Read::Find(query.clone()))
-    }
-
-    fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
-        self.objects(Read::Owned(GroupKind::new(group, kind)))
-    }
-
-    fn compare(&self, wanted: &Object) -> Result<Standing, ReadError> {
-        let answer = self.reads.read(Read::Compare(wanted.clone().into()))?;
-        let Answer::Standing(standing) = answer else { unreachable!() };
-        Ok(standing)
-    }
-
-    fn describe(&self, group: &str, kind: &str) -> Result<KindInfo, ReadError> {
-        let answer = self.reads.read(Read::Describe(GroupKind::new(group, kind)))?;
-        let Answer::Kind(kind) = answer else { unreachable!() };
-        Ok(kind)
-    }
-
-    fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {
-        let answer = self.reads.read(Read::Served(kind.into()))?;
-        let Answer::Kinds(kinds) = answer else { unreachable!() };
-        Ok(kinds)
     }
 }

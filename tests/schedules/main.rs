@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::referee::Tally;
 
 mod guest;
+mod native_source;
 mod objects;
 mod oracle;
 mod others;
