@@ -11,9 +11,11 @@
 //! | [`cluster`] | The reads that it makes during a call |
 //! | [`sources`] | What it has the host fetch |
 //! | [`outcome`] | The writes that a reconcile call asks for |
+//! | [`staged`] | The further actions that it stages |
+//! | [`endpoints`] | What it asks of outside services |
 //! | [`admission`] | The verdict of an admission call |
 //!
-//! The last four mirror the interfaces in `wit/plugin.wit`. [`adoption`], [`kinds`] and [`patch`]
+//! The last six mirror the interfaces in `wit/plugin.wit`. [`adoption`], [`kinds`] and [`patch`]
 //! are helpers that both sides use.
 
 #![deny(missing_docs)]
@@ -21,13 +23,16 @@
 pub mod admission;
 pub mod adoption;
 pub mod cluster;
+pub mod endpoints;
 pub mod kinds;
 pub mod manifest;
 pub mod outcome;
 pub mod patch;
 pub mod sources;
+pub mod staged;
 
 mod decode;
+mod field_selector;
 mod object;
 mod part;
 mod selector;
@@ -35,6 +40,7 @@ mod spelling;
 mod time;
 
 pub use decode::{DecodeError, decode, did_you_mean};
+pub use field_selector::FieldSelector;
 pub use object::{GroupKind, Object, ObjectKey, ObjectRef, is_path_segment, split_api_version};
 pub use part::Part;
 pub use selector::{Operator, Requirement, Selector, SelectorError};

@@ -4,6 +4,7 @@ use super::admits::Admits;
 use super::types::{ANY, Grant, Manifest, Subjects, Verb};
 use crate::Object;
 use crate::admission::OPERATIONS;
+use crate::endpoints::EndpointGrant;
 use crate::kinds::Kind;
 
 /// The reason that the host refuses a manifest.
@@ -26,6 +27,7 @@ impl Manifest {
         check_each("reconciles", &self.reconciles, |of| check_impersonation(of, &self.reconciles))?;
         check_each("admits", &self.admits, check_admits)?;
         check_each("crds", &self.crds, check_crd)?;
+        check_each("endpoints", &self.endpoints, EndpointGrant::check)?;
         check_grants(&self.reads, &self.writes)
     }
 }
@@ -105,6 +107,10 @@ fn check_grant(grant: &Grant, writes: bool) -> Result<(), String> {
     require(!grant.kind.is_empty(), "it names no kind")?;
     check_group(&grant.group)?;
     require(writes != grant.verbs.is_empty(), "each write has verbs, and no read has any")?;
+    for (verb, kind) in [(Verb::Evict, "Pod"), (Verb::Generate, "Secret")] {
+        let fits = ["", ANY].contains(&&*grant.group) && [kind, ANY].contains(&&*grant.kind);
+        require(fits || !grant.verbs.contains(&verb), &format!("only a {kind} takes `{verb}`"))?;
+    }
     let malformed = |path: &&String| !path.starts_with('/') || path.ends_with('/');
     if let Some(path) = grant.paths.iter().find(malformed) {
         return Err(format!("`{path}` is not a JSON pointer such as /status"));
@@ -152,6 +158,8 @@ mod tests {
             (fine().reads(Grant::new("", "")), "reads[0]: it names no kind"),
             (fine().reads(Grant::new("v1", "Pod")), "reads[0]: `v1` is not a group"),
             (fine().reads(pods().verbs([Verb::Patch])), "reads[0]: each write has verbs"),
+            (fine().writes(pods().verbs([Verb::Generate])), "writes[1]: only a Secret takes"),
+            (fine().endpoint(EndpointGrant::new("dns", [], "/")), "endpoints[0]: it names no"),
             (fine().writes(pods()), "writes[1]: each write has verbs"),
             (fine().writes(pods().verbs([Verb::Patch]).paths(["spec"])), "writes[1]: `spec` is"),
             (fine().writes(pods().verbs([Verb::Apply]).paths(["/spec"])), "writes[1]: only patch"),

@@ -4,6 +4,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 
 use super::admits::Admits;
+use crate::endpoints::EndpointGrant;
 use crate::{Object, Selector};
 
 /// The version of the manifest format that this crate reads and writes.
@@ -61,6 +62,9 @@ pub struct Manifest {
     /// Whether the plugin has the host fetch from the prefixes that the operator allows.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub fetches: bool,
+    /// The outside services that the plugin uses, by the names that the operator binds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub endpoints: Vec<EndpointGrant>,
     /// The plugin's own CustomResourceDefinitions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub crds: Vec<Object>,
@@ -226,6 +230,12 @@ pub enum Verb {
     Bind,
     /// Allows patching an object under admission.
     Mutate,
+    /// Allows evicting a Pod, whoever owns it.
+    Evict,
+    /// Allows setting the replicas through the `/scale` subresource.
+    Scale,
+    /// Allows having the host add generated values to a Secret.
+    Generate,
 }
 
 impl std::fmt::Display for Verb {
@@ -261,6 +271,7 @@ impl Manifest {
             reads: Vec::new(),
             writes: Vec::new(),
             fetches: false,
+            endpoints: Vec::new(),
             crds: Vec::new(),
             policies_key: None,
             may_admit_nothing: false,
@@ -302,6 +313,13 @@ impl Manifest {
     #[must_use]
     pub fn fetches(mut self) -> Self {
         self.fetches = true;
+        self
+    }
+
+    /// Asks to use an outside service.
+    #[must_use]
+    pub fn endpoint(mut self, grant: EndpointGrant) -> Self {
+        self.endpoints.push(grant);
         self
     }
 
