@@ -9,7 +9,7 @@ use crate::bindings::exports::trimtab::plugin::{admission, lifecycle, reconciler
 use crate::header::check_header;
 use crate::host::WasmHost;
 use crate::sandbox::Sandbox;
-use crate::{snapshot, wasi};
+use crate::{snapshot, stubs, wasi};
 
 const PACKAGE: &str = "trimtab:plugin/";
 
@@ -20,6 +20,7 @@ pub(super) struct LinkedComponent {
     pub reconciler: Option<reconciler::GuestIndices>,
     pub admission: Option<admission::GuestIndices>,
     pub interface: Interface,
+    pub memories: u32,
 }
 
 /// The names of a component's imports, and of those exports that belong to the contract.
@@ -90,6 +91,7 @@ impl LinkedComponent {
         if imports.iter().any(|name| is_wasi(name)) {
             wasi::add_to_linker(&mut linker)?;
         }
+        stubs::add_to_linker(&mut linker, component)?;
         let linked = || -> wasmtime::Result<_> {
             let pre = linker.instantiate_pre(component)?;
             let reconciler = exported("reconciler").then(|| reconciler::GuestIndices::new(&pre));
@@ -99,6 +101,7 @@ impl LinkedComponent {
                 reconciler: reconciler.transpose()?,
                 admission: admission.transpose()?,
                 interface: Interface { imports, exports: exports.clone() },
+                memories: component.resources_required().map_or(1, |needs| needs.num_memories),
                 pre,
             })
         };

@@ -188,7 +188,7 @@ impl WasmGuest {
         component: &LinkedComponent,
         then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T>,
     ) -> Call<T> {
-        let _slot = self.host.slot();
+        let _slot = self.host.slot(component.memories);
         let mut store = Sandbox::new_store(&self.host.engine, self.limits);
         let result = component.pre.instantiate(&mut store).and_then(|instance| {
             let mut manifest = String::new();

@@ -14,11 +14,12 @@ use crate::imports;
 use crate::precompiled::Precompiled;
 use crate::sandbox::{Sandbox, TABLE_ELEMENTS, TABLES_PER_COMPONENT, TICK, deterministic_config};
 
-/// How many calls may run at once. Each reserves 4 GiB of address space, not of memory.
+/// How many memories may be in use at once. Each reserves 4 GiB of address space, not of memory.
 const SLOTS: u32 = 96;
 /// How many idle slots keep their pages. Without a bound, each reload would leave more behind.
 const WARM_SLOTS: u32 = 8;
-const MEMORIES_PER_COMPONENT: u32 = 1;
+/// QuickJS has up to three.
+const MEMORIES_PER_COMPONENT: u32 = 4;
 /// Dynamically linked guests, such as Python's, are made of dozens of core modules.
 const MODULES_PER_COMPONENT: u32 = 128;
 
@@ -57,21 +58,22 @@ impl WasmHost {
         Ok(Arc::new(Self { engine, linker, cache, precompiled, free_slots, slot_freed }))
     }
 
-    /// Waits for a free slot, since wasmtime treats an exhausted pool as an error.
-    pub(crate) fn slot(&self) -> Slot<'_> {
+    /// Waits for a slot for each memory, since wasmtime treats an exhausted pool as an error.
+    pub(crate) fn slot(&self, memories: u32) -> Slot<'_> {
+        let count = memories.clamp(1, SLOTS);
         let mut free = self.free_slots.lock();
-        self.slot_freed.wait_while(&mut free, |free| *free == 0);
-        *free -= 1;
-        Slot(self)
+        self.slot_freed.wait_while(&mut free, |free| *free < count);
+        *free -= count;
+        Slot(self, count)
     }
 }
 
-pub(crate) struct Slot<'a>(&'a WasmHost);
+pub(crate) struct Slot<'a>(&'a WasmHost, u32);
 
 impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        *self.0.free_slots.lock() += 1;
-        self.0.slot_freed.notify_one();
+        *self.0.free_slots.lock() += self.1;
+        self.0.slot_freed.notify_all();
     }
 }
 
@@ -80,7 +82,8 @@ fn pooled_config() -> Config {
     pool.total_component_instances(SLOTS)
         .max_unused_warm_slots(WARM_SLOTS)
         .max_memories_per_component(MEMORIES_PER_COMPONENT)
-        .total_memories(SLOTS * MEMORIES_PER_COMPONENT)
+        .max_memories_per_module(MEMORIES_PER_COMPONENT)
+        .total_memories(SLOTS)
         .max_core_instances_per_component(MODULES_PER_COMPONENT)
         .total_core_instances(SLOTS * MODULES_PER_COMPONENT)
         .max_tables_per_component(TABLES_PER_COMPONENT)

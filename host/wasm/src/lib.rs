@@ -17,6 +17,7 @@ mod logs;
 mod precompiled;
 mod sandbox;
 mod snapshot;
+mod stubs;
 mod wasi;
 
 pub use component::Interface;

@@ -1,0 +1,87 @@
+"""What the author hears of: exceptions, log records and draws on predictable randomness."""
+
+import logging
+import os
+import random
+import traceback
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from wit_world.imports import log
+
+from ..errors import Invalid
+
+PREDICTABLE = (
+    "randomness in a plugin is predictable, and the same in every call. Never make a secret from "
+    "it: use `ctx.generate`, and the host makes one that the plugin never sees"
+)
+
+
+def is_authors(filename: str) -> bool:
+    return filename.startswith("src/")
+
+
+def describe(error: BaseException) -> str:
+    """Puts the message and the author's line first, since an Event has room for little more."""
+    if isinstance(error, Invalid):
+        return str(error)
+    trace = traceback.TracebackException.from_exception(error)
+    places = [(it.filename, it.lineno) for it in trace.stack if is_authors(it.filename)]
+    message = str(error)
+    if isinstance(error, SyntaxError) and is_authors(error.filename or ""):
+        places, message = [(error.filename or "", error.lineno)], error.msg
+    first, *rest = f"{type(error).__name__}: {message}".splitlines()
+    if not places:
+        return "\n".join([first, *rest])
+    while trace.stack and not is_authors(trace.stack[0].filename):
+        del trace.stack[0]
+    head = f"{first} ({places[-1][0]}:{places[-1][1]})"
+    return "\n".join([head, *rest, "".join(trace.format()).rstrip()])
+
+
+class HostLog(logging.Handler):
+    """Holds lines back while the build runs the author's module, when there is no host yet."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.pending: list[tuple[log.Level, str]] | None = []
+        self.has_warned = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        index = sum(record.levelno >= it for it in (logging.INFO, logging.WARNING, logging.ERROR))
+        self.write(log.Level(index), self.format(record))
+
+    def write(self, level: log.Level, message: str) -> None:
+        if self.pending is None:
+            log.write(level, message)
+        else:
+            self.pending.append((level, message))
+
+    def connect(self) -> None:
+        pending, self.pending = self.pending or [], None
+        for level, message in pending:
+            self.write(level, message)
+
+    def watch_randomness(self) -> None:
+        """`secrets`, `uuid` and the functions of `random` all end in one of these."""
+        shared = vars(random)["_inst"]
+        sources = [(os, "urandom"), (random, "_urandom")]
+        sources += [(it, name) for it in (random, shared) for name in ("random", "getrandbits")]
+        for holder, name in sources:
+            setattr(holder, name, self.warning_before(getattr(holder, name)))
+
+    def warning_before(self, draw: Callable[..., Any]) -> Callable[..., Any]:
+        def warn_and_draw(*arguments: Any) -> Any:
+            if not self.has_warned:
+                self.has_warned = True
+                stack = traceback.walk_stack(None)
+                places = (place(*it) for it in stack if is_authors(it[0].f_code.co_filename))
+                self.write(log.Level.WARN, next(places, "") + PREDICTABLE)
+            return draw(*arguments)
+
+        return warn_and_draw
+
+
+def place(frame: FrameType, line: int) -> str:
+    return f"{frame.f_code.co_filename}:{line}: "
