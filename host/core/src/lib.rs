@@ -18,6 +18,7 @@ mod origin;
 pub mod plugin;
 pub mod rbac;
 pub mod secrets;
+pub mod services;
 pub mod sources;
 pub mod store;
 pub mod text;

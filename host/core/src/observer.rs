@@ -8,6 +8,7 @@ use trimtab_contract::admission::Verdict;
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::outcome::{Outcome, Refusal};
 use trimtab_contract::sources::FetchError;
+use trimtab_contract::staged::Staged;
 use trimtab_contract::{ObjectKey, Time};
 
 use crate::guest::{Answer, CallError, Read, Reads};
@@ -49,6 +50,7 @@ pub enum Exchange {
         leaving: bool,
         refusals: Vec<Refusal>,
         result: Result<Outcome, CallError>,
+        staged: Vec<Staged>,
     },
     Admit {
         request: String,
@@ -92,12 +94,17 @@ impl RecordingReads {
     }
 
     /// Returns the answer as the record keeps it.
-    fn kept(&self, answer: &Answer) -> Answer {
-        let Answer::Fetched(Ok(artifact)) = answer else { return answer.clone() };
-        let size = artifact.blobs.iter().map(|blob| blob.content.len()).sum();
+    fn kept(&self, answer: &Answer) -> Result<Answer, ReadError> {
+        let size = match answer {
+            Answer::Fetched(Ok(artifact)) => artifact.blobs.iter().map(|it| it.content.len()).sum(),
+            Answer::Response(Some(response)) => response.body.len(),
+            _ => return Ok(answer.clone()),
+        };
+        let why = "it is too large to record".to_owned();
         match self.fetched_bytes.fetch_add(size, Ordering::Relaxed) + size <= MAX_FETCHED_BYTES {
-            true => answer.clone(),
-            false => Answer::Fetched(Err(FetchError::Failed("it is too large to record".into()))),
+            true => Ok(answer.clone()),
+            false if matches!(answer, Answer::Response(_)) => Err(ReadError::Unavailable(why)),
+            false => Ok(Answer::Fetched(Err(FetchError::Failed(why)))),
         }
     }
 }
@@ -106,8 +113,12 @@ impl Reads for RecordingReads {
     fn read(&self, read: Read) -> Result<Answer, ReadError> {
         let recorded = read.recorded();
         let answer = self.reads.read(read);
-        let kept = answer.as_ref().map(|answer| self.kept(answer)).map_err(Clone::clone);
+        let kept = answer.as_ref().map_err(Clone::clone).and_then(|answer| self.kept(answer));
         self.recorded.lock().push((recorded, kept));
         answer
+    }
+
+    fn stage(&self, staged: Staged) -> Result<(), CallError> {
+        self.reads.stage(staged)
     }
 }

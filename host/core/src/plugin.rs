@@ -11,6 +11,7 @@ use crate::grants::{Approval, Grants};
 use crate::guest::Guest;
 use crate::observer::CallObserver;
 use crate::origin::Origin;
+use crate::services::Services;
 use crate::sources::Fetcher;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +25,7 @@ pub enum Mode {
     Paused,
 }
 
+#[derive(Clone)]
 pub struct Plugin {
     pub guest: Arc<dyn Guest>,
     pub manifest: Manifest,
@@ -32,6 +34,7 @@ pub struct Plugin {
     pub failure_policy: FailurePolicy,
     pub observer: Option<Arc<dyn CallObserver>>,
     pub fetcher: Option<Arc<dyn Fetcher>>,
+    pub services: Option<Arc<dyn Services>>,
     pub finalizer: String,
     /// Where the cause of each of the manifest's `warnings` was written, as far as is known.
     pub warning_origins: Vec<Option<Origin>>,
@@ -48,6 +51,7 @@ impl Plugin {
             observer: None,
             warning_origins: Vec::new(),
             fetcher: None,
+            services: None,
             finalizer: finalizer_of(&manifest.name),
             manifest,
         })

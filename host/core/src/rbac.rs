@@ -147,6 +147,9 @@ impl NeedsBuilder<'_> {
                     writes_roles(self, &unnamed);
                 }
                 Verb::Delete | Verb::DeleteUnowned => self.allow(&["delete"], &grant, ""),
+                Verb::Evict => self.allow_for("create", &grant, "Pod", "/eviction"),
+                Verb::Scale => self.allow(&["patch"], &grant, "/scale"),
+                Verb::Generate => self.allow_for("patch", &grant, "Secret", ""),
                 Verb::Bind => {
                     // `bind` is checked with no subject, so it is never confined.
                     for roles in roles_among(permit, &permit.grant) {
@@ -157,6 +160,13 @@ impl NeedsBuilder<'_> {
                 _ => {}
             }
         }
+    }
+
+    /// Allows a verb on the one kind of the core group that takes it, whatever wildcards the grant has.
+    fn allow_for(&mut self, verb: &'static str, grant: &Grant, kind: &str, subresource: &str) {
+        let mut grant = grant.clone();
+        (grant.group, grant.kind) = (String::new(), kind.to_owned());
+        self.allow(&[verb], &grant, subresource);
     }
 
     /// Adds what the API server asks of the author of a write, beyond the verbs that are `sent`.
@@ -185,7 +195,7 @@ impl NeedsBuilder<'_> {
     /// All other writes are made with the rights of the subjects' ServiceAccounts.
     fn patch_subjects(&mut self, permit: &Permit) {
         for of in &self.plugin.manifest.reconciles {
-            if permit.grant.verbs.contains(&Verb::Patch)
+            if permit.grant.verbs.iter().any(|verb| matches!(verb, Verb::Patch | Verb::Generate))
                 && permit.is_for(&GroupKind::new(&of.group, &of.kind))
             {
                 let subjects =

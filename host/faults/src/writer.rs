@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use trimtab_contract::endpoints::{Method, Response};
+use trimtab_core::services::OutsideWrite;
 use trimtab_core::store::{
     ApplyPrecondition, CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write,
     WriteError,
@@ -29,6 +31,14 @@ pub trait FaultPlan: Send + Sync {
 
     /// The store has answered, and the host has yet to hear of it.
     fn after_write(&self, attempt: &Attempt);
+
+    /// Does the same as `before_write`, for a write to an endpoint.
+    fn before_send(&self) -> Option<WriteFault> {
+        None
+    }
+
+    /// Does the same as `after_write`. `line` is for a trace, and quotes no path.
+    fn after_send(&self, _line: String, _fault: Option<WriteFault>, _deleted: bool) {}
 }
 
 /// A write, and what became of it. It is displayed as a line of a trace, which quotes no values.
@@ -86,6 +96,28 @@ impl StoreWriter for FaultyWriter {
         result
     }
 
+    fn send(&self, outside: &OutsideWrite) -> Result<Response, WriteError> {
+        if self.crashed.load(Ordering::Relaxed) {
+            return Err(WriteError::Conflict);
+        }
+        let fault = self.plan.before_send();
+        let unavailable = || WriteError::refused(RefusalReason::Unavailable, "no answer came");
+        let result = match fault {
+            Some(WriteFault::Unavailable | WriteFault::Conflict) => Err(unavailable()),
+            _ => self.inner.send(outside),
+        };
+        let fate = match (&result, fault) {
+            (Ok(_), Some(WriteFault::LostReply)) => "it lands, and the reply is lost".into(),
+            (Ok(response), _) => response.status.to_string(),
+            (Err(_), _) => "no answer".into(),
+        };
+        let (method, endpoint) = (outside.write.method, &outside.write.endpoint);
+        let deleted = method == Method::Delete && result.is_ok();
+        self.plan.after_send(format!("{method} at {endpoint}: {fate}"), fault, deleted);
+        self.crashed.store(fault == Some(WriteFault::Crash), Ordering::Relaxed);
+        if fault == Some(WriteFault::LostReply) { Err(unavailable()) } else { result }
+    }
+
     fn begin_removal(&self, removal: &Removal) -> Result<(), WriteError> {
         self.inner.begin_removal(removal)
     }
@@ -94,7 +126,7 @@ impl StoreWriter for FaultyWriter {
 impl Attempt<'_> {
     /// Returns whether this is a deletion that the store accepted.
     pub fn deleted(&self) -> bool {
-        matches!(self.write.operation, Operation::Delete { .. }) && self.result.is_ok()
+        self.write.operation.is_deletion() && self.result.is_ok()
     }
 }
 
@@ -120,5 +152,7 @@ fn verb_of(operation: &Operation) -> &'static str {
         Operation::Merge { status: true, .. } => "patch the status of",
         Operation::Merge { .. } => "patch",
         Operation::Delete { .. } => "delete",
+        Operation::Evict { .. } => "evict",
+        Operation::Scale { .. } => "scale",
     }
 }

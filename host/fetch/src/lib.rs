@@ -1,7 +1,8 @@
 //! Pulls components from OCI registries and pushes them there, and fetches what plugins ask for.
 //! It never looks inside either.
 //!
-//! Start with [`Puller`] or [`Sources`]. Everything here blocks, so never call it from an async task.
+//! Start with [`Puller`], [`Sources`] or [`Endpoints`]. Everything here blocks, so never call it from
+//! an async task.
 
 use std::path::PathBuf;
 
@@ -13,6 +14,7 @@ use self::session::Session;
 
 mod artifact;
 mod credentials;
+mod endpoints;
 mod login;
 mod manifests;
 mod progress;
@@ -23,6 +25,7 @@ mod session;
 mod signatures;
 mod sources;
 
+pub use endpoints::{Endpoint, Endpoints};
 pub use puller::{PulledComponent, Puller};
 pub use reference::Reference;
 pub use sources::{AllowedSource, Readers, Sources};

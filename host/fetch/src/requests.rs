@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use http::header::{AUTHORIZATION, RETRY_AFTER};
 use http::{HeaderValue, StatusCode};
 use reqwest::redirect::Policy;
-use reqwest::{Client, RequestBuilder, Response, Url};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url};
 use tokio::runtime::Runtime;
 use trimtab_contract::format_duration;
 
@@ -78,7 +78,7 @@ impl Requests {
         Ok(Some(content))
     }
 
-    fn wait<T>(
+    pub fn wait<T>(
         &self,
         url: &Url,
         limit: Duration,
@@ -131,13 +131,22 @@ pub(super) fn origin(url: &Url) -> String {
 }
 
 pub(super) fn client_for(url: &Url, redirects: Policy) -> Result<Client> {
+    built(builder_for(url, redirects))
+}
+
+pub(super) fn builder_for(url: &Url, redirects: Policy) -> ClientBuilder {
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder().user_agent(USER_AGENT).redirect(redirects);
+    let builder = Client::builder().user_agent(USER_AGENT).redirect(redirects);
+    if is_loopback(url) { builder.no_proxy() } else { builder }
+}
+
+pub(super) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback()) {
-        builder = builder.no_proxy();
-    }
+    host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback())
+}
+
+pub(super) fn built(builder: ClientBuilder) -> Result<Client> {
     builder.build().map_err(|error| anyhow!("cannot set up TLS: {}", root_cause(&error)))
 }
 

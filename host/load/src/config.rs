@@ -11,7 +11,7 @@ use serde_json::Value;
 use trimtab_contract::manifest::is_plugin_name;
 use trimtab_core::grants::Approval;
 use trimtab_core::plugin::{FailurePolicy, Mode};
-use trimtab_fetch::AllowedSource;
+use trimtab_fetch::{AllowedSource, Endpoint};
 use trimtab_wasm::{Limits, read_duration, write_duration};
 
 use crate::input;
@@ -27,6 +27,9 @@ pub struct Config {
     /// All that plugins may have fetched.
     #[serde(deserialize_with = "null_as_default")]
     pub sources: Vec<AllowedSource>,
+    /// The outside services that plugins may be granted, by name.
+    #[serde(deserialize_with = "null_as_default")]
+    pub endpoints: BTreeMap<String, Endpoint>,
     /// The folder that `pluginDirs` and each `source` are relative to.
     #[serde(skip)]
     pub folder: PathBuf,
@@ -85,6 +88,15 @@ impl Config {
             source.resolve_files(&config.folder);
             let checked = source.check().and_then(|()| source.read_keys());
             checked.with_context(|| format!("{}: sources[{index}]", path.display()))?;
+        }
+        for (name, endpoint) in &mut config.endpoints {
+            let place = format!("{}: endpoints.{name}", path.display());
+            ensure!(
+                is_plugin_name(name),
+                "{place}: a name is lower-case letters, digits and hyphens"
+            );
+            endpoint.resolve_files(&config.folder);
+            endpoint.check().context(place)?;
         }
         for (name, entry) in &mut config.plugins {
             entry.defined_in = path.is_file().then(|| path.to_owned());

@@ -17,6 +17,7 @@ mod live;
 mod loader;
 mod manifest;
 mod plugin_config;
+mod services;
 mod set;
 mod source;
 mod spec;

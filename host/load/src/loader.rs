@@ -11,12 +11,13 @@ use trimtab_core::grants::Approval;
 use trimtab_core::observer::CallObserver;
 use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_core::secrets::Secrets;
-use trimtab_fetch::{AllowedSource, Puller};
+use trimtab_fetch::{AllowedSource, Endpoints, Puller};
 use trimtab_wasm::{RefusedConfiguration, WasmGuest, WasmHost};
 
 use crate::fetcher::SourceFetcher;
 use crate::input;
 use crate::manifest::{ensure_not_reserved, read_manifest, upgraded};
+use crate::services::ApprovedServices;
 use crate::source::Source;
 use crate::spec::{PluginId, PluginSpec, SpecProvider};
 
@@ -39,6 +40,7 @@ pub struct Loader {
     puller: Puller,
     trust: Trust,
     pub fetcher: SourceFetcher,
+    endpoints: Arc<Endpoints>,
     pub new_observer: Option<NewObserver>,
 }
 
@@ -79,7 +81,14 @@ impl Loader {
     pub fn new(cache_dir: Option<PathBuf>, trust: Trust) -> Result<Self> {
         let (host, fetcher) =
             (WasmHost::new(cache_dir.clone())?, SourceFetcher::new(cache_dir.clone()));
-        Ok(Self { host, puller: Puller::new(cache_dir), trust, fetcher, new_observer: None })
+        Ok(Self {
+            host,
+            puller: Puller::new(cache_dir),
+            trust,
+            fetcher,
+            endpoints: Arc::default(),
+            new_observer: None,
+        })
     }
 
     /// Resolves and configures a plugin, or returns `None` if it is not enabled.
@@ -92,6 +101,7 @@ impl Loader {
         running: Option<&LoadedPlugin>,
     ) -> Result<Option<ConfiguredPlugin>> {
         self.fetcher.allow(provider.allowed_sources());
+        self.endpoints.bind(provider.endpoints());
         let mut spec = provider.spec(&id.name, &id.source)?;
         if !spec.enabled {
             return Ok(None);
@@ -145,6 +155,7 @@ impl Loader {
             failure_policy: spec.failure_policy,
             observer: self.new_observer.as_ref().map(|new| new(&spec.name, &guest)),
             fetcher: Some(Arc::new(self.fetcher.clone())),
+            services: Some(ApprovedServices::new(&self.endpoints, &spec.grants, &manifest)),
             ..Plugin::new(guest.clone(), manifest, approval)?
         };
         Ok(LoadedPlugin {

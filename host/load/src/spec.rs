@@ -1,12 +1,13 @@
 //! What is wanted of a plugin, and who says so.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::Result;
 use trimtab_contract::manifest::Manifest;
 use trimtab_core::grants::Approval;
 use trimtab_core::plugin::{FailurePolicy, Mode};
-use trimtab_fetch::AllowedSource;
+use trimtab_fetch::{AllowedSource, Endpoint};
 use trimtab_wasm::Limits;
 
 use crate::config::{DeletionBudget, WriteRate};
@@ -54,6 +55,9 @@ pub trait SpecProvider: Send {
 
     /// Returns all that plugins may have fetched, as of the last listing.
     fn allowed_sources(&self) -> &[AllowedSource];
+
+    /// Returns the outside services that plugins may be granted, as of the last listing.
+    fn endpoints(&self) -> &BTreeMap<String, Endpoint>;
 
     /// Returns the spec of a plugin whose name was guessed, now that its manifest gives another.
     fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec>;

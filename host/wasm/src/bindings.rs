@@ -16,7 +16,7 @@ use self::exports::trimtab::plugin::{admission, reconciler as wit};
 
 wasmtime::component::bindgen!({
     path: "../../wit",
-    world: "plugin-with-sources",
+    world: "extended-plugin",
     imports: { default: trappable },
 });
 

@@ -1,4 +1,4 @@
-//! The interfaces that a guest may call: `cluster`, `sources` and `log`.
+//! The interfaces `cluster`, `sources` and `log`.
 
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
 use trimtab_contract::sources::{Artifact, Blob, FetchError, FetchRequest};
@@ -7,24 +7,24 @@ use trimtab_core::guest::{Answer, Level, Read, Wanted};
 use wasmtime::component::{HasSelf, Linker};
 
 use crate::bindings::trimtab::plugin::{cluster, log, sources, types};
-use crate::bindings::{PluginWithSources, parse_json};
+use crate::bindings::{ExtendedPlugin, parse_json};
 use crate::sandbox::Sandbox;
 
 /// The host remembers every read, so a guest must not be able to make one large.
-const MAX_NAME_BYTES: usize = 1024;
+pub(super) const MAX_NAME_BYTES: usize = 1024;
 const MAX_URL_BYTES: usize = 4096;
-const MAX_SELECTOR_BYTES: usize = 16 << 10;
+pub(super) const MAX_SELECTOR_BYTES: usize = 16 << 10;
 
 pub(super) fn add_to_linker(linker: &mut Linker<Sandbox>) -> wasmtime::Result<()> {
-    PluginWithSources::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)
+    ExtendedPlugin::add_to_linker::<_, HasSelf<_>>(linker, |sandbox| sandbox)
 }
 
 /// The outer error ends the call, and the inner one is the guest's to handle.
-type Trappable<T> = wasmtime::Result<Result<T, cluster::ReadError>>;
+pub(super) type Trappable<T> = wasmtime::Result<Result<T, cluster::ReadError>>;
 
 impl Sandbox {
     /// Makes a read. `convert` gives the answer its WIT type, or `None` if it is of another shape.
-    fn read_as<T>(
+    pub(super) fn read_as<T>(
         &mut self,
         read: Result<Read, ReadError>,
         convert: impl FnOnce(Answer) -> Option<T>,
@@ -40,7 +40,7 @@ impl Sandbox {
     }
 }
 
-fn ensure_within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
+pub(super) fn ensure_within(limit: usize, texts: &[&str]) -> Result<(), ReadError> {
     match texts.iter().all(|text| text.len() <= limit) {
         true => Ok(()),
         false => Err(ReadError::InvalidQuery(format!("a part of it is over {limit} bytes long"))),
@@ -57,7 +57,7 @@ fn checked_kind(group: String, kind: String) -> Result<GroupKind, ReadError> {
     ensure_within(MAX_NAME_BYTES, &[&group, &kind]).map(|()| GroupKind { group, kind })
 }
 
-fn checked_query(query: cluster::Query) -> Result<Query, ReadError> {
+pub(super) fn checked_query(query: cluster::Query) -> Result<Query, ReadError> {
     let cluster::Query { group, version, kind, namespace, selector } = query;
     let [in_version, in_namespace, selector] =
         [&version, &namespace, &selector].map(|text| text.as_deref().unwrap_or_default());
@@ -74,7 +74,7 @@ fn checked_wanted(json: &str) -> Result<Wanted, ReadError> {
     Ok(Wanted { target: checked_reference(object.reference())?, object })
 }
 
-fn objects(answer: Answer) -> Option<Vec<String>> {
+pub(super) fn objects(answer: Answer) -> Option<Vec<String>> {
     if let Answer::Objects(objects) = answer { Some(objects) } else { None }
 }
 

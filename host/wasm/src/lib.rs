@@ -8,6 +8,7 @@
 mod bindings;
 mod capture;
 mod component;
+mod extended;
 mod guest;
 mod header;
 mod host;

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::staged::{Staged, StagedAction};
 use trimtab_contract::{Time, format_duration};
 use trimtab_core::guest::CallErrorKind::{self, Limit, Timeout};
-use trimtab_core::guest::{Answer, CallError, LogLine, Read, Reads};
+use trimtab_core::guest::{Answer, CallError, LogLine, Read, Reads, cannot_stage};
 use wasmtime::{Config, Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtxView, WasiView};
 
@@ -46,6 +47,7 @@ pub(super) struct Sandbox {
     started: Instant,
     read_time: Duration,
     read_count: u32,
+    staged_bytes: usize,
     memory: usize,
 }
 
@@ -60,6 +62,7 @@ impl Sandbox {
             started: Instant::now(),
             read_time: Duration::ZERO,
             read_count: 0,
+            staged_bytes: 0,
             memory: 0,
         };
         let mut store = Store::new(engine, sandbox);
@@ -105,10 +108,24 @@ impl Sandbox {
         let Some(reads) = &self.reads else {
             return Ok(Err(ReadError::Denied("nothing can be read during configure".into())));
         };
+        // A slow service would otherwise hold the call for as long as the guest kept asking.
+        if matches!(read, Ok(Read::Endpoint(_))) {
+            self.time_left()?;
+        }
         let started = Instant::now();
         let answer = read.and_then(|read| reads.read(read));
         self.read_time += started.elapsed();
         Ok(answer)
+    }
+
+    /// Stages an action. All of a call's together must keep to the limit on its output.
+    pub fn stage(&mut self, step: u32, action: StagedAction) -> wasmtime::Result<()> {
+        self.staged_bytes += serde_json::to_vec(&action)?.len();
+        if self.staged_bytes > self.limits.output.0 {
+            let limit = self.limits.output;
+            Err(Limit.because(format!("it staged more than its output limit of {limit}")))?;
+        }
+        Ok(self.reads.as_ref().ok_or_else(cannot_stage)?.stage(Staged { step, action })?)
     }
 
     /// Says why the guest stopped.

@@ -241,9 +241,12 @@ mod tests {
     #[test]
     fn a_grant_covers_only_its_methods_within_its_prefix() {
         let grant = EndpointGrant::new("dns", [Method::Get], "/zones/a");
-        for path in ["/zones/a", "/zones/a/", "/zones/a?up=../b", "/zones/a/x%2Fy", "/zones/a/..x"] {
+        for path in ["/zones/a", "/zones/a/", "/zones/a?up=../b", "/zones/a/x%2Fy", "/zones/a/..x"]
+        {
             assert!(grant.covers("dns", Method::Get, path), "{path}");
-            assert!(!grant.covers("dns", Method::Put, path) && !grant.covers("b", Method::Get, path));
+            assert!(
+                !grant.covers("dns", Method::Put, path) && !grant.covers("b", Method::Get, path)
+            );
         }
         let up = ["..", ".", "%2e%2E", "..%2fb", "..;x/b", "%252e%252e", "..%5cb", "x\\..", "x y"];
         let inside = up.map(|segment| format!("/zones/a/{segment}"));

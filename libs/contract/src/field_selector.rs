@@ -61,8 +61,11 @@ impl FromStr for FieldSelector {
                 None => (field, true, value.strip_prefix('=').unwrap_or(value)),
             };
             let is_name = |name: &str| !name.is_empty() && name.chars().all(char::is_alphanumeric);
-            (field.trim().split('.').all(is_name) && !value.contains(['=', '\\']))
-                .then(|| Term { field: field.trim().into(), equals, value: value.trim().into() })
+            (field.trim().split('.').all(is_name) && !value.contains(['=', '\\'])).then(|| Term {
+                field: field.trim().into(),
+                equals,
+                value: value.trim().into(),
+            })
         };
         let terms = text.split(',').filter(|term| !term.trim().is_empty()).map(term);
         terms.collect::<Option<_>>().map(Self).ok_or_else(|| {

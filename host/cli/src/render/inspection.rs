@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use serde::Serialize;
+use trimtab_contract::endpoints::{EndpointGrant, Method};
 use trimtab_contract::manifest::{ANY, Admits, Grant, Manifest, Subjects, Verb};
 use trimtab_contract::{GroupKind, Selector, format_duration};
 use trimtab_core::grants::{Approval, Grants, Permit};
@@ -13,6 +14,9 @@ use trimtab_load::ConfiguredPlugin;
 use trimtab_wasm::Limits;
 
 use super::{BOLD, RED, plain, styled};
+
+const SECRETS_MAY_LEAVE: &str =
+    "it may both read Secrets and reach outside the cluster, so it could send them there";
 
 #[derive(Serialize)]
 pub struct Inspection<'a> {
@@ -43,6 +47,11 @@ struct ListedPermits {
     fetches: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     impersonate: Vec<Grant>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    endpoints: Vec<EndpointGrant>,
+    /// Whether it may both read the data of Secrets and reach outside the cluster.
+    #[serde(rename = "maySendSecrets", skip_serializing_if = "std::ops::Not::not")]
+    may_send_secrets: bool,
 }
 
 /// A permit in the notation of a manifest.
@@ -95,6 +104,7 @@ impl<'a> Inspection<'a> {
             None => Vec::new(),
         };
         let policies = |key| format!("the objects of --policies, in its configuration's `{key}`");
+        let may_send_secrets = given.as_ref().unwrap_or(asked).may_send_secrets;
         let rows = [
             ("Name", vec![manifest.name.clone()]),
             ("Version", vec![manifest.version.clone()]),
@@ -110,6 +120,7 @@ impl<'a> Inspection<'a> {
             ("Is given", Vec::from_iter(manifest.policies_key.as_ref().map(policies))),
             ("Asks for", asked.lines()),
             ("Gets", gets),
+            ("Notice", Vec::from_iter(may_send_secrets.then(|| SECRETS_MAY_LEAVE.into()))),
         ];
         let label = |text| styled(BOLD, format_args!("{text:12}"));
         for (title, lines) in rows {
@@ -129,7 +140,10 @@ impl ListedPermits {
         let list = |permits: &[Permit]| permits.iter().map(ListedPermit::of).collect();
         let impersonate = grants.service_accounts.iter().map(|it| it.grant.clone()).collect();
         let (reads, writes) = (list(&grants.reads), list(&grants.writes));
-        Self { reads, writes, fetches: grants.fetches, impersonate }
+        let (fetches, endpoints) = (grants.fetches, grants.endpoints.clone());
+        let may_send_secrets =
+            grants.reads.iter().any(|it| it.reveals_secrets) && (fetches || !endpoints.is_empty());
+        Self { reads, writes, fetches, impersonate, endpoints, may_send_secrets }
     }
 
     fn lines(&self) -> Vec<String> {
@@ -139,7 +153,16 @@ impl ListedPermits {
             });
         let permits = self.reads.iter().chain(&self.writes).map(ListedPermit::line);
         let fetches = self.fetches.then(|| "fetch from the prefixes under `sources`".into());
-        let lines: Vec<_> = permits.chain(fetches).chain(accounts).collect();
+        let endpoints = self.endpoints.iter().map(|grant| {
+            let methods: Vec<_> = grant.methods.iter().map(Method::to_string).collect();
+            format!(
+                "{} under {} at the endpoint {}",
+                methods.join("/"),
+                grant.path_prefix,
+                grant.name
+            )
+        });
+        let lines: Vec<_> = permits.chain(fetches).chain(endpoints).chain(accounts).collect();
         if lines.is_empty() { vec!["nothing but what it is called for".into()] } else { lines }
     }
 }

@@ -10,6 +10,7 @@ use trimtab_contract::patch::{changed_paths, merge_diff};
 use trimtab_contract::{Object, ObjectKey};
 use trimtab_core::secrets::Masked;
 use trimtab_core::store::{CachedObject, OWNERS, drop_empty_metadata, mark};
+use trimtab_core::text::counted;
 
 use super::cluster::CaseCluster;
 use super::finding::CaseFinding;
@@ -33,7 +34,9 @@ impl StepChecker<'_> {
             Some(expect) if expect.is_blank() => return Ok(vec![self.blank()]),
             expect => expect.as_ref().unwrap_or(&nothing),
         };
-        let mut findings = self.failures(expect.failures.as_deref().unwrap_or_default())?;
+        let mut findings = self.unscripted();
+        findings.extend(self.failures(expect.failures.as_deref().unwrap_or_default())?);
+        findings.extend(expect.requests.iter().flat_map(|list| self.requests(list.len())));
         for (index, object) in expect.objects.iter().enumerate() {
             findings.extend(self.object(self.at("objects", index), object));
         }
@@ -59,6 +62,29 @@ impl StepChecker<'_> {
             }
         }
         Ok(findings)
+    }
+
+    fn unscripted(&self) -> Vec<CaseFinding> {
+        let requests = std::mem::take(&mut self.cluster.services.0.lock().unscripted);
+        let finding = |request| {
+            let message = format!("after {}, `endpoints` has no answer to {request}", self.step);
+            CaseFinding::quoting(self.step.at(""), self.result.secrets.mask(message))
+        };
+        requests.into_iter().map(finding).collect()
+    }
+
+    /// The writes to endpoints must be exactly those expected, and in that order.
+    fn requests(&self, expected: usize) -> Vec<CaseFinding> {
+        let StepResult { requests, secrets, .. } = self.result;
+        if requests.len() == expected {
+            let compare =
+                |(index, sent)| self.compare(self.at("requests", index), "a request", sent);
+            return requests.iter().enumerate().filter_map(compare).collect();
+        }
+        let made = counted(requests.len(), "write");
+        let message = format!("{} caused {made} to endpoints, and not {expected}", self.step);
+        let notes = listed("sent", requests.iter().map(|it| secrets.mask(it.to_string())));
+        vec![CaseFinding { notes, ..CaseFinding::new(self.step.at("expect.requests"), message) }]
     }
 
     fn at(&self, list: &str, index: usize) -> String {
@@ -206,10 +232,11 @@ impl StepChecker<'_> {
         let failures = (failing.0.iter())
             .map(|((subject, _), why)| json!({"subject": subject.to_string(), "message": why}));
         let mut filled = json!({"events": events.collect::<Value>()});
-        let lists: [(_, Vec<Value>); 3] = [
+        let lists: [(_, Vec<Value>); 4] = [
             ("objects", objects.collect()),
             ("absent", gone.map(|key| key.to_string().into()).collect()),
             ("failures", failures.collect()),
+            ("requests", self.result.requests.clone()),
         ];
         for (key, list) in lists.into_iter().filter(|(_, list)| !list.is_empty()) {
             filled[key] = list.into();

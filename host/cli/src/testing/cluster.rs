@@ -19,6 +19,7 @@ use trimtab_core::secrets::Secrets;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{StoreReader, StoreWriter, fold_string_data};
 
+use super::endpoints::{CaseWriter, ScriptedServices, ServiceState};
 use super::format::{Case, Step, StepAction};
 
 const NAMESPACE: &str = "default";
@@ -27,6 +28,7 @@ pub struct CaseCluster {
     pub store: Arc<MemoryStore>,
     pub clock: Clock,
     pub plugins: Vec<Arc<Plugin>>,
+    pub services: Arc<ScriptedServices>,
     /// Each object as the case last gave it.
     applied: Mutex<HashMap<ObjectKey, Object>>,
 }
@@ -36,13 +38,41 @@ impl CaseCluster {
     pub fn new(case: &Case, plugins: &[Arc<Plugin>]) -> Result<Self> {
         let clock = Clock::stopped_at(case.now);
         let store = Arc::new(MemoryStore::new(clock.clone(), case.assume_ready));
-        let cluster = Self { store, clock, plugins: plugins.to_vec(), applied: Mutex::default() };
+        let mut services = ServiceState::default();
+        services.script(&case.endpoints);
+        let cluster = Self::of(store, clock, plugins, services);
         if let StepAction::Given(inputs) = &case.steps[0].action {
             files::seed(&cluster.store, plugins, inputs, NAMESPACE)?;
             let given = inputs.iter().map(|input| cluster.placed(input.object()));
             cluster.applied.lock().extend(given.map(|object| (object.key(), object)));
         }
         Ok(cluster)
+    }
+
+    fn of(
+        store: Arc<MemoryStore>,
+        clock: Clock,
+        plugins: &[Arc<Plugin>],
+        state: ServiceState,
+    ) -> Self {
+        let services = Arc::new(ScriptedServices(Mutex::new(state)));
+        // A plugin that asks for no endpoint is granted none, so no case reaches a real one.
+        let scripted = |plugin: &Arc<Plugin>| match plugin.manifest.endpoints.is_empty() {
+            true => plugin.clone(),
+            false => Arc::new(Plugin { services: Some(services.clone()), ..Plugin::clone(plugin) }),
+        };
+        let plugins = plugins.iter().map(scripted).collect();
+        Self { store, clock, plugins, services, applied: Mutex::default() }
+    }
+
+    /// Returns a copy of the objects and the services, with another clock.
+    pub fn fork(&self, clock: Clock) -> Self {
+        let store = Arc::new(self.store.fork(clock.clone()));
+        Self::of(store, clock, &self.plugins, self.services.0.lock().clone())
+    }
+
+    pub fn writer(&self) -> Arc<dyn StoreWriter> {
+        Arc::new(CaseWriter(self.store.clone()))
     }
 
     /// Returns the engine of a host that has just started.
@@ -117,6 +147,11 @@ impl CaseCluster {
             }
             StepAction::Delete(_) => {
                 self.must_exist(step)?.iter().for_each(|key| _ = self.store.delete(key))
+            }
+            StepAction::Endpoints(script) => {
+                let mut services = self.services.0.lock();
+                services.script(script);
+                services.has_news = true;
             }
             StepAction::Given(_) | StepAction::Advance(_) | StepAction::Admit(_) => {}
         }

@@ -7,6 +7,7 @@ use crate::problems::{self, Problem};
 
 mod check;
 mod cluster;
+mod endpoints;
 pub mod faults;
 mod finding;
 mod format;

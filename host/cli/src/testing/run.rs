@@ -34,7 +34,7 @@ pub fn run(
 ) -> Result<Vec<CaseFinding>> {
     let cluster = CaseCluster::new(case, plugins)?;
     let engine =
-        cluster.start_engine(cluster.store.clone(), cluster.store.clone(), cluster.clock.clone());
+        cluster.start_engine(cluster.store.clone(), cluster.writer(), cluster.clock.clone());
     let mut result = StepResult::default();
     let mut was_called = false;
     for step in &case.steps {
@@ -68,7 +68,8 @@ pub fn run(
                 vec![CaseFinding::new(step.at(""), format!("after {step}, {unsettled}"))]
             }
         };
-        if findings.is_empty() {
+        // A plugin has work left until it has polled what a step changed.
+        if findings.is_empty() && !cluster.services.0.lock().has_news {
             findings.extend(second_pass(step, &cluster, &engine, &result));
         }
         // Later steps build on this one, so their failures would only repeat it.
@@ -208,14 +209,23 @@ fn second_pass(
     let later = now + RESTART_DELAY;
     let timer_is_near = pending.iter().any(|next| next.cause == Cause::Timer && next.due <= later);
     let clock = Clock::stopped_at(if timer_is_near { now } else { later });
-    let copy = Arc::new(cluster.store.fork(clock.clone()));
-    let engine = cluster.start_engine(copy.clone(), copy, clock);
+    let copy = cluster.fork(clock.clone());
+    let engine = copy.start_engine(copy.store.clone(), copy.writer(), clock);
 
     // A subject that is failing has work left, and has lost what it was told of refusals.
     while let Some(due_job) = engine.take() {
         let JobResult::Pass { pass, .. } = engine.work(due_job) else { continue };
         let plugin = pass.plugin.name();
         let subject = &pass.input.subject.key;
+        let is_failing = result.failing.0.contains_key(&(subject.clone(), plugin.to_owned()));
+        if let Some(request) = pass.describe_requests().first() {
+            let message = request.map(|request| {
+                format!(
+                    "after {step}, a second pass of {plugin} over {subject} writes again: {request}"
+                )
+            });
+            return (!is_failing).then(|| CaseFinding::quoting(step.at(""), message));
+        }
         for write in &pass.writes {
             let [before, after] = [&write.before, &write.after]
                 .map(|side| side.as_deref().map(CachedObject::comparable).unwrap_or_default());
@@ -224,7 +234,7 @@ fn second_pass(
             if before == after && old_mark == new_mark {
                 continue;
             }
-            if result.failing.0.contains_key(&(subject.clone(), plugin.to_owned())) {
+            if is_failing {
                 return None;
             }
             let WriteRecord { verb, target, .. } = write;

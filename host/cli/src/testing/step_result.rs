@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use trimtab_contract::ObjectKey;
 use trimtab_contract::admission::Violation;
 use trimtab_contract::outcome::Event;
-use trimtab_core::engine::{JobResult, WriteRecord};
+use trimtab_core::engine::{JobResult, RequestRecord, WriteRecord};
 use trimtab_core::guest::CallError;
 use trimtab_core::plugin::Plugin;
 use trimtab_core::secrets::{Masked, Secrets};
@@ -22,6 +22,8 @@ pub struct StepResult {
     pub failing: FailingSubjects,
     /// The writes that were sent, each with its plugin.
     pub writes: Vec<(Arc<Plugin>, WriteRecord)>,
+    /// The writes to endpoints, as `expect.requests` spells them.
+    pub requests: Vec<Value>,
     /// Only an `admit` step has a verdict.
     pub verdict: Option<StepVerdict>,
     pub secrets: Secrets,
@@ -61,6 +63,14 @@ impl StepResult {
             self.logs.push(line.map(|it| format!("{plugin} logged for {subject}: {}", it.message)));
         }
         self.writes.extend(pass.writes.iter().map(|write| (pass.plugin.clone(), write.clone())));
+        for RequestRecord { write, .. } in &pass.requests {
+            let mut request =
+                json!({"endpoint": write.endpoint, "method": write.method, "path": write.path});
+            if let Some(body) = &write.body {
+                request["body"] = serde_json::from_str(body).unwrap_or_else(|_| json!(body));
+            }
+            self.requests.push(request);
+        }
         self.secrets.extend(pass.secrets());
     }
 }

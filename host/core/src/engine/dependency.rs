@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use trimtab_contract::endpoints::EndpointRead;
 use trimtab_contract::sources::FetchRequest;
 use trimtab_contract::{GroupKind, ObjectKey};
 
@@ -15,6 +16,7 @@ pub enum Dependency {
     /// Which groups serve a kind of this name, and how.
     Kind(String),
     Source(FetchRequest),
+    Endpoint(EndpointRead),
 }
 
 impl fmt::Display for Dependency {
@@ -23,9 +25,13 @@ impl fmt::Display for Dependency {
             Self::Object(key) => key.fmt(f),
             Self::Kind(name) => write!(f, "the kind {name}"),
             Self::Source(request) => request.fmt(f),
+            Self::Endpoint(read) => read.fmt(f),
             Self::List(kind, filter) => {
                 write!(f, "each {}{kind}", if filter.owner.is_some() { "owned " } else { "" })?;
                 filter.namespace.iter().try_for_each(|namespace| write!(f, " in {namespace}"))?;
+                if !filter.fields.is_empty() {
+                    write!(f, " where {}", filter.fields)?;
+                }
                 match filter.selector.is_empty() {
                     true => Ok(()),
                     false => write!(f, " with {}", filter.selector),

@@ -26,6 +26,7 @@ mod containment;
 mod dependency;
 mod desired;
 mod drift;
+mod endpoints;
 mod fetches;
 mod impersonation;
 mod known_rewrites;
@@ -41,6 +42,7 @@ mod wake;
 
 pub use admission::{Admission, AdmissionRequest, admission_request};
 pub use dependency::Dependency;
+pub use endpoints::RequestRecord;
 pub use options::EngineOptions;
 pub use pass::{Pass, PassInput, WriteRecord, WriteVerb, json_patched, merge_patched};
 pub use schedule::{Cause, WriteLoop, WriteLoopKind};
@@ -340,6 +342,7 @@ impl Engine {
             Box::new(move |read| scheduler.lock().track(id, read)),
             std::mem::take(&mut history.rewrites),
         );
+        view.read_log.lock().responses = history.requests.responses.clone();
         let input = PassInput {
             subject,
             leaving: state == SubjectState::Leaving,
@@ -352,6 +355,7 @@ impl Engine {
             options: &self.options,
             changes: &|from| self.scheduler.lock().changes(id, from),
             held: &history.held,
+            requests: &history.requests,
             unanswered: &history.unanswered,
             confirms_subject: history.postponed,
             ignores_status: history.is_starved(),

@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+use trimtab_contract::endpoints::Response;
 use trimtab_contract::manifest::Verb;
 use trimtab_contract::sources::FetchRequest;
-use trimtab_contract::{GroupKind, ObjectKey, ObjectRef, Selector};
+use trimtab_contract::staged::Staged;
+use trimtab_contract::{FieldSelector, GroupKind, ObjectKey, ObjectRef, Selector};
 
 use super::dependency::Dependency;
 use super::desired::Desired;
@@ -15,7 +18,7 @@ use super::drift::ServerRewrites;
 use super::impersonation::named_account;
 use super::subjects::Subject;
 use crate::grants::ReadTarget;
-use crate::guest::{Answer, Read, Reads, Wanted};
+use crate::guest::{Answer, CallError, Read, Reads, Wanted, cannot_stage};
 use crate::plugin::Plugin;
 use crate::secrets;
 use crate::store::{
@@ -55,6 +58,11 @@ pub(super) struct ReadLog {
     pub compared: bool,
     /// Whether the store could not answer one of the plugin's reads.
     pub met_outage: bool,
+    /// How soon the first of the answers from endpoints is too old.
+    pub expires_in: Option<Duration>,
+    /// The responses to the writes of earlier passes, by the plugin's names for them.
+    pub responses: BTreeMap<String, Response>,
+    pub staged: Vec<Staged>,
 }
 
 impl View {
@@ -234,8 +242,14 @@ impl View {
         self.fetch(scope, key)?.ok_or_else(lagging).map(Some)
     }
 
-    fn find(&self, query: Query) -> Result<Vec<String>, ReadError> {
+    fn find(&self, query: Query, fields: FieldSelector) -> Result<Vec<String>, ReadError> {
         let kind = GroupKind::new(query.group, query.kind);
+        // Any other field would let a plugin test guesses at values that it may not see.
+        let is_public = |field| matches!(field, "metadata.name" | "metadata.namespace" | "type");
+        if secrets::is_secret(&kind) && !fields.fields().all(is_public) {
+            let why = "Secrets can be selected only by metadata.name, metadata.namespace and type";
+            return Err(ReadError::InvalidQuery(why.into()));
+        }
         let scope = self.scope(&kind, query.version.as_deref())?;
         let namespace = query.namespace.filter(|name| scope.kind.namespaced && !name.is_empty());
         let selector = Some(&query.selector);
@@ -243,8 +257,10 @@ impl View {
             ReadTarget { kind: &kind, namespace: namespace.as_deref(), name: None, selector };
         let scope =
             WatchScope { filter: self.plugin.grants.read(read, self.subject_key())?, ..scope };
-        let found =
-            self.list(&scope, ListFilter { namespace, selector: query.selector, owner: None })?;
+        let found = self.list(
+            &scope,
+            ListFilter { namespace, selector: query.selector, fields, owner: None },
+        )?;
         Ok(found.iter().map(|object| self.shown(&kind, object)).collect())
     }
 
@@ -307,7 +323,12 @@ impl View {
     fn answer(&self, read: Read) -> Result<Answer, ReadError> {
         Ok(match read {
             Read::Get(target) => Answer::Objects(self.get(target)?.into_iter().collect()),
-            Read::Find(query) => Answer::Objects(self.find(query)?),
+            Read::Find(query) => Answer::Objects(self.find(query, FieldSelector::default())?),
+            Read::FindByFields { query, fields } => Answer::Objects(self.find(query, fields)?),
+            Read::Endpoint(read) => Answer::Response(Some(self.read_endpoint(read)?)),
+            Read::ResponseTo(name) => {
+                Answer::Response(self.read_log.lock().responses.get(&name).cloned())
+            }
             Read::Owned(kind) => Answer::Objects(self.owned(kind)?),
             Read::Compare(wanted) => Answer::Standing(self.compare(wanted)?),
             Read::Describe(kind) => Answer::Kind(self.scope(&kind, None)?.kind.info()),
@@ -322,5 +343,11 @@ impl Reads for View {
         let answer = self.answer(read);
         self.read_log.lock().met_outage |= matches!(answer, Err(ReadError::Unavailable(_)));
         answer
+    }
+
+    fn stage(&self, staged: Staged) -> Result<(), CallError> {
+        self.subject.as_ref().ok_or_else(cannot_stage)?;
+        self.read_log.lock().staged.push(staged);
+        Ok(())
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::outcome::{Finalizer, Next, Outcome};
+use trimtab_contract::staged::Staged;
 use trimtab_contract::{Object, Time, split_api_version};
 
 use crate::engine::{Pass, PassInput, Subject};
@@ -28,14 +29,15 @@ pub fn call(
 /// Returns what `trimtab call` prints for a pass.
 pub fn call_json(pass: &Pass) -> Value {
     let failed = |failure| json!({"failure": failure});
-    let mut line = pass.failure.as_ref().map_or_else(|| outcome_json(&pass.outcome()), failed);
+    let mut line =
+        pass.failure.as_ref().map_or_else(|| outcome_json(&pass.outcome(), &pass.staged), failed);
     line["subject"] = json!(pass.input.subject.reference);
     line
 }
 
 /// Returns an outcome as JSON. Recordings hold this form, so a key that is added must be left out
 /// while it has its default.
-pub fn outcome_json(outcome: &Outcome) -> Value {
+pub fn outcome_json(outcome: &Outcome, staged: &[Staged]) -> Value {
     let mut line = json!({
         "steps": outcome.steps,
         "events": outcome.events,
@@ -49,6 +51,9 @@ pub fn outcome_json(outcome: &Outcome) -> Value {
     }
     if outcome.finalizer != Finalizer::Keep {
         line["finalizer"] = json!(outcome.finalizer);
+    }
+    if !staged.is_empty() {
+        line["staged"] = json!(staged);
     }
     if !outcome.metrics.is_empty() {
         line["metrics"] = json!(outcome.metrics);

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+use trimtab_contract::endpoints::EndpointGrant;
 use trimtab_contract::manifest::{ANY, Grant, Manifest, Verb, check_grants};
 use trimtab_contract::patch::is_within;
 use trimtab_contract::{GroupKind, decode};
@@ -29,6 +30,8 @@ pub struct ApprovedGrants {
     pub reads: Vec<Grant>,
     pub writes: Vec<Grant>,
     pub fetches: bool,
+    /// Names only, so that whoever writes an entry chooses no URL and no credential.
+    pub endpoints: Vec<String>,
     pub impersonate: Vec<ApprovedAccounts>,
 }
 
@@ -44,6 +47,16 @@ impl Approval {
     /// A fetch uses the operator's credentials, and its URL can carry what the plugin has read.
     pub(super) fn allows_fetching(&self) -> bool {
         matches!(self, Self::Requested | Self::Only(ApprovedGrants { fetches: true, .. }))
+    }
+
+    /// Returns the parts of outside services that are both asked for and approved.
+    pub fn endpoints(&self, manifest: &Manifest) -> Vec<EndpointGrant> {
+        let is_approved = |grant: &&EndpointGrant| match self {
+            Self::Requested => true,
+            Self::Default => false,
+            Self::Only(approved) => approved.endpoints.contains(&grant.name),
+        };
+        manifest.endpoints.iter().filter(is_approved).cloned().collect()
     }
 
     /// Returns the ServiceAccounts that subjects can name and that are approved.
@@ -132,6 +145,7 @@ fn refuse_more_than_the_default(manifest: &Manifest) -> Result<()> {
     let mut more: Vec<_> = reads.chain(writes).map(describe).collect();
     more.extend(subjects_are_secrets(manifest).then(|| "reconcile Secret".to_owned()));
     more.extend(manifest.fetches.then(|| "fetch sources".to_owned()));
+    more.extend(manifest.endpoints.iter().map(|it| format!("use the endpoint {}", it.name)));
     let impersonates = manifest.reconciles.iter().any(|of| of.impersonate.is_some());
     more.extend(impersonates.then(|| "impersonate ServiceAccount".to_owned()));
     if !more.is_empty() {
@@ -194,6 +208,7 @@ mod tests {
             (teams().reads(Grant::new("apps", ANY)), "(read *.apps)"),
             (teams().reads(Grant::new(ANY, "Secret")), "(read Secret.*)"),
             (teams().reconciles(Subjects::new("", "Secret")), "(reconcile Secret)"),
+            (teams().endpoint(EndpointGrant::new("dns", [], "/")), "(use the endpoint dns)"),
             (teams().fetches(), "(fetch sources)"),
             (
                 teams().reconciles(Subjects::new("a", "B").impersonate("/a")),

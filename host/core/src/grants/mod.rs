@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::{EndpointGrant, Method, without_query};
 use trimtab_contract::manifest::{Grant, Manifest, Verb};
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 
@@ -24,6 +25,7 @@ pub struct Grants {
     pub reads: Vec<Permit>,
     pub writes: Vec<Permit>,
     pub fetches: bool,
+    pub endpoints: Vec<EndpointGrant>,
     /// The ServiceAccounts that subjects may name.
     pub service_accounts: Vec<Permit>,
     /// The host watches the subjects anyway, so the plugin may read them.
@@ -51,7 +53,15 @@ impl Grants {
         });
         let service_accounts = approval.service_accounts(manifest);
         let fetches = manifest.fetches && approval.allows_fetching();
-        Ok(Self { reads, writes, fetches, service_accounts, subjects: subjects.collect() })
+        let (endpoints, subjects) = (approval.endpoints(manifest), subjects.collect());
+        Ok(Self { reads, writes, fetches, endpoints, service_accounts, subjects })
+    }
+
+    pub fn check_request(&self, endpoint: &str, method: Method, path: &str) -> Result<(), String> {
+        match self.endpoints.iter().any(|grant| grant.covers(endpoint, method, path)) {
+            true => Ok(()),
+            false => Err(format!("no grant allows {method} {} at {endpoint}", without_query(path))),
+        }
     }
 
     /// Returns the scope filter in which to look for a ServiceAccount, if the plugin may act as it.

@@ -6,17 +6,29 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+use trimtab_contract::endpoints::{EndpointRead, Response};
 use trimtab_contract::sources::{Artifact, FetchError, FetchRequest};
-use trimtab_contract::{GroupKind, Object, ObjectRef};
+use trimtab_contract::staged::Staged;
+use trimtab_contract::{FieldSelector, GroupKind, Object, ObjectRef};
 
+use super::error::{CallError, CallErrorKind};
 use super::fetched::RecordedFetch;
 
-/// Answers the reads of one call.
+/// Answers the reads of one call, and collects what it stages.
 pub trait Reads: Send + Sync {
     fn read(&self, read: Read) -> Result<Answer, ReadError>;
+
+    /// Keeps an action for the end of the call. An error ends the call.
+    fn stage(&self, _staged: Staged) -> Result<(), CallError> {
+        Err(cannot_stage())
+    }
 }
 
-/// One function of the WIT's `cluster` or `sources` interface, with its arguments.
+pub fn cannot_stage() -> CallError {
+    CallErrorKind::Malformed.because("only `reconcile` can stage an action")
+}
+
+/// One of the WIT's functions that read, with its arguments.
 ///
 /// Recordings hold its serialised form, so that can only be added to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +41,9 @@ pub enum Read {
     Describe(GroupKind),
     Served(String),
     Fetch(FetchRequest),
+    FindByFields { query: Query, fields: FieldSelector },
+    Endpoint(EndpointRead),
+    ResponseTo(String),
 }
 
 /// An object that a plugin wants. Only its name is recorded, since it may be a Secret.
@@ -48,6 +63,7 @@ pub enum Answer {
     Kind(KindInfo),
     Kinds(Vec<KindInfo>),
     Fetched(Result<Artifact, FetchError>),
+    Response(Option<Response>),
 }
 
 impl From<Object> for Wanted {
@@ -78,19 +94,21 @@ impl Answer {
             Self::Kind(kind) => json!(kind),
             Self::Kinds(kinds) => json!(kinds),
             Self::Fetched(fetched) => json!(RecordedFetch::from(fetched)),
+            Self::Response(response) => json!(response),
         }
     }
 
     /// Parses a recorded answer. Its shape depends on the read that it answers.
     pub fn from_json(read: &Read, json: &Value) -> serde_json::Result<Self> {
         Ok(match read {
-            Read::Get(_) | Read::Find(_) | Read::Owned(_) => {
+            Read::Get(_) | Read::Find(_) | Read::Owned(_) | Read::FindByFields { .. } => {
                 Self::Objects(Vec::deserialize(json)?.iter().map(Value::to_string).collect())
             }
             Read::Compare(_) => Self::Standing(Standing::deserialize(json)?),
             Read::Describe(_) => Self::Kind(KindInfo::deserialize(json)?),
             Read::Served(_) => Self::Kinds(Vec::deserialize(json)?),
             Read::Fetch(_) => Self::Fetched(RecordedFetch::deserialize(json)?.into()),
+            Read::Endpoint(_) | Read::ResponseTo(_) => Self::Response(Option::deserialize(json)?),
         })
     }
 }

@@ -4,12 +4,14 @@
 //! whatever prints, logs or sends a plugin's words or an object's diff takes nothing else.
 
 mod embedded;
+mod generate;
 mod known;
 mod masked;
 mod names;
 mod objects;
 mod redact;
 
+pub(crate) use generate::generate;
 pub use known::Secrets;
 pub use masked::{Masked, log_lines};
 pub use objects::{MASK, has_secret_values, is_secret, without_values};

@@ -6,8 +6,11 @@
 use std::sync::Arc;
 
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::Response;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, ObjectRef};
+
+use crate::services::{OutsideWrite, not_sent};
 
 mod authorizer;
 mod cached_object;
@@ -95,6 +98,12 @@ pub trait StoreWriter: Send + Sync {
     /// Returns the object as the write left it, or `None` if it is gone. By then the event handler
     /// has heard of the change.
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError>;
+
+    /// Makes a write to an endpoint, and returns a response of any status. A store that is only a
+    /// model of a cluster refuses, so that no preview changes anything.
+    fn send(&self, _write: &OutsideWrite) -> Result<Response, WriteError> {
+        Err(not_sent())
+    }
 
     /// Asks, before the first deletion of a pass, whether the whole of a removal may go ahead. If
     /// not, each deletion of the pass is refused with this error.

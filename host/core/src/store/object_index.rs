@@ -132,7 +132,7 @@ mod tests {
                     None => index.remove(Some(&namespace), &name.to_string()),
                 };
             }
-            let filter = ListFilter { namespace, selector: selector.parse().unwrap(), owner: None };
+            let filter = ListFilter { namespace, selector: selector.parse().unwrap(), ..ListFilter::default() };
             let scanned: Vec<_> = index.iter().filter(|o| filter.matches(o)).map(|o| o.json()).collect();
             let found = index.find(&filter);
             prop_assert_eq!(found.iter().map(|o| o.json()).collect::<Vec<_>>(), scanned);

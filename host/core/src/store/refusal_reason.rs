@@ -16,6 +16,8 @@ pub enum RefusalReason {
     NotGranted,
     /// The object exists, and belongs to someone else.
     NotOwned,
+    /// It is a write to an endpoint, in a run on files.
+    NotSent,
     /// The object has the pause annotation.
     Paused,
     /// No answer came, so the write may have happened all the same.
@@ -36,6 +38,7 @@ impl RefusalReason {
             Self::NotFound => "NotFound",
             Self::NotGranted => "NotGranted",
             Self::NotOwned => "NotOwned",
+            Self::NotSent => "NotSent",
             Self::Paused => "Paused",
             Self::Unavailable => "Unavailable",
             Self::UnknownKind => "UnknownKind",
@@ -54,6 +57,7 @@ impl From<&str> for RefusalReason {
             "NotFound" => Self::NotFound,
             "NotGranted" => Self::NotGranted,
             "NotOwned" => Self::NotOwned,
+            "NotSent" => Self::NotSent,
             "Paused" => Self::Paused,
             "Unavailable" => Self::Unavailable,
             "UnknownKind" => Self::UnknownKind,

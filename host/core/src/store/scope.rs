@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::ANY;
-use trimtab_contract::{ObjectKey, Selector};
+use trimtab_contract::{FieldSelector, ObjectKey, Selector};
 
 use super::cached_object::CachedObject;
 
@@ -58,6 +58,7 @@ impl ScopeFilter {
 pub struct ListFilter {
     pub namespace: Option<String>,
     pub selector: Selector,
+    pub fields: FieldSelector,
     /// The subject that an object's ownership mark must name, if any.
     pub owner: Option<ObjectKey>,
 }
@@ -68,5 +69,6 @@ impl ListFilter {
         self.namespace.as_deref().is_none_or(|namespace| object.namespace() == Some(namespace))
             && self.owner.as_ref().is_none_or(|owner| marked_owner == Some(owner))
             && object.matches(&self.selector)
+            && self.fields.matches(object.json())
     }
 }

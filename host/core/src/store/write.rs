@@ -52,6 +52,16 @@ pub enum Operation {
     Merge { body: Value, status: bool, precondition: Precondition },
     /// Deletes the object. One that is already gone is no error.
     Delete { foreground: bool, precondition: Precondition },
+    /// Deletes the Pod of this UID, unless a PodDisruptionBudget forbids that.
+    Evict { grace_period_seconds: Option<u32>, uid: String },
+    /// Sets the replicas through the `/scale` subresource.
+    Scale { replicas: u32, precondition: Precondition },
+}
+
+impl Operation {
+    pub fn is_deletion(&self) -> bool {
+        matches!(self, Self::Delete { .. } | Self::Evict { .. })
+    }
 }
 
 /// What an apply expects to find. Anything else is a conflict.

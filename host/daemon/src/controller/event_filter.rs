@@ -55,6 +55,8 @@ impl PassMessage {
         messages.extend(write_loop.map(Self::Slowed));
         if !pass.sent {
             messages.extend(pass.writes.iter().map(describe_write).map(Self::Planned));
+            let requests = pass.describe_requests().into_iter();
+            messages.extend(requests.map(Masked::into_inner).map(Self::Planned));
         }
         messages
     }

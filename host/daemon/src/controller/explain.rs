@@ -114,12 +114,13 @@ impl LastPass {
 
 impl LastWrites {
     pub fn of(pass: &Pass) -> Option<Self> {
-        let writes =
-            || Lines::first_of(pass.writes.iter().map(describe_write).map(Masked::host_words));
-        (!pass.writes.is_empty()).then(|| Self {
+        let mut writes: Vec<_> =
+            pass.writes.iter().map(describe_write).map(Masked::host_words).collect();
+        writes.extend(pass.describe_requests());
+        (!writes.is_empty()).then(|| Self {
             at: pass.input.now,
             sent: pass.sent,
-            writes: writes(),
+            writes: Lines::first_of(writes.into_iter()),
         })
     }
 }

@@ -139,7 +139,9 @@ impl ApiClient {
             {
                 continue;
             }
+            // A disruption budget may stay used up for hours, which is for the plugin to wait out.
             if code != StatusCode::TOO_MANY_REQUESTS
+                || status.details.causes.iter().any(|cause| cause.reason == "DisruptionBudget")
                 || started.elapsed() + pause > self.deadline / 2
             {
                 return Err(ApiFailure::Status(Box::new(status)));

@@ -13,8 +13,10 @@ use parking_lot::RwLock;
 use tokio::runtime::Handle;
 use tokio_util::sync::DropGuard;
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::Response;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectRef, is_path_segment};
+use trimtab_core::services::OutsideWrite;
 use trimtab_core::store::{
     Authorizer, CachedObject, EventHandler, ListFilter, ObjectIndex, RefusalReason, ScopeFilter,
     StoreReader, StoreWriter, WatchEvent, WatchScope, Write, WriteError, field_manager,
@@ -324,6 +326,10 @@ impl StoreWriter for KubernetesStore {
             self.context.discovery.hurry();
         }
         written
+    }
+
+    fn send(&self, write: &OutsideWrite) -> Result<Response, WriteError> {
+        if (self.context.api.may_write)() { write.deliver() } else { Err(WriteError::stopped()) }
     }
 }
 

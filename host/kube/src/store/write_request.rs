@@ -60,6 +60,23 @@ impl WriteRequest {
                 });
                 (Method::DELETE, object_path(write), JSON, options.to_string())
             }
+            // A resource version would be checked only after the budget had been spent.
+            Operation::Evict { grace_period_seconds, uid } => {
+                let eviction = json!({
+                    "apiVersion": "policy/v1",
+                    "kind": "Eviction",
+                    "metadata": {"name": write.target.name},
+                    "deleteOptions": {
+                        "preconditions": {"uid": uid},
+                        "gracePeriodSeconds": grace_period_seconds,
+                    },
+                });
+                (Method::POST, object_path(write).segment("eviction"), JSON, eviction.to_string())
+            }
+            Operation::Scale { replicas, precondition } => {
+                let body = checked(&json!({"spec": {"replicas": replicas}}), precondition);
+                (Method::PATCH, object_path(write).segment("scale"), MERGE, body)
+            }
         };
         Self { method, path, content_type, body, manager: write.field_manager() }
     }

@@ -47,6 +47,11 @@ impl WriteSender<'_> {
                 self.observe(self.version(), None, &precondition.resource_version);
                 return Ok(None);
             }
+            // The answer is of the subresource's own kind.
+            Operation::Evict { .. } | Operation::Scale { .. } => {
+                let unknown = |failure| WriteError::refused(RefusalReason::Unavailable, failure);
+                return self.refresh().await.map_err(unknown);
+            }
             Operation::Apply { object: wanted, precondition, .. } => {
                 let is_adoption = matches!(precondition, ApplyPrecondition::Adopted(_));
                 let tidied = self.tidy_managers(object.clone(), wanted, is_adoption).await;
@@ -262,7 +267,7 @@ impl WriteSender<'_> {
         }
         // The server may find fault with the content before it checks that the object is the same.
         let live = self.refresh().await;
-        let is_delete = matches!(write.operation, Operation::Delete { .. });
+        let is_delete = write.operation.is_deletion();
         if status.is_inconclusive() {
             Err(status.refusal(write))
         } else if is_delete && (status.misses_target(write) || matches!(live, Ok(None))) {
@@ -280,11 +285,11 @@ impl WriteSender<'_> {
         match &self.write.operation {
             Operation::Create { .. }
             | Operation::Apply { precondition: ApplyPrecondition::Nothing, .. } => live.is_none(),
-            Operation::Apply { precondition: ApplyPrecondition::Own { uid }, .. } => {
-                live.is_some_and(|o| o.uid() == uid)
-            }
+            Operation::Apply { precondition: ApplyPrecondition::Own { uid }, .. }
+            | Operation::Evict { uid, .. } => live.is_some_and(|o| o.uid() == uid),
             Operation::Apply { precondition: ApplyPrecondition::Adopted(precondition), .. }
             | Operation::Merge { precondition, .. }
+            | Operation::Scale { precondition, .. }
             | Operation::Delete { precondition, .. } => {
                 live.is_some_and(|live| live.precondition() == *precondition)
             }

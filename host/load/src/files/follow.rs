@@ -3,6 +3,7 @@
 //! Files are polled, not watched: polling follows a ConfigMap volume's symlink swap and works on
 //! network mounts.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use trimtab_contract::manifest::Manifest;
 use trimtab_core::plugin::Mode;
-use trimtab_fetch::AllowedSource;
+use trimtab_fetch::{AllowedSource, Endpoint};
 
 use super::provider::{FileProvider, PluginSources};
 use crate::config::Config;
@@ -86,6 +87,10 @@ impl SpecProvider for FollowedFiles {
 
     fn allowed_sources(&self) -> &[AllowedSource] {
         self.provider.allowed_sources()
+    }
+
+    fn endpoints(&self) -> &BTreeMap<String, Endpoint> {
+        self.provider.endpoints()
     }
 
     fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {

@@ -1,6 +1,7 @@
 //! Makes a spec of each built-in, each entry with a `source`, and each component in a folder.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use trimtab_contract::did_you_mean;
 use trimtab_contract::manifest::Manifest;
 use trimtab_core::files::Input;
 use trimtab_core::grants::Approval;
-use trimtab_fetch::{AllowedSource, Reference};
+use trimtab_fetch::{AllowedSource, Endpoint, Reference};
 
 use crate::config::{Config, PluginEntry};
 use crate::input;
@@ -158,6 +159,10 @@ impl SpecProvider for FileProvider {
 
     fn allowed_sources(&self) -> &[AllowedSource] {
         &self.config.sources
+    }
+
+    fn endpoints(&self) -> &BTreeMap<String, Endpoint> {
+        &self.config.endpoints
     }
 
     fn renamed(&self, guessed: &PluginSpec, name: &str) -> Result<PluginSpec> {

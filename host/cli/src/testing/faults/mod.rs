@@ -80,9 +80,11 @@ impl FaultlessRun {
             changed_kinds.push(std::mem::take(&mut runner.watches.changed_kinds));
             states.push(runner.state());
         }
+        let (deletions, reads) =
+            (runner.timeline.deletions(), runner.cluster.services.0.lock().reads);
         Ok(Self {
             states,
-            activity: Activity { writes, changed_kinds, deletions: runner.timeline.deletions() },
+            activity: Activity { writes, changed_kinds, deletions, reads },
             early_step: runner.timeline.early_step(),
         })
     }

@@ -24,6 +24,14 @@ impl ScheduledFaults {
 
 impl FaultPlan for ScheduledFaults {
     fn before_write(&self, _: &Write) -> Option<WriteFault> {
+        self.before_send()
+    }
+
+    fn after_write(&self, attempt: &Attempt) {
+        self.after_send(attempt.to_string(), attempt.fault, attempt.deleted());
+    }
+
+    fn before_send(&self) -> Option<WriteFault> {
         match self.current()? {
             Fault::Crash | Fault::CrashAndStep => Some(WriteFault::Crash),
             Fault::LostReply => Some(WriteFault::LostReply),
@@ -37,9 +45,9 @@ impl FaultPlan for ScheduledFaults {
         }
     }
 
-    fn after_write(&self, attempt: &Attempt) {
-        self.timeline.trace(format!("  {attempt}"));
-        if attempt.fault == Some(WriteFault::Crash) {
+    fn after_send(&self, line: String, fault: Option<WriteFault>, deleted: bool) {
+        self.timeline.trace(format!("  {line}"));
+        if fault == Some(WriteFault::Crash) {
             self.timeline.trace("  the host crashes");
         }
         match self.current() {
@@ -52,6 +60,6 @@ impl FaultPlan for ScheduledFaults {
             }
             _ => {}
         }
-        self.timeline.count_write(attempt.deleted());
+        self.timeline.count_write(deleted);
     }
 }

@@ -50,11 +50,12 @@ impl<'a> ScheduleRunner<'a> {
         if schedule.shifts_uids {
             cluster.shift_uids();
         }
+        cluster.services.0.lock().failing_read = schedule.failing_read;
         let timeline = Arc::new(Timeline::new(cluster.clone()));
         let reader = Arc::new(LaggingReader::new(cluster.store.clone()));
         let faults = schedule.faults.clone();
         let plan = ScheduledFaults { reader: reader.clone(), timeline: timeline.clone(), faults };
-        let writer = FaultyWriter::new(cluster.store.clone(), reader.clone(), Arc::new(plan));
+        let writer = FaultyWriter::new(cluster.writer(), reader.clone(), Arc::new(plan));
         let writer = Arc::new(writer);
         Ok(Self {
             engine: cluster.start_engine(reader.clone(), writer.clone(), cluster.clock.clone()),
@@ -114,7 +115,7 @@ impl<'a> ScheduleRunner<'a> {
     }
 
     pub fn state(&self) -> ClusterState {
-        ClusterState::of(&self.cluster.store, &self.failing, &self.uids)
+        ClusterState::of(&self.cluster, &self.failing, &self.uids)
     }
 
     fn restart(&mut self) {

@@ -31,6 +31,8 @@ pub struct Activity {
     /// The kinds that someone other than the host changes in each step.
     pub changed_kinds: Vec<BTreeSet<GroupKind>>,
     pub deletions: Vec<(JobPosition, WritePosition)>,
+    /// The number of GETs to endpoints.
+    pub reads: usize,
 }
 
 /// What goes wrong at one write.
@@ -69,6 +71,8 @@ pub struct FaultSchedule {
     pub merged_step: Option<usize>,
     /// The case's next step happens after this pass has read, and before the host confirms that.
     pub overtaken_pass: Option<JobPosition>,
+    /// This GET to an endpoint, by how many come before it, gets no answer.
+    pub failing_read: Option<usize>,
     /// This is no fault: it only makes UIDs and resource versions come out differently.
     pub shifts_uids: bool,
     pub rng: SeededRng,
@@ -152,6 +156,8 @@ pub fn all(
         });
     }
     schedules.extend(races(usual, early, seed));
+    let failing = |read| FaultSchedule { failing_read: Some(read), ..FaultSchedule::default() };
+    schedules.extend(sample((0..usual.reads).collect(), seed).into_iter().map(failing));
     schedules
 }
 
@@ -201,6 +207,9 @@ impl fmt::Display for FaultSchedule {
             (Lag::AcrossStep { kind, .. }, _) => write!(f, "a watch of {kind} that is a step late"),
             (Lag::None, None) if self.overtaken_pass.is_some() => {
                 f.write_str("a change between a pass's reads and its deletions")
+            }
+            (Lag::None, None) if self.failing_read.is_some() => {
+                f.write_str("a failed read of an endpoint")
             }
             (Lag::None, None) => f.write_str("two steps merged into one"),
             (Lag::None, Some((_, fault))) => f.write_str(match fault {

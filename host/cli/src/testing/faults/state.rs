@@ -6,13 +6,15 @@ use serde_json::Value;
 use trimtab_contract::patch::{changed_paths, is_within};
 use trimtab_contract::{Object, ObjectKey, Time};
 use trimtab_core::secrets::Masked;
-use trimtab_core::store::memory::MemoryStore;
 
+use crate::testing::cluster::CaseCluster;
+use crate::testing::endpoints::ServiceState;
 use crate::testing::step_result::FailingSubjects;
 
 pub struct ClusterState {
     objects: BTreeMap<ObjectKey, Object>,
     failing: BTreeMap<ObjectKey, Masked<String>>,
+    services: ServiceState,
     /// Each object whose owner is gone, with that owner.
     pub orphans: BTreeMap<ObjectKey, ObjectKey>,
     /// The objects that have had the same UID since before the step.
@@ -30,7 +32,7 @@ pub struct Divergence {
 impl ClusterState {
     /// `uids` are those of the objects that the step began with.
     pub fn of(
-        store: &MemoryStore,
+        CaseCluster { store, services, .. }: &CaseCluster,
         failing: &FailingSubjects,
         uids: &BTreeMap<ObjectKey, String>,
     ) -> Self {
@@ -48,7 +50,8 @@ impl ClusterState {
             objects.insert(key, object);
         }
         let failing = failing.0.iter().map(|((subject, _), why)| (subject.clone(), why.clone()));
-        Self { objects, failing: failing.collect(), orphans, kept, deleted }
+        let services = services.0.lock().clone();
+        Self { objects, failing: failing.collect(), services, orphans, kept, deleted }
     }
 
     /// Returns the first way in which this differs from `usual`. The `others` are runs without
@@ -68,6 +71,10 @@ impl ClusterState {
                     why.map(|why| format!("the plugin keeps failing on {subject}: {why}"));
                 return Some(Divergence { message, objects: None });
             }
+        }
+        let faultless: Vec<_> = [&usual].into_iter().chain(others).map(|it| &it.services).collect();
+        if let Some(message) = self.services.divergence_from(&faultless) {
+            return plainly(message);
         }
         for key in self.objects.keys().chain(usual.objects.keys()).collect::<BTreeSet<_>>() {
             let alternatives = others.iter().map(|other| other.objects.get(key));

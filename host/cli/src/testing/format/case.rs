@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
+use trimtab_contract::endpoints::{RESPONSE_HEADERS, check_path};
 use trimtab_contract::{Time, decode, parse_duration};
 use trimtab_core::files::{Input, Origin};
 use trimtab_load::config::PluginEntry;
 use trimtab_load::input;
 
 use super::file::CaseFile;
-use super::schema::{CASE_VERSION, Expect, RecordedCall, WrittenCase, WrittenStep};
+use super::schema::{
+    CASE_VERSION, Expect, RecordedCall, Script, ScriptedAnswer, WrittenCase, WrittenStep,
+};
 use super::step::{Step, StepAction, path_in_step};
 
 /// A case that names no time starts at 2030-01-01T00:00:00Z.
@@ -26,6 +29,7 @@ pub struct Case {
     pub plugins: Vec<(String, PluginEntry)>,
     pub now: Time,
     pub assume_ready: bool,
+    pub endpoints: Script,
     /// The first step is the case's `given`.
     pub steps: Vec<Step>,
     /// A recording has this in place of steps.
@@ -79,6 +83,7 @@ impl Case {
             name: written.name.unwrap_or_else(stem),
             now: written.now.unwrap_or(START),
             assume_ready: written.assume_ready,
+            endpoints: read_script(&file, "endpoints", written.endpoints.unwrap_or_default())?,
             call: written.call,
             file,
             plugins,
@@ -88,7 +93,7 @@ impl Case {
 }
 
 fn read_step(file: &CaseFile, index: usize, written: WrittenStep) -> Result<Step> {
-    let WrittenStep { apply, patch, delete, advance, admit, expect } = written;
+    let WrittenStep { apply, patch, delete, advance, admit, endpoints, expect } = written;
     let at = |key| path_in_step(index, key);
     let duration =
         |text: String| parse_duration(&text).map_err(|error| file.error(&at("advance"), error));
@@ -98,13 +103,41 @@ fn read_step(file: &CaseFile, index: usize, written: WrittenStep) -> Result<Step
         delete.map(|names| Ok(StepAction::Delete(names))),
         advance.map(|text| duration(text).map(StepAction::Advance)),
         admit.map(|admit| Ok(StepAction::Admit(Box::new(admit)))),
+        endpoints.map(|it| read_script(file, &at("endpoints"), it).map(StepAction::Endpoints)),
     ];
     let mut actions = actions.into_iter().flatten();
     let (Some(action), None) = (actions.next(), actions.next()) else {
-        let why = "a step has exactly one of apply, patch, delete, advance and admit";
+        let why = "a step has exactly one of apply, patch, delete, advance, admit and endpoints";
         return Err(file.error(&at(""), why));
     };
     Ok(Step { index, action: action?, expect })
+}
+
+fn read_script(file: &CaseFile, at: &str, script: Script) -> Result<Script> {
+    script
+        .iter()
+        .try_for_each(|(name, list)| check_answers(file, &format!("{at}.{name}"), list))?;
+    Ok(script)
+}
+
+fn check_answers(file: &CaseFile, at: &str, answers: &[ScriptedAnswer]) -> Result<()> {
+    for (index, answer) in answers.iter().enumerate() {
+        let at = format!("{at}[{index}]");
+        check_path(&answer.path).map_err(|why| file.error(&at, why))?;
+        let is_same = |it: &ScriptedAnswer| (it.method, &it.path) == (answer.method, &answer.path);
+        let is_passed_on = |name: &String| RESPONSE_HEADERS.contains(&&*name.to_lowercase());
+        if answers[..index].iter().any(is_same) {
+            let why = "that request has an answer already; put a later answer under `then`";
+            return Err(file.error(&at, why));
+        } else if !(200..600).contains(&answer.status) {
+            return Err(file.error(&at, "a status is from 200 to 599"));
+        } else if !answer.headers.keys().all(is_passed_on) {
+            let why = format!("a plugin gets only the headers {}", RESPONSE_HEADERS.join(", "));
+            return Err(file.error(&at, why));
+        }
+        check_answers(file, &format!("{at}.then"), &answer.then)?;
+    }
+    Ok(())
 }
 
 fn read_objects(file: &CaseFile, at: &str, items: Vec<Value>) -> Result<Vec<Input>> {
@@ -133,6 +166,8 @@ fn check_recording(file: &CaseFile, written: &WrittenCase) -> Result<()> {
     let expects_a_result = |expect: &Expect| expect.result.is_some() && expect.is_blank();
     if written.given.is_some() || written.steps.is_some() || written.alongside.is_some() {
         Err(file.error("call", "a recording has no `given`, `steps` or `alongside`"))
+    } else if written.endpoints.is_some() {
+        Err(file.error("endpoints", "a recording has the answers among its `reads`"))
     } else if call.subject.is_object() == call.request.is_object() {
         Err(file.error("call", "it needs either a `subject` or a `request`"))
     } else if !written.expect.as_ref().is_some_and(expects_a_result) {

@@ -11,5 +11,6 @@ pub use file::pointer_of;
 pub use find::find;
 pub use schema::{
     Admit, CASE_VERSION, Expect, ExpectedEvent, ExpectedFailure, RecordedCall, RecordedRead,
+    Script, ScriptedAnswer,
 };
 pub use step::{Step, StepAction};

@@ -10,6 +10,7 @@ use serde_json::Value;
 use trimtab_contract::Time;
 use trimtab_contract::admission::Severity;
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::Method;
 use trimtab_contract::outcome::Refusal;
 use trimtab_core::guest::Read;
 use trimtab_wasm::Limits;
@@ -30,6 +31,7 @@ pub struct WrittenCase {
     #[serde(default)]
     pub assume_ready: bool,
     pub given: Option<Vec<Value>>,
+    pub endpoints: Option<Script>,
     pub expect: Option<Expect>,
     pub steps: Option<Vec<WrittenStep>>,
     pub call: Option<RecordedCall>,
@@ -43,7 +45,48 @@ pub struct WrittenStep {
     pub delete: Option<Vec<String>>,
     pub advance: Option<String>,
     pub admit: Option<Admit>,
+    pub endpoints: Option<Script>,
     pub expect: Option<Expect>,
+}
+
+/// The answers of each endpoint, by its name.
+pub type Script = BTreeMap<String, Vec<ScriptedAnswer>>;
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ScriptedAnswer {
+    #[serde(default = "get")]
+    pub method: Method,
+    pub path: String,
+    #[serde(default = "ok")]
+    pub status: u16,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+    #[serde(default)]
+    pub body: Value,
+    #[serde(default)]
+    pub ignores_idempotency_key: bool,
+    /// The answers that hold once this request has been made.
+    #[serde(default)]
+    pub then: Vec<ScriptedAnswer>,
+}
+
+fn get() -> Method {
+    Method::Get
+}
+
+fn ok() -> u16 {
+    200
+}
+
+/// An expected write to an endpoint. This type only checks the keys.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExpectedRequest {
+    endpoint: Option<String>,
+    method: Method,
+    path: String,
+    body: Option<Value>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -62,6 +105,7 @@ pub struct Expect {
     pub events: Option<Vec<ExpectedEvent>>,
     pub failures: Option<Vec<ExpectedFailure>>,
     pub verdict: Option<ExpectedVerdict>,
+    pub requests: Option<Vec<ExpectedRequest>>,
     /// The result of a recorded call.
     pub result: Option<Value>,
 }
@@ -142,5 +186,6 @@ impl Expect {
             && self.events.is_none()
             && self.failures.is_none()
             && self.verdict.is_none()
+            && self.requests.is_none()
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use trimtab_core::files::Input;
 
-use super::schema::{Admit, Expect};
+use super::schema::{Admit, Expect, Script};
 
 #[derive(Clone)]
 pub struct Step {
@@ -21,6 +21,7 @@ pub enum StepAction {
     Delete(Vec<String>),
     Advance(Duration),
     Admit(Box<Admit>),
+    Endpoints(Script),
 }
 
 impl Step {
@@ -30,7 +31,10 @@ impl Step {
     }
 
     pub fn changes_objects(&self) -> bool {
-        !matches!(self.action, StepAction::Advance(_) | StepAction::Admit(_))
+        !matches!(
+            self.action,
+            StepAction::Advance(_) | StepAction::Admit(_) | StepAction::Endpoints(_)
+        )
     }
 }
 
@@ -48,6 +52,7 @@ impl std::fmt::Display for Step {
                 format!("advance {}", trimtab_contract::format_duration(*time))
             }
             StepAction::Admit(_) => "admit".to_owned(),
+            StepAction::Endpoints(_) => "endpoints".to_owned(),
         };
         write!(f, "step {} ({action})", self.index)
     }

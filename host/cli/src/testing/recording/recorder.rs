@@ -8,7 +8,10 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::EndpointRead;
 use trimtab_core::files::outcome_json;
+use trimtab_core::guest::Read;
 use trimtab_core::hash::fingerprint;
 use trimtab_core::kind_name::ObjectName;
 use trimtab_core::observer::{CallObserver, CallRecord, CallSummary, Exchange};
@@ -130,9 +133,9 @@ fn case_of(RecordedPlugin { name, guest }: &RecordedPlugin, record: CallRecord) 
         ..RecordedCall::default()
     };
     let (original, result) = match exchange {
-        Exchange::Reconcile { subject, leaving, refusals, result } => (
+        Exchange::Reconcile { subject, leaving, refusals, result, staged } => (
             RecordedCall { subject: parse(&subject), leaving, refusals, ..call },
-            result.map(|it| outcome_json(&it)),
+            result.map(|it| outcome_json(&it, &staged)),
         ),
         Exchange::Admit { request, result } => {
             (RecordedCall { request: parse(&request), ..call }, result.map(verdict_json))
@@ -148,7 +151,16 @@ fn case_of(RecordedPlugin { name, guest }: &RecordedPlugin, record: CallRecord) 
     inputs.iter().for_each(|input| secrets.learn_input(Value::clone(input)));
     inputs.into_iter().for_each(|input| secrets.redact_input(input));
     let refusals = call.refusals.iter_mut().map(|refusal| &mut refusal.message);
-    for text in refusals.chain(&mut call.problems) {
+    let asked = call.reads.iter_mut().flat_map(|RecordedRead { ask, error, .. }| {
+        let (Read::Endpoint(EndpointRead { path: text, .. }) | Read::ResponseTo(text)) = ask else {
+            return Vec::new();
+        };
+        match error {
+            Some(ReadError::Denied(why) | ReadError::Unavailable(why)) => vec![text, why],
+            _ => vec![text],
+        }
+    });
+    for text in refusals.chain(&mut call.problems).chain(asked) {
         let mut message = Value::from(text.as_str());
         secrets.redact_input(&mut message);
         *text = message.as_str().unwrap_or_default().to_owned();

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use trimtab_contract::Time;
 use trimtab_contract::admission::{Coverage, Verdict};
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::staged::Staged;
 use trimtab_core::files::outcome_json;
 use trimtab_core::guest::{Answer, CallError, Guest, Read, Reads, Request};
 use trimtab_core::secrets::{Secrets, redact_result};
@@ -20,6 +21,7 @@ struct Playback {
     reads: Vec<RecordedRead>,
     used: Mutex<Vec<bool>>,
     unrecorded: Mutex<Vec<Read>>,
+    staged: Mutex<Vec<Staged>>,
 }
 
 impl RecordedCall {
@@ -58,6 +60,7 @@ impl RecordedCall {
             reads: self.reads.clone(),
             used: Mutex::new(vec![false; self.reads.len()]),
             unrecorded: Mutex::default(),
+            staged: Mutex::default(),
         });
         let result = if self.request.is_null() {
             let request = Request {
@@ -66,7 +69,8 @@ impl RecordedCall {
                 now,
                 refusals: &self.refusals,
             };
-            guest.reconcile(&request, reads.clone()).result.map(|it| outcome_json(&it))
+            let result = guest.reconcile(&request, reads.clone()).result;
+            result.map(|it| outcome_json(&it, &reads.staged.lock()))
         } else {
             guest.admit(&self.request.to_string(), now, reads.clone()).result.map(verdict_json)
         };
@@ -117,6 +121,11 @@ impl Reads for Playback {
         let RecordedRead { answer, error, .. } = &self.reads[index];
         let misshapen = |_| ReadError::Unavailable("the recorded answer is misshapen".into());
         error.clone().map_or_else(|| Answer::from_json(&read, answer).map_err(misshapen), Err)
+    }
+
+    fn stage(&self, staged: Staged) -> Result<(), CallError> {
+        self.staged.lock().push(staged);
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::{GroupKind, ObjectKey};
 
 use crate::engine::{Dependency, Subject, View};
-use crate::store::{CachedObject, ScopeFilter, WatchScope};
+use crate::store::{CachedObject, ListFilter, ScopeFilter, WatchScope};
 
 /// More objects than this in one namespace are confirmed by one listing, and not one by one.
 const MAX_SINGLE_READS: usize = 3;
@@ -111,8 +111,12 @@ impl KnownObjects {
                 .collect();
             for live in view.store.list_uncached(&scope)? {
                 let key = live.key(kind);
+                let is_read = expected.contains_key(&key)
+                    || reads.contains(&Dependency::Object(key.clone()))
+                    || lists.iter().any(|filter| may_match(view, &scope, filter, &live));
                 if scope.filter.covers(&live)
-                    && was_read(&key, &live)
+                    && is_read
+                    && !self.deleted.contains(&key)
                     && !expected.remove(&key).is_some_and(|known| self.is_same(known, &live))
                 {
                     return Ok(Some(key));
@@ -129,6 +133,16 @@ impl KnownObjects {
         known.precondition() == live.precondition()
             || self.ignores_status && intent_of(known).is_some_and(|it| Some(it) == intent_of(live))
     }
+}
+
+/// `live` may hold only metadata, so a field selector judges the cached copy, if that is as new.
+fn may_match(view: &View, scope: &WatchScope, filter: &ListFilter, live: &CachedObject) -> bool {
+    if filter.fields.is_empty() {
+        return filter.matches(live);
+    }
+    let version = |object: &CachedObject| object.resource_version().parse::<u64>().ok();
+    let cached = view.store.get(scope, live.namespace(), live.name()).ok().flatten();
+    cached.is_none_or(|cached| version(&cached) < version(live) || filter.matches(&cached))
 }
 
 /// Returns what changes with any edit of an object, and not with its status. A kind that has no
@@ -166,7 +180,7 @@ fn listings(reads: impl Iterator<Item = (WatchScope, Dependency)>) -> Vec<Listin
                     filter.selector = wanted.selector.clone();
                 }
             }
-            Dependency::Kind(_) | Dependency::Source(_) => continue,
+            Dependency::Kind(_) | Dependency::Source(_) | Dependency::Endpoint(_) => continue,
         }
         let position = *positions
             .entry((scope.kind.id.clone(), scope.filter.clone()))

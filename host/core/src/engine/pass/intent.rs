@@ -19,7 +19,8 @@ use crate::guest::{CallError, CallErrorKind};
 use crate::hash::sha256_hex;
 use crate::secrets;
 use crate::store::{
-    ApplyPrecondition, CachedObject, OWNERS, RefusalReason, WriteError, fold_string_data, mark,
+    ApplyPrecondition, CachedObject, OWNERS, Precondition, RefusalReason, WriteError,
+    fold_string_data, mark,
 };
 
 const RANDOM_LENGTH: usize = 32;
@@ -41,6 +42,14 @@ pub enum Intent {
     },
     Delete {
         foreground: bool,
+    },
+    Evict {
+        grace_period_seconds: Option<u32>,
+        uid: String,
+    },
+    Scale {
+        replicas: u32,
+        precondition: Precondition,
     },
 }
 

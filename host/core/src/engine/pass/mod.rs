@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use trimtab_contract::outcome::{Action, Event, Finalizer, Metric, Next, Outcome, Refusal};
+use trimtab_contract::staged::Staged;
 use trimtab_contract::{ObjectKey, ObjectRef, Time};
 
 use self::failure_condition::failure_patch;
@@ -16,7 +17,7 @@ use self::write_events::dropped_fields_event;
 use self::write_record::WriteResults;
 use self::writer::StepWriter;
 use super::drift::ServerRewrites;
-use super::{Dependency, SeenObject, Subject, View};
+use super::{Dependency, RequestRecord, SeenObject, Subject, View};
 use crate::guest::{Call, CallError, CallErrorKind, LogLine, Request};
 use crate::observer::{CallSummary, Exchange, RecordingReads};
 use crate::plugin::Plugin;
@@ -32,6 +33,7 @@ mod patching;
 #[cfg(test)]
 mod properties;
 mod sender;
+mod staged;
 mod touched;
 mod validate;
 mod write_events;
@@ -62,6 +64,7 @@ pub struct Pass {
     /// The account that the pass acted as, unless that was the controller's own.
     pub service_account: Option<ServiceAccount>,
     pub steps: Vec<Vec<Action>>,
+    pub staged: Vec<Staged>,
     pub finalizer: Finalizer,
     pub next: Masked<Next>,
     pub events: Vec<Masked<Event>>,
@@ -77,6 +80,7 @@ pub struct Pass {
     /// Whether `writes` were sent, or only planned.
     pub sent: bool,
     pub writes: Vec<WriteRecord>,
+    pub requests: Vec<RequestRecord>,
     pub refusals: Vec<Masked<Refusal>>,
     /// The object that had changed since it was read, if that ended the pass.
     pub conflict: Option<ObjectRef>,
@@ -87,6 +91,8 @@ pub struct Pass {
     pub(super) postponed: bool,
     /// When the first of the writes that were held back may be sent again.
     pub(super) held_until: Option<Time>,
+    /// How soon the first of the answers from endpoints is too old.
+    pub(super) expires_in: Option<Duration>,
     /// Why the subject's status may be out of date: the call failed, or the status was refused.
     pub(super) stale_status: Option<StaleStatus>,
 }
@@ -124,15 +130,17 @@ impl Pass {
             Some(result) => (Call { result, logs: Vec::new() }, None),
             None => (plugin.guest.reconcile(&request, reads), recording),
         };
+        let mut staged = std::mem::take(&mut view.read_log.lock().staged);
         let exchange = recording.as_ref().map(|_| Exchange::Reconcile {
             subject: request.subject.to_owned(),
             leaving: input.leaving,
             refusals: input.refusals.clone(),
             result: call.result.clone(),
+            staged: staged.clone(),
         });
         let (mut outcome, results) = match call.result {
             Ok(outcome) => {
-                let results = carry_out(&view, subject, &outcome, sending);
+                let results = carry_out(&view, subject, &outcome, &staged, sending);
                 (outcome, results)
             }
             Err(error) => {
@@ -164,7 +172,7 @@ impl Pass {
             false => touched.secrets_visible_with(&plugin.grants),
         };
         if results.fault.is_some() || results.postponed {
-            outcome = Outcome::default();
+            (outcome, staged) = Default::default();
         }
         let of_subject =
             results.refusals.iter().find(|refusal| refusal.target.key() == subject.key);
@@ -182,6 +190,7 @@ impl Pass {
             input,
             service_account: view.service_account().cloned(),
             steps: outcome.steps,
+            staged,
             finalizer: outcome.finalizer,
             next: secrets.mask(outcome.next),
             events: visible.mask_each(outcome.events),
@@ -194,6 +203,8 @@ impl Pass {
             seen: read_log.seen,
             sent: sending.is_some(),
             writes: results.writes,
+            requests: results.requests,
+            expires_in: read_log.expires_in,
             refusals: visible.mask_each(results.refusals),
             conflict: results.conflict,
             duration: started.elapsed(),
@@ -221,7 +232,7 @@ impl Pass {
         let Some(StaleStatus { cause, .. }) = &self.stale_status else { return };
         let patch = failure_patch(subject, condition_type, cause, self.input.now);
         let outcome = Outcome { steps: vec![vec![patch]], ..Outcome::default() };
-        self.writes.extend(carry_out(view, subject, &outcome, Some(sending)).writes);
+        self.writes.extend(carry_out(view, subject, &outcome, &[], Some(sending)).writes);
     }
 
     /// Returns a line for each thing that went wrong.
@@ -229,6 +240,12 @@ impl Pass {
         let failure = self.failure.iter().map(|failure| failure.map(describe_failure));
         let refusals = self.refusals.iter().map(|refusal| refusal.map(Refusal::to_string));
         failure.chain(refusals).chain(self.retry()).collect()
+    }
+
+    /// Returns a line for each write to an endpoint, with no query and no body.
+    pub fn describe_requests(&self) -> Vec<Masked<String>> {
+        let lines: Vec<_> = self.requests.iter().map(|it| format!("send {}", it.write)).collect();
+        if lines.is_empty() { Vec::new() } else { self.secrets().mask_each(lines) }
     }
 
     /// Returns the plugin's reason, if it asked to be tried again with back-off.
@@ -285,22 +302,25 @@ fn carry_out(
     view: &View,
     subject: &Subject,
     outcome: &Outcome,
+    staged: &[Staged],
     sending: Option<Sending>,
 ) -> WriteResults {
     let faulty = |fault| WriteResults { fault: Some(fault), ..WriteResults::default() };
-    if let Err(why) = validate::validate(outcome) {
+    if let Err(why) = validate::validate(outcome).and_then(|()| validate::validate_staged(staged)) {
         return faulty(CallErrorKind::Malformed.because(why));
     }
-    let mut planned = StepWriter::new(view, subject, None).run(outcome);
+    let mut planned = StepWriter::new(view, subject, None).run(outcome, staged);
+    let is_idle =
+        planned.writes.is_empty() && planned.requests.is_empty() && planned.refusals.is_empty();
     match (planned.fault.take(), sending) {
         (Some(fault), _) => faulty(fault),
-        (None, Some(sending)) if !planned.writes.is_empty() || !planned.refusals.is_empty() => {
+        (None, Some(sending)) if !is_idle => {
             let nothing = HeldWrites::default();
             let is_lifted = sending.held.is_lifted_by(&view.read_log.lock().seen);
             let sending =
                 Sending { held: if is_lifted { &nothing } else { sending.held }, ..sending };
             let sender = Sender::new(sending, view, subject, outcome, &planned);
-            StepWriter::new(view, subject, Some(sender)).run(outcome)
+            StepWriter::new(view, subject, Some(sender)).run(outcome, staged)
         }
         (None, _) => planned,
     }

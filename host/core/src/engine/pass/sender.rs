@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::{EndpointWrite, Method, Response};
 use trimtab_contract::outcome::{DELETIONS_AHEAD_METRIC, Measure, Outcome};
 use trimtab_contract::{ObjectKey, ObjectRef};
 
@@ -14,9 +15,11 @@ use super::failure_condition::turns_true;
 use super::held_writes::HeldWrites;
 use super::intent::ActionError;
 use super::write_events::{repair_event, warning_event};
-use super::write_record::{WriteResults, WriteVerb};
+use super::write_record::WriteResults;
+use crate::engine::endpoints::SentRequests;
 use crate::engine::nulls::drop_refused_nulls;
 use crate::engine::{EngineOptions, Subject, View};
+use crate::services::OutsideWrite;
 use crate::store::{
     CachedObject, Operation, RefusalReason, Removal, StoreWriter, WatchScope, Write, WriteError,
     mark,
@@ -34,6 +37,7 @@ pub struct Sending<'a> {
     /// stands for anything but an object, such as the plugin's mode.
     pub changes: &'a dyn Fn(usize) -> Vec<Option<ObjectKey>>,
     pub held: &'a HeldWrites,
+    pub requests: &'a SentRequests,
     /// The objects that a write may have made without the cache knowing yet.
     pub unanswered: &'a HashSet<ObjectKey>,
     /// Whether the previous pass added the finalizer, which a deletion under way may have missed.
@@ -64,7 +68,9 @@ impl<'a> Sender<'a> {
         outcome: &Outcome,
         planned: &WriteResults,
     ) -> Self {
-        let planned = planned.writes.iter().filter(|write| write.verb == WriteVerb::Delete).count();
+        let outside = planned.requests.iter().filter(|it| it.write.method == Method::Delete);
+        let inside = planned.writes.iter().filter(|write| write.verb.is_deletion());
+        let planned = inside.count() + outside.count();
         let ahead = outcome.metrics.iter().filter_map(|metric| match metric.value {
             Measure::Set(count) if metric.name == DELETIONS_AHEAD_METRIC => Some(count as u32),
             _ => None,
@@ -109,7 +115,7 @@ impl<'a> Sender<'a> {
         fields: &[(String, u64)],
         results: &mut WriteResults,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
-        let is_delete = matches!(write.operation, Operation::Delete { .. });
+        let is_delete = write.operation.is_deletion();
         if is_delete || before.is_some_and(|live| self.rests_on_reads(write, live)) {
             self.confirm_reads(results)?;
         }
@@ -128,6 +134,22 @@ impl<'a> Sender<'a> {
             known.written(write.target.key(), after.clone().filter(|_| !is_delete));
         }
         Ok(after)
+    }
+
+    /// Sends a write to an endpoint. No precondition guards it, so what was read is confirmed first.
+    pub fn send_outside(
+        &mut self,
+        write: &EndpointWrite,
+        results: &WriteResults,
+    ) -> Result<Result<Response, WriteError>, ActionError> {
+        self.confirm_reads(results)?;
+        if write.method == Method::Delete {
+            self.begin_removal()?;
+        }
+        let (plugin, Subject { key: subject, object, .. }) = (&*self.view.plugin, self.subject);
+        let idempotency_key =
+            self.sending.requests.idempotency_key(plugin.name(), object.uid(), write);
+        Ok(self.sending.writer.send(&OutsideWrite { plugin, subject, write, idempotency_key }))
     }
 
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError> {

@@ -3,12 +3,22 @@
 use trimtab_contract::Object;
 use trimtab_contract::adoption::{ADOPT_FROM_ANNOTATION, former_owners};
 use trimtab_contract::outcome::{Action, IGNORE_FIELDS_ANNOTATION, Measure, Metric, Outcome};
+use trimtab_contract::staged::{Staged, StagedAction};
 
 const MAX_EVENTS: usize = 1000;
 const MAX_METRICS: usize = 10_000;
+const MAX_REQUESTS: usize = 100;
 const MAX_LABELS: usize = 8;
 const MAX_WORD_BYTES: usize = 128;
 const MAX_POINTER_SEGMENTS: usize = 32;
+
+pub fn validate_staged(staged: &[Staged]) -> Result<(), String> {
+    let is_request = |it: &&Staged| matches!(it.action, StagedAction::Send(_));
+    if staged.iter().filter(is_request).count() > MAX_REQUESTS {
+        return Err(format!("it has more than {MAX_REQUESTS} writes to endpoints"));
+    }
+    staged.iter().try_for_each(|staged| staged.action.check())
+}
 
 pub fn validate(outcome: &Outcome) -> Result<(), String> {
     outcome.actions().try_for_each(validate_action)?;

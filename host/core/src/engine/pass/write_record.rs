@@ -6,6 +6,7 @@ use serde::Serialize;
 use trimtab_contract::outcome::{Event, Refusal};
 use trimtab_contract::{Object, ObjectRef, Time};
 
+use crate::engine::RequestRecord;
 use crate::guest::CallError;
 use crate::store::CachedObject;
 
@@ -30,7 +31,7 @@ impl WriteRecord {
     pub fn is_removal(&self) -> bool {
         let is_marked =
             |at: &Option<Arc<CachedObject>>| at.as_ref().is_some_and(|it| it.mark().is_some());
-        self.verb == WriteVerb::Delete || (is_marked(&self.before) && !is_marked(&self.after))
+        self.verb.is_deletion() || (is_marked(&self.before) && !is_marked(&self.after))
     }
 }
 
@@ -42,6 +43,14 @@ pub enum WriteVerb {
     Patch,
     PatchStatus,
     Delete,
+    Evict,
+    Scale,
+}
+
+impl WriteVerb {
+    pub fn is_deletion(self) -> bool {
+        matches!(self, Self::Delete | Self::Evict)
+    }
 }
 
 impl std::fmt::Display for WriteVerb {
@@ -54,6 +63,7 @@ impl std::fmt::Display for WriteVerb {
 #[derive(Default)]
 pub struct WriteResults {
     pub writes: Vec<WriteRecord>,
+    pub requests: Vec<RequestRecord>,
     pub refusals: Vec<Refusal>,
     /// The object that had changed since it was read, if that ended the pass.
     pub conflict: Option<ObjectRef>,

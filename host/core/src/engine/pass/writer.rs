@@ -1,12 +1,13 @@
 //! Carries out an outcome's steps in order, for real or as a dry run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::outcome::{Action, Finalizer, Outcome, Refusal};
+use trimtab_contract::staged::Staged;
 use trimtab_contract::{Object, ObjectKey, ObjectRef, Selector, is_path_segment, patch};
 
 use super::intent::{ActionError, ActionTarget, Intent, unmarking, verbs_for};
@@ -24,13 +25,13 @@ use crate::store::{
 };
 
 pub struct StepWriter<'a> {
-    view: &'a View,
-    subject: &'a Subject,
+    pub(super) view: &'a View,
+    pub(super) subject: &'a Subject,
     /// A dry run has no sender. It goes on past refusals, so that every action gets checked.
-    sender: Option<Sender<'a>>,
+    pub(super) sender: Option<Sender<'a>>,
     /// Each object as this pass's writes have left it, with the API version that its JSON is in.
     latest: HashMap<ObjectKey, (String, Option<Arc<CachedObject>>)>,
-    results: WriteResults,
+    pub(super) results: WriteResults,
 }
 
 impl<'a> StepWriter<'a> {
@@ -38,7 +39,7 @@ impl<'a> StepWriter<'a> {
         Self { view, subject, sender, latest: HashMap::new(), results: WriteResults::default() }
     }
 
-    pub fn run(mut self, outcome: &Outcome) -> WriteResults {
+    pub fn run(mut self, outcome: &Outcome, staged: &[Staged]) -> WriteResults {
         let subject = &self.subject.reference;
         if let Some(sender) = self.sender.as_ref().filter(|it| it.sending.confirms_subject) {
             let result = sender.confirm_subject();
@@ -51,11 +52,18 @@ impl<'a> StepWriter<'a> {
             self.results.postponed =
                 !self.results.writes.is_empty() && self.sender.as_ref().is_some_and(settles);
         }
-        for step in &outcome.steps {
+        let later =
+            staged.iter().map(|it| it.step as usize).filter(|it| *it >= outcome.steps.len());
+        for index in (0..outcome.steps.len()).chain(BTreeSet::from_iter(later)) {
             if !self.may_start_step() {
                 break;
             }
-            self.run_step(step);
+            for action in outcome.steps.get(index).into_iter().flatten() {
+                self.attempt(action.target(), |writer, target| writer.act(action, target));
+            }
+            for Staged { action, .. } in staged.iter().filter(|it| it.step as usize == index) {
+                self.attempt(action.target(), |writer, target| writer.act_staged(action, target));
+            }
         }
         if outcome.finalizer == Finalizer::Release && self.may_start_step() {
             let result = self.set_finalizer(false);
@@ -64,10 +72,13 @@ impl<'a> StepWriter<'a> {
         self.results
     }
 
-    fn run_step(&mut self, actions: &[Action]) {
-        for action in actions {
-            let mut target = action.target();
-            let result = self.act(action, &mut target).map_err(|error| match error {
+    fn attempt(
+        &mut self,
+        mut target: ObjectRef,
+        act: impl FnOnce(&mut Self, &mut ObjectRef) -> Result<(), ActionError>,
+    ) {
+        if !self.is_aborted() {
+            let result = act(self, &mut target).map_err(|error| match error {
                 ActionError::Fault(fault)
                     if fault.kind == CallErrorKind::Denied
                         && self.view.plugin.manifest.refuse_ungranted =>
@@ -77,9 +88,6 @@ impl<'a> StepWriter<'a> {
                 error => error,
             });
             self.record(&target, result);
-            if self.is_aborted() {
-                break;
-            }
         }
     }
 
@@ -163,10 +171,7 @@ impl<'a> StepWriter<'a> {
             reference: target,
             key: &key,
             live: live.as_ref(),
-            predictable_random: self
-                .sender
-                .as_ref()
-                .is_none_or(|it| it.sending.options.predictable_random),
+            predictable_random: self.has_predictable_random(),
         };
         let intent = planned.intent(action)?;
         // The server will never judge a write that changes nothing.
@@ -187,8 +192,12 @@ impl<'a> StepWriter<'a> {
         }
     }
 
+    pub(super) fn has_predictable_random(&self) -> bool {
+        self.sender.as_ref().is_none_or(|it| it.sending.options.predictable_random)
+    }
+
     /// Returns the object as the plugin read it, carried forward through this pass's own writes.
-    fn current(
+    pub(super) fn current(
         &self,
         scope: &WatchScope,
         key: &ObjectKey,
@@ -239,7 +248,7 @@ impl<'a> StepWriter<'a> {
         self.carry_out(&scope.kind, reference, live, Intent::Patch { before, after })
     }
 
-    fn carry_out(
+    pub(super) fn carry_out(
         &mut self,
         kind: &Arc<Kind>,
         target: &ObjectRef,
@@ -274,6 +283,21 @@ impl<'a> StepWriter<'a> {
                 };
                 let delete = write(Operation::Delete { foreground, precondition });
                 self.send(delete, live, whole("deleted"))?;
+            }
+            Intent::Evict { grace_period_seconds, uid } => {
+                let evict = write(Operation::Evict { grace_period_seconds, uid });
+                self.send(evict, live, whole("deleted"))?;
+            }
+            Intent::Scale { replicas, precondition } => {
+                let fields = vec![("/spec/replicas".into(), fingerprint(replicas))];
+                let scale = write(Operation::Scale { replicas, precondition });
+                self.send(scale, live, fields)?;
+                // A kind may keep its replicas elsewhere, and then only the server can tell a change.
+                self.results.writes.pop_if(|write| {
+                    let [before, after] =
+                        [&write.before, &write.after].map(|it| it.as_ref().map(|it| it.json()));
+                    write.verb == WriteVerb::Scale && before == after
+                });
             }
             Intent::Patch { before, after } => {
                 let has_status_subresource = kind.has_status_subresource(target.version());
@@ -345,6 +369,8 @@ impl<'a> StepWriter<'a> {
             Operation::Merge { status: true, .. } => WriteVerb::PatchStatus,
             Operation::Merge { .. } => WriteVerb::Patch,
             Operation::Delete { .. } => WriteVerb::Delete,
+            Operation::Evict { .. } => WriteVerb::Evict,
+            Operation::Scale { .. } => WriteVerb::Scale,
         };
         self.latest.insert(key, (write.target.version().to_owned(), after.clone()));
         let target = write.target;
@@ -374,7 +400,9 @@ impl<'a> StepWriter<'a> {
             }
             Operation::Create { object } => object,
             Operation::Merge { body, .. } => body,
-            Operation::Delete { .. } => return Vec::new(),
+            Operation::Delete { .. } | Operation::Evict { .. } | Operation::Scale { .. } => {
+                return Vec::new();
+            }
         };
         let live = live.parse();
         let mut paths = differences(sent, &live);
@@ -390,7 +418,8 @@ fn predict(operation: &Operation, live: Option<&CachedObject>) -> Option<Arc<Cac
     let change: &Value = match operation {
         Operation::Create { object } | Operation::Apply { object, .. } => object,
         Operation::Merge { body, .. } => body,
-        Operation::Delete { .. } => return None,
+        Operation::Scale { replicas, .. } => &json!({"spec": {"replicas": replicas}}),
+        Operation::Delete { .. } | Operation::Evict { .. } => return None,
     };
     let mut object = live.map(CachedObject::parse).unwrap_or_default();
     json_patch::merge(&mut object, change);

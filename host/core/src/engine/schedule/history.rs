@@ -10,6 +10,7 @@ use super::write_loop::WriteLoopDetector;
 use super::{Cause, WriteLoop, WriteLoopKind};
 use crate::engine::EngineOptions;
 use crate::engine::drift::ServerRewrites;
+use crate::engine::endpoints::SentRequests;
 use crate::engine::pass::{HeldWrites, Pass, WriteVerb};
 use crate::guest::CallErrorKind;
 use crate::hash::fingerprint;
@@ -35,6 +36,7 @@ pub struct History {
     pub refusals: Vec<Refusal>,
     pub rewrites: ServerRewrites,
     pub held: HeldWrites,
+    pub requests: SentRequests,
     /// Whether the subject's steps have been put off since it got the finalizer.
     pub postponed: bool,
     /// When the first of the passes ran that have left the status stale, if the last one did.
@@ -117,8 +119,18 @@ impl History {
         }
 
         let (mut due, mut requeue_on_own_write) = self.next_pass(pass, now);
-        if let Some(until) =
-            pass.held_until.filter(|until| due.as_ref().is_none_or(|due| *until < due.0))
+        // A pass that met a problem is tried again anyway, and must keep to its back-off.
+        if let Some(excess) = self.requests.note(pass)
+            && due.as_ref().is_none_or(|(_, cause)| *cause == Cause::Timer)
+        {
+            let delay = excess.checked_sub(1).map_or(Duration::ZERO, |excess| back_off(excess, 0));
+            if due.as_ref().is_none_or(|due| now + delay < due.0) {
+                due = Some((now + delay, Cause::Answered));
+            }
+        }
+        let timer = pass.held_until.into_iter().chain(pass.expires_in.map(|left| now + left)).min();
+        if let Some(until) = timer.filter(|until| due.as_ref().is_none_or(|due| *until < due.0))
+            && (pass.held_until.is_some() || pass.refusals.is_empty())
         {
             due = Some((until, Cause::Timer));
         }
@@ -135,7 +147,7 @@ impl History {
         let jitter = fingerprint((pass.plugin.name(), &pass.input.subject.key));
         let after = |delay, cause| Some((now + delay, cause));
         if let Some(target) = &pass.conflict {
-            let has_deleted = pass.writes.iter().any(|write| write.verb == WriteVerb::Delete);
+            let has_deleted = pass.writes.iter().any(|write| write.verb.is_deletion());
             self.conflicts = if has_deleted { 1 } else { self.conflicts + 1 };
             if !self.is_starved() {
                 let read = pass.seen.get(&target.key()).map(|it| it.object.resource_version());
@@ -204,7 +216,9 @@ fn refusal_id(refusal: &Refusal) -> u64 {
 /// Returns whether other objects came, changed or went beside a refusal. A rollout goes on from
 /// there at once, where it would otherwise wait out a back-off at each of its steps.
 fn made_progress(pass: &Pass) -> bool {
-    let is_whole = |verb| matches!(verb, WriteVerb::Create | WriteVerb::Apply | WriteVerb::Delete);
+    let is_whole = |verb: WriteVerb| {
+        matches!(verb, WriteVerb::Create | WriteVerb::Apply) || verb.is_deletion()
+    };
     pass.failure.is_none()
         && pass.retry().is_none()
         && pass.writes.iter().any(|write| is_whole(write.verb))

@@ -28,6 +28,8 @@ pub enum Cause {
     Fetched,
     /// The previous pass changed something that it had read.
     OwnWrite,
+    /// The plugin has yet to hear of the response to a write.
+    Answered,
     Timer,
     /// The plugin has yet to hear of a refusal.
     Refusal,
@@ -46,6 +48,7 @@ impl fmt::Display for Cause {
             Self::KindChanged(kind) => write!(f, "the kind {kind} changed"),
             Self::Fetched => f.write_str("a source was fetched"),
             Self::OwnWrite => f.write_str("its own write changed what it had read"),
+            Self::Answered => f.write_str("an endpoint answered a write"),
             Self::Timer => f.write_str("its timer"),
             Self::Refusal => f.write_str("a write was refused"),
             Self::Conflict(target) => write!(f, "{target} changed before it could be written"),

@@ -39,6 +39,8 @@ impl ReadIndex {
     pub fn add(&mut self, job: JobId, read: &Dependency) {
         let (buckets, filter) = match read {
             Dependency::Kind(name) => (vec![fingerprint(name)], None),
+            // Nothing reports a change at an endpoint, so a timer stands in.
+            Dependency::Endpoint(_) => return,
             Dependency::Source(request) => {
                 ([Some(request), None].map(source_bucket).to_vec(), None)
             }

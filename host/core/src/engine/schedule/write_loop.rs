@@ -132,7 +132,7 @@ fn loop_kind(write: &WriteRecord, field: &str) -> WriteLoopKind {
         |dropped: &String| dropped.starts_with(field) || field.starts_with(dropped.as_str());
     match write.verb {
         WriteVerb::Create => WriteLoopKind::Deleted,
-        WriteVerb::Delete => WriteLoopKind::Recreated,
+        WriteVerb::Delete | WriteVerb::Evict => WriteLoopKind::Recreated,
         _ if write.dropped.iter().any(overlaps) => WriteLoopKind::Dropped,
         _ => WriteLoopKind::Reverted,
     }

@@ -25,6 +25,7 @@ mod assume_ready;
 mod field_managers;
 mod served_kinds;
 mod state;
+mod subresources;
 mod writes;
 mod written;
 

@@ -110,6 +110,18 @@ impl MemoryState {
                 self.delete(&key);
             }
             Operation::Delete { .. } => {}
+            Operation::Evict { uid, .. } => match live {
+                Some(pod) if pod.uid() == uid => self.evict(&pod.parse())?,
+                Some(_) => return Err(WriteError::Conflict),
+                None => {}
+            },
+            Operation::Scale { replicas, precondition } => {
+                let old = checked(precondition)?;
+                let mut new = old.clone();
+                new.set(&self.replicas_pointer(write)?, *replicas);
+                let written = self.normalize_edit(&old, &mut new);
+                self.update(&old, new, Author::Updater(manager), written);
+            }
         }
         Ok(())
     }

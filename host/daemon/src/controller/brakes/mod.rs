@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, RwLock};
 use tokio::runtime::Handle;
 use tokio_util::task::TaskTracker;
+use trimtab_contract::endpoints::{Method, Response};
 use trimtab_contract::outcome::{Action, DELETIONS_AHEAD_METRIC, Measure};
 use trimtab_contract::{ObjectKey, Time};
 use trimtab_core::engine::Pass;
-use trimtab_core::store::{
-    CachedObject, Operation, RefusalReason, Removal, StoreWriter, Write, WriteError,
-};
+use trimtab_core::services::OutsideWrite;
+use trimtab_core::store::{CachedObject, RefusalReason, Removal, StoreWriter, Write, WriteError};
 use trimtab_kube::leadership::Leadership;
 use trimtab_kube::lease::Lease;
 use trimtab_load::LoadedPlugin;
@@ -98,7 +98,8 @@ impl LimitedWriter {
         let is_delete = |action: &Action| matches!(action, Action::Delete { .. });
         let was_held_up = pass.failure.is_some()
             || pass.conflict.is_some()
-            || (!pass.refusals.is_empty() && pass.steps.iter().flatten().any(is_delete));
+            || (!pass.refusals.is_empty()
+                && (pass.steps.iter().flatten().any(is_delete) || !pass.staged.is_empty()));
         if was_held_up || pass.retry().is_some() {
             return;
         }
@@ -138,20 +139,27 @@ impl LimitedWriter {
         Err(WriteError::stopped())
     }
 
-    fn delete(
+    /// Makes a write in its turn. `deleted` names what it deletes, if anything.
+    fn limited<T>(
         &self,
-        write: &Write,
-        budget: &Budget,
-    ) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        let subject = write.subject.as_ref();
+        (plugin, subject): (&str, Option<&ObjectKey>),
+        deleted: Option<String>,
+        write: impl FnOnce() -> Result<T, WriteError>,
+    ) -> Result<T, WriteError> {
+        let _in_flight = self.in_flight.token();
+        let brakes = self.plugins.read()[plugin].clone();
+        let Brakes { rate, rate_limiter, budget } = &*brakes;
+        let turn = rate_limiter.lock().next_turn(*rate.lock(), Instant::now());
+        self.wait_until(turn)?;
+        let Some(deleted) = deleted else { return write() };
         self.runtime.block_on(budget.spend(subject))?;
-        let result = self.inner.write(write);
+        let result = write();
         match &result {
-            Ok(_) => tracing::info!(plugin = write.plugin, "deleted {}", write.target),
+            Ok(_) => tracing::info!(plugin, "deleted {deleted}"),
             Err(error @ WriteError::Refused { reason: RefusalReason::Unavailable, .. })
                 if *error != WriteError::stopped() =>
             {
-                tracing::warn!(plugin = write.plugin, "may have deleted {}", write.target);
+                tracing::warn!(plugin, "may have deleted {deleted}");
             }
             Err(_) => self.runtime.block_on(budget.refund(subject)),
         }
@@ -161,15 +169,16 @@ impl LimitedWriter {
 
 impl StoreWriter for LimitedWriter {
     fn write(&self, write: &Write) -> Result<Option<Arc<CachedObject>>, WriteError> {
-        let _in_flight = self.in_flight.token();
-        let brakes = self.plugins.read()[&write.plugin].clone();
-        let rate = *brakes.rate.lock();
-        let turn = brakes.rate_limiter.lock().next_turn(rate, Instant::now());
-        self.wait_until(turn)?;
-        match write.operation {
-            Operation::Delete { .. } => self.delete(write, &brakes.budget),
-            _ => self.inner.write(write),
-        }
+        let deleted = write.operation.is_deletion().then(|| write.target.to_string());
+        self.limited((&write.plugin, write.subject.as_ref()), deleted, || self.inner.write(write))
+    }
+
+    fn send(&self, outside: &OutsideWrite) -> Result<Response, WriteError> {
+        let OutsideWrite { plugin, subject, write, .. } = *outside;
+        // The path is left out, since it is not masked here.
+        let deleted = (write.method == Method::Delete)
+            .then(|| format!("what {subject} asked to at the endpoint {}", write.endpoint));
+        self.limited((plugin.name(), Some(subject)), deleted, || self.inner.send(outside))
     }
 
     fn begin_removal(&self, removal: &Removal) -> Result<(), WriteError> {
