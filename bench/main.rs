@@ -11,6 +11,7 @@ mod measure;
 #[path = "../tests/schedules/native_source.rs"]
 mod native_source;
 mod pass;
+mod rust_edit;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
 
@@ -18,10 +19,11 @@ pub mod support;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const PARTS: [(&str, fn()); 4] = [
+const PARTS: [(&str, fn()); 5] = [
     ("admission", admission::measure),
     ("pass", pass::measure),
     ("files", files::measure),
+    ("rust-edit", rust_edit::measure),
     ("controller", controller::measure),
 ];
 

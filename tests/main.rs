@@ -1,5 +1,6 @@
 //! End-to-end tests: the binary, real components and a real API server.
 
+mod actions;
 mod admission;
 mod cases;
 mod charts;
@@ -7,6 +8,7 @@ mod check;
 mod compatibility;
 mod controller;
 mod diff;
+mod endpoints;
 mod engine;
 mod examples;
 mod faults;
@@ -23,6 +25,7 @@ mod recording;
 mod release;
 mod run;
 mod runtime;
+mod rust_sdk;
 mod scaffold;
 mod serve;
 mod soak;

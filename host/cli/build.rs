@@ -15,7 +15,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 
 /// A crate's sources are its code and the tables that the code includes.
-const SOURCE_EXTENSIONS: [&str; 5] = ["rs", "toml", "txt", "json", "yaml"];
+const SOURCE_EXTENSIONS: [&str; 6] = ["rs", "toml", "txt", "json", "yaml", "wit"];
 
 fn main() {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
@@ -74,7 +74,8 @@ fn sdk_inputs() -> io::Result<Vec<PathBuf>> {
         crates.push(Path::new("libs").join(library?.file_name()));
     }
     crates.retain(|folder| Path::new(REPOSITORY).join(folder).join("Cargo.toml").exists());
-    Ok(crates.iter().flat_map(|folder| [folder.join("Cargo.toml"), folder.join("src")]).collect())
+    let sources = crates.iter().flat_map(|folder| [folder.join("Cargo.toml"), folder.join("src")]);
+    Ok(sources.chain(["plugins/sdk/wit/plugin.wit".into()]).collect())
 }
 
 fn compile(out: &Path) -> PathBuf {

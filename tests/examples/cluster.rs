@@ -9,13 +9,14 @@ use trimtab_contract::Object;
 
 use super::folder_of;
 use crate::support::cluster::{Cluster, eventually};
-use crate::support::controller::{Controller, Site};
+use crate::support::controller::{Controller, Site, only};
 use crate::support::guests::guest;
+use crate::support::kubelet::start_pods;
 
 /// Not the shared one, since these controllers watch whole kinds and other tests count watches.
 pub(super) fn cluster() -> Option<&'static Cluster> {
     static CLUSTER: OnceLock<Option<Cluster>> = OnceLock::new();
-    CLUSTER.get_or_init(Cluster::start).as_ref()
+    CLUSTER.get_or_init(Cluster::start_with_budgets).as_ref()
 }
 
 struct Installed(Site<'static>);
@@ -189,4 +190,60 @@ fn a_database_gets_a_server_and_a_password_that_lasts() {
 
     cluster.delete(&database);
     installed.awaits_deletion(&[&secret, &service, &server]);
+}
+
+/// The budget is kept by Kubernetes' own disruption controller.
+#[test]
+fn a_node_is_drained_as_fast_as_a_budget_allows() {
+    let Some(cluster) = cluster() else { return };
+    let plugins = json!({"node-drainer": {"source": guest("node-drainer"), "grants": "requested"}});
+    let installed = Installed(Site::cluster_wide(cluster, only(plugins)));
+    let site = &installed.0;
+    eventually("Pods can be made", || cluster.get(&site.core("serviceaccounts/default")));
+    let pods = [("a", "old"), ("b", "old"), ("c", "new")].map(|(name, node)| {
+        let spec = json!({"nodeName": node, "containers": [{"name": "web", "image": "web"}]});
+        let metadata = json!({"name": name, "labels": {"app": "web"}});
+        site.apply(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
+    });
+    start_pods(cluster, &site.core("pods"));
+    let spec = json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "web"}}});
+    let budget = site.apply(json!({"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}));
+    installed.awaits(&budget, "/status/disruptionsAllowed", 1);
+    cluster.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "old"}}));
+    let spec = json!({"nodeName": "old", "gracePeriodSeconds": 0, "force": true});
+    let drain = json!({"apiVersion": "example.com/v1", "kind": "Drain", "metadata": {"name": "old"}, "spec": spec});
+    let drain = cluster.path_of(&cluster.apply(&drain));
+
+    let _controller = installed.start();
+    installed.awaits("/api/v1/nodes/old", "/spec/unschedulable", true);
+    installed.awaits(&drain, "/status/remaining", 1);
+    installed.awaits(&drain, "/status/conditions/0/reason", "Blocked");
+    assert_eq!(pods.each_ref().map(|pod| cluster.get(pod).is_some()), [false, true, true]);
+
+    cluster.patch(&budget, &json!({"spec": {"minAvailable": 1}}));
+    installed.awaits(&drain, "/status/conditions/0/reason", "Drained");
+    assert_eq!(pods.each_ref().map(|pod| cluster.get(pod).is_some()), [false, false, true]);
+}
+
+#[test]
+fn a_secret_gets_the_passwords_that_it_lacks_and_a_mistake_is_an_event_with_its_line() {
+    let Some(installed) = Installed::new("password-generator") else { return };
+    let (site, mut controller) = (&installed.0, installed.start());
+    let path = site.core("secrets/shop");
+    let value = |key: &str| {
+        let encoded = installed.object(&path)["data"][key].as_str()?.to_owned();
+        String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).ok()
+    };
+    let pin = eventually("the pin is made", || value("pin"));
+    assert!(pin.len() == 6 && pin.parse::<u32>().is_ok(), "{pin}");
+    assert_eq!(value("admin").unwrap(), "chosen-by-hand");
+    controller.terminate();
+    let _controller = installed.restart_quietly();
+
+    site.cluster.patch(&path, &json!({"metadata": {"annotations": {"example.com/length": "x"}}}));
+    let event = eventually("the mistake is reported", || site.events("PluginFailed").pop());
+    let start =
+        "example.com/length is not a number (at examples/plugins/password-generator/src/lib.rs:";
+    assert!(event["note"].as_str().unwrap().starts_with(start), "{event}");
+    assert_eq!(value("pin"), Some(pin));
 }

@@ -9,8 +9,15 @@ use crate::support::project::Project;
 mod approval;
 mod cluster;
 
-const PLUGINS: [&str; 5] =
-    ["config-reloader", "database", "image-mirror", "team-namespaces", "ttl-janitor"];
+const PLUGINS: [&str; 7] = [
+    "config-reloader",
+    "database",
+    "image-mirror",
+    "node-drainer",
+    "password-generator",
+    "team-namespaces",
+    "ttl-janitor",
+];
 
 fn folder_of(plugin: &str) -> PathBuf {
     repository().join("examples/plugins").join(plugin)

@@ -66,6 +66,11 @@ impl Cluster {
         Self::start_without_controllers().map(|cluster| cluster.with_controllers(more))
     }
 
+    /// One of the test's own that also keeps the status of PodDisruptionBudgets.
+    pub fn start_with_budgets() -> Option<Self> {
+        Self::start_without_controllers().map(|cluster| cluster.with_controllers(",disruption"))
+    }
+
     /// Cheaper, but nothing collects garbage, empties namespaces or makes Pods.
     pub fn start_without_controllers() -> Option<Self> {
         Self::start_with_flags("")

@@ -1,9 +1,12 @@
 //! Reads of other objects.
 
+use std::time::Duration;
+
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Artifact, FetchError, FetchRequest, KindInfo, Object, ObjectRef, Query, ReadError, Standing,
+    Artifact, EndpointRead, FetchError, FetchRequest, FieldSelector, KindInfo, Object, ObjectRef,
+    Query, ReadError, Response, Staged, Standing,
 };
 
 /// The provider of JSON text behind a [`Cluster`]: the host in a component, the harness in a test.
@@ -24,6 +27,16 @@ pub trait Source {
     fn fetch(&self, _request: &FetchRequest) -> Result<Artifact, FetchError> {
         Err(FetchError::Denied("nothing can be fetched here".into()))
     }
+    /// Returns an endpoint's answer to a GET. Only a native build calls this.
+    fn read_endpoint(&self, _read: &EndpointRead) -> Result<Response, ReadError> {
+        Err(ReadError::Denied("no endpoint can be used here".into()))
+    }
+    /// Returns the response to an earlier write. Only a native build calls this.
+    fn response_to(&self, _name: &str) -> Option<Response> {
+        None
+    }
+    /// Keeps an action for the end of the call. Only a native build calls this.
+    fn stage(&self, _staged: Staged) {}
 }
 
 /// A read-only view of the cluster's objects.
@@ -97,6 +110,58 @@ impl<'a> Cluster<'a> {
     /// Reads every matching object as a `T`. One object that does not fit fails the whole read.
     pub fn find_as<T: DeserializeOwned>(self, query: &Query) -> Result<Vec<T>, ReadError> {
         self.0.find(query)?.into_iter().map(|json| parse(&query.kind, &json)).collect()
+    }
+
+    /// Returns the matching objects whose fields match too, as in `spec.nodeName=a`. The plugin is
+    /// called again only for changes to those.
+    pub fn find_by_fields<T: DeserializeOwned>(
+        self,
+        query: &Query,
+        fields: &str,
+    ) -> Result<Vec<T>, ReadError> {
+        let fields: FieldSelector = fields.parse()?;
+        #[cfg(target_arch = "wasm32")]
+        let found = crate::guest::extended::find_by_fields(query, &fields)?.into_iter();
+        #[cfg(not(target_arch = "wasm32"))]
+        let found = self.0.find(query)?.into_iter().filter(|json| fields.matches(json));
+        found.map(|json| parse(&query.kind, &json)).collect()
+    }
+
+    /// Returns an outside service's answer to a GET, which is 2xx, 404 or 410. Any other is
+    /// [`ReadError::Unavailable`].
+    ///
+    /// The manifest must ask for the [endpoint](crate::Manifest::endpoint). The answer is at most
+    /// `max_age` old, and the plugin is called again when it reaches that age.
+    pub fn read_endpoint(
+        self,
+        endpoint: &str,
+        path: &str,
+        max_age: Duration,
+    ) -> Result<Response, ReadError> {
+        let max_age_ms = max_age.as_millis().try_into().unwrap_or(u64::MAX);
+        let read = EndpointRead { endpoint: endpoint.into(), path: path.into(), max_age_ms };
+        #[cfg(target_arch = "wasm32")]
+        return crate::guest::extended::read_endpoint(&read);
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.read_endpoint(&read)
+    }
+
+    /// Returns the response to the write of this name that an earlier pass [sent](crate::Pass::send).
+    ///
+    /// It is kept until a pass has succeeded, and a restart loses it.
+    pub fn response_to(self, name: &str) -> Option<Response> {
+        #[cfg(target_arch = "wasm32")]
+        return crate::guest::extended::response_to(name);
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.response_to(name)
+    }
+
+    #[inline(always)]
+    pub(crate) fn stage(self, staged: Staged) {
+        #[cfg(target_arch = "wasm32")]
+        crate::guest::extended::stage(staged);
+        #[cfg(not(target_arch = "wasm32"))]
+        self.0.stage(staged);
     }
 
     /// Returns the objects of one kind that this plugin applied or created for this subject.

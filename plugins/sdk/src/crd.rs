@@ -27,7 +27,7 @@ const FIELDS: &str = "/spec/versions/0/schema/openAPIV3Schema/properties";
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Crd(Object);
+pub struct Crd(pub(crate) Object);
 
 impl Crd {
     /// Defines a kind whose objects must have a `spec` that fits this OpenAPI schema.

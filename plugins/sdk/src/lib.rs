@@ -1,4 +1,7 @@
-//! Write a trimtab plugin in Rust: implement [`Plugin`], then [`export!`] it.
+//! Write a trimtab plugin in Rust.
+//!
+//! Most plugins need only [`mod@controller`], where a function of the subject returns its children
+//! and the rest follows. For full control, implement [`Plugin`], then [`export!`] it.
 //!
 //! ```
 //! use trimtab_sdk::prelude::*;
@@ -49,10 +52,13 @@
 //! `allocator` is on by default. On WebAssembly it sets a global allocator and a `memcmp` that are
 //! faster than the standard ones at handling JSON. Turn it off to declare your own
 //! `#[global_allocator]`.
+//!
+//! `schemars` adds `controller::crd`, which makes a CustomResourceDefinition from a type.
 
 #![deny(missing_docs)]
 
 pub mod conditions;
+pub mod controller;
 pub mod log;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
@@ -83,6 +89,9 @@ pub use serde_json::{self, Value, json};
 pub use trimtab_contract::admission::{Severity, Verdict, Violation};
 pub use trimtab_contract::adoption::{ADOPT_FROM_ANNOTATION, FormerOwner};
 pub use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
+pub use trimtab_contract::endpoints::{
+    EndpointGrant, EndpointRead, EndpointWrite, Method, Response,
+};
 pub use trimtab_contract::manifest::{
     ANY, Admits, ConfigWarning, FailurePolicy, Grant, Impersonation, Manifest, Scope, Subjects,
     Verb,
@@ -92,10 +101,11 @@ pub use trimtab_contract::outcome::{
     Metric, Next, Outcome, Ownership, Refusal, Report,
 };
 pub use trimtab_contract::sources::{Artifact, Blob, FetchError, FetchRequest};
+pub use trimtab_contract::staged::{Algorithm, Generated, Staged, StagedAction};
 pub use trimtab_contract::{
-    DecodeError, GroupKind, Object, ObjectKey, ObjectRef, Operator, Requirement, Selector,
-    SelectorError, Time, TimeError, decode, did_you_mean, format_duration, is_path_segment,
-    parse_duration, patch, split_api_version,
+    DecodeError, FieldSelector, GroupKind, Object, ObjectKey, ObjectRef, Operator, Requirement,
+    Selector, SelectorError, Time, TimeError, decode, did_you_mean, format_duration,
+    is_path_segment, parse_duration, patch, split_api_version,
 };
 
 // The benchmark calls plugins natively through these. They are hidden but released, so they stay.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::{
-    Action, Cluster, Event, Finalizer, GroupKind, Measure, Metric, Next, Object, ObjectKey,
-    ObjectRef, Outcome, Ownership, ReadError, Refusal, Result, Time, patch,
+    Action, Cluster, EndpointWrite, Event, Finalizer, Generated, GroupKind, Measure, Metric, Next,
+    Object, ObjectKey, ObjectRef, Outcome, Ownership, ReadError, Refusal, Result, Staged,
+    StagedAction, Time, patch,
 };
 
 /// The input of a reconcile call.
@@ -67,6 +68,8 @@ pub struct Pass<'a> {
     cluster: Cluster<'a>,
     outcome: Outcome,
     step: Vec<Action>,
+    /// Whether the current step has a staged action, and so must keep its place even if empty.
+    has_staged: bool,
     pruned: BTreeSet<GroupKind>,
     kept: Vec<ObjectKey>,
 }
@@ -78,6 +81,7 @@ impl<'a> Pass<'a> {
             cluster,
             outcome: Outcome::default(),
             step: Vec::new(),
+            has_staged: false,
             pruned: BTreeSet::new(),
             kept: Vec::new(),
         }
@@ -108,7 +112,7 @@ impl<'a> Pass<'a> {
 
     /// Ends the current step. What follows is written only if every earlier write succeeded.
     pub fn then(&mut self) {
-        if !self.step.is_empty() {
+        if std::mem::take(&mut self.has_staged) || !self.step.is_empty() {
             self.outcome.steps.push(std::mem::take(&mut self.step));
         }
     }
@@ -147,6 +151,7 @@ impl<'a> Pass<'a> {
     ///
     /// The host fills each JSON pointer in `random_fields`, such as `/data/password`, with secret
     /// random text. Make passwords this way, since a plugin's own randomness is predictable.
+    /// [`generate`](Self::generate) offers lengths, alphabets and key pairs.
     pub fn create(&mut self, object: impl Into<Object>, random_fields: &[&str]) {
         self.act(Action::Create {
             object: object.into(),
@@ -161,6 +166,46 @@ impl<'a> Pass<'a> {
     /// is granted.
     pub fn delete(&mut self, target: ObjectRef) {
         self.act(Action::Delete { target, foreground: false });
+    }
+
+    /// Evicts a Pod. While its disruption budget forbids that, the reason of the refusal is
+    /// `TooManyRequests`. It needs [`Verb::Evict`](crate::Verb::Evict).
+    pub fn evict(&mut self, pod: ObjectRef, grace_period_seconds: Option<u32>) {
+        self.stage(StagedAction::Evict { target: pod, grace_period_seconds });
+    }
+
+    /// Sets the replicas through `/scale`. It needs [`Verb::Scale`](crate::Verb::Scale).
+    pub fn scale(&mut self, target: ObjectRef, replicas: u32) {
+        self.stage(StagedAction::Scale { target, replicas });
+    }
+
+    /// Has the host add the values that a Secret lacks. The Secret exists, or this pass applies it.
+    ///
+    /// It needs [`Verb::Generate`](crate::Verb::Generate), and no grant to read that Secret's data.
+    pub fn generate(&mut self, secret: ObjectRef, values: impl IntoIterator<Item = Generated>) {
+        self.stage(StagedAction::Generate { target: secret, values: values.into_iter().collect() });
+    }
+
+    /// Has the host send a write to an outside service. The next pass finds the
+    /// [response](Cluster::response_to). Send it only while the service is not yet as wanted.
+    pub fn send(&mut self, write: EndpointWrite) {
+        self.stage(StagedAction::Send(write));
+    }
+
+    #[inline(always)]
+    fn stage(&mut self, action: StagedAction) {
+        self.has_staged = true;
+        self.cluster.stage(Staged { step: self.outcome.steps.len() as u32, action });
+    }
+
+    /// Returns whether the call has asked for a timer or a retry.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.outcome.next != Next::OnChange
+    }
+
+    /// Puts an action ahead of all others, so that no refusal holds it up.
+    pub(crate) fn act_first(&mut self, action: Action) {
+        self.outcome.steps.first_mut().unwrap_or(&mut self.step).insert(0, action);
     }
 
     /// Gives up ownership of an object and leaves it in place, so that it outlives the subject.

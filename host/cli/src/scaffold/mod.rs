@@ -56,6 +56,7 @@ const TEMPLATES: &[EmbeddedFile] = &[
 const RUST_TEMPLATES: &[EmbeddedFile] = &[
     ("Cargo.toml", include_str!("templates/rust/Cargo.toml.in")),
     ("src/lib.rs", include_str!("templates/rust/lib.rs")),
+    ("src/tests.rs", include_str!("templates/rust/tests.rs")),
 ];
 const PYTHON_TEMPLATES: &[EmbeddedFile] =
     &[("src/app.py", include_str!("templates/python/app.py"))];

@@ -3,8 +3,8 @@
 #![allow(missing_docs, unsafe_code, clippy::undocumented_unsafe_blocks, reason = "generated")]
 
 wit_bindgen::generate!({
-    path: "../../wit",
-    world: "plugin-with-sources",
+    path: "wit",
+    world: "extended-plugin",
     pub_export_macro: true,
     export_macro_name: "export_plugin",
 });

@@ -15,13 +15,7 @@ impl Source for HostSource {
     }
 
     fn find(&self, query: &Query) -> Result<Vec<String>, ReadError> {
-        Ok(wit::find(&wit::Query {
-            group: query.group.clone(),
-            version: query.version.clone(),
-            kind: query.kind.clone(),
-            namespace: query.namespace.clone(),
-            selector: (!query.selector.is_empty()).then(|| query.selector.to_string()),
-        })?)
+        Ok(wit::find(&query.into())?)
     }
 
     fn owned(&self, group: &str, kind: &str) -> Result<Vec<String>, ReadError> {
@@ -58,6 +52,18 @@ pub(crate) fn fetch(request: &FetchRequest) -> Result<Artifact, FetchError> {
         Err(sources::FetchError::Invalid(why)) => Err(FetchError::Invalid(why)),
         Err(sources::FetchError::Unavailable) => Err(FetchError::Unavailable),
         Err(sources::FetchError::Failed(why)) => Err(FetchError::Failed(why)),
+    }
+}
+
+impl From<&Query> for wit::Query {
+    fn from(query: &Query) -> Self {
+        Self {
+            group: query.group.clone(),
+            version: query.version.clone(),
+            kind: query.kind.clone(),
+            namespace: query.namespace.clone(),
+            selector: (!query.selector.is_empty()).then(|| query.selector.to_string()),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use crate::{Plugin, Time, decode};
 
 pub mod bindings;
 mod convert;
+pub(crate) mod extended;
 mod imports;
 
 pub(crate) use imports::fetch;
@@ -67,5 +68,5 @@ impl<P: Plugin> admission::Guest for Export<P> {
 fn log_panic(panic: &std::panic::PanicHookInfo) {
     let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
     let message = panic.payload_as_str().unwrap_or_default();
-    log::write(log::Level::Error, &format!("panicked{place}: {message}"));
+    log::write(log::Level::Error, &format!("{message} (panicked{place})"));
 }

@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use self::form::Form;
-use self::source::StoreSource;
+use self::source::{Outside, StoreSource};
 use self::store::FakeStore;
 use crate::{
     Action, Artifact, Failure, FetchError, Finalizer, GroupKind, Manifest, Object, ObjectKey,
-    Outcome, Plugin, Refusal, Request, Result, Time, Value, Verdict, decode,
+    Outcome, Plugin, Refusal, Request, Response, Result, StagedAction, Time, Value, Verdict,
+    decode,
 };
 
 mod actions;
@@ -71,6 +72,7 @@ pub struct Harness<P> {
     plugin: P,
     manifest: Manifest,
     store: FakeStore,
+    outside: Outside,
     refusals: BTreeMap<ObjectKey, Vec<Refusal>>,
 }
 
@@ -122,7 +124,7 @@ impl<P: Plugin> Harness<P> {
         for crd in &manifest.crds {
             store.define(crd).map_err(Failure::invalid)?;
         }
-        Ok(Self { plugin, manifest, store, refusals: BTreeMap::new() })
+        Ok(Self { plugin, manifest, store, outside: Outside::default(), refusals: BTreeMap::new() })
     }
 
     /// Returns the manifest that the plugin gave for this configuration.
@@ -182,6 +184,22 @@ impl<P: Plugin> Harness<P> {
     /// fetched by its digest, as from the host's cache. Any other URL fails.
     pub fn serve(&mut self, url: &str, answer: std::result::Result<Artifact, FetchError>) {
         self.store.server.serve(url, answer);
+    }
+
+    /// Sets an endpoint's answer to a GET of this path. Any other path is unavailable.
+    pub fn answer(&mut self, endpoint: &str, path: &str, response: Response) {
+        self.outside.answers.insert((endpoint.into(), path.into()), response);
+    }
+
+    /// Sets the response that calls find for the write of this name.
+    pub fn respond_to(&mut self, name: &str, response: Response) {
+        self.outside.responses.insert(name.into(), response);
+    }
+
+    /// Returns the evictions, scalings, generated values and writes to endpoints that the last call
+    /// asked for. The harness does not carry them out, and `trimtab test` does.
+    pub fn staged(&self) -> Vec<StagedAction> {
+        self.outside.staged().iter().map(|staged| staged.action.clone()).collect()
     }
 
     /// Returns every object, sorted by group, kind, namespace and name.
@@ -247,8 +265,17 @@ impl<P: Plugin> Harness<P> {
     ///
     /// The plugin is called whether or not its manifest's `admits` match the request.
     pub fn admit(&self, request: &Value) -> Result<Verdict> {
-        let source = StoreSource { store: &self.store, subject: &Object::default() };
-        crate::admit(&self.plugin, &request.to_string(), self.now(), &source)
+        crate::admit(
+            &self.plugin,
+            &request.to_string(),
+            self.now(),
+            &self.source(&Object::default()),
+        )
+    }
+
+    fn source<'a>(&'a self, subject: &'a Object) -> StoreSource<'a> {
+        self.outside.staged().clear();
+        StoreSource { store: &self.store, subject, outside: &self.outside }
     }
 
     fn call_for(&self, subject: &Object) -> Result<Outcome> {
@@ -259,7 +286,7 @@ impl<P: Plugin> Harness<P> {
             now: self.now(),
             refusals: self.refusals.get(&subject.key()).cloned().unwrap_or_default(),
         };
-        crate::reconcile(&self.plugin, &request, &StoreSource { store: &self.store, subject })
+        crate::reconcile(&self.plugin, &request, &self.source(subject))
     }
 
     fn pass(&mut self, subject: &Object) -> Result<Outcome> {

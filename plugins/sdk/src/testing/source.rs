@@ -1,17 +1,36 @@
 //! Answers a plugin's reads.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use trimtab_contract::kinds::Kind;
 
 use super::store::FakeStore;
 use crate::{
-    Artifact, FetchError, FetchRequest, KindInfo, Object, ObjectRef, Ownership, Query, ReadError,
-    Source, Standing,
+    Artifact, EndpointRead, FetchError, FetchRequest, KindInfo, Object, ObjectRef, Ownership,
+    Query, ReadError, Response, Source, Staged, Standing,
 };
 
 /// The reads of one call, in which the subject decides the default namespace and what is owned.
 pub(super) struct StoreSource<'a> {
     pub store: &'a FakeStore,
     pub subject: &'a Object,
+    pub outside: &'a Outside,
+}
+
+/// What a test says of outside services, and what the last call staged.
+#[derive(Default)]
+pub(super) struct Outside {
+    /// The answers to GETs, by endpoint and path.
+    pub answers: BTreeMap<(String, String), Response>,
+    pub responses: BTreeMap<String, Response>,
+    staged: Mutex<Vec<Staged>>,
+}
+
+impl Outside {
+    pub fn staged(&self) -> MutexGuard<'_, Vec<Staged>> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl Source for StoreSource<'_> {
@@ -59,6 +78,20 @@ impl Source for StoreSource<'_> {
 
     fn fetch(&self, request: &FetchRequest) -> Result<Artifact, FetchError> {
         self.store.server.fetch(request)
+    }
+
+    fn read_endpoint(&self, read: &EndpointRead) -> Result<Response, ReadError> {
+        let answer = self.outside.answers.get(&(read.endpoint.clone(), read.path.clone()));
+        let answer = answer.filter(|answer| answer.is_success() || answer.is_absent()).cloned();
+        answer.ok_or_else(|| ReadError::Unavailable(format!("{read} has no answer")))
+    }
+
+    fn response_to(&self, name: &str) -> Option<Response> {
+        self.outside.responses.get(name).cloned()
+    }
+
+    fn stage(&self, staged: Staged) {
+        self.outside.staged().push(staged);
     }
 
     fn served(&self, kind: &str) -> Result<Vec<KindInfo>, ReadError> {

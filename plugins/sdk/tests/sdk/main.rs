@@ -4,6 +4,9 @@ use trimtab_sdk::prelude::*;
 
 mod apply;
 mod conditions;
+mod controller;
+#[cfg(feature = "schemars")]
+mod custom;
 mod harness;
 mod pass;
 mod review;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Finalizer, ReadError, log, serde_json};
+use trimtab_sdk::{Finalizer, ReadError, StagedAction, log, serde_json};
 
 /// Built as `probe-next`, it goes by `next` in its configuration and its subject, where there is one.
 const IS_NEXT: bool = matches!(env!("CARGO_PKG_NAME").as_bytes(), b"probe-next");
@@ -26,6 +26,12 @@ struct Script {
     steps: Vec<Vec<Action>>,
     /// In place of `steps` when the subject is leaving.
     last_steps: Vec<Vec<Action>>,
+    /// Each in a step of its own, ahead of `steps`.
+    staged: Vec<StagedAction>,
+    /// `staged` is left out unless the first read's answer, as JSON, contains this.
+    when: Option<String>,
+    /// Whether a failure of the first read fails the call.
+    needs_answer: bool,
     finalizer: Finalizer,
     requeue_after_ms: Option<u64>,
     /// A JSON pointer into the subject, set to the time.
@@ -48,6 +54,10 @@ enum Read {
     Owned(String, String),
     Compare(Object),
     Served(String),
+    FindByFields(Query, String),
+    /// An endpoint, a path, and a maximum age in seconds.
+    Endpoint(String, String, u64),
+    ResponseTo(String),
 }
 
 #[derive(Deserialize)]
@@ -161,6 +171,21 @@ impl Script {
             let now = pass.now().to_string();
             pass.edit(subject, |subject| subject.set(pointer, now));
         }
+        if self.needs_answer && !report["reads"][0]["Err"].is_null() {
+            return Err(Failure::transient(&report["reads"][0]));
+        }
+        let is_due = self.when.is_none_or(|text| report["reads"][0].to_string().contains(&text));
+        for action in self.staged.into_iter().filter(|_| is_due) {
+            pass.then();
+            match action {
+                StagedAction::Evict { target, grace_period_seconds } => {
+                    pass.evict(target, grace_period_seconds)
+                }
+                StagedAction::Scale { target, replicas } => pass.scale(target, replicas),
+                StagedAction::Generate { target, values } => pass.generate(target, values),
+                StagedAction::Send(write) => pass.send(write),
+            }
+        }
         for step in self.steps {
             pass.then();
             step.into_iter().for_each(|action| pass.act(action));
@@ -198,6 +223,13 @@ impl Read {
             Self::Owned(group, kind) => shown(cluster.owned(group, kind)),
             Self::Compare(wanted) => shown(cluster.compare(wanted)),
             Self::Served(kind) => shown(cluster.served(kind)),
+            Self::FindByFields(query, fields) => {
+                shown(cluster.find_by_fields::<Object>(query, fields))
+            }
+            Self::Endpoint(endpoint, path, seconds) => {
+                shown(cluster.read_endpoint(endpoint, path, Duration::from_secs(*seconds)))
+            }
+            Self::ResponseTo(name) => json!(cluster.response_to(name)),
         }
     }
 }

@@ -7,6 +7,10 @@ build:
 	@cp "$${CARGO_TARGET_DIR:-target}/$(TARGET)/release/{{crate}}_plugin.wasm" $(PLUGIN).new
 	@mv $(PLUGIN).new $(PLUGIN)
 
+.PHONY: unit
+unit:
+	scripts/with-rust cargo test
+
 lint:
 	scripts/with-rust --lint cargo fmt --check
 	scripts/with-rust --lint cargo clippy --target $(TARGET) -- -D warnings

@@ -1,0 +1,109 @@
+//! What follows from a `Controller`'s declaration.
+
+use std::time::Duration;
+
+use trimtab_sdk::controller::*;
+use trimtab_sdk::testing::Harness;
+use trimtab_sdk::{Failure, Response, StagedAction};
+
+use crate::{config_map, team};
+
+controller!(Teams, |_: &NoConfig| {
+    Controller::new("teams", "1.0.0")
+        .sync(kind("acme.example/v1", "Team").matching("!off".parse()?), maps)
+        .owns(kind("v1", "ConfigMap"))
+        .anywhere()
+        .patches(["/status"])
+        .validate(kind("v1", "ConfigMap"), named)
+        .mutate(kind("v1", "ConfigMap"), ["/metadata/labels"], label)
+});
+
+fn maps(team: &Object, context: &mut Context<NoConfig>) -> Result<Vec<Object>> {
+    let places: Vec<String> = team.read("/spec/maps")?;
+    if team.label("outside").is_some() {
+        let record = context.cluster().read_endpoint("dns", "/web", Duration::from_secs(60))?;
+        context.send(EndpointWrite::new("dns", Method::Put, record.body));
+    }
+    context.status(json!({"maps": places.len()}))?;
+    let placed = |namespace: String| {
+        let mut map = config_map("team");
+        map.set("/metadata/namespace", namespace);
+        map
+    };
+    Ok(places.into_iter().map(placed).collect())
+}
+
+fn named(map: &Object, _: &NoConfig, review: &mut Review) -> Result<()> {
+    if map.name() == "bad" {
+        review.deny("named", "that is no name");
+    }
+    Ok(())
+}
+
+fn label(map: &mut Object, _: &NoConfig, _: &mut Review) -> Result<()> {
+    map.set_label("seen", "yes");
+    Ok(())
+}
+
+fn settled() -> Harness<Teams> {
+    let mut harness = Harness::new(json!({})).unwrap();
+    harness.put(team("web"));
+    harness.settle().unwrap();
+    assert_eq!(harness.objects().count(), 3);
+    harness
+}
+
+#[test]
+fn children_in_other_namespaces_go_when_they_are_left_out_or_the_subject_leaves() {
+    let mut harness = settled();
+    harness.edit("Team", "web", |team| team.set("/spec/maps", json!(["b"])));
+    harness.settle().unwrap();
+    assert!(harness.find("ConfigMap", "a/team").is_none());
+    assert_eq!(harness.object("Team", "web")["status"]["maps"], 1);
+    harness.delete("Team", "web");
+    harness.settle().unwrap();
+    assert_eq!(harness.objects().count(), 0);
+
+    let mut harness = settled();
+    harness.edit("Team", "web", |team| team.set_label("off", "yes"));
+    harness.settle().unwrap();
+    assert!(
+        harness.objects().count() == 1 && harness.object("Team", "web").finalizers().count() == 0
+    );
+}
+
+#[test]
+fn an_error_deletes_nothing_and_names_its_line_and_an_outage_is_transient() {
+    let mut harness = settled();
+    harness.edit("Team", "web", |team| team.set_label("outside", "yes"));
+    assert!(matches!(harness.settle(), Err(Failure::Transient(_))));
+    harness.answer("dns", "/web", Response { status: 200, headers: vec![], body: "/a".into() });
+    harness.settle().unwrap();
+    assert_eq!(
+        harness.staged(),
+        [StagedAction::Send(EndpointWrite::new("dns", Method::Put, "/a"))]
+    );
+
+    harness.edit("Team", "web", |team| team.set("/spec/maps", 1));
+    let Err(Failure::Invalid(why)) = harness.settle() else { panic!("it was accepted") };
+    let source = include_str!("controller.rs").lines();
+    let line = 1 + source.take_while(|line| !line.contains("team.read(")).count();
+    assert!(why.contains("maps") && why.ends_with(&format!("(at {}:{line})", file!())), "{why}");
+    assert_eq!(harness.objects().count(), 3);
+}
+
+#[test]
+fn admission_and_its_grants_follow_from_the_declaration() {
+    let harness = settled();
+    let verdict = harness.admit(&json!({"object": config_map("bad")})).unwrap();
+    assert!(!verdict.is_allowed() && json!(verdict.patch).to_string().contains("seen"));
+    assert_eq!(
+        json!(harness.manifest().writes),
+        json!([
+            {"group": "acme.example", "kind": "Team", "verbs": ["patch"], "paths": ["/status"]},
+            {"group": "", "kind": "ConfigMap", "namespaces": ["*"], "verbs": ["apply", "delete"]},
+            {"group": "", "kind": "ConfigMap", "namespaces": ["*"], "verbs": ["mutate"], "paths": ["/metadata/labels"]},
+        ])
+    );
+    assert_eq!(harness.manifest().admits[1].resources, ["configmaps"]);
+}
