@@ -56,7 +56,7 @@ fn a_request_that_is_not_expected_or_scripted_or_that_never_ends_fails_the_case(
         .prints(&["has no answer to GET /records/db at dns"]);
     test(json!({"staged": [post()]}), answers(), expect(json!({"absent": ["ConfigMap a"]})))
         .exits(1, &[])
-        .prints(&["writes again: send POST /records at dns"]);
+        .prints(&["writes again: POST /records at dns"]);
     test(keeping(60), json!([absent(), absent()]), expect(made("")))
         .exits(2, &["an answer already"]);
 }

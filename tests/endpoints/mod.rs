@@ -138,6 +138,10 @@ fn only_an_active_controller_writes_and_it_keeps_its_key_across_a_crash() {
         .fine()
         .prints(&["staged"]);
     project.run(&[subject], "").exits(1, &["only a controller writes to an endpoint"]);
+    project
+        .trimtab("diff -c trimtab.yaml -f objects.jsonl")
+        .fine()
+        .prints(&["POST /records at dns", "1 request"]);
     site.start("--dry-run").logs("would send POST /records at dns");
     assert!(service.asked("POST").is_empty());
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use trimtab_contract::endpoints::EndpointGrant;
 use trimtab_contract::manifest::{Grant, Manifest};
 use trimtab_contract::{GroupKind, Selector};
 use trimtab_core::hash::sha256_hex;
@@ -24,6 +25,9 @@ pub fn asks(manifest: &Manifest) -> BTreeSet<String> {
         lines.extend(grant.verbs.iter().map(|verb| format!("{verb} {}", objects_of(grant))));
     }
     lines.extend(manifest.fetches.then(|| "fetch sources".to_owned()));
+    for EndpointGrant { name, methods, path_prefix, .. } in &manifest.endpoints {
+        lines.extend(methods.iter().map(|it| format!("{it} under {path_prefix} at {name}")));
+    }
     for entry in &manifest.admits {
         let how = if entry.mutates { "admit and change" } else { "admit" };
         let operations = entry.operations.join(", ");

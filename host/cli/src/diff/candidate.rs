@@ -101,6 +101,7 @@ impl SubjectDifference {
             });
             if current.changes.is_empty()
                 && new.changes.is_empty()
+                && current.requests == new.requests
                 && current.problems == new.problems
             {
                 return None;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trimtab_contract::cluster::ReadError;
+use trimtab_contract::endpoints::EndpointWrite;
 use trimtab_contract::{Object, ObjectKey, ObjectRef, patch};
 use trimtab_core::engine::{Pass, WriteRecord, merge_patched};
 use trimtab_core::secrets::{Masked, Secrets};
@@ -19,6 +20,8 @@ pub type SchemaLookup<'a> = &'a (dyn Fn(&str) -> Schemas + Sync);
 #[derive(Default)]
 pub struct Plan {
     pub changes: BTreeMap<ObjectKey, PlannedChange>,
+    /// Each write to an endpoint in words, with the whole of it for comparing.
+    pub requests: Vec<(Masked<String>, EndpointWrite)>,
     pub problems: Vec<Masked<String>>,
     /// The values to mask wherever the changes are shown.
     pub secrets: Secrets,
@@ -46,7 +49,9 @@ impl Plan {
         managed_fields: ManagedFieldsLookup,
         schemas: SchemaLookup,
     ) -> Self {
-        let mut plan = Self { problems: pass.problems(), ..Self::default() };
+        let writes = pass.requests.iter().map(|request| request.write.clone());
+        let requests = pass.describe_requests().into_iter().zip(writes).collect();
+        let mut plan = Self { requests, problems: pass.problems(), ..Self::default() };
         for written in &pass.writes {
             let untouched =
                 || PlannedChange { before: written.before.clone(), after: written.before.clone() };

@@ -33,8 +33,10 @@ enum Category {
     Failure,
     Create,
     Update,
+    Send,
     /// Only the current version would have this effect.
     NoLonger(Effect),
+    NoLongerSends,
     WrittenOtherwise,
     NoLongerFails,
     SubjectGained,
@@ -74,6 +76,8 @@ impl Category {
             Self::NoLonger(Effect::Delete) => (YELLOW, "no longer delete", "deletion", " fewer"),
             Self::NoLonger(Effect::Create) => (YELLOW, "no longer create", "creation", " fewer"),
             Self::NoLonger(Effect::Update) => (YELLOW, "no longer update", "update", " fewer"),
+            Self::Send => (YELLOW, "send", "request", ""),
+            Self::NoLongerSends => (YELLOW, "no longer send", "request", " fewer"),
             Self::WrittenOtherwise => (YELLOW, "write otherwise", "object", " written otherwise"),
             Self::NoLongerFails => (GREEN, "no longer fail", "failure", " fewer"),
             Self::SubjectGained => (YELLOW, "take on", "subject", " taken on"),
@@ -158,9 +162,12 @@ fn entries_of_plans(all: &[Plans]) -> Vec<ReportEntry<'_>> {
     for Plans { plugin, by_subject, unlisted } in all {
         let by = label(plugin);
         entries.extend(unlisted.iter().map(|why| Category::Failure.entry(format!("{by}: {why}"))));
-        for (subject, Plan { changes, problems, secrets }) in by_subject {
+        for (subject, Plan { changes, requests, problems, secrets }) in by_subject {
             let failure = |why| Category::Failure.entry(format!("{subject} ({by}): {why}"));
             entries.extend(problems.iter().map(failure));
+            let send =
+                |(what, _): &_| Category::Send.entry(format!("{what} ({by}, for {subject})"));
+            entries.extend(requests.iter().map(send));
             entries.extend(changes.iter().map(|(key, change)| ReportEntry {
                 category: change.effect().into(),
                 text: format!("{key} ({by}{})", on_behalf(", ", key, subject)),
@@ -182,6 +189,7 @@ fn entries_of_comparison(comparison: &Comparison) -> Vec<ReportEntry<'_>> {
     for difference in &comparison.differences {
         add_failures(&mut entries, difference);
         add_changes(&mut entries, difference);
+        add_requests(&mut entries, difference);
     }
     entries
 }
@@ -201,6 +209,19 @@ fn add_failures(
     {
         let only_here = these.iter().filter(|why| !those.contains(why));
         entries.extend(only_here.map(|why| category.entry(format!("{subject}: {why}"))));
+    }
+}
+
+fn add_requests(
+    entries: &mut Vec<ReportEntry>,
+    SubjectDifference { subject, current, new }: &SubjectDifference,
+) {
+    let [before, after] = [current, new].map(|plan| plan.as_ref().map_or(&[][..], |p| &p.requests));
+    for (category, these, those) in
+        [(Category::Send, after, before), (Category::NoLongerSends, before, after)]
+    {
+        let only_here = these.iter().filter(|request| !those.contains(request));
+        entries.extend(only_here.map(|(what, _)| category.entry(format!("{what} for {subject}"))));
     }
 }
 

@@ -43,6 +43,10 @@ pub fn config_map(
     {
         tracing::warn!("the credentials in {file} are not packed; mount a Secret at that path");
     }
+    let endpoints = config["endpoints"].as_object().into_iter().flat_map(|all| all.values());
+    for file in endpoints.flat_map(|it| [&it["tokenFile"], &it["caFile"]]).flat_map(Value::as_str) {
+        tracing::warn!("{file} is not packed; mount a Secret at that path");
+    }
     let mut files = ConfigMapFiles::default();
     if let Some(file) = config_file {
         files.pack_keys(&Config::read(file)?, &mut config)?;

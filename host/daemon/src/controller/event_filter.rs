@@ -56,7 +56,7 @@ impl PassMessage {
         if !pass.sent {
             messages.extend(pass.writes.iter().map(describe_write).map(Self::Planned));
             let requests = pass.describe_requests().into_iter();
-            messages.extend(requests.map(Masked::into_inner).map(Self::Planned));
+            messages.extend(requests.map(|request| Self::Planned(format!("send {request}"))));
         }
         messages
     }

@@ -116,7 +116,7 @@ impl LastWrites {
     pub fn of(pass: &Pass) -> Option<Self> {
         let mut writes: Vec<_> =
             pass.writes.iter().map(describe_write).map(Masked::host_words).collect();
-        writes.extend(pass.describe_requests());
+        writes.extend(pass.describe_requests().iter().map(|it| it.map(|it| format!("send {it}"))));
         (!writes.is_empty()).then(|| Self {
             at: pass.input.now,
             sent: pass.sent,

@@ -244,7 +244,7 @@ impl Pass {
 
     /// Returns a line for each write to an endpoint, with no query and no body.
     pub fn describe_requests(&self) -> Vec<Masked<String>> {
-        let lines: Vec<_> = self.requests.iter().map(|it| format!("send {}", it.write)).collect();
+        let lines: Vec<_> = self.requests.iter().map(|it| it.write.to_string()).collect();
         if lines.is_empty() { Vec::new() } else { self.secrets().mask_each(lines) }
     }
 
