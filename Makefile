@@ -20,9 +20,11 @@ quick: ## Run some of the host's tests, unoptimised: make quick ONLY=loading::
 	@scripts/with-rust --test scripts/with-test-tools \
 		cargo test --locked --release --config .cargo/quick.toml --lib --tests -- $(ONLY)
 
-lint: ## Check the format, lints and types of the Rust and the Python
+lint: ## Check the format, lints and types of the Rust, the Python and the TypeScript
 	@scripts/with-rust --lint scripts/lint-rust
 	@scripts/lint-python
+	@scripts/with-node biome ci --error-on-warnings
+	@scripts/with-node tsc
 
 conformance: ## Compare with other tools' results on a corpus: make conformance CORPUS=dir
 	@scripts/conformance "$(TRIMTAB)" "$(CORPUS)"
@@ -37,7 +39,7 @@ soak: ## Run the controller under constant change, and check its memory: make so
 dist: build ## Pack the binary and what goes with it into dist/
 	@scripts/dist "$(TRIMTAB)"
 
-bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files|rust-edit] [CORPUS=dir] [BASELINE=binary]
+bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files|edit] [CORPUS=dir] [BASELINE=binary]
 	@BENCH_CORPUS="$(abspath $(CORPUS))" BENCH_BASELINE="$(abspath $(BASELINE))" \
 		scripts/with-rust scripts/with-test-tools scripts/bench $(ONLY)
 

@@ -4,6 +4,7 @@
 
 mod admission;
 mod controller;
+mod edit;
 mod files;
 mod fixtures;
 mod load;
@@ -11,7 +12,6 @@ mod measure;
 #[path = "../tests/schedules/native_source.rs"]
 mod native_source;
 mod pass;
-mod rust_edit;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
 
@@ -23,7 +23,7 @@ const PARTS: [(&str, fn()); 5] = [
     ("admission", admission::measure),
     ("pass", pass::measure),
     ("files", files::measure),
-    ("rust-edit", rust_edit::measure),
+    ("edit", edit::measure),
     ("controller", controller::measure),
 ];
 

@@ -27,6 +27,7 @@ mod run;
 mod runtime;
 mod rust_sdk;
 mod scaffold;
+mod scripting;
 mod serve;
 mod soak;
 mod store;

@@ -1,9 +1,7 @@
-//! `trimtab new`. The Rust plugin is built by the tutorial's test.
+//! `trimtab new`. The tutorial's tests build and run the plugin of each language.
 
 use std::fs;
 use std::process::Command;
-
-use serde_json::json;
 
 use crate::support::cluster::has_tools;
 use crate::support::project::{Output, Project};
@@ -44,27 +42,17 @@ fn the_makefile_uses_the_binary_that_made_it_or_else_the_one_on_the_path() {
 
 /// The name is one that YAML would read as a boolean.
 #[test]
-fn the_python_plugin_passes_its_lint_and_its_faults_and_reports_an_exception() {
+fn the_python_plugin_reports_a_syntax_error_with_its_line() {
     if !has_tools(&["componentize-py"]) {
         return;
     }
     let project = Project::new();
     project.trimtab("new no --lang python").fine();
     // Its tools are some of ours. With our whole list, it finds them installed and fetches nothing.
-    let (ours, list) = (include_str!("../scripts/requirements.txt"), "no/scripts/requirements.txt");
-    let theirs = fs::read_to_string(project.path(list)).unwrap();
-    assert_eq!(theirs.lines().filter(|line| ours.contains(line)).count(), 3, "{theirs}");
-    project.write(list, ours);
-    make(&project, &["lint", "test"]).fine().prints(&["no issues found", "--faults", "1 passed"]);
-
-    let metadata = json!({"name": "web", "labels": {"example.com/budget": "true"}});
-    let malformed = json!({
-        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"replicas": "2"},
-    });
-    let output = project.pipe("run -c no/trimtab.yaml -f -", &malformed.to_string());
-    output.exits(1, &["failed on Deployment default/web", "in reconcile", "TypeError: '>' not"]);
-
-    project
-        .configure(json!({"no": {"source": "no/build/no.wasm", "config": {"maxUnavailable": 0}}}));
-    project.trimtab("inspect no -c trimtab.yaml").exits(2, &["it would block every drain"]);
+    project.write("no/scripts/requirements.txt", include_str!("../scripts/requirements.txt"));
+    let source = fs::read_to_string(project.path("no/src/app.py")).unwrap();
+    project.write("no/src/app.py", format!("\u{feff}{}\r\ndef (", source.replace('\n', "\r\n")));
+    let line = source.lines().count() + 2;
+    make(&project, &["test"])
+        .exits(2, &[&format!("SyntaxError: invalid syntax (src/app.py:{line})")]);
 }

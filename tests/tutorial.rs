@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use crate::support::cluster::{Cluster, tool};
 use crate::support::project::{Output, Project};
+use crate::support::scripts::has_script_tools;
 
 const PAGE: &str = include_str!("../docs/writing-a-plugin.md");
 
@@ -20,14 +21,35 @@ fn blocks(language: &str) -> Vec<&'static str> {
 }
 
 #[test]
-fn the_page_leads_from_new_to_a_running_controller() {
+fn the_page_leads_from_new_to_a_running_controller_in_rust() {
+    follow_the_page("rust", "src/lib.rs");
+}
+
+#[test]
+fn the_page_leads_from_new_to_a_running_controller_in_python() {
+    if has_script_tools() {
+        follow_the_page("python", "src/app.py");
+    }
+}
+
+#[test]
+fn the_page_leads_from_new_to_a_running_controller_in_typescript() {
+    if has_script_tools() {
+        follow_the_page("typescript", "src/app.ts");
+    }
+}
+
+fn follow_the_page(language: &str, file: &str) {
     let Some(cluster) = Cluster::start() else { return };
     let project = Project::new();
     fs::create_dir(project.path("bin")).unwrap();
     symlink(env!("CARGO_BIN_EXE_trimtab"), project.path("bin/trimtab")).unwrap();
     symlink(tool("kubectl").unwrap(), project.path("bin/kubectl")).unwrap();
     let path = format!("{}:{}", project.path("bin").display(), env::var("PATH").unwrap());
-    let script = project.write("page.sh", [PROLOGUE, &blocks("sh").concat(), EPILOGUE].concat());
+    let commands = blocks("sh").concat().replace("--lang rust", &format!("--lang {language}"));
+    // In Rust these would compile the SDK twice more.
+    let checks = if language == "rust" { "" } else { "make unit lint\n" };
+    let script = project.write("page.sh", [PROLOGUE, &commands, EPILOGUE, checks].concat());
 
     let mut shell = Command::new("sh");
     shell.arg("-ex").arg(script).current_dir(project.path("")).env("PATH", path);
@@ -36,6 +58,10 @@ fn the_page_leads_from_new_to_a_running_controller() {
     shell.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("scaffold"));
     // The versions are those of our lock file, so building this repository has fetched them.
     shell.env("CARGO_NET_OFFLINE", "true");
+    if language == "python" {
+        // The controller then shares what `make test` compiled.
+        shell.env("TRIMTAB_QUICK_COMPILE", "1");
+    }
     for inherited in ["MAKEFLAGS", "TRIMTAB", "KUBERNETES_SERVICE_HOST", "CLICOLOR_FORCE"] {
         shell.env_remove(inherited);
     }
@@ -43,9 +69,10 @@ fn the_page_leads_from_new_to_a_running_controller() {
     assert_eq!(output.code, 0, "{}\n{}", output.stdout, output.stderr);
     output.prints(&["1 passed", "2 passed"]).prints(&blocks("text"));
 
-    let source = fs::read_to_string(project.path("budgets/src/lib.rs")).unwrap();
+    let source = fs::read_to_string(project.path("budgets").join(file)).unwrap();
+    assert!(source.lines().count() <= 30 && !blocks(language).is_empty());
     let unindented = |code: &str| code.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    for excerpt in blocks("rust") {
+    for excerpt in blocks(language) {
         assert!(unindented(&source).contains(&unindented(excerpt)), "not in the plugin: {excerpt}");
     }
 }

@@ -15,12 +15,21 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const PREBUILT: &str = "TRIMTAB_PREBUILT_PLUGINS";
 
 /// A crate's sources are its code and the tables that the code includes.
-const SOURCE_EXTENSIONS: [&str; 6] = ["rs", "toml", "txt", "json", "yaml", "wit"];
+const SOURCE_EXTENSIONS: [&str; 10] =
+    ["rs", "toml", "txt", "json", "yaml", "wit", "py", "typed", "ts", "js"];
+const PYTHON_SDK: [&str; 2] = ["sdk/python/pyproject.toml", "sdk/python/trimtab"];
+const TYPESCRIPT_SDK: [&str; 5] = [
+    "sdk/typescript/bin",
+    "sdk/typescript/package.json",
+    "sdk/typescript/src",
+    "sdk/typescript/tsconfig.base.json",
+    "sdk/typescript/wit/plugin.wit",
+];
 
 fn main() {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    list_sdk(&out).unwrap_or_else(|error| fail(&format!("cannot list the SDK's files: {error}")));
+    list_sdks(&out).unwrap_or_else(|error| fail(&format!("cannot list the SDKs' files: {error}")));
     let built = match env::var_os(PREBUILT).map(PathBuf::from) {
         Some(folder) => {
             println!("cargo::rerun-if-changed={}", folder.display());
@@ -43,9 +52,14 @@ fn embed(component: &Path, target: &Path) -> io::Result<()> {
     fs::write(target.with_extension("wasm"), wasm)
 }
 
+fn list_sdks(out: &Path) -> io::Result<()> {
+    list_files(sdk_inputs()?, &out.join("rust_sdk.rs"))?;
+    list_files(PYTHON_SDK.map(PathBuf::from).into(), &out.join("python_sdk.rs"))?;
+    list_files(TYPESCRIPT_SDK.map(PathBuf::from).into(), &out.join("typescript_sdk.rs"))
+}
+
 /// Writes an expression of type `&[(path, content)]`.
-fn list_sdk(out: &Path) -> io::Result<()> {
-    let mut pending = sdk_inputs()?;
+fn list_files(mut pending: Vec<PathBuf>, list: &Path) -> io::Result<()> {
     let mut entries = Vec::new();
     for input in &pending {
         println!("cargo::rerun-if-changed={REPOSITORY}/{}", input.display());
@@ -62,7 +76,7 @@ fn list_sdk(out: &Path) -> io::Result<()> {
         }
     }
     entries.sort();
-    fs::write(out.join("rust_sdk.rs"), format!("&[{}]", entries.join(", ")))
+    fs::write(list, format!("&[{}]", entries.join(", ")))
 }
 
 /// Returns the manifest and the source folder of the SDK and of each library, relative to the

@@ -11,7 +11,7 @@ use crate::support::project::{Project, probe, probed};
 use crate::support::server::{Server, certify};
 
 mod cases;
-mod service;
+pub mod service;
 
 const TOKEN: &str = "token-of-the-operator";
 

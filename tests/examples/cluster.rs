@@ -12,6 +12,7 @@ use crate::support::cluster::{Cluster, eventually};
 use crate::support::controller::{Controller, Site, only};
 use crate::support::guests::guest;
 use crate::support::kubelet::start_pods;
+use crate::support::scripts::has_script_tools;
 
 /// Not the shared one, since these controllers watch whole kinds and other tests count watches.
 pub(super) fn cluster() -> Option<&'static Cluster> {
@@ -19,11 +20,11 @@ pub(super) fn cluster() -> Option<&'static Cluster> {
     CLUSTER.get_or_init(Cluster::start_with_budgets).as_ref()
 }
 
-struct Installed(Site<'static>);
+pub(super) struct Installed(pub Site<'static>);
 
 impl Installed {
     /// With the example's own `trimtab.yaml` and `objects.yaml`.
-    fn new(plugin: &str) -> Option<Self> {
+    pub fn new(plugin: &str) -> Option<Self> {
         let (cluster, folder) = (cluster()?, folder_of(plugin));
         let read = |name: &str| -> Vec<Value> {
             let text = fs::read_to_string(folder.join(name)).unwrap();
@@ -47,7 +48,7 @@ impl Installed {
     }
 
     /// `api` is like `apps/v1`, and `object` like `deployments/web`.
-    fn path(&self, api: &str, object: &str) -> String {
+    pub fn path(&self, api: &str, object: &str) -> String {
         format!("/apis/{api}/namespaces/{}/{object}", self.0.namespace)
     }
 
@@ -56,7 +57,7 @@ impl Installed {
     }
 
     #[track_caller]
-    fn awaits(&self, path: &str, pointer: &str, expected: impl Into<Value>) {
+    pub fn awaits(&self, path: &str, pointer: &str, expected: impl Into<Value>) {
         let expected = expected.into();
         eventually(&format!("{pointer} of {path} is {expected}"), || {
             let found =
@@ -66,7 +67,7 @@ impl Installed {
     }
 
     #[track_caller]
-    fn awaits_deletion(&self, paths: &[&str]) {
+    pub fn awaits_deletion(&self, paths: &[&str]) {
         for path in paths {
             eventually(&format!("{path} is gone"), || self.0.cluster.get(path).is_none());
         }
@@ -246,4 +247,28 @@ fn a_secret_gets_the_passwords_that_it_lacks_and_a_mistake_is_an_event_with_its_
         "example.com/length is not a number (at examples/plugins/password-generator/src/lib.rs:";
     assert!(event["note"].as_str().unwrap().starts_with(start), "{event}");
     assert_eq!(value("pin"), Some(pin));
+}
+
+#[test]
+fn a_secret_is_reflected_for_as_long_as_it_exists() {
+    let Some(installed) = has_script_tools().then(|| Installed::new("secret-reflector")).flatten()
+    else {
+        return;
+    };
+    let (cluster, mut controller) = (installed.0.cluster, installed.start());
+    let [source, first, second] =
+        ["vault", "app-a", "app-b"].map(|it| format!("/api/v1/namespaces/{it}/secrets/licence"));
+    installed.awaits(&first, "/data/key", BASE64_STANDARD.encode("first-edition"));
+
+    cluster.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "app-b"}}));
+    let rotated = BASE64_STANDARD.encode("second-edition");
+    cluster.patch(&source, &json!({"data": {"key": rotated}}));
+    installed.awaits(&first, "/data/key", rotated.as_str());
+    installed.awaits(&second, "/data/key", rotated.as_str());
+    assert!(!controller.log().contains(&rotated));
+
+    controller.terminate();
+    cluster.delete(&source);
+    let _controller = installed.start();
+    installed.awaits_deletion(&[&first, &second, &source]);
 }

@@ -5,16 +5,20 @@ use std::path::{Path, PathBuf};
 
 use crate::support::guests::{guest, repository};
 use crate::support::project::Project;
+use crate::support::scripts::has_script_tools;
 
 mod approval;
 mod cluster;
+mod dns;
 
-const PLUGINS: [&str; 7] = [
+const PLUGINS: [&str; 9] = [
     "config-reloader",
     "database",
+    "dns-records",
     "image-mirror",
     "node-drainer",
     "password-generator",
+    "secret-reflector",
     "team-namespaces",
     "ttl-janitor",
 ];
@@ -24,14 +28,14 @@ fn folder_of(plugin: &str) -> PathBuf {
 }
 
 /// A project with a copy of `examples`, in which the plugins are built.
-fn built_examples() -> Project {
-    let project = Project::new();
+fn built_examples() -> Option<Project> {
+    let project = has_script_tools().then(Project::new)?;
     copy_folder(&repository().join("examples"), &project.path("examples"));
     for plugin in PLUGINS {
         let component = project.path(&format!("examples/plugins/{plugin}/{plugin}.wasm"));
         fs::copy(guest(plugin), component).unwrap();
     }
-    project
+    Some(project)
 }
 
 fn copy_folder(from: &Path, to: &Path) {
@@ -46,7 +50,7 @@ fn copy_folder(from: &Path, to: &Path) {
 
 #[test]
 fn each_plugin_passes_its_cases_under_faults() {
-    let project = built_examples();
+    let Some(project) = built_examples() else { return };
     for folder in PLUGINS.map(|plugin| format!("examples/plugins/{plugin}")) {
         project.trimtab(&format!("test -c {folder}/trimtab.yaml {folder}/cases --faults")).fine();
     }
@@ -54,7 +58,7 @@ fn each_plugin_passes_its_cases_under_faults() {
 
 #[test]
 fn every_command_in_the_readme_runs() {
-    let project = built_examples();
+    let Some(project) = built_examples() else { return };
     let readme = fs::read_to_string(project.path("examples/README.md")).unwrap();
     let commands: Vec<_> =
         readme.split(['`', '\n']).filter_map(|text| text.strip_prefix("trimtab ")).collect();

@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 
+pub use super::scripts::repository;
+
 const TARGET: &str = "wasm32-unknown-unknown";
 
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
-}
-
-/// Builds a workspace package as a component, once, and returns the file.
+/// Builds a workspace package or a scripted example as a component, once, and returns the file.
 pub fn guest(package: &str) -> PathBuf {
     static BUILT: Mutex<BTreeMap<String, PathBuf>> = Mutex::new(BTreeMap::new());
     let mut built = BUILT.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-    built.entry(package.to_owned()).or_insert_with(|| build(package, TARGET)).clone()
+    let example = format!("examples/plugins/{package}");
+    let scripts = ["src/app.py", "src/app.ts"].map(|it| repository().join(&example).join(it));
+    let build = || match scripts.iter().any(|file| file.exists()) {
+        true => super::scripts::build_script(&example, &[]),
+        false => build(package, TARGET),
+    };
+    built.entry(package.to_owned()).or_insert_with(build).clone()
 }
 
 pub fn build(package: &str, target: &str) -> PathBuf {

@@ -5,4 +5,5 @@ pub mod controller;
 pub mod guests;
 pub mod kubelet;
 pub mod project;
+pub mod scripts;
 pub mod server;

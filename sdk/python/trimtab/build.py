@@ -57,7 +57,9 @@ def install_dependencies(project: Path) -> Path:
     pure = ["--only-binary=:all:", "--platform=any", f"--python-version={GUEST_PYTHON}"]
     command = [*pip, *pure, "--no-compile", "--target=build/packages", "--", *wanted]
     if wanted and subprocess.run(command, cwd=project).returncode:
-        raise BuildError(f"cannot install the dependencies in {settings}, which must be pure Python")
+        raise BuildError(
+            f"cannot install the dependencies in {settings}, which must be pure Python"
+        )
     record.write_text(json.dumps(wanted))
     return folder
 

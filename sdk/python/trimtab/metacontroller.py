@@ -63,8 +63,10 @@ def composite(
         for child in left.values():
             if not child.deleting:
                 ctx.delete(child)
-        generation = {"observedGeneration": subject["metadata"].get("generation")}
-        subject["status"] = {**(response.get("status") or {}), **generation}
+        subject["status"] = dict(response.get("status") or {})
+        # With no status subresource, this very write would raise the generation.
+        if parent.version in ctx.describe(parent.group, parent.kind).status_versions:
+            subject["status"]["observedGeneration"] = subject["metadata"].get("generation")
         if (seconds := response.get("resyncAfterSeconds") or 0) > 0:
             ctx.after(timedelta(seconds=seconds))
         return response.get("finalized") is True

@@ -46,7 +46,8 @@ class Resource(Object, Generic[Spec, Status]):
 
     def __init__(self, json: Mapping[str, Any], spec: type[Spec], status: type[Status]) -> None:
         super().__init__(json)
-        self._spec_type, self._status_type = spec, status
+        self._spec_type: Any = spec
+        self._status_type: Any = status
 
     @cached_property
     def spec(self) -> Spec:

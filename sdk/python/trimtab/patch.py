@@ -6,7 +6,7 @@ from typing import Any
 
 def merge_diff(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """Returns the RFC 7386 patch that turns `before` into `after`."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for key in before | after:
         old, new = before.get(key), after.get(key)
         if isinstance(old, dict) and isinstance(new, dict):

@@ -111,7 +111,9 @@ class Reads:
     def lookup(self, objects: Sequence[Json], kind: Json, names: Json) -> Object | None:
         namespaces = (None, names.get("namespace") or self.namespace)
         found = of_kind(objects, *group_kind(kind))
-        return next((o for o in found if o.name == names["name"] and o.namespace in namespaces), None)
+        return next(
+            (o for o in found if o.name == names["name"] and o.namespace in namespaces), None
+        )
 
 
 def of_kind(objects: Sequence[Json], group: str, kind: str) -> list[Object]:

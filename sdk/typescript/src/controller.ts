@@ -141,7 +141,9 @@ function isFailure({ type, reason }: Condition): boolean {
 /** A refusal keeps the last step from setting the status, so the first step reports it. */
 function reportRefusals(subject: Subject, refusals: Refusal[], outcome: Outcome, now: Date) {
   const { kind, metadata } = subject.stored;
-  const refusal = refusals.find(({ target }) => target.kind !== kind || target.name !== metadata.name);
+  const refusal = refusals.find(
+    ({ target }) => target.kind !== kind || target.name !== metadata.name,
+  );
   if (!refusal) return;
   const { target, reason } = refusal;
   const message = `${target.kind} ${target.name}: ${reason}: ${refusal.message}`;

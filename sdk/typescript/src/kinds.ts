@@ -26,8 +26,12 @@ export const Ingress = kind("networking.k8s.io/v1", "Ingress");
 export const IngressClass = kind("networking.k8s.io/v1", "IngressClass", { namespaced: false });
 export const NetworkPolicy = kind("networking.k8s.io/v1", "NetworkPolicy");
 export const PodDisruptionBudget = kind("policy/v1", "PodDisruptionBudget");
-export const ClusterRole = kind("rbac.authorization.k8s.io/v1", "ClusterRole", { namespaced: false });
-export const ClusterRoleBinding = kind("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", { namespaced: false });
+export const ClusterRole = kind("rbac.authorization.k8s.io/v1", "ClusterRole", {
+  namespaced: false,
+});
+export const ClusterRoleBinding = kind("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", {
+  namespaced: false,
+});
 export const Role = kind("rbac.authorization.k8s.io/v1", "Role");
 export const RoleBinding = kind("rbac.authorization.k8s.io/v1", "RoleBinding");
 export const PriorityClass = kind("scheduling.k8s.io/v1", "PriorityClass", { namespaced: false });

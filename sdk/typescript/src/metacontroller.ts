@@ -57,7 +57,8 @@ export function composite<Config>(plugin: Plugin<Config>, controller: Composite)
     const response = await hook(request);
     for (const child of response.children ?? []) {
       const [method, id] = [methods.get(groupKind(child)), `${groupKind(child)} ${key(child)}`];
-      if (!method) throw new Invalid(`the hook returned a ${child.kind}, which is not in \`children\``);
+      if (!method)
+        throw new Invalid(`the hook returned a ${child.kind}, which is not in \`children\``);
       const live = left.get(id);
       left.delete(id);
       const update = live?.metadata.deletionTimestamp ? "OnDelete" : method;
@@ -67,7 +68,11 @@ export function composite<Config>(plugin: Plugin<Config>, controller: Composite)
     }
     ctx.nextStep();
     for (const child of left.values()) if (!child.metadata.deletionTimestamp) ctx.delete(child);
-    subject.status = { ...response.status, observedGeneration: subject.metadata.generation };
+    subject.status = { ...response.status };
+    // With no status subresource, this very write would raise the generation.
+    if (ctx.describe(parent.group, parent.kind).statusVersions.includes(parent.version)) {
+      subject.status.observedGeneration = subject.metadata.generation;
+    }
     const { resyncAfterSeconds = 0 } = response;
     if (resyncAfterSeconds > 0) ctx.after(resyncAfterSeconds * 1000);
     return response.finalized === true;

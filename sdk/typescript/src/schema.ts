@@ -17,7 +17,9 @@ export function parse<T>(schema: z.$ZodType<T>, value: unknown, path: string): T
 }
 
 export function schemaOf(schema: z.$ZodType): Json {
-  return structural(z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", cycles: "throw" }));
+  return structural(
+    z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", cycles: "throw" }),
+  );
 }
 
 /** Respells what the API server does not take in a CRD. */

@@ -59,7 +59,8 @@ function hostOf(given: Given, subjectsNamespace?: string): Host {
   const lookUp = (list: KubeObject[], target: ReturnType<typeof reference>) =>
     ofKind(list, groupOf(target.apiVersion), target.kind).find(
       ({ metadata: { name, namespace } }) =>
-        name === target.name && (!namespace || namespace === (target.namespace ?? subjectsNamespace)),
+        name === target.name &&
+        (!namespace || namespace === (target.namespace ?? subjectsNamespace)),
     );
   const lacks = (what: string, error = Unavailable): never => {
     throw new error(`the harness was given no ${what}`);

@@ -10,7 +10,8 @@ use crate::scaffold::{self, Language};
 #[command(after_help = "\
 Examples:
   trimtab new budgets && make -C budgets test
-  trimtab new budgets --lang python")]
+  trimtab new budgets --lang python
+  trimtab new budgets --lang typescript")]
 pub struct Args {
     /// The name of the plugin and of its folder: lower-case letters, digits and hyphens
     name: String,

@@ -29,6 +29,8 @@ const CONTRACT: &[EmbeddedFile] = &[
     from_repository!("wit/manifest.schema.json"),
 ];
 const RUST_SDK: &[EmbeddedFile] = include!(concat!(env!("OUT_DIR"), "/rust_sdk.rs"));
+const PYTHON_SDK: &[EmbeddedFile] = include!(concat!(env!("OUT_DIR"), "/python_sdk.rs"));
+const TYPESCRIPT_SDK: &[EmbeddedFile] = include!(concat!(env!("OUT_DIR"), "/typescript_sdk.rs"));
 const WORKSPACE: EmbeddedFile = from_repository!("Cargo.toml");
 
 const RUST_TOOLS: &[EmbeddedFile] = &[
@@ -45,6 +47,11 @@ const PYTHON_TOOLS: &[EmbeddedFile] = &[
     from_repository!("ruff.toml"),
 ];
 const REQUIREMENTS: EmbeddedFile = from_repository!("scripts/requirements.txt");
+const TYPESCRIPT_TOOLS: &[EmbeddedFile] = &[
+    from_repository!("scripts/common.sh"),
+    from_repository!("scripts/with-node"),
+    from_repository!("biome.json"),
+];
 
 const TEMPLATES: &[EmbeddedFile] = &[
     (".gitignore", include_str!("templates/gitignore")),
@@ -58,13 +65,24 @@ const RUST_TEMPLATES: &[EmbeddedFile] = &[
     ("src/lib.rs", include_str!("templates/rust/lib.rs")),
     ("src/tests.rs", include_str!("templates/rust/tests.rs")),
 ];
-const PYTHON_TEMPLATES: &[EmbeddedFile] =
-    &[("src/app.py", include_str!("templates/python/app.py"))];
+const PYTHON_TEMPLATES: &[EmbeddedFile] = &[
+    ("pyproject.toml", include_str!("templates/python/pyproject.toml.in")),
+    ("src/app.py", include_str!("templates/python/app.py")),
+    ("tests/test_app.py", include_str!("templates/python/test_app.py")),
+];
+const TYPESCRIPT_TEMPLATES: &[EmbeddedFile] = &[
+    ("package.json", include_str!("templates/typescript/package.json.in")),
+    ("tsconfig.json", include_str!("templates/typescript/tsconfig.json.in")),
+    ("src/app.ts", include_str!("templates/typescript/app.ts")),
+    ("src/app.test.ts", include_str!("templates/typescript/app.test.ts")),
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
     Rust,
     Python,
+    #[value(name = "typescript")]
+    TypeScript,
 }
 
 impl Language {
@@ -72,6 +90,7 @@ impl Language {
         match self {
             Self::Rust => "src/lib.rs",
             Self::Python => "src/app.py",
+            Self::TypeScript => "src/app.ts",
         }
     }
 }
@@ -111,7 +130,11 @@ fn files(name: &str, language: Language) -> Vec<(String, String)> {
             (RUST_TEMPLATES, RUST_TOOLS, RUST_SDK, include_str!("templates/rust/rules.mk"))
         }
         Language::Python => {
-            (PYTHON_TEMPLATES, PYTHON_TOOLS, &[][..], include_str!("templates/python/rules.mk"))
+            (PYTHON_TEMPLATES, PYTHON_TOOLS, PYTHON_SDK, include_str!("templates/python/rules.mk"))
+        }
+        Language::TypeScript => {
+            let rules = include_str!("templates/typescript/rules.mk");
+            (TYPESCRIPT_TEMPLATES, TYPESCRIPT_TOOLS, TYPESCRIPT_SDK, rules)
         }
     };
     let on_by_default = BUILT_INS.iter().filter(|built_in| built_in.enabled_by_default);
@@ -119,6 +142,7 @@ fn files(name: &str, language: Language) -> Vec<(String, String)> {
         on_by_default.map(|built_in| format!("  {}: {{enabled: false}}", built_in.name)).collect();
     let fill = |template: &str| {
         (template.replace("{{rules}}", rules.trim_end()))
+            .replace("{{tested}}", if language == Language::Python { "draft" } else { "build" })
             .replace("{{name}}", name)
             .replace("{{crate}}", &name.replace('-', "_"))
             .replace("{{main}}", language.main_file())
@@ -129,10 +153,12 @@ fn files(name: &str, language: Language) -> Vec<(String, String)> {
     let mut files = Vec::new();
     files.extend(TEMPLATES.iter().chain(templates).map(|&(path, text)| (path.into(), fill(text))));
     files.extend(tools.iter().map(|&(path, text)| (path.into(), text.into())));
-    files.extend(CONTRACT.iter().chain(sdk).map(|&(p, text)| (format!("sdk/{p}"), text.into())));
-    files.push(match language {
-        Language::Rust => ("sdk/Cargo.toml".into(), sdk_workspace()),
-        Language::Python => (REQUIREMENTS.0.into(), python_requirements()),
+    let in_sdk = |path: &str| format!("sdk/{}", path.trim_start_matches("sdk/"));
+    files.extend(CONTRACT.iter().chain(sdk).map(|&(path, text)| (in_sdk(path), text.into())));
+    files.extend(match language {
+        Language::Rust => Some(("sdk/Cargo.toml".into(), sdk_workspace())),
+        Language::Python => Some((REQUIREMENTS.0.into(), python_requirements())),
+        Language::TypeScript => None,
     });
     files
 }
@@ -147,8 +173,7 @@ fn sdk_workspace() -> String {
 
 /// Returns the tools that a plugin needs, at the versions that we test with.
 fn python_requirements() -> String {
-    let is_needed =
-        |line: &&str| ["componentize-py==", "mypy==", "ruff=="].iter().any(|t| line.starts_with(t));
+    let is_needed = |line: &&str| !["flit_core==", "kopf=="].iter().any(|it| line.starts_with(it));
     REQUIREMENTS.1.lines().filter(is_needed).flat_map(|line| [line, "\n"]).collect()
 }
 

@@ -59,7 +59,10 @@ function generated(value: Generated) {
     return { tag: "key-pair", val: { ...value, algorithm: value.algorithm ?? "ed25519" } };
   }
   const { key, length = 32, alphabet } = value;
-  return { tag: "text", val: { key: text(key), length: u32(length), alphabet: optional(alphabet) } };
+  return {
+    tag: "text",
+    val: { key: text(key), length: u32(length), alphabet: optional(alphabet) },
+  };
 }
 
 export function verdict({ violations, auditAnnotations, patch }: Verdict) {

@@ -26,7 +26,10 @@ export function connect(): void {
 }
 
 function placesOf(error: Error): string[] {
-  return authorsStack(error.stack ?? "", (globalThis as { trimtabLines?: Lines }).trimtabLines ?? {});
+  return authorsStack(
+    error.stack ?? "",
+    (globalThis as { trimtabLines?: Lines }).trimtabLines ?? {},
+  );
 }
 
 /** Puts the message and the author's line first, since an Event has room for little more. */

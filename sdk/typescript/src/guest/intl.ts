@@ -72,7 +72,9 @@ export class DateTimeFormat {
     const clock = join(" ", join(":", field("hour"), field("minute"), field("second")), period);
     const calendar = join(", ", field("weekday"), join(" ", day, field("era")));
     const rest = join(" ", clock, field("timeZoneName"));
-    return join(day.length === 0 ? " " : month === "long" ? " at " : ", ", calendar, rest);
+    const isBrief = day.length === 0 && !this.options.timeZoneName;
+    const between = isBrief ? " " : month === "long" ? " at " : ", ";
+    return join(between, calendar, rest);
   }
 }
 

@@ -6,7 +6,7 @@ PLUGIN = build/{{name}}.wasm
 
 .PHONY: test build lint
 
-test: build
+test: {{tested}}
 	"$(TRIMTAB)" test -c trimtab.yaml cases --strict --faults
 
 {{rules}}

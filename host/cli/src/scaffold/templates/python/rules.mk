@@ -1,20 +1,23 @@
-COMPONENTIZE = scripts/with-python componentize-py --quiet -d sdk/wit -w reconcile-plugin
+PYTHON = PYTHONPATH=sdk/python scripts/with-python python
 
-build: $(PLUGIN)
+.PHONY: draft packages unit
 
-# The file is moved into place, since a running controller may be following it.
-$(PLUGIN): $(shell find src sdk/wit -type f ! -name '*.pyc') scripts/requirements.txt
-	@mkdir -p build
-	$(COMPONENTIZE) componentize app -p src -o $@.new
-	@mv $@.new $@
+build:
+	$(PYTHON) -m trimtab.build -o $(PLUGIN)
 
-# The contract as typed Python, for mypy and editors.
-build/bindings: sdk/wit/plugin.wit
-	@rm -rf $@
-	$(COMPONENTIZE) bindings $@
+# A draft is built and compiled in seconds, but it runs src/ afresh in each call. Ship `make build`.
+test: export TRIMTAB_QUICK_COMPILE = 1
+draft:
+	$(PYTHON) -m trimtab.build -o $(PLUGIN) --draft
 
-lint: build/bindings
-	scripts/with-python ruff format --check src
-	scripts/with-python ruff check src
-	MYPYPATH=build/bindings scripts/with-python mypy --strict --follow-imports=silent \
-		--cache-dir target/mypy src
+# The dependencies in pyproject.toml go into build/packages.
+packages:
+	@$(PYTHON) -m trimtab.build
+
+unit: packages
+	$(PYTHON) -m pytest
+
+lint: packages
+	scripts/with-python ruff format --check src tests
+	scripts/with-python ruff check src tests
+	scripts/with-python mypy

@@ -1,0 +1,7 @@
+plugins:
+  dns-records:
+    source: dns-records.wasm
+    grants: requested
+  # These built-ins would make the role from `trimtab manifests rbac` broad.
+  app-state: {enabled: false}
+  bundle: {enabled: false}

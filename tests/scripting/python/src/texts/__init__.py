@@ -1,0 +1,1 @@
+"""Holds a file that the plugin reads."""
