@@ -156,7 +156,7 @@ mod tests {
             let object = CachedObject::new(json!({"metadata": metadata}).into());
             let (mut read_index, mut expected) = (ReadIndex::default(), BTreeSet::new());
             for ((namespace, selector, kept), job) in listings.into_iter().zip((0..).map(JobId)) {
-                let filter = ListFilter { namespace, selector: selector.parse().unwrap(), owner: None };
+                let filter = ListFilter { fields: Default::default(), namespace, selector: selector.parse().unwrap(), owner: None };
                 expected.extend((kept && filter.matches(&object)).then_some(job));
                 let read = Dependency::List(kind.clone(), filter);
                 // Each pass adds its reads anew.

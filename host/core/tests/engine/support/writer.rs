@@ -63,6 +63,8 @@ impl StoreWriter for TestWriter {
             Operation::Merge { status: true, .. } => "patch-status",
             Operation::Merge { .. } => "patch",
             Operation::Delete { .. } => "delete",
+            Operation::Evict { .. } => "evict",
+            Operation::Scale { .. } => "scale",
         };
         self.sent.lock().push(format!("{verb} {}", write.target.name));
         let mut write = write.clone();
