@@ -39,7 +39,7 @@ soak: ## Run the controller under constant change, and check its memory: make so
 dist: build ## Pack the binary and what goes with it into dist/
 	@scripts/dist "$(TRIMTAB)"
 
-bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files|edit] [CORPUS=dir] [BASELINE=binary]
+bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files|edit|audit] [CORPUS=dir] [BASELINE=binary]
 	@BENCH_CORPUS="$(abspath $(CORPUS))" BENCH_BASELINE="$(abspath $(BASELINE))" \
 		scripts/with-rust scripts/with-test-tools scripts/bench $(ONLY)
 

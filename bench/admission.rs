@@ -34,6 +34,10 @@ pub fn measure() {
     let [ours, opa] = race([&one_rule, &Judge::opa()]);
     row("rate", "/s", ours[0], ("OPA", opa[0]), Target::AtLeast(2.0));
     row("p99", "ms", ours[1], ("OPA", opa[1]), Target::AtMost(1.0 / 3.0));
+    if let Some(earlier) = env::var("BENCH_BASELINE").ok().filter(|path| !path.is_empty()) {
+        let [now, before] = race([&one_rule, &Judge::of_binary(&earlier, &project, &[])]);
+        row("rate", "/s", now[0], ("BASELINE", before[0]), Target::AtLeast(1.0));
+    }
 
     let corpus = env::var_os("BENCH_CORPUS").filter(|dir| !dir.is_empty());
     let Some(corpus) = corpus.map(|dir| Path::new(&dir).join("vap.jsonl")) else {
@@ -80,8 +84,13 @@ fn corpus_policies(file: &Path, bound_to_all: bool) -> Vec<Value> {
 
 impl Judge {
     fn trimtab(project: &Project, more_policies: &[&Path]) -> Self {
+        Self::of_binary(env!("CARGO_BIN_EXE_trimtab"), project, more_policies)
+    }
+
+    fn of_binary(binary: &str, project: &Project, more_policies: &[&Path]) -> Self {
         let address = free_address();
-        let mut serve = project.command(&["serve", "--log-level=error", "--listen", &address]);
+        let mut serve =
+            project.command_of(binary, &["serve", "--log-level=error", "--listen", &address]);
         for policies in
             more_policies.iter().chain([&&*repository().join("examples/policy/policies")])
         {

@@ -3,6 +3,7 @@
 //! Each part checks that the answers are right before it times them. No figure can fail the run.
 
 mod admission;
+mod audit;
 mod controller;
 mod edit;
 mod files;
@@ -19,11 +20,12 @@ pub mod support;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("admission", admission::measure),
     ("pass", pass::measure),
     ("files", files::measure),
     ("edit", edit::measure),
+    ("audit", audit::measure),
     ("controller", controller::measure),
 ];
 

@@ -33,6 +33,7 @@ fn a_denial_has_its_file_line_object_policy_and_message_in_each_format() {
         "file": "pods.yaml", "line": 11, "plugin": "policy", "policy": "no-privileged",
         "object": {"apiVersion": "v1", "kind": "Pod", "namespace": "shop", "name": "search"},
         "severity": "deny", "message": message,
+        "field": "spec.initContainers[0].securityContext.privileged", "fieldLine": 19, "value": true,
     }], "problems": [], "policies": [{"plugin": "policy", "policy": "no-privileged", "judged": 2}]});
     assert_eq!(run("json").documents(), [expected]);
     run("text").prints(&[

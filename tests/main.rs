@@ -21,6 +21,7 @@ mod manifests;
 mod model;
 mod oci;
 mod orphans;
+mod policy;
 mod recording;
 mod release;
 mod run;

@@ -149,6 +149,13 @@ fn the_recorded_outcomes_of_expressions_are_the_api_servers() {
     assert_recorded("expressions.jsonl", "outcome", &outcomes);
 }
 
+/// Only we follow a message with its field, as in `too many (spec.replicas is 9)`.
+fn without_field(message: &str) -> &str {
+    let is_field = |rest: &str| rest.split(' ').nth(1) == Some("is") && rest.ends_with(')');
+    let start = message.match_indices(" (").find(|(at, _)| is_field(&message[at + 2..]));
+    start.map_or(message, |(at, _)| &message[..at])
+}
+
 #[test]
 fn as_a_webhook_we_judge_as_the_api_server_does_itself() {
     let cases = rows("policies.jsonl");
@@ -180,7 +187,9 @@ fn as_a_webhook_we_judge_as_the_api_server_does_itself() {
         // The API server stops at the first denial.
         let first =
             verdict["denial"].as_str().and_then(|all| all.split(&format!("; {rule}")).next());
-        verdict["denial"] = json!(first);
+        verdict["denial"] = json!(first.map(without_field));
+        let warnings = verdict["warnings"].as_array().unwrap().iter();
+        verdict["warnings"] = warnings.map(|it| without_field(it.as_str().unwrap())).collect();
         verdict
     };
     eventually("the webhook is called", || ours(&last)["denial"] == "false");

@@ -20,6 +20,7 @@ fn example(root: &Value, schema: &Value) -> Value {
             .map(|(name, property)| (name.clone(), example(root, property)))
             .collect(),
         "array" => json!([example(root, &schema["items"])]),
+        "string" if schema["format"] == "date-time" => json!("2030-01-01T00:00:00Z"),
         "string" => schema["enum"].get(0).cloned().unwrap_or(json!("a")),
         "boolean" => json!(true),
         _ => schema["const"].clone(),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use trimtab_contract::admission::Phase;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{Object, Time, split_api_version};
 use trimtab_core::engine::{Admission, AdmissionRequest, admission_request};
@@ -33,6 +34,8 @@ pub struct Review {
     pub mutated: Option<Object>,
     /// What the server itself would have against the object.
     pub errors: Vec<FieldError>,
+    /// Those of the errors that make it invalid, and that it did not have before it was mutated.
+    pub caused: Vec<FieldError>,
 }
 
 impl AdmissionChain {
@@ -57,11 +60,16 @@ impl AdmissionChain {
         old.iter_mut().for_each(|old| _ = self.decode(old, None));
         let errors = new.as_mut().map(|new| self.decode(new, old.as_ref())).unwrap_or_default();
         let request = admission_request(kind, old.clone(), new);
-        let mut review = Review { admissions: Vec::new(), request, mutated: None, errors };
+        let mut review =
+            Review { admissions: Vec::new(), request, mutated: None, errors, caused: Vec::new() };
         user.inspect(|user| review.request["userInfo"] = Value::clone(user));
 
         if let Some(written) = written {
+            let before = review.errors.clone();
             self.mutate(&mut review, written, old.as_ref())?;
+            let is_caused =
+                |it: &&FieldError| it.kind == FieldErrorKind::Invalid && !before.contains(it);
+            review.caused = review.errors.iter().filter(is_caused).cloned().collect();
         }
         if review.request["object"].is_object() {
             let object = self.prepared(kind, old.as_ref(), review.request["object"].take().into());
@@ -72,7 +80,7 @@ impl AdmissionChain {
         }
         let json = review.request.to_string();
         for plugin in &self.plugins {
-            let admission = self.call(plugin, &json, false, &review.admissions)?;
+            let admission = self.call(plugin, &json, Phase::Validating, &review.admissions)?;
             review.admissions.extend(admission);
         }
         Ok(review)
@@ -102,7 +110,7 @@ impl AdmissionChain {
     ) -> Result<(), String> {
         let mut json = review.request.to_string();
         for plugin in &self.plugins {
-            let admission = self.call(plugin, &json, true, &[])?;
+            let admission = self.call(plugin, &json, Phase::Mutating, &[])?;
             if let Some(mut object) = admission.as_ref().and_then(|it| it.mutated.clone()) {
                 carry_over(&mut written, &review.request["object"], &object);
                 // The server validates only what the last mutation leaves.
@@ -117,24 +125,23 @@ impl AdmissionChain {
         Ok(())
     }
 
-    /// Calls a plugin if it admits the request in this phase, unless it has already seen the
-    /// object in one of the `earlier` calls.
+    /// Calls a plugin if it admits the request in this phase, unless it cannot tell the phases
+    /// apart and has already seen the object in one of the `earlier` calls.
     fn call(
         &self,
         plugin: &Arc<Plugin>,
         json: &str,
-        mutating: bool,
+        phase: Phase,
         earlier: &[Admission],
     ) -> Result<Option<Admission>, String> {
         let request = AdmissionRequest::parse(json)?;
-        let mut admits = plugin.manifest.admits.iter();
         let mut since_last_change = earlier.iter().rev().take_while(|it| it.mutated.is_none());
-        if !admits.any(|admits| admits.mutates == mutating && request.matches(admits))
-            || since_last_change.any(|call| Arc::ptr_eq(&call.plugin, plugin))
+        if !plugin.manifest.separates_phases
+            && since_last_change.any(|call| Arc::ptr_eq(&call.plugin, plugin))
         {
             return Ok(None);
         }
-        Ok(Admission::run(self.store.clone(), plugin, &request, self.now))
+        Ok(Admission::run_in(phase, self.store.clone(), plugin, &request, self.now))
     }
 
     /// Does what the server does between mutation and validation.

@@ -19,6 +19,7 @@ use trimtab_core::store::{OWNERS, fold_string_data, mark};
 use trimtab_load::input;
 
 use crate::check::{Check, CheckedObject};
+use crate::problems::ProblemReason;
 
 const API_VERSION: &str = "config.kubernetes.io/v1";
 /// An item with this annotation configures the build, and is not meant for a cluster.
@@ -87,19 +88,31 @@ impl KrmFunction {
         let (judged, hidden): (Vec<_>, Vec<_>) =
             items.iter().map(without_build_annotations).collect::<Result<_>>()?;
         let (plugins, namespace) = (&self.plugins, &self.namespace);
-        let checked =
-            Check { plugins, old: &[], crds: Vec::new(), user: None, namespace, now: self.now }
-                .run(&judged)?;
+        let check = Check {
+            plugins,
+            against: None,
+            old: &[],
+            crds: Vec::new(),
+            user: None,
+            namespace,
+            now: self.now,
+        };
+        let checked = check.run(&judged)?;
+        check.untried(&judged).iter().for_each(|why| tracing::warn!("{why}"));
         // The warnings about the configuration were logged when it was loaded.
-        for problem in checked.problems.iter().filter(|it| self.strict || it.object.is_some()) {
+        for problem in checked
+            .problems
+            .iter()
+            .filter(|it| self.strict || it.object.is_some() || it.reason == ProblemReason::Expired)
+        {
             let severity = if self.strict { "error" } else { "warning" };
             results.push(result(severity, None, problem.description()));
         }
         let mut objects = Vec::new();
         for ((item, hidden), checked) in items.iter().zip(hidden).zip(checked.objects) {
             let CheckedObject { violations, mutated, .. } = checked;
-            for (_, violation) in &violations {
-                let severity = match violation.severity {
+            for violation in &violations {
+                let severity = match violation.severity() {
                     Severity::Deny => "error",
                     Severity::Warn => "warning",
                     Severity::Audit => "info",

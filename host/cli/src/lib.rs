@@ -1,7 +1,7 @@
 //! The `trimtab` binary: its commands, and what only they need.
 //!
 //! [`commands`] turns flags into calls of the other crates. Beside it are the admission chain
-//! (`admission`) and its use on files (`check`), what `--strict` fails on (`problems`), the test
+//! (`admission`) and its use on files and clusters (`check`), what `--strict` fails on (`problems`), the test
 //! runner (`testing`), the dry run (`diff`), the KRM function (`krm`), the installation's objects
 //! (`manifests`), the search for lost objects (`orphans`), new projects (`scaffold`), the formats of
 //! results (`render`) and the embedded plugins ([`builtins`]). Start with [`commands::main`].

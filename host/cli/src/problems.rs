@@ -43,6 +43,8 @@ pub enum ProblemReason {
     Configuration,
     /// A cluster would refuse a plugin's configuration.
     InvalidConfiguration,
+    /// An exception is past its time.
+    Expired,
 }
 
 impl Problem {

@@ -41,6 +41,22 @@ pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
     Ok(objects)
 }
 
+/// This is [`read_objects`], but `builtin:NAME` gives an object that asks the plugin for its own
+/// policies of that name.
+pub fn read_policies(paths: &[PathBuf]) -> Result<Vec<Input>> {
+    let built_in = |path: &PathBuf| Some(path.to_str()?.strip_prefix("builtin:")?.to_owned());
+    let files: Vec<_> = paths.iter().filter(|path| built_in(path).is_none()).cloned().collect();
+    let mut objects = read_objects(&files)?;
+    for name in paths.iter().filter_map(built_in) {
+        let origin = Origin { file: format!("builtin:{name}").into(), line: 1 };
+        let object = serde_json::json!({
+            "apiVersion": "trimtab.dev/v1alpha1", "kind": "BuiltInPolicies", "metadata": {"name": name},
+        });
+        objects.push(Input::new(origin, object)?);
+    }
+    Ok(objects)
+}
+
 /// Reads the documents in a file or folder, whatever their shape. A list gives its items.
 pub fn read_documents(path: &Path) -> Result<Vec<(Origin, Value)>> {
     let (mut documents, mut budget) = (Vec::new(), MAX_INPUT_BYTES);

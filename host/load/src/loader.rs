@@ -215,6 +215,10 @@ fn reconfigure(guest: WasmGuest, spec: &PluginSpec) -> Result<(WasmGuest, Manife
 fn with_manifest(guest: Result<WasmGuest>, spec: &PluginSpec) -> Result<(WasmGuest, Manifest)> {
     let guest = guest.map_err(|error| {
         let refusal = error.downcast_ref::<RefusedConfiguration>();
+        if let Some(RefusedConfiguration(reasons)) = refusal.filter(|it| it.0.trim().contains('\n'))
+        {
+            return RefusedConfiguration(spec.config.located(reasons)).into();
+        }
         match refusal.and_then(|RefusedConfiguration(why)| spec.config.origin_of(why)) {
             Some(origin) => error.context(origin),
             None => error,

@@ -55,6 +55,15 @@ impl PluginConfig {
         Ok(())
     }
 
+    /// Puts its file and line before each line of a refusal that has several.
+    pub(crate) fn located(&self, reasons: &str) -> String {
+        let locate = |reason: &str| match self.origin_of(reason) {
+            Some(origin) => format!("\n{origin}: {reason}"),
+            None => format!("\n{reason}"),
+        };
+        reasons.lines().map(locate).collect()
+    }
+
     /// Finds the file and line that a refusal is about, if it starts with a path or ``Kind `name` ``.
     pub(crate) fn origin_of(&self, refusal: &str) -> Option<Origin> {
         let document = self.document_origins.iter().find(|(start, _)| refusal.starts_with(start));

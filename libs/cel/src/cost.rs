@@ -9,6 +9,7 @@ use crate::value::Value;
 
 const LIST: u8 = 10;
 const MAP: u8 = 30;
+const OBJECT: u8 = 40;
 
 pub fn of_node(op: &Op, operands: &[Node]) -> u8 {
     match (op, operands) {
@@ -19,6 +20,7 @@ pub fn of_node(op: &Op, operands: &[Node]) -> u8 {
         (Op::Binary(_), [_, right]) if matches!(right.literal(), Some(Value::Str(""))) => 0,
         (Op::List, _) => LIST,
         (Op::Map, _) => MAP,
+        (Op::Object(_), _) => OBJECT,
         _ => 1,
     }
 }

@@ -8,9 +8,11 @@ use crate::library::lists;
 use crate::library::pattern::Patterns;
 use crate::limits::{MAX_BYTES, MAX_COST, MAX_STEPS, TOO_COSTLY};
 use crate::operators;
+use crate::patch::TYPE_NAME;
 use crate::syntax::{Fold, Node, Op};
 use crate::value::Value::{self, Bool, Int, List, Map, Null, Optional, Str};
 use crate::value::{Arena, Entry};
+use crate::work;
 
 pub fn run<'a>(
     root: &'a Node,
@@ -27,15 +29,7 @@ pub fn run_metered<'a>(
     max_cost: u32,
     variable: &dyn Fn(usize) -> Result<Value<'a>>,
 ) -> (Result<Value<'a>>, u32) {
-    let run = Evaluator {
-        arena,
-        variable,
-        patterns: Patterns::default(),
-        steps: Cell::new(0),
-        cost: Cell::new(0),
-        max_cost,
-        max_size: arena.size() + MAX_BYTES,
-    };
+    let run = Evaluator::new(arena, max_cost, variable);
     let result = run.eval(root, None);
     // `||` and its like absorb errors, but must not absorb this one.
     let result = if run.is_over_limit() { fail(TOO_COSTLY) } else { result };
@@ -43,7 +37,7 @@ pub fn run_metered<'a>(
     (result, run.cost.get().max(run.steps.get() / (MAX_STEPS / MAX_COST)))
 }
 
-struct Evaluator<'r, 'a> {
+pub struct Evaluator<'r, 'a> {
     arena: &'a Arena,
     variable: &'r dyn Fn(usize) -> Result<Value<'a>>,
     patterns: Patterns<'a>,
@@ -54,25 +48,47 @@ struct Evaluator<'r, 'a> {
 }
 
 /// The variables of the enclosing macros, innermost first.
-struct Local<'l, 'a> {
-    value: Value<'a>,
-    outer: Locals<'l, 'a>,
+pub struct Local<'l, 'a> {
+    pub value: Value<'a>,
+    pub outer: Locals<'l, 'a>,
 }
 
-type Locals<'l, 'a> = Option<&'l Local<'l, 'a>>;
+pub type Locals<'l, 'a> = Option<&'l Local<'l, 'a>>;
 
-impl<'a> Evaluator<'_, 'a> {
-    fn is_over_limit(&self) -> bool {
+impl<'r, 'a> Evaluator<'r, 'a> {
+    pub fn new(
+        arena: &'a Arena,
+        max_cost: u32,
+        variable: &'r dyn Fn(usize) -> Result<Value<'a>>,
+    ) -> Self {
+        Self {
+            arena,
+            variable,
+            patterns: Patterns::default(),
+            steps: Cell::new(0),
+            cost: Cell::new(0),
+            max_cost,
+            max_size: arena.size() + MAX_BYTES,
+        }
+    }
+
+    pub fn is_over_limit(&self) -> bool {
         self.steps.get() > MAX_STEPS
             || self.cost.get() > self.max_cost
             || self.arena.size() > self.max_size
     }
 
-    fn charge(&self, cost: u32) {
+    pub fn charge(&self, cost: u32) {
         self.cost.set(self.cost.get().saturating_add(cost));
     }
 
-    fn eval(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Value<'a>> {
+    /// Fails before work that would not fit.
+    fn take_steps(&self, steps: u32) -> Result<()> {
+        self.steps.set(self.steps.get().saturating_add(steps));
+        if self.steps.get() > MAX_STEPS { fail(TOO_COSTLY) } else { Ok(()) }
+    }
+
+    pub fn eval(&self, node: &'a Node, locals: Locals<'_, 'a>) -> Result<Value<'a>> {
         self.steps.set(self.steps.get().saturating_add(1));
         self.charge(node.cost.into());
         let eval = |node| self.eval(node, locals);
@@ -88,7 +104,9 @@ impl<'a> Evaluator<'_, 'a> {
             }
             (Op::Has(field), [map]) => operators::has(eval(map)?, field),
             (Op::Binary(operator), [left, right]) => {
-                operators::binary(self.arena, *operator, eval(left)?, eval(right)?)
+                let (left, right) = (eval(left)?, eval(right)?);
+                self.take_steps(work::of_operator(*operator, left, right))?;
+                operators::binary(self.arena, *operator, left, right)
             }
             (Op::Not, [operand]) => Ok(Bool(!self.test(operand, locals)?)),
             (Op::Logic { decisive }, operands) => {
@@ -119,7 +137,8 @@ impl<'a> Evaluator<'_, 'a> {
                 value => Ok(value),
             },
             (Op::List, items) => self.list(items, locals),
-            (Op::Map, operands) => self.map(operands, locals),
+            (Op::Map, operands) => self.map(Vec::new(), operands, locals),
+            (Op::Object(name), fields) => self.map(vec![(TYPE_NAME, Str(name))], fields, locals),
             (Op::Call(_) | Op::Search(..), operands) => self.call(&node.op, operands, locals),
             (Op::Authorize(_), [receiver, ..]) => eval(receiver).and(mismatch()),
             _ => mismatch(),
@@ -159,7 +178,10 @@ impl<'a> Evaluator<'_, 'a> {
         }
         let values = &values[..operands.len()];
         match op {
-            Op::Call(call) => call.apply(self.arena, values),
+            Op::Call(call) => {
+                self.take_steps(work::of_call(call.name(), values))?;
+                call.apply(self.arena, values)
+            }
             Op::Search(search, _, regex) => {
                 self.charge(cost::of_search(values));
                 self.patterns.search(self.arena, *search, regex.as_deref(), values)
@@ -190,8 +212,12 @@ impl<'a> Evaluator<'_, 'a> {
         Ok(List(&items[..length]))
     }
 
-    fn map(&self, operands: &'a [Node], locals: Locals<'_, 'a>) -> Result<Value<'a>> {
-        let mut entries = Vec::new();
+    fn map(
+        &self,
+        mut entries: Vec<Entry<'a>>,
+        operands: &'a [Node],
+        locals: Locals<'_, 'a>,
+    ) -> Result<Value<'a>> {
         for [key, value] in operands.as_chunks().0 {
             let key = self.eval(key, locals)?;
             if !matches!(key, Str(_) | Int(_) | Value::Uint(_) | Value::Double(_) | Bool(_)) {

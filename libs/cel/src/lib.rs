@@ -21,6 +21,7 @@
 //! server's answers, error texts included, which `plugins/policy/tests/verdicts` records. And it
 //! parses only the parts of an object that an expression reads, which keeps admission fast.
 
+mod cause;
 mod check;
 mod cost;
 mod error;
@@ -30,6 +31,7 @@ mod json;
 mod library;
 mod limits;
 mod operators;
+mod patch;
 #[cfg(test)]
 mod properties;
 mod shape;
@@ -38,11 +40,14 @@ mod syntax;
 mod tests;
 mod types;
 mod value;
+mod work;
 
+pub use cause::{Scope, Step};
 pub use check::Type;
 pub use error::{CompileError, EvalError};
 pub use fields::{FieldTracer, Fields, MissingField};
 pub use library::named_formats::conforms;
+pub use patch::patch_json;
 pub use shape::{Readers, Shape};
 pub use syntax::is_identifier;
 pub use value::{Arena, Value};
@@ -104,7 +109,18 @@ impl Expression {
     /// Refuses bad syntax, unknown functions, and variables other than `variables`, whose names may
     /// have dots. Types are left to [`check`](Self::check) and to evaluation.
     pub fn compile(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
-        let tree = syntax::parse(source, variables).map_err(|at| CompileError::at(source, at))?;
+        Self::compile_in(source, variables, false)
+    }
+
+    /// This is [`compile`](Self::compile) for a mutating policy, which also has `Object{…}`,
+    /// `JSONPatch{…}` and `jsonpatch.escapeKey`.
+    pub fn compile_with_patches(source: &str, variables: &[&str]) -> Result<Self, CompileError> {
+        Self::compile_in(source, variables, true)
+    }
+
+    fn compile_in(source: &str, variables: &[&str], patches: bool) -> Result<Self, CompileError> {
+        let tree = syntax::parse(source, variables, patches);
+        let tree = tree.map_err(|at| CompileError::at(source, at))?;
         let mut shapes = vec![Shape::default(); variables.len()];
         shape::demand(&tree.root, Shape::whole(), &mut shapes);
         let used = shapes.into_iter().enumerate().filter(|(_, shape)| shape.is_read());
@@ -114,6 +130,18 @@ impl Expression {
 
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// Returns how deeply evaluation nests, given that for each variable.
+    pub fn depth(&self, of_variable: impl Fn(usize) -> usize) -> usize {
+        let variables = self.inputs.iter().map(|(position, ..)| of_variable(*position));
+        self.tree.root.height + 1 + variables.max().unwrap_or(0)
+    }
+
+    /// Returns the path of the field that did most to give the expression its value or its error.
+    /// The field may be absent.
+    pub fn cause<'a>(&'a self, arena: &'a Arena, scope: &Scope<'_, 'a>) -> Option<Vec<Step<'a>>> {
+        cause::find(&self.tree.root, arena, scope)
     }
 
     /// Returns the expression's type, or why Kubernetes 1.34 would refuse it in a new policy.
@@ -151,17 +179,8 @@ impl Expression {
         eval::run(&self.tree.root, arena, u32::MAX, variable)
     }
 
-    /// This is [`evaluate`](Self::evaluate), but it also fails past the API server's cost limit.
-    pub fn evaluate_within_cost_limit<'a>(
-        &'a self,
-        arena: &'a Arena,
-        variable: &dyn Fn(usize) -> Result<Value<'a>>,
-    ) -> Result<Value<'a>> {
-        eval::run(&self.tree.root, arena, limits::MAX_COST, variable)
-    }
-
-    /// This is [`evaluate_within_cost_limit`](Self::evaluate_within_cost_limit), but it also returns
-    /// the cost, for a budget that many evaluations share.
+    /// This is [`evaluate`](Self::evaluate), but it fails past the API server's cost limit. It also
+    /// returns the cost, for a budget that many evaluations share.
     pub fn evaluate_metered<'a>(
         &'a self,
         arena: &'a Arena,

@@ -11,6 +11,36 @@ pub const JUDGED_ANNOTATION: &str = "trimtab.dev/judged";
 /// The key of each audit annotation that says why a rule may or may not apply on a cluster.
 pub const UNDECIDED_ANNOTATION: &str = "trimtab.dev/undecided";
 
+/// The key of each audit annotation that gives a violation's field and its value, as a JSON pair.
+pub const VALUE_ANNOTATION: &str = "trimtab.dev/value";
+
+/// The key of each audit annotation that names an exception which has excused the request.
+pub const EXCEPTED_ANNOTATION: &str = "trimtab.dev/excepted";
+
+/// The member of a request that holds its [`Phase`], if the manifest has `separatesPhases`.
+pub const PHASE_MEMBER: &str = "trimtab.dev/phase";
+
+/// What a call is for. One that has no phase is for both mutation and validation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Phase {
+    /// The object may be changed, and another call will validate it.
+    Mutating,
+    /// The object is final.
+    Validating,
+    /// The object is stored already, and is validated as if it were created now.
+    Auditing,
+}
+
+impl Phase {
+    /// Returns the JSON of a request, which is an object with members, with this phase added.
+    pub fn added_to(self, request: &str) -> String {
+        let members = request.trim_start().strip_prefix('{').unwrap_or(request);
+        format!("{{\"{PHASE_MEMBER}\":{},{members}", serde_json::json!(self))
+    }
+}
+
 /// A plugin's answer to an admission request. The default allows the request unchanged.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {
@@ -37,6 +67,10 @@ pub struct Coverage {
     pub judged: String,
     /// The reasons why a cluster's verdict may be another.
     pub undecided: Vec<String>,
+    /// The fields of violations, each with its value, which is null if it is absent.
+    pub values: Vec<(String, serde_json::Value)>,
+    /// The names of the exceptions that excused the request.
+    pub excepted: Vec<String>,
 }
 
 impl Coverage {
@@ -47,6 +81,8 @@ impl Coverage {
             match key.as_str() {
                 JUDGED_ANNOTATION => coverage.judged = std::mem::take(value),
                 UNDECIDED_ANNOTATION => coverage.undecided.push(std::mem::take(value)),
+                VALUE_ANNOTATION => coverage.values.extend(serde_json::from_str(value).ok()),
+                EXCEPTED_ANNOTATION => coverage.excepted.push(std::mem::take(value)),
                 _ => return true,
             }
             false

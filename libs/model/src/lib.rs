@@ -5,6 +5,7 @@
 //! value that does not fit its schema is treated as if it had none.
 
 mod allocated;
+mod apply_configuration;
 mod autoscaling;
 mod conversion;
 mod decode;

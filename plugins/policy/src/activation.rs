@@ -2,13 +2,19 @@
 
 use std::cell::{Cell, OnceCell};
 
-use trimtab_cel::{Arena, EvalError, Readers, Value};
+use trimtab_cel::{Arena, EvalError, Readers, Scope, Value};
 
 use crate::compile::{Program, Validation};
+use crate::field::Field;
 use crate::policy::Policy;
 use crate::request::{Input, Inputs};
 
 const MAX_MESSAGE_BYTES: usize = 5 * 1024;
+/// What the API server lets all expressions of one binding cost together, and its conditions.
+const BUDGET: u32 = 10_000_000;
+const CONDITIONS_BUDGET: u32 = 2_500_000;
+pub const OUT_OF_BUDGET: &str =
+    "validation failed due to running out of cost budget, no further validation rules will be run";
 
 type Lazy<'a> = OnceCell<Result<Value<'a>, EvalError>>;
 
@@ -18,6 +24,7 @@ pub struct Activation<'s, 'a> {
     params_json: Option<&'a str>,
     params: Lazy<'a>,
     variables: Vec<Lazy<'a>>,
+    spent: Cell<u32>,
     has_read_namespace: Cell<bool>,
     has_asked_authorizer: Cell<bool>,
 }
@@ -30,6 +37,7 @@ impl<'s, 'a> Activation<'s, 'a> {
             params_json,
             params: Lazy::new(),
             variables: vec![Lazy::new(); policy.variables.len()],
+            spent: Cell::new(0),
             has_read_namespace: Cell::new(false),
             has_asked_authorizer: Cell::new(false),
         }
@@ -48,9 +56,41 @@ impl<'s, 'a> Activation<'s, 'a> {
     }
 
     pub fn run(&self, program: &'a Program) -> Result<Value<'a>, EvalError> {
-        program
-            .expression
-            .evaluate_within_cost_limit(self.arena(), &|position| self.variable(position))
+        self.run_with(program, &|position| self.variable(position))
+    }
+
+    fn run_with(
+        &self,
+        program: &'a Program,
+        variable: &dyn Fn(usize) -> Result<Value<'a>, EvalError>,
+    ) -> Result<Value<'a>, EvalError> {
+        if self.is_out_of_budget() {
+            return Err(EvalError::new(OUT_OF_BUDGET));
+        }
+        let (value, cost) = program.expression.evaluate_metered(self.arena(), variable);
+        self.spent.update(|spent| spent.saturating_add(cost));
+        value
+    }
+
+    pub fn is_out_of_budget(&self) -> bool {
+        self.spent.get() > BUDGET
+    }
+
+    /// Returns the field of the object that made a test false, or made it fail.
+    pub fn field(&self, test: &'a Program) -> Option<Field> {
+        let (variables, spent) = (&self.policy.variables, self.spent.get());
+        let scope = Scope {
+            subject: Input::Object as usize,
+            variable: &|position| self.variable(position),
+            definition: &|position| {
+                Some(&variables.get(position.checked_sub(Input::COUNT)?)?.1.expression)
+            },
+        };
+        let steps = test.expression.cause(self.arena(), &scope);
+        // The API server explains nothing, so this must not change what it would have left.
+        self.spent.set(spent);
+        let request = self.inputs.request;
+        Some(Field::new(request.object(), &steps?, request.template))
     }
 
     fn variable(&self, position: usize) -> Result<Value<'a>, EvalError> {
@@ -87,7 +127,7 @@ impl<'s, 'a> Activation<'s, 'a> {
     pub fn conditions_hold(&self) -> Result<bool, String> {
         // The API server gives match conditions no Namespace.
         let variable = |position| {
-            if position == Input::Namespace as usize {
+            if position == Input::Namespace as usize && self.policy.kyverno.is_none() {
                 Ok(Value::Null)
             } else {
                 self.variable(position)
@@ -95,7 +135,10 @@ impl<'s, 'a> Activation<'s, 'a> {
         };
         let mut errors = Vec::new();
         for condition in &self.policy.conditions {
-            let value = condition.expression.evaluate_within_cost_limit(self.arena(), &variable);
+            let value = self.run_with(condition, &variable);
+            if self.spent.get() > CONDITIONS_BUDGET {
+                return Err(OUT_OF_BUDGET.into());
+            }
             match value.and_then(Value::as_bool) {
                 Ok(true) => {}
                 Ok(false) => return Ok(false),
@@ -104,6 +147,7 @@ impl<'s, 'a> Activation<'s, 'a> {
                 ),
             }
         }
+        self.spent.set(0);
         match &errors[..] {
             [] => Ok(true),
             [only] => Err(only.clone()),

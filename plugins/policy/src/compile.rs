@@ -3,7 +3,11 @@
 use trimtab_cel::{EvalError, Expression};
 
 use crate::request::{Input, REQUEST_FIELDS};
-use crate::spec::{self, Reason};
+use crate::spec::{self, PatchType, Reason};
+
+const MAX_VARIABLES: usize = 1000;
+/// Evaluation goes on from an expression into its variables, all on one stack.
+const MAX_DEPTH: usize = 500;
 
 pub struct Program {
     /// Its path in the policy, such as `spec.validations[0].expression`.
@@ -18,6 +22,11 @@ pub struct Validation {
     pub reason: Reason,
 }
 
+pub struct Mutation {
+    pub patch_type: PatchType,
+    pub program: Program,
+}
+
 impl Program {
     pub fn error_message(&self, error: &EvalError) -> String {
         format!("expression '{}' resulted in error: {error}", self.expression.source())
@@ -26,20 +35,29 @@ impl Program {
 
 pub struct Compiler {
     names: Vec<String>,
+    /// How deeply the evaluation of each name nests.
+    depths: Vec<usize>,
     has_params: bool,
+    /// Whether the expressions from here on may build patches.
+    pub has_patches: bool,
 }
 
 impl Compiler {
     pub fn new(has_params: bool) -> Self {
-        Self { names: Input::NAMES.map(String::from).into(), has_params }
+        let names = Input::NAMES.map(String::from).into();
+        Self { names, depths: vec![0; Input::COUNT], has_params, has_patches: false }
     }
 
-    pub fn declare(&mut self, path: &str, variable: &str) -> Result<(), String> {
+    pub fn declare(&mut self, path: &str, variable: &str, program: &Program) -> Result<(), String> {
+        if self.names.len() == Input::COUNT + MAX_VARIABLES {
+            return Err(format!("{path}: a policy may have at most {MAX_VARIABLES} variables"));
+        }
         let name = format!("variables.{variable}");
         if self.names.contains(&name) {
             return Err(format!("{path}.name: `{variable}` is declared twice"));
         }
         self.names.push(name);
+        self.depths.push(program.expression.depth(|at| self.depths[at]));
         Ok(())
     }
 
@@ -62,8 +80,14 @@ impl Compiler {
     pub fn compile(&self, path: &str, member: &str, source: String) -> Result<Program, String> {
         let field = format!("{path}.{member}");
         let names: Vec<_> = self.names.iter().map(String::as_str).collect();
-        let expression =
-            Expression::compile(&source, &names).map_err(|error| format!("{field}: {error}"))?;
+        let compile =
+            if self.has_patches { Expression::compile_with_patches } else { Expression::compile };
+        let expression = compile(&source, &names).map_err(|error| format!("{field}: {error}"))?;
+        if expression.depth(|at| self.depths[at]) > MAX_DEPTH {
+            return Err(format!(
+                "{field}: with its variables, it is more than {MAX_DEPTH} levels deep"
+            ));
+        }
         if !self.has_params && expression.reads("params").is_some() {
             return Err(format!("{field}: `params` needs spec.paramKind"));
         }

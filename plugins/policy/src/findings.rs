@@ -1,7 +1,8 @@
 //! Gathers what the policies say to one request.
 
-use trimtab_sdk::{Review, Severity, Violation};
+use trimtab_sdk::{Review, Severity, Value, Violation};
 
+use crate::field::Field;
 use crate::policy::Policy;
 use crate::spec::Reason;
 
@@ -9,17 +10,60 @@ const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
 
 #[derive(Default)]
 pub struct Findings {
-    violations: Vec<Violation>,
+    /// Each violation, with the value of its field if it has one.
+    pub violations: Vec<(Violation, Value)>,
+    /// The names of the exceptions that were used.
+    pub excepted: Vec<String>,
+    /// Whether the findings are to be stored. The host masks a verdict, but not what is written.
+    pub is_stored: bool,
+    /// How many of the violations are of the object itself, once its template is being judged.
+    own: usize,
     /// The distinct values of each audit annotation.
     annotations: Vec<(String, Vec<String>)>,
+    /// The names of the policies that judged, one on a line.
+    judged: String,
+    undecided: Vec<(String, String)>,
 }
 
 impl Findings {
+    pub fn to_be_stored() -> Self {
+        Self { is_stored: true, ..Self::default() }
+    }
+
     pub fn report(self, review: &mut Review) {
-        self.violations.into_iter().for_each(|violation| review.violation(violation));
+        if !self.judged.is_empty() {
+            review.judged_by(self.judged.trim_end());
+        }
+        self.undecided.into_iter().for_each(|(policy, why)| review.undecided(&policy, why));
+        self.excepted.iter().for_each(|exception| review.excepted_by(exception));
+        for (violation, value) in self.violations {
+            violation.field.iter().for_each(|field| review.value_at(field, &value));
+            review.violation(violation);
+        }
         for (key, values) in self.annotations {
             review.audit_annotation(key, values.join(", "));
         }
+    }
+
+    /// Notes whether a policy judged, and why a cluster's verdict may be another.
+    pub fn note(&mut self, policy: &Policy, has_judged: bool, undecided: Option<String>) {
+        if has_judged {
+            self.judged.extend([&*policy.name, "\n"]);
+        }
+        let undecided = undecided.map(|why| (policy.name.clone(), why));
+        self.undecided.extend(undecided.filter(|new| !self.undecided.contains(new)));
+    }
+
+    pub fn note_exception(&mut self, name: &str) {
+        if !self.excepted.iter().any(|known| known == name) {
+            self.excepted.push(name.to_owned());
+        }
+    }
+
+    /// A policy may match both a workload and Pods. From here on, what it has said of the workload
+    /// is not said again of the template.
+    pub fn begin_templates(&mut self) {
+        self.own = self.violations.len();
     }
 
     pub fn add_violation(
@@ -28,12 +72,20 @@ impl Findings {
         severities: &[Severity],
         message: &str,
         reason: Reason,
+        field: Option<Field>,
     ) {
+        let (path, value) = field.map(|field| (field.path, field.value)).unzip();
         for severity in severities {
-            let mut violation = Violation::new(*severity, &policy.name, message);
-            violation.reason = Some(format!("{reason:?}"));
-            if !self.violations.contains(&violation) {
-                self.violations.push(violation);
+            let mut new = Violation::new(*severity, &policy.name, message);
+            (new.reason, new.field) = (Some(format!("{reason:?}")), path.clone());
+            let is_repeated = self.violations.iter().enumerate().any(|(at, (known, _))| {
+                let is_same_field =
+                    at < self.own && new.field.is_some() && known.field == new.field;
+                (known.severity, &known.rule) == (new.severity, &new.rule)
+                    && (known.message == new.message || is_same_field)
+            });
+            if !is_repeated {
+                self.violations.push((new, value.clone().unwrap_or_default()));
             }
         }
     }
@@ -43,7 +95,7 @@ impl Findings {
             return;
         }
         // The API server puts the webhook's name and a slash in front, and allows no second slash.
-        let key = format!("{}_{key}", policy.name);
+        let key = format!("{}_{key}", policy.name.replace('/', "."));
         let value = value[..value.floor_char_boundary(MAX_ANNOTATION_BYTES)].to_owned();
         match self.annotations.iter_mut().find(|(known, _)| *known == key) {
             Some((_, values)) if values.contains(&value) => {}

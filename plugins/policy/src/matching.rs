@@ -243,6 +243,10 @@ pub fn includes(admits: &Admits, group: &str, resource: &str) -> bool {
         && admits.resources.iter().any(|pattern| fits(split(pattern).0, resource))
 }
 
+pub fn has_creations(admits: &Admits) -> bool {
+    lists(&admits.operations, "CREATE")
+}
+
 fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
     object.member("metadata")?.member("labels")?.member(key)?.as_str().ok()
 }

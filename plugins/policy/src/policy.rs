@@ -4,11 +4,14 @@ use trimtab_cel::{Readers, Shape};
 use trimtab_sdk::{self as sdk, Admits, Grant, Severity};
 
 use crate::catalog::Catalog;
-use crate::compile::{Compiler, Program, Validation};
+use crate::compile::{Compiler, Mutation, Program, Validation};
 use crate::matching::{self, Matcher};
 use crate::params::Params;
 use crate::request::{Input, Request};
-use crate::spec::{self, FailurePolicy, ParamKind, ValidationAction};
+use crate::spec::{self, FailurePolicy, KyvernoSettings, ParamKind, PatchType, ValidationAction};
+use crate::workloads::Workload;
+
+const MAX_ITEMS: usize = 5000;
 
 const MASKED_SECRET_FIELDS: [&[&str]; 4] = [
     &["data"],
@@ -26,6 +29,10 @@ pub struct Policy {
     pub variables: Vec<(String, Program)>,
     pub validations: Vec<Validation>,
     pub annotations: Vec<(String, Program)>,
+    pub mutations: Vec<Mutation>,
+    /// Whether its mutations run once more after any patch.
+    pub is_reinvoked: bool,
+    pub kyverno: Option<KyvernoSettings>,
     pub bindings: Vec<Binding>,
     /// What its expressions and selectors read of each [`Input`].
     pub shapes: Vec<Shape>,
@@ -44,6 +51,7 @@ pub enum Role {
     Test,
     Message,
     Annotation,
+    Patch(PatchType),
 }
 
 impl Policy {
@@ -51,20 +59,33 @@ impl Policy {
         if spec.match_constraints.resource_rules.is_empty() {
             return Err("spec.matchConstraints.resourceRules: at least one is needed".into());
         }
-        if spec.validations.is_empty() && spec.audit_annotations.is_empty() {
+        if spec.validations.is_empty()
+            && spec.audit_annotations.is_empty()
+            && spec.mutations.is_empty()
+        {
             return Err("spec: validations or auditAnnotations are needed".into());
         }
         let matcher = Matcher::new(spec.match_constraints, catalog)
             .map_err(|error| format!("spec.matchConstraints.{error}"))?;
         let mut compiler = Compiler::new(spec.param_kind.is_some());
 
-        // Match conditions are compiled first, since they may not use the policy's variables.
-        let conditions = each("matchConditions", spec.match_conditions, |path, it| {
-            compiler.compile(path, "expression", it.expression)
-        })?;
+        let compile_conditions = |compiler: &Compiler| {
+            each("matchConditions", spec.match_conditions.iter().collect(), |path, it| {
+                compiler.compile(path, "expression", it.expression.clone())
+            })
+        };
+        // Only Kyverno lets match conditions use the policy's variables.
+        let conditions =
+            spec.kyverno.is_none().then(|| compile_conditions(&compiler)).transpose()?;
         let variables = each("variables", spec.variables, |path, variable| {
             let program = compiler.compile(path, "expression", variable.expression)?;
-            compiler.declare(path, &variable.name).map(|()| (variable.name, program))
+            compiler.declare(path, &variable.name, &program).map(|()| (variable.name, program))
+        })?;
+        let conditions = conditions.map_or_else(|| compile_conditions(&compiler), Ok)?;
+        compiler.has_patches = !spec.mutations.is_empty();
+        let mutations = each("mutations", spec.mutations, |path, (patch_type, source)| {
+            let path = format!("{path}.{}", patch_type.member());
+            Ok(Mutation { patch_type, program: compiler.compile(&path, "expression", source)? })
         })?;
         let validations =
             each("validations", spec.validations, |path, it| compiler.validation(path, it))?;
@@ -81,6 +102,9 @@ impl Policy {
             variables,
             validations,
             annotations,
+            mutations,
+            is_reinvoked: spec.is_reinvoked,
+            kyverno: spec.kyverno,
             bindings: Vec::new(),
             shapes: Vec::new(),
         };
@@ -95,6 +119,37 @@ impl Policy {
             self.shapes[Input::OldObject as usize].add(&labels, Readers::ALL);
         }
         self.bindings.push(binding);
+    }
+
+    pub fn mutates(&self) -> bool {
+        !self.mutations.is_empty()
+    }
+
+    /// Returns whether a patch may be about a field of this name. Paths are text, so any mention counts.
+    pub fn mutations_mention(&self, field: &str) -> bool {
+        let names_it =
+            |source: &str| source.split(|c: char| !c.is_alphanumeric()).any(|it| it == field);
+        self.mutates() && self.programs().any(|(_, program)| names_it(program.expression.source()))
+    }
+
+    pub fn is_audited(&self) -> bool {
+        self.kyverno.as_ref().is_none_or(|settings| settings.is_audited)
+    }
+
+    /// Returns whether Kyverno would make a rule for this workload of the policy's rule for Pods.
+    pub fn is_extended_to(&self, workload: &Workload) -> bool {
+        self.kyverno.as_ref().is_some_and(|settings| settings.controllers.contains(&workload))
+    }
+
+    /// Returns the entries that cover Pods themselves, and not only their subresources.
+    pub fn admits_of_pods(&self) -> impl Iterator<Item = Admits> {
+        self.admits().filter(|entry| {
+            let mut patterns = entry.resources.iter().map(|pattern| matching::split(pattern));
+            matching::fits(&entry.group, "")
+                && entry.scope != Some(sdk::Scope::Cluster)
+                && patterns
+                    .any(|(name, part)| matching::fits(name, "pods") && matching::fits(part, ""))
+        })
     }
 
     /// Returns whether the policy applies to the request, selectors aside.
@@ -116,6 +171,9 @@ impl Policy {
 
     /// Under `Fail`, a missing parameter or a broken audit annotation denies whatever the actions.
     fn can_deny(&self, binding: &Binding) -> bool {
+        if self.mutates() {
+            return self.failure_policy == FailurePolicy::Fail;
+        }
         let needs_params = binding.params.as_ref().is_some_and(Params::are_required);
         binding.severities.contains(&Severity::Deny)
             || (self.failure_policy == FailurePolicy::Fail
@@ -140,7 +198,8 @@ impl Policy {
         let reads_values = |input: Input| {
             MASKED_SECRET_FIELDS.iter().any(|path| self.shapes[input as usize].reaches(path))
         };
-        (reads_values(Input::Object) || reads_values(Input::OldObject))
+        let writes_values = ["data", "stringData"].iter().any(|it| self.mutations_mention(it));
+        (reads_values(Input::Object) || reads_values(Input::OldObject) || writes_values)
             && self.admits().any(|admits| matching::includes(&admits, "", "secrets"))
     }
 
@@ -153,7 +212,8 @@ impl Policy {
             [(Role::Test, &it.test)].into_iter().chain(message)
         });
         let annotations = self.annotations.iter().map(|(_, program)| (Role::Annotation, program));
-        variables.chain(conditions).chain(validations).chain(annotations)
+        let patches = self.mutations.iter().map(|it| (Role::Patch(it.patch_type), &it.program));
+        variables.chain(conditions).chain(validations).chain(annotations).chain(patches)
     }
 
     fn demand(&self) -> Vec<Shape> {
@@ -207,6 +267,9 @@ fn each<T, U>(
     items: Vec<T>,
     mut build: impl FnMut(&str, T) -> Result<U, String>,
 ) -> Result<Vec<U>, String> {
+    if items.len() > MAX_ITEMS {
+        return Err(format!("spec.{field}: it has more than {MAX_ITEMS} items"));
+    }
     let built =
         items.into_iter().enumerate().map(|(at, item)| build(&format!("spec.{field}[{at}]"), item));
     built.collect()

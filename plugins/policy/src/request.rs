@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use trimtab_cel::{Arena, EvalError, Readers, Shape, Type, Value};
-use trimtab_sdk::{ReadError, Result, Review};
+use trimtab_sdk::{Object, Phase, ReadError, Result, Review};
 
 use crate::namespaces::Namespace;
 use crate::spec;
@@ -72,7 +72,7 @@ pub const REQUEST_FIELDS: [(&str, Type); 12] = [
     ("options", Type::Dyn),
 ];
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Request<'a> {
     #[serde(borrow)]
@@ -86,11 +86,26 @@ pub struct Request<'a> {
     namespace: Option<String>,
     object: Option<&'a RawValue>,
     old_object: Option<&'a RawValue>,
+    #[serde(rename = "trimtab.dev/phase")]
+    pub phase: Option<Phase>,
     #[serde(skip)]
     pub json: &'a str,
+    /// The path of the object in a workload, if it stands for that one's template.
+    #[serde(skip)]
+    pub template: Option<&'static str>,
+    #[serde(skip)]
+    parsed: OnceCell<serde_json::Value>,
 }
 
-#[derive(Deserialize)]
+pub fn raw(object: &Object) -> Box<RawValue> {
+    serde_json::value::to_raw_value(object).expect("its keys are all strings")
+}
+
+fn parsed(json: Option<&RawValue>) -> serde_json::Value {
+    json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+}
+
+#[derive(Clone, Deserialize)]
 pub struct Resource<'a> {
     #[serde(borrow, default)]
     pub group: Cow<'a, str>,
@@ -107,6 +122,33 @@ impl<'a> Request<'a> {
 
     pub fn parse(json: &'a str) -> Result<Self> {
         Ok(Self { json, ..serde_json::from_str(json)? })
+    }
+
+    pub fn of_template(json: &'a str, template: &'static str) -> Result<Self> {
+        Ok(Self { template: Some(template), ..Self::parse(json)? })
+    }
+
+    /// Returns the request with another object. Its `json` still has the first.
+    pub fn with_object(&self, object: &'a RawValue) -> Self {
+        Self { object: Some(object), parsed: OnceCell::new(), ..self.clone() }
+    }
+
+    /// Returns the request with another's text as the variable `request`.
+    pub fn seen_as(self, other: &Request<'a>) -> Self {
+        Self { json: other.json, ..self }
+    }
+
+    /// Parses the whole object, which a request that passes has no need for.
+    pub fn object(&self) -> &serde_json::Value {
+        self.parsed.get_or_init(|| parsed(self.object))
+    }
+
+    pub fn old_object(&self) -> serde_json::Value {
+        parsed(self.old_object)
+    }
+
+    pub fn may_hold_secret(&self) -> bool {
+        self.object.is_some_and(|json| json.get().contains(r#""kind":"Secret""#))
     }
 
     /// Returns the version that the client used, before any conversion.

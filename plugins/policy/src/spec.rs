@@ -1,13 +1,40 @@
-//! The `spec` of a policy and of a binding, as `admissionregistration.k8s.io/v1` defines them.
+//! The `spec` of each policy and binding, as `admissionregistration.k8s.io` defines them.
 
 use serde::Deserialize;
-use trimtab_sdk::Value;
+use serde::de::DeserializeOwned;
+use trimtab_sdk::{Object, Value, json};
+
+use crate::workloads::Workload;
 
 pub const GROUP: &str = "admissionregistration.k8s.io";
 pub const POLICY: &str = "ValidatingAdmissionPolicy";
 pub const BINDING: &str = "ValidatingAdmissionPolicyBinding";
+pub const MUTATING_POLICY: &str = "MutatingAdmissionPolicy";
+pub const MUTATING_BINDING: &str = "MutatingAdmissionPolicyBinding";
+pub const KINDS: [&str; 4] = [POLICY, BINDING, MUTATING_POLICY, MUTATING_BINDING];
 
-#[derive(Deserialize)]
+pub fn read_spec<T: DeserializeOwned>(object: &Object) -> Result<T, String> {
+    let mut spec = object["spec"].clone();
+    drop_nulls(&mut spec);
+    let mut holder = Object::from(json!({}));
+    holder.set("/spec", spec);
+    holder.read("/spec").map_err(|error| error.to_string())
+}
+
+/// To Kubernetes, a null member is an absent one.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(members) => {
+            members.retain(|_, member| !member.is_null());
+            members.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// A validating policy's. The other kinds of policy are brought into this form.
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PolicySpec {
     pub match_constraints: MatchResources,
@@ -22,6 +49,36 @@ pub struct PolicySpec {
     pub validations: Vec<ValidationSpec>,
     #[serde(default)]
     pub audit_annotations: Vec<AuditAnnotation>,
+    /// The expression of each mutation, with the type of its patch.
+    #[serde(skip)]
+    pub mutations: Vec<(PatchType, String)>,
+    #[serde(skip)]
+    pub is_reinvoked: bool,
+    #[serde(skip)]
+    pub kyverno: Option<KyvernoSettings>,
+}
+
+pub struct KyvernoSettings {
+    /// The workloads whose templates the policy judges too.
+    pub controllers: Vec<&'static Workload>,
+    pub is_audited: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum PatchType {
+    ApplyConfiguration,
+    #[serde(rename = "JSONPatch")]
+    JsonPatch,
+}
+
+impl PatchType {
+    /// Returns the member of a mutation that holds a patch of this type.
+    pub fn member(self) -> &'static str {
+        match self {
+            Self::ApplyConfiguration => "applyConfiguration",
+            Self::JsonPatch => "jsonPatch",
+        }
+    }
 }
 
 #[derive(Clone, Deserialize)]

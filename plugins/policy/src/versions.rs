@@ -44,3 +44,7 @@ impl Versions {
         Some(json.to_string())
     }
 }
+
+pub fn inconvertible(version: &str) -> String {
+    format!("the object cannot be converted to the policy's version, {version}")
+}

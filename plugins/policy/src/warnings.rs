@@ -11,18 +11,24 @@ pub struct Warnings(pub Vec<ConfigWarning>);
 pub struct Report<'a> {
     object: &'a Object,
     warnings: &'a mut Vec<ConfigWarning>,
+    first_refusal: Option<String>,
 }
 
 impl Warnings {
     pub fn about<'a>(&'a mut self, object: &'a Object) -> Report<'a> {
-        Report { object, warnings: &mut self.0 }
+        Report { object, warnings: &mut self.0, first_refusal: None }
     }
 }
 
 impl Report<'_> {
     /// Notes something for which the API server would refuse the object.
     pub fn refused(&mut self, field: impl Display, why: impl Display) {
+        self.first_refusal.get_or_insert_with(|| format!("{field}: {why}"));
         self.warnings.push(ConfigWarning::refused(format!("{}: {field}: {why}", self.subject())));
+    }
+
+    pub fn first_refusal(&self) -> Option<String> {
+        self.first_refusal.clone()
     }
 
     /// Notes something that the API server would accept, but that cannot do what was meant.

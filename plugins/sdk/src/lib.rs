@@ -86,15 +86,15 @@ pub use plugin::{NoConfig, Plugin};
 pub use result::Result;
 pub use review::{AdmissionRequest, Review};
 pub use serde_json::{self, Value, json};
-pub use trimtab_contract::admission::{Severity, Verdict, Violation};
+pub use trimtab_contract::admission::{Phase, Severity, Verdict, Violation};
 pub use trimtab_contract::adoption::{ADOPT_FROM_ANNOTATION, FormerOwner};
 pub use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
 pub use trimtab_contract::endpoints::{
     EndpointGrant, EndpointRead, EndpointWrite, Method, Response,
 };
 pub use trimtab_contract::manifest::{
-    ANY, Admits, ConfigWarning, FailurePolicy, Grant, Impersonation, Manifest, Scope, Subjects,
-    Verb,
+    ANY, Admits, ConfigWarning, Exception, FailurePolicy, Grant, Impersonation, Manifest,
+    PolicyKind, ReinvocationPolicy, Scope, Subjects, Untried, Verb,
 };
 pub use trimtab_contract::outcome::{
     Action, DELETIONS_AHEAD_METRIC, Event, Failure, Finalizer, IGNORE_FIELDS_ANNOTATION, Measure,

@@ -1,9 +1,11 @@
 //! The request of one admission call, and the builder of its verdict.
 
 use serde::Deserialize;
-use trimtab_contract::admission::{JUDGED_ANNOTATION, UNDECIDED_ANNOTATION};
+use trimtab_contract::admission::{
+    EXCEPTED_ANNOTATION, JUDGED_ANNOTATION, UNDECIDED_ANNOTATION, VALUE_ANNOTATION,
+};
 
-use crate::{Cluster, Object, Result, Severity, Time, Value, Verdict, Violation};
+use crate::{Cluster, Object, Phase, Result, Severity, Time, Value, Verdict, Violation};
 
 /// The commonly used members of an AdmissionReview's `request`.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -24,6 +26,9 @@ pub struct AdmissionRequest {
     pub user_info: Value,
     /// Whether the API server will discard the result.
     pub dry_run: Option<bool>,
+    /// What the call is for, if the manifest has `separates_phases` and the host knows.
+    #[serde(rename = "trimtab.dev/phase")]
+    pub phase: Option<Phase>,
 }
 
 /// One admission call, which collects the plugin's verdict.
@@ -126,6 +131,16 @@ impl<'a> Review<'a> {
     /// another. It is a warning, and `--strict` fails on it.
     pub fn undecided(&mut self, rule: &str, why: impl std::fmt::Display) {
         self.audit_annotation(UNDECIDED_ANNOTATION, format!("{rule}: {why}"));
+    }
+
+    /// Gives the value of a violation's `field`, which is then shown with it. Null means absent.
+    pub fn value_at(&mut self, field: &str, value: &Value) {
+        self.audit_annotation(VALUE_ANNOTATION, serde_json::json!([field, value]).to_string());
+    }
+
+    /// Reports that one of the manifest's `exceptions` has excused the request from a rule.
+    pub fn excepted_by(&mut self, exception: &str) {
+        self.audit_annotation(EXCEPTED_ANNOTATION, exception);
     }
 
     /// Edits a copy of the object under review, and adds the difference to the verdict's patch.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::{Value, json};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use super::{Cluster, PATIENCE, eventually};
@@ -63,6 +64,24 @@ impl Cluster {
     pub fn delete(&self, path: &str) -> bool {
         let answer = self.request("DELETE", path, None);
         (answer.0 != 404).then(|| succeeded(path, answer)).is_some()
+    }
+
+    /// Writes namespaced objects of a core resource straight into etcd, which is far quicker than
+    /// creating them. Each must be complete, since nothing validates it or gives it a UID.
+    pub fn store_directly(&self, resource: &str, objects: &[Value]) {
+        let put = |object: &Value| {
+            let [namespace, name] = ["namespace", "name"].map(|it| text(&object["metadata"][it]));
+            let [key, value] =
+                [format!("/registry/{resource}/{namespace}/{name}"), object.to_string()]
+                    .map(|it| BASE64_STANDARD.encode(it));
+            json!({"requestPut": {"key": key, "value": value}})
+        };
+        // etcd takes no more operations in one transaction.
+        for batch in objects.chunks(128) {
+            let body = json!({"success": Value::from_iter(batch.iter().map(put))}).to_string();
+            let url = format!("http://127.0.0.1:{}/v3/kv/txn", self.etcd_port);
+            assert!(self.agent.post(url).send(body).unwrap().status().is_success());
+        }
     }
 
     /// Applies a CRD and waits until its kind can be listed.

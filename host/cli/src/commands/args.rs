@@ -125,6 +125,24 @@ impl StrictArgs {
 }
 
 #[derive(clap::Args)]
+pub struct TemplateArgs {
+    /// Also judge the template of each Deployment, StatefulSet, DaemonSet, Job and CronJob as a Pod
+    #[arg(long)]
+    pod_templates: bool,
+}
+
+impl TemplateArgs {
+    /// Returns the sources of the plugins, with these policies for those that take any.
+    pub fn sources(&self, policies: &[PathBuf], global: &GlobalArgs) -> PluginSources {
+        let mut sources = PluginSources { policies: policies.to_vec(), ..global.sources() };
+        sources
+            .policy_settings
+            .extend(self.pod_templates.then(|| ("podTemplates".into(), true.into())));
+        sources
+    }
+}
+
+#[derive(clap::Args)]
 pub struct ClusterArgs {
     /// The kubeconfig file [default: as kubectl, then the Pod's ServiceAccount]
     #[arg(long, value_name = "FILE")]

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use trimtab_contract::Time;
 use trimtab_core::clock::Clock;
-use trimtab_load::{PluginSources, Trust, plugins_of};
+use trimtab_load::{Trust, plugins_of};
 
-use super::args::{GlobalArgs, StrictArgs, dns_label, ensure_any_admits, load};
+use super::args::{GlobalArgs, StrictArgs, TemplateArgs, dns_label, ensure_any_admits, load};
 use super::output::{Exit, print_data};
 use crate::krm::{self, KrmFunction};
 
@@ -23,9 +23,12 @@ Example, listed under `transformers` for `kustomize build --enable-alpha-plugins
       config.kubernetes.io/function: |
         exec: {path: trimtab, args: [fn, --policies, policies]}")]
 pub struct Args {
-    /// ValidatingAdmissionPolicies, with their bindings and parameters; may be repeated
+    /// Policies with their bindings, parameters and exceptions, or builtin:baseline or
+    /// builtin:restricted; may be repeated
     #[arg(long, value_name = "PATH", num_args = 1..)]
     policies: Vec<PathBuf>,
+    #[command(flatten)]
+    templates: TemplateArgs,
     /// Only judge the items, and leave them as they are
     #[arg(long)]
     check_only: bool,
@@ -44,7 +47,7 @@ pub struct Args {
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let items = krm::read_items()?;
-    let sources = PluginSources { policies: args.policies.clone(), ..global.sources() };
+    let sources = args.templates.sources(&args.policies, global);
     let plugins = plugins_of(&load(sources, Trust::Full)?);
     if args.check_only || !args.policies.is_empty() {
         ensure_any_admits(&plugins)?;

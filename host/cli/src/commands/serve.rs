@@ -28,7 +28,8 @@ pub struct Args {
     /// IP:PORT or unix:PATH
     #[arg(long, default_value = "127.0.0.1:8484", value_name = "ADDR")]
     listen: Address,
-    /// ValidatingAdmissionPolicies, with their bindings and parameters; may be repeated
+    /// Policies with their bindings, parameters and exceptions, or builtin:baseline or
+    /// builtin:restricted; may be repeated
     #[arg(long, value_name = "PATH", num_args = 1..)]
     policies: Vec<PathBuf>,
     /// Answer plugins' reads from a cluster; nothing is written to it

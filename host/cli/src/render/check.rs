@@ -3,32 +3,27 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use trimtab_contract::ObjectRef;
 use trimtab_contract::admission::{Severity, Violation};
+use trimtab_core::files::Origin;
 use trimtab_core::text::counted;
 
 use super::junit::{self, JunitCase, JunitSuite};
-use super::{DIM, RED, YELLOW, plain, problem_line, styled};
-use crate::check::{CheckResults, CheckedObject, PolicyName};
+use super::{DIM, GREEN, RED, Streamed, YELLOW, plain, problem_line, styled, write_pretty};
+use crate::check::{Change, CheckResults, CheckedObject, ExceptionUse, PolicyName, Reported};
 use crate::problems::Problem;
 
-/// A warning about the configuration is left out, since it was logged when that was loaded.
+/// A warning about the configuration is left out, since it has been logged.
 pub fn write_text(out: &mut dyn Write, results: &CheckResults, strict: bool) -> io::Result<()> {
-    let CheckResults { objects, problems, judged } = results;
+    let CheckResults { objects, problems, judged, exceptions, .. } = results;
     for problem in problems.iter().filter(|problem| strict || problem.object.is_some()) {
         writeln!(out, "{}", problem_line(problem, strict))?;
     }
-    for CheckedObject { origin, reference, violations, .. } in objects {
-        for (_, violation) in violations {
-            let severity = match violation.severity {
-                Severity::Deny => styled(RED.bold(), "deny"),
-                Severity::Warn => styled(YELLOW.bold(), "warn"),
-                Severity::Audit => styled(DIM, "audit"),
-            };
-            let what = plain(format_args!("{reference}: {violation}"));
-            writeln!(out, "{}: {severity}: {what}", plain(origin))?;
-        }
+    objects.iter().try_for_each(|object| write_object(out, object))?;
+    if results.is_comparison {
+        return write_comparison_summary(out, results);
     }
     for (PolicyName { plugin, rule }, count) in judged {
         let name =
@@ -36,42 +31,121 @@ pub fn write_text(out: &mut dyn Write, results: &CheckResults, strict: bool) -> 
         let line = format!("{name} judged {}", counted(*count, "object"));
         writeln!(out, "{}", styled(if *count == 0 { YELLOW } else { DIM }, line))?;
     }
+    for ExceptionUse { name, expires, count, .. } in exceptions.iter().filter(|it| it.count > 0) {
+        let line =
+            format!("exception {name} excused {}, until {expires}", counted(*count, "object"));
+        writeln!(out, "{}", styled(DIM, line))?;
+    }
     let denied = objects.iter().filter(|object| object.is_denied()).count();
     let violations = objects.iter().flat_map(|object| &object.violations);
-    let warnings = violations.filter(|(_, it)| it.severity == Severity::Warn).count();
+    let warnings = violations.filter(|it| it.severity() == Severity::Warn).count();
     let errors = if strict { problems.len() } else { 0 };
     let warnings = counted(warnings + problems.len() - errors, "warning");
-    write!(out, "{} checked: {denied} denied, {warnings}", counted(objects.len(), "object"))?;
+    write!(out, "{} checked: {denied} denied, {warnings}", counted(results.count, "object"))?;
     match errors {
         0 => writeln!(out),
         _ => writeln!(out, ", {}", counted(errors, "error")),
     }
 }
 
-pub fn write_json(out: &mut dyn Write, results: &CheckResults, strict: bool) -> io::Result<()> {
-    let mut found = Vec::new();
-    for CheckedObject { origin, reference, violations, .. } in &results.objects {
-        for (plugin, violation) in violations {
-            let Violation { rule, severity, message, field, .. } = &**violation;
-            let mut entry = json!({
-                "file": origin.file, "line": origin.line, "object": object_json(reference),
-                "plugin": plugin, "policy": rule, "severity": severity, "message": message,
-            });
-            field.iter().for_each(|field| entry["field"] = json!(field));
-            found.push(entry);
+fn write_object(out: &mut dyn Write, object: &CheckedObject) -> io::Result<()> {
+    let CheckedObject { origin, reference, violations, mutated_at, .. } = object;
+    let place = |line: Option<usize>| {
+        let at = |it: &Origin| format!("{}:{}: ", plain(&it.file), line.unwrap_or(it.line));
+        origin.as_ref().map(at).unwrap_or_default()
+    };
+    if !mutated_at.is_empty() {
+        let paths = Vec::from_iter(mutated_at.iter().map(|path| path.as_str())).join(", ");
+        let what = plain(format_args!("{reference}: at {paths}"));
+        writeln!(out, "{}{}: {what}", place(None), styled(DIM, "mutated"))?;
+    }
+    for reported in violations {
+        let (style, word) = match reported.severity() {
+            Severity::Deny => (RED.bold(), "deny"),
+            Severity::Warn => (YELLOW.bold(), "warn"),
+            Severity::Audit => (DIM, "audit"),
+        };
+        let severity = match reported.change {
+            None => styled(style, word),
+            Some(Change::Added) => styled(style, format_args!("now {word}")),
+            Some(Change::Removed) => styled(GREEN, format_args!("no longer {word}")),
+        };
+        let spread = reported.spread().map(|it| format!(" ({it})")).unwrap_or_default();
+        let what = plain(format_args!("{reference}: {}{spread}", reported.finding.headline()));
+        writeln!(out, "{}{severity}: {what}", place(None))?;
+        if let Some(field) = reported.finding.field() {
+            writeln!(out, "  {}{}", place(reported.field_line), plain(field))?;
         }
     }
-    let problems = results.problems.iter().map(|problem| problem_json(problem, strict));
+    Ok(())
+}
+
+fn write_comparison_summary(out: &mut dyn Write, results: &CheckResults) -> io::Result<()> {
+    let count = |change| {
+        let violations = results.objects.iter().flat_map(|object| &object.violations);
+        violations.filter(|it| it.change == Some(change)).count()
+    };
+    let (added, removed) = (counted(count(Change::Added), "finding"), count(Change::Removed));
+    writeln!(out, "{} checked: {added} added, {removed} removed", counted(results.count, "object"))
+}
+
+#[derive(Serialize)]
+struct Document<V> {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    exceptions: Vec<Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    mutations: Vec<Value>,
+    objects: usize,
+    policies: Vec<Value>,
+    problems: Vec<Value>,
+    violations: V,
+}
+
+pub fn write_json(out: &mut dyn Write, results: &CheckResults, strict: bool) -> io::Result<()> {
     let policies = results.judged.iter().map(|(PolicyName { plugin, rule }, count)| {
         json!({"plugin": plugin, "policy": rule.as_ref().unwrap_or(plugin), "judged": count})
     });
-    let document = json!({
-        "objects": results.objects.len(),
-        "violations": found,
-        "problems": problems.collect::<Value>(),
-        "policies": policies.collect::<Value>(),
+    let exceptions = results.exceptions.iter().map(|it| {
+        let ExceptionUse { plugin, name, expires, has_expired, count } = it;
+        json!({"plugin": plugin, "name": name, "expires": expires, "expired": has_expired, "excused": count})
     });
-    writeln!(out, "{document:#}")
+    let mutated = results.objects.iter().filter(|object| !object.mutated_at.is_empty());
+    let document = Document {
+        exceptions: exceptions.collect(),
+        mutations: mutated.map(|it| entry_json(it, json!({"paths": it.mutated_at}))).collect(),
+        objects: results.count,
+        policies: policies.collect(),
+        problems: results.problems.iter().map(|problem| problem_json(problem, strict)).collect(),
+        violations: Streamed(|| {
+            let objects = results.objects.iter();
+            objects.flat_map(|object| object.violations.iter().map(|it| violation_json(object, it)))
+        }),
+    };
+    write_pretty(out, &document)
+}
+
+/// Adds an object's name and place to an entry, and takes out what is null.
+fn entry_json(object: &CheckedObject, mut entry: Value) -> Value {
+    entry["object"] = object_json(&object.reference);
+    if let Some(origin) = &object.origin {
+        (entry["file"], entry["line"]) = (json!(origin.file), json!(origin.line));
+    }
+    entry.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    entry
+}
+
+fn violation_json(object: &CheckedObject, reported: &Reported) -> Value {
+    let Reported { finding, field_line, change, count, example } = reported;
+    let Violation { rule, severity, message, field, .. } = &*finding.violation;
+    let entry = json!({
+        "plugin": finding.plugin, "policy": rule, "severity": severity, "message": message,
+        "field": field, "fieldLine": field_line, "change": change,
+        "count": object.origin.is_none().then_some(count),
+        "example": example.as_deref().map(object_json),
+    });
+    let mut entry = entry_json(object, entry);
+    finding.value.iter().for_each(|value| entry["value"] = json!(value));
+    entry
 }
 
 fn object_json(reference: &ObjectRef) -> Value {
@@ -100,30 +174,40 @@ fn problem_json(problem: &Problem, strict: bool) -> Value {
 pub fn write_junit(out: &mut dyn Write, results: &CheckResults, strict: bool) -> io::Result<()> {
     let mut problems = HashMap::<_, Vec<_>>::new();
     for problem in &results.problems {
-        let place = problem.origin.as_ref().map(|origin| &origin.file).zip(problem.object.as_ref());
+        let place =
+            problem.object.as_ref().map(|object| (file_of(problem.origin.as_ref()), object));
         problems.entry(place).or_default().push((strict, problem.to_string()));
     }
     let case = |object: &CheckedObject| {
         let CheckedObject { origin, reference, violations, .. } = object;
-        let violations =
-            violations.iter().map(|(_, it)| (it.severity == Severity::Deny, it.to_string()));
-        let problems = problems.get(&Some((&origin.file, reference))).into_iter().flatten();
+        let violations = violations.iter().map(|it| (it.denies(), it.to_string()));
+        let problems = problems.get(&Some((file_of(origin.as_ref()), reference)));
         JunitCase {
-            file: Some(origin.file.to_string()),
-            line: Some(origin.line),
-            ..junit_case(reference.to_string(), violations.chain(problems.cloned()))
+            file: origin.as_ref().map(|origin| origin.file.to_string()),
+            line: origin.as_ref().map(|origin| origin.line),
+            ..junit_case(
+                reference.to_string(),
+                violations.chain(problems.into_iter().flatten().cloned()),
+            )
         }
     };
     let suite = |file: &[CheckedObject]| JunitSuite {
-        name: file[0].origin.file.to_string(),
+        name: file_of(file[0].origin.as_ref()).to_owned(),
         cases: file.iter().map(case).collect(),
     };
     let configuration = problems.get(&None).map(|lines| JunitSuite {
         name: "configuration".into(),
         cases: vec![junit_case("configuration".into(), lines.iter().cloned())],
     });
-    let files = results.objects.chunk_by(|a, b| a.origin.file == b.origin.file).map(suite);
+    let are_together = |a: &CheckedObject, b: &CheckedObject| {
+        file_of(a.origin.as_ref()) == file_of(b.origin.as_ref())
+    };
+    let files = results.objects.chunk_by(are_together).map(suite);
     junit::write(out, &Vec::from_iter(files.chain(configuration)))
+}
+
+fn file_of(origin: Option<&Origin>) -> &str {
+    origin.map_or("cluster", |origin| &origin.file)
 }
 
 /// Each line comes with whether it fails the case.

@@ -2,8 +2,10 @@
 //! stream strips them where they are not wanted.
 
 use std::fmt::Display;
+use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use serde::{Serialize, Serializer};
 use trimtab_core::text::printable;
 
 use crate::problems::Problem;
@@ -15,6 +17,7 @@ pub mod finding;
 pub mod inspection;
 pub mod junit;
 pub mod objects;
+pub mod sarif;
 pub mod tree;
 
 pub const BOLD: Style = Style::new().bold();
@@ -37,4 +40,18 @@ pub fn problem_line(problem: &Problem, strict: bool) -> String {
     let origin: String =
         problem.origin.iter().map(|origin| format!("{}: ", plain(origin))).collect();
     format!("{origin}{severity}: {}", plain(problem.description()))
+}
+
+/// A JSON list whose items are made one at a time, since a cluster's findings can be many.
+struct Streamed<F>(F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for Streamed<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
+    }
+}
+
+fn write_pretty(out: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, document)?;
+    writeln!(out)
 }

@@ -150,7 +150,7 @@ fn run_admission(
     };
     let chain = AdmissionChain::new(&cluster.store, &cluster.plugins, cluster.clock.now());
     let review = chain.review(&kind, old, new.clone(), admit.user_info.as_ref());
-    let Review { admissions, request, mutated, errors } = review.map_err(|why| anyhow!(why))?;
+    let Review { admissions, request, mutated, errors, .. } = review.map_err(|why| anyhow!(why))?;
     result.secrets.learn(request.clone());
 
     let annotations = admissions.iter().flat_map(|admission| admission.audit_annotations.clone());

@@ -40,7 +40,7 @@ mod subjects;
 mod view;
 mod wake;
 
-pub use admission::{Admission, AdmissionRequest, admission_request};
+pub use admission::{Admission, AdmissionRequest, admission_request, describe_value};
 pub use dependency::Dependency;
 pub use endpoints::RequestRecord;
 pub use options::EngineOptions;

@@ -18,6 +18,7 @@ pub use approval::{Approval, ApprovedAccounts, ApprovedGrants};
 pub use permit::Permit;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";
+const NAME: &str = "/metadata/name";
 
 /// What the manifest asks for, as far as the operator approved it.
 #[derive(Clone, Debug)]
@@ -185,7 +186,16 @@ impl Grants {
         let permits = self.writing(&verbs, target, subject);
         let selecting = permits.filter(|permit| permit.selects(&[before, after]));
         let grants: Vec<_> = selecting.map(|permit| &permit.grant).collect();
-        paths::check(&grants, before, after).map_err(|why| format!("{why} of {target}"))?;
+        // An object that is being created has no identity yet. A new name would evade `names`.
+        let names_it =
+            |grant: &&Grant| grant.names.is_empty() && grant.paths.iter().any(|it| it == NAME);
+        let mut renamed = None;
+        let is_new_name = before.uid().is_empty() && before.name() != after.name();
+        if verb == Verb::Mutate && is_new_name && grants.iter().any(names_it) {
+            renamed.insert(before.clone()).set(NAME, after.at(NAME).clone());
+        }
+        paths::check(&grants, renamed.as_ref().unwrap_or(before), after)
+            .map_err(|why| format!("{why} of {target}"))?;
         if (&before["roleRef"], &before["subjects"]) != (&after["roleRef"], &after["subjects"]) {
             self.check_binding(target, after)?;
         }

@@ -51,7 +51,7 @@ impl Endpoint<'_> {
         let mut webhook = json!({
             "name": format!("{number}{}.trimtab.dev", plugin.name()),
             "admissionReviewVersions": ["v1"],
-            "clientConfig": self.client_config(plugin.name()),
+            "clientConfig": self.client_config(plugin, first.mutates),
             "failurePolicy": first.failure_policy,
             "namespaceSelector": {"matchExpressions": namespaces},
             "rules": entries.iter().flat_map(rules).collect::<Vec<_>>(),
@@ -67,7 +67,8 @@ impl Endpoint<'_> {
         }
         // A later webhook may add what this one should have changed, such as a sidecar.
         if first.mutates {
-            webhook["reinvocationPolicy"] = "IfNeeded".into();
+            webhook["reinvocationPolicy"] =
+                json!(entries.iter().map(|it| it.reinvocation_policy).max());
         }
         webhook
     }
@@ -77,9 +78,13 @@ impl Endpoint<'_> {
         named.chain(SYSTEM_NAMESPACES).chain([self.namespace]).collect()
     }
 
-    fn client_config(&self, plugin: &str) -> Value {
+    fn client_config(&self, plugin: &Plugin, mutating: bool) -> Value {
         let Self { namespace, service, .. } = self;
-        let path = format!("/v1/plugins/{plugin}/admit");
+        let mut path = format!("/v1/plugins/{}/admit", plugin.name());
+        // Nothing in a request says which webhook sent it, and only a mutating one may get a patch.
+        if plugin.manifest.separates_phases && plugin.manifest.admits.iter().any(|it| it.mutates) {
+            path += if mutating { "/mutating" } else { "/validating" };
+        }
         let mut config = match self.url {
             Some(url) => json!({"url": format!("{url}{path}")}),
             None => json!({"service": {"namespace": namespace, "name": service, "path": path}}),

@@ -6,9 +6,9 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use trimtab_contract::admission::{Severity, Violation};
+use trimtab_contract::admission::{Phase, Severity, Violation};
 use trimtab_core::clock::Clock;
-use trimtab_core::engine::{Admission, AdmissionRequest};
+use trimtab_core::engine::{Admission, AdmissionRequest, describe_value};
 use trimtab_core::secrets::Masked;
 use trimtab_core::text::printable;
 use trimtab_load::LoadedPlugin;
@@ -61,7 +61,20 @@ struct DenialStatus<'a> {
     message: String,
 }
 
-pub fn review(
+pub fn review(api: &Api, plugin: &LoadedPlugin, body: &str) -> Result<Vec<u8>, ApiError> {
+    answer(None, api, plugin, body)
+}
+
+pub fn mutate(api: &Api, plugin: &LoadedPlugin, body: &str) -> Result<Vec<u8>, ApiError> {
+    answer(Some(Phase::Mutating), api, plugin, body)
+}
+
+pub fn validate(api: &Api, plugin: &LoadedPlugin, body: &str) -> Result<Vec<u8>, ApiError> {
+    answer(Some(Phase::Validating), api, plugin, body)
+}
+
+fn answer(
+    phase: Option<Phase>,
     api: &Api,
     LoadedPlugin { plugin, .. }: &LoadedPlugin,
     body: &str,
@@ -88,7 +101,11 @@ pub fn review(
     }
 
     let store = api.cluster.as_ref().unwrap_or(&api.empty_store).clone();
-    let admission = Admission::run(store, plugin, &request, Clock::system().now());
+    let now = Clock::system().now();
+    let admission = match phase {
+        Some(phase) => Admission::run_in(phase, store, plugin, &request, now),
+        None => Admission::run(store, plugin, &request, now),
+    };
     admission.iter().for_each(|admission| api.calls.admitted(&request, admission));
     let mut response = match &admission {
         Some(admission) => response(&request.uid, admission),
@@ -104,6 +121,7 @@ pub fn review(
 
 fn response<'a>(uid: &'a str, admission: &'a Admission) -> AdmissionResponse<'a> {
     let of = |severity| admission.violations.iter().filter(move |it| it.severity == severity);
+    let line = |violation| line(admission, violation);
     let status = of(Severity::Deny).next().map(|first| {
         let reason = first.reason.as_deref().unwrap_or("Forbidden");
         let message = of(Severity::Deny).map(line).collect::<Vec<_>>().join("; ");
@@ -131,8 +149,13 @@ fn response<'a>(uid: &'a str, admission: &'a Admission) -> AdmissionResponse<'a>
 
 /// Renders a violation without control characters, since the API server drops a warning that has
 /// one.
-fn line(violation: &Masked<Violation>) -> String {
-    printable(&violation.to_string()).into_owned()
+fn line(admission: &Admission, violation: &Masked<Violation>) -> String {
+    let Violation { rule, message, field, .. } = &**violation;
+    let text = match field.as_ref().zip(admission.value_of(violation)) {
+        Some((field, value)) => format!("{rule}: {message} ({})", describe_value(field, value)),
+        None => violation.to_string(),
+    };
+    printable(&text).into_owned()
 }
 
 fn code_of(reason: &str) -> u16 {

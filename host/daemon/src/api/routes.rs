@@ -25,9 +25,18 @@ type RouteResult = Result<Response, ApiError>;
 /// A blocking function that turns a request's body into the answer's body.
 type BlockingHandler = fn(&Api, &LoadedPlugin, &str) -> Result<Vec<u8>, ApiError>;
 
-/// Returns the one route that a webhook needs.
+/// Returns the routes that webhooks need.
 pub fn admission_router(api: &Arc<Api>) -> Router {
-    Router::new().route("/v1/plugins/{name}/admit", post(admit)).with_state(api.clone())
+    let calling = |handler: BlockingHandler| {
+        post(async move |State(api): State<Arc<Api>>, name: PluginName, request: Request| {
+            call_plugin(api, &name.map_err(ApiError::bad_request)?, request, handler).await
+        })
+    };
+    Router::new()
+        .route("/v1/plugins/{name}/admit", calling(admit::review))
+        .route("/v1/plugins/{name}/admit/mutating", calling(admit::mutate))
+        .route("/v1/plugins/{name}/admit/validating", calling(admit::validate))
+        .with_state(api.clone())
 }
 
 /// Returns every route of `trimtab serve`. The server listens only once its plugins are loaded, so
@@ -69,10 +78,6 @@ async fn call_plugin(
 }
 
 type PluginName = Result<Path<String>, axum::extract::rejection::PathRejection>;
-
-async fn admit(State(api): State<Arc<Api>>, name: PluginName, request: Request) -> RouteResult {
-    call_plugin(api, &name.map_err(ApiError::bad_request)?, request, admit::review).await
-}
 
 async fn reconcile(State(api): State<Arc<Api>>, name: PluginName, request: Request) -> RouteResult {
     call_plugin(api, &name.map_err(ApiError::bad_request)?, request, reconcile::once).await

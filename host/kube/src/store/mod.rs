@@ -139,16 +139,38 @@ impl KubernetesStore {
 
     /// Passes the metadata of each object to `each`, a page at a time. A kind that has gone has no
     /// objects, nor has one that is never stored, such as TokenReview.
-    pub(crate) fn scan(
+    pub fn scan(
         &self,
         kind: &Arc<Kind>,
         namespace: Option<&str>,
         each: impl FnMut(Object),
     ) -> Result<(), String> {
-        let StoreContext { api, options, runtime, .. } = &*self.context;
         let resource = Resource { kind: kind.clone(), version: kind.versions[0].clone() };
+        self.page_through(&resource, namespace, Detail::Metadata, each)
+    }
+
+    /// Is like [`scan`](Self::scan), but passes whole objects, at this version.
+    pub fn each_object(
+        &self,
+        kind: &Arc<Kind>,
+        version: &str,
+        namespace: Option<&str>,
+        each: impl FnMut(Object),
+    ) -> Result<(), String> {
+        let resource = Resource { kind: kind.clone(), version: version.to_owned() };
+        self.page_through(&resource, namespace, Detail::ForCache, each)
+    }
+
+    fn page_through(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        detail: Detail,
+        each: impl FnMut(Object),
+    ) -> Result<(), String> {
+        let StoreContext { api, options, runtime, .. } = &*self.context;
         let filter = ScopeFilter { namespace: namespace.map(str::to_owned), ..Default::default() };
-        let list = resource.list(api, &filter, Detail::Metadata, options.page_size, each);
+        let list = resource.list(api, &filter, detail, options.page_size, each);
         match runtime.block_on(list) {
             Err(ApiFailure::Status(status)) if matches!(status.code, 404 | 405) => Ok(()),
             Err(ApiFailure::Status(status)) => Err(status.message),

@@ -11,6 +11,8 @@ pub struct StoreOptions {
     /// Reads and writes that reach beyond this namespace are denied.
     pub namespace: Option<String>,
     pub may_write: WriteGate,
+    /// Without watches, what was listed once answers every later read.
+    pub watches: bool,
     pub request_timeout: Duration,
     /// Reads wait this long for a first list. The list goes on after they give up.
     pub sync_timeout: Duration,
@@ -29,6 +31,7 @@ impl Default for StoreOptions {
         Self {
             namespace: None,
             may_write: Arc::new(|| true),
+            watches: true,
             request_timeout: Duration::from_secs(30),
             sync_timeout: Duration::from_secs(30),
             silence_timeout: Duration::from_secs(60),

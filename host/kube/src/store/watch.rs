@@ -135,6 +135,10 @@ impl Watcher {
                 progress.resource_version.insert(version).clone()
             }
         };
+        if !context.options.watches {
+            self.sink.opened(self.task);
+            return std::future::pending().await;
+        }
         // The server ends the watch well within the limit, so that silence means a dead connection.
         let silence = context.options.silence_timeout;
         let seconds = silence.mul_f64(rand::random_range(0.5..0.75)).as_secs().max(1);

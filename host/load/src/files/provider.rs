@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Map, Value};
 use trimtab_contract::did_you_mean;
 use trimtab_contract::manifest::Manifest;
 use trimtab_core::files::Input;
@@ -31,6 +32,10 @@ pub struct PluginSources {
     pub also: Vec<String>,
     /// Documents for every plugin whose manifest has a `policiesKey`.
     pub policies: Vec<PathBuf>,
+    /// More such documents, which are in no file.
+    pub policy_objects: Vec<Input>,
+    /// Keys to set in the configuration of those plugins.
+    pub policy_settings: Map<String, Value>,
 }
 
 pub struct FileProvider {
@@ -116,7 +121,8 @@ impl FileProvider {
         if let Some(policies) = self.policies.get() {
             return Ok(policies);
         }
-        let policies = input::read_objects(&self.sources.policies)?;
+        let mut policies = input::read_policies(&self.sources.policies)?;
+        policies.extend_from_slice(&self.sources.policy_objects);
         Ok(self.policies.get_or_init(|| policies))
     }
 }
@@ -176,11 +182,14 @@ impl SpecProvider for FileProvider {
     }
 
     fn complete(&self, spec: &PluginSpec, manifest: &Manifest) -> Result<Option<PluginSpec>> {
-        let key = manifest.policies_key.as_ref().filter(|_| !self.sources.policies.is_empty());
-        let Some(key) = key else { return Ok(None) };
+        let PluginSources { policies, policy_objects, policy_settings, .. } = &self.sources;
+        let has_any =
+            !(policies.is_empty() && policy_objects.is_empty() && policy_settings.is_empty());
+        let Some(key) = manifest.policies_key.as_ref().filter(|_| has_any) else { return Ok(None) };
         let documents = self.policies()?.iter().map(|it| (it.origin.clone(), it.object().into()));
         let mut spec = spec.clone();
         spec.config.append(key, documents.collect())?;
+        policy_settings.iter().for_each(|(key, value)| spec.config.value[key] = value.clone());
         Ok(Some(spec))
     }
 

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 pub use types::Type;
 
 use crate::library::Style;
+use crate::patch::{JSON_PATCH, OBJECT};
 use crate::syntax::{Fold, Literal, Node, Op, Parsed};
 use crate::value::Arena;
 use Type::*;
@@ -70,7 +71,8 @@ impl<'a> Checker<'_, 'a> {
                 operands.iter().try_for_each(|operand| self.expect(operand, Bool)).map(|()| Bool)?
             }
             (Op::List, items) => List(self.common(items.iter())?),
-            (Op::Map, entries) => {
+            (Op::Object(name), fields) if !name.is_empty() => self.object(name, fields)?,
+            (Op::Map | Op::Object(_), entries) => {
                 let keys = self.common(entries.iter().step_by(2))?;
                 Map(keys, self.common(entries.iter().skip(1).step_by(2))?)
             }
@@ -121,6 +123,7 @@ impl<'a> Checker<'_, 'a> {
         };
         let selected = match holder {
             Map(_, value) => *value,
+            Object(name, _) if name.starts_with(OBJECT) => Dyn,
             Object(_, fields) => match fields.iter().find(|(name, _)| *name == field) {
                 Some((_, found)) => *found,
                 None => {
@@ -137,6 +140,20 @@ impl<'a> Checker<'_, 'a> {
             }
         };
         Ok(if optional { Optional(self.arena.keep(selected)) } else { selected })
+    }
+
+    /// Any field of an `Object` may have any type.
+    fn object(&mut self, name: &str, fields: &[Node]) -> Parsed<Type<'a>> {
+        let declared = if name == JSON_PATCH { types::PATCH_FIELDS } else { &[] };
+        for [key, value] in fields.as_chunks().0 {
+            let field = key.literal().and_then(|it| it.as_str().ok()).unwrap_or_default();
+            match declared.iter().find(|(known, _)| *known == field) {
+                Some((_, wanted)) => self.expect(value, *wanted)?,
+                None if declared.is_empty() => _ = self.visit(value)?,
+                None => return Err((key.offset, format!("undefined field '{field}'"))),
+            }
+        }
+        Ok(Object(self.arena.str(name), declared))
     }
 
     /// Returns the type of a list's items, or of a map's keys or values.

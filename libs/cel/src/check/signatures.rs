@@ -120,7 +120,7 @@ const STRINGS_AND_LISTS: &[Signature] = signatures! {
     Method "join" (List(&Str)) -> Str;
     Method "join" (List(&Str), Str) -> Str;
     Method "format" (Str, List(&Dyn)) -> Str;
-    Function "strings.quote" (Str) -> Str;
+    Function "strings.quote" "jsonpatch.escapeKey" (Str) -> Str;
 
     Method "isSorted" (List(&A)) -> Bool, A in [Int, Uint, Double, Bool, DURATION, TIMESTAMP, Str, Bytes];
     Method "min" "max" (List(&A)) -> A, A in [Int, Uint, Double, Bool, DURATION, TIMESTAMP, Str, Bytes];

@@ -36,7 +36,12 @@ pub const RESOURCE_CHECK: Type = Object("kubernetes.authorization.ResourceCheck"
 pub const AUTHORIZER: Type =
     Object("kubernetes.authorization.Authorizer", &[("requestResource", RESOURCE_CHECK)]);
 
+pub const PATCH_FIELDS: &[(&str, Type)] =
+    &[("op", Str), ("path", Str), ("from", Str), ("value", Dyn)];
+
 impl<'a> Type<'a> {
+    pub const OBJECT: Self = Object(crate::patch::OBJECT, &[]);
+    pub const JSON_PATCHES: Self = List(&Object(crate::patch::JSON_PATCH, PATCH_FIELDS));
     pub const TIMESTAMP: Self = TIMESTAMP;
     pub const AUTHORIZER: Self = AUTHORIZER;
 

@@ -13,6 +13,7 @@ overloads! { arena;
     Method "endsWith"(Str(text), Str(part)) => Bool(text.ends_with(part));
     Method "lowerAscii"(Str(text)) => arena.string(text.to_ascii_lowercase());
     Method "upperAscii"(Str(text)) => arena.string(text.to_ascii_uppercase());
+    Function "jsonpatch.escapeKey"(Str(key)) => arena.string(key.replace('~', "~0").replace('/', "~1"));
     Method "trim"(Str(text)) => Str(text.trim());
     Method "charAt"(Str(text), Int(at)) => {
         let rest = &text[offset(text, at)?..];

@@ -25,7 +25,7 @@ pub struct Node {
     /// What the API server charges for the node, apart from its operands.
     pub cost: u8,
     /// The parser bounds the height, so that walking the tree cannot overflow the stack.
-    pub(super) height: usize,
+    pub height: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +56,8 @@ pub enum Op {
     List,
     /// Keys and values alternate.
     Map,
+    /// `Object{…}` or `JSONPatch{…}`, with its type's name. Names of fields and values alternate.
+    Object(Box<str>),
     /// A `?` item of a list or map, which is left out when it is empty.
     Unwrap,
     /// The method `or`, or `orValue` if it `unwraps`.

@@ -37,6 +37,25 @@ pub struct Admits {
     /// Whether the plugin may answer with a patch.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub mutates: bool,
+    /// Whether the API server calls again after another plugin has changed the object.
+    #[serde(default, skip_serializing_if = "ReinvocationPolicy::is_if_needed")]
+    pub reinvocation_policy: ReinvocationPolicy,
+}
+
+/// Whether a mutation may meet its own result. It is spelt as in a webhook configuration.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum ReinvocationPolicy {
+    /// It may, and must then change nothing.
+    #[default]
+    IfNeeded,
+    /// It is called once for a request.
+    Never,
+}
+
+impl ReinvocationPolicy {
+    fn is_if_needed(&self) -> bool {
+        *self == Self::IfNeeded
+    }
 }
 
 /// Whether a resource's objects are in namespaces. A subresource has its parent's scope.

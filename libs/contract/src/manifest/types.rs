@@ -4,6 +4,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
 
 use super::admits::Admits;
+use super::policies::{Exception, PolicyKind, Untried};
 use crate::endpoints::EndpointGrant;
 use crate::{Object, Selector};
 
@@ -88,6 +89,18 @@ pub struct Manifest {
     /// The mistakes in the configuration that the plugin can run with. `--strict` fails on them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<ConfigWarning>,
+    /// Whether each request says if it is for mutation, validation or an audit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub separates_phases: bool,
+    /// The kinds that `check --cluster` reads from a cluster when it is given no `--policies`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policy_kinds: Vec<PolicyKind>,
+    /// The configured exceptions. `check` reports each that has expired or excuses nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exceptions: Vec<Exception>,
+    /// What `check` warns of if it is given objects of these kinds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untried: Vec<Untried>,
 }
 
 /// A mistake in a plugin's configuration, which does not stop the plugin from loading.
@@ -278,6 +291,10 @@ impl Manifest {
             refuse_ungranted: false,
             rules: Vec::new(),
             warnings: Vec::new(),
+            separates_phases: false,
+            policy_kinds: Vec::new(),
+            exceptions: Vec::new(),
+            untried: Vec::new(),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use trimtab_sdk::{Object, split_api_version};
 
-use crate::spec::{self, POLICY};
 use crate::warnings::Warnings;
+use crate::{kyverno, spec};
 
 /// Each of these groups, and those under it, belongs to a policy engine.
 const ENGINES: [&str; 5] =
@@ -11,21 +11,28 @@ const ENGINES: [&str; 5] =
 /// These hold an engine's tests and settings.
 const NOT_POLICIES: [&str; 3] = ["cli.kyverno.io", "test.gatekeeper.sh", "config.gatekeeper.sh"];
 
-pub fn is_mutating(object: &Object) -> bool {
-    object.group() == spec::GROUP
-        && matches!(object.kind(), "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding")
-}
-
 pub fn check(objects: &[Object], warnings: &mut Warnings) {
     let is_parameter = |object: &Object| {
-        objects.iter().filter(|policy| policy.is(spec::GROUP, POLICY)).any(|policy| {
+        objects.iter().filter(|policy| policy.group() == spec::GROUP).any(|policy| {
             let wanted = policy.at("/spec/paramKind");
             let group = split_api_version(wanted["apiVersion"].as_str().unwrap_or_default()).0;
             object.is(group, wanted["kind"].as_str().unwrap_or_default())
         })
     };
     for object in objects.iter().filter(|it| is_foreign(it) && !is_parameter(it)) {
-        let why = format!("it is of {}, and only a {POLICY} is evaluated", object.group());
+        let why = match (object.group(), object.kind()) {
+            ("kyverno.io", kind @ ("ClusterPolicy" | "Policy")) => format!(
+                "Kyverno's older {kind} is out of scope and not supported; migrate it to a \
+                 ValidatingPolicy, which loads as it is"
+            ),
+            (group, "PolicyException") => {
+                format!("it is of {group}; write it as a PolicyException of trimtab.dev/v1alpha1")
+            }
+            (group, _) => format!(
+                "it is of {group}, and only Kubernetes' admission policies and Kyverno's \
+                 ValidatingPolicy are evaluated"
+            ),
+        };
         warnings.about(object).has_no_effect(why);
     }
 }
@@ -34,5 +41,7 @@ fn is_foreign(object: &Object) -> bool {
     let group = object.group();
     let is_under =
         |engine| group.strip_suffix(engine).is_some_and(|it| it.is_empty() || it.ends_with('.'));
-    is_mutating(object) || (ENGINES.into_iter().any(is_under) && !NOT_POLICIES.contains(&group))
+    ENGINES.into_iter().any(is_under)
+        && !NOT_POLICIES.contains(&group)
+        && !kyverno::is_policy(object)
 }

@@ -5,6 +5,7 @@ use trimtab_cel::Type::{self, *};
 
 use crate::policy::{Policy, Role};
 use crate::request::{Input, REQUEST_FIELDS};
+use crate::spec::PatchType;
 use crate::warnings::Report;
 
 const CONDITION: Type = Object(
@@ -63,6 +64,15 @@ pub fn check(policy: &Policy, report: &mut Report) {
             }
             (Role::Variable, _) | (Role::Test, Ok(Bool)) => {}
             (Role::Message | Role::Annotation, Ok(Str)) | (Role::Annotation, Ok(Null)) => {}
+            (Role::Patch(patch_type), Ok(found)) => {
+                let wanted = match patch_type {
+                    PatchType::ApplyConfiguration => Type::OBJECT,
+                    PatchType::JsonPatch => Type::JSON_PATCHES,
+                };
+                if found != wanted {
+                    report.refused(field, format!("must evaluate to {wanted} but got {found}"));
+                }
+            }
             (Role::Test, Ok(found)) => report.refused(field, wrong_result(Bool, found)),
             (_, Ok(found)) => report.refused(field, wrong_result(Str, found)),
         }

@@ -7,7 +7,9 @@ use trimtab_sdk::{ANY, Object, Selector, split_api_version};
 
 use crate::catalog::Catalog;
 use crate::matching::split;
-use crate::spec::{BindingSpec, MatchResources, ParamKind, PolicySpec, Reason, Rule};
+use crate::spec::{
+    BindingSpec, MUTATING_POLICY, MatchResources, ParamKind, PolicySpec, Reason, Rule,
+};
 use crate::warnings::{Report, hint};
 
 const MAX_CONDITIONS: usize = 64;
@@ -31,7 +33,12 @@ impl Report<'_> {
 /// Checks what lies outside `spec`.
 pub fn check_object(object: &Object, catalog: &Catalog, report: &mut Report) {
     let version = split_api_version(object.api_version()).1;
-    report.require(version == "v1", "apiVersion", "only `v1` is served");
+    if object.kind().starts_with(MUTATING_POLICY) {
+        let is_known = ["v1", "v1beta1", "v1alpha1"].contains(&version);
+        report.require(is_known, "apiVersion", "the versions are `v1`, `v1beta1` and `v1alpha1`");
+    } else {
+        report.require(version == "v1", "apiVersion", "only `v1` is served");
+    }
     report.require(conforms("dns1123Subdomain", object.name()), "metadata.name", SUBDOMAIN);
     let Some(root) = catalog.schemas.find(object) else { return };
     for (prefix, value, schema) in

@@ -201,3 +201,33 @@ fn the_order_of_the_configured_objects_changes_nothing() {
         assert_eq!(denials, ["x", "y", "failed expression: false"]);
     }
 }
+
+#[test]
+fn each_bad_object_has_a_line_of_the_refusal_or_is_left_out_on_request() {
+    let objects = [
+        bound("a", validating("1 +"), json!({})),
+        bound("b", json!({}), json!({"validationActions": []})),
+        bound("good", json!({}), json!({})),
+        mutating("c", "true", json!({})),
+    ]
+    .concat();
+    let refusal = refusal(&objects);
+    let subjects: Vec<_> = refusal.lines().map(|line| line.split('`').nth(1).unwrap()).collect();
+    assert_eq!(subjects, ["a", "b", "c"]);
+
+    let rest = Harness::new(json!({"policies": objects, "skipInvalid": true})).unwrap();
+    assert_eq!(denials(&rest, &pod(json!({}))).len(), 1);
+    let left_out = rest.manifest().warnings.iter().filter(|it| it.message.ends_with("left out"));
+    assert_eq!(left_out.filter(|it| it.refused).count(), 3);
+}
+
+#[test]
+fn a_mutating_webhook_is_called_again_only_if_every_policy_allows_it() {
+    let again = mutating("a", "Object{}", json!({"reinvocationPolicy": "IfNeeded"}));
+    let entry = |objects: &[Value]| manifest(objects)["admits"].clone();
+    let mut expected =
+        json!([{"group": "", "resources": ["pods"], "operations": ["CREATE"], "mutates": true}]);
+    assert_eq!(entry(&again), expected);
+    expected[0]["reinvocationPolicy"] = json!("Never");
+    assert_eq!(entry(&[again, mutating("b", "Object{}", json!({}))].concat()), expected);
+}

@@ -1,9 +1,15 @@
 //! The plugin, natively: against the API server's recorded verdicts, and on what only we decide.
 
+mod audit;
 mod coverage;
+mod exceptions;
+mod fields;
+mod kyverno;
+mod limits;
 mod loading;
 mod lookups;
 mod recorded;
+mod templates;
 mod warnings;
 
 use trimtab_contract::admission::Coverage;
@@ -86,12 +92,42 @@ fn request(operation: &str, object: &Value, old_object: &Value) -> Value {
     request
 }
 
+fn pod(spec: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "shop"}, "spec": spec})
+}
+
+fn deployment(pod_spec: Value) -> Value {
+    let template = json!({"metadata": {"labels": {"app": "web"}}, "spec": pod_spec});
+    let metadata = json!({"name": "web", "namespace": "shop", "labels": {"team": "a"}});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"template": template}})
+}
+
+/// A policy on Pods with one mutation, and its binding.
+fn mutating(name: &str, expression: &str, changes: Value) -> [Value; 2] {
+    let mutation = match expression.contains("JSONPatch") {
+        true => json!({"patchType": "JSONPatch", "jsonPatch": {"expression": expression}}),
+        false => {
+            json!({"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": expression}})
+        }
+    };
+    let mut spec =
+        json!({"validations": null, "mutations": [mutation], "reinvocationPolicy": "Never"});
+    spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    bound(name, spec, json!({"validationActions": null})).map(|mut object| {
+        object["kind"] = json!(object["kind"].as_str().unwrap().replace("Validating", "Mutating"));
+        object
+    })
+}
+
+fn creation(harness: &Harness<Policies>, object: &Value) -> Verdict {
+    harness.admit(&request("CREATE", object, &Value::Null)).unwrap()
+}
+
 fn messages(verdict: &Verdict, severity: Severity) -> Vec<&str> {
     let violations = verdict.violations.iter().filter(|violation| violation.severity == severity);
     violations.map(|violation| &*violation.message).collect()
 }
 
 fn denials(harness: &Harness<Policies>, object: &Value) -> Vec<String> {
-    let verdict = harness.admit(&request("CREATE", object, &Value::Null)).unwrap();
-    messages(&verdict, Severity::Deny).into_iter().map(str::to_owned).collect()
+    messages(&creation(harness, object), Severity::Deny).into_iter().map(str::to_owned).collect()
 }

@@ -157,15 +157,15 @@ fn another_engines_policy_is_reported_unless_it_is_a_parameter() {
     let labels = json!({"apiVersion": "constraints.gatekeeper.sh/v1beta1", "kind": "Labels"});
     let others = [
         object("kyverno.io/v1", "ClusterPolicy"),
-        object("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy"),
+        object("policies.kyverno.io/v1", "MutatingPolicy"),
         object("constraints.gatekeeper.sh/v1beta1", "Labels"),
         object("notkyverno.io/v1", "ClusterPolicy"),
     ];
     assert_eq!(
         warnings(&[&bound("p", json!({"paramKind": labels}), json!({}))[..], &others].concat()),
         [
-            "ClusterPolicy `x` has no effect: it is of kyverno.io, and only a ValidatingAdmissionPolicy is evaluated",
-            "MutatingAdmissionPolicy `x` has no effect: it is of admissionregistration.k8s.io, and only a ValidatingAdmissionPolicy is evaluated",
+            "ClusterPolicy `x` has no effect: Kyverno's older ClusterPolicy is out of scope and not supported; migrate it to a ValidatingPolicy, which loads as it is",
+            "MutatingPolicy `x` has no effect: it is of policies.kyverno.io, and only Kubernetes' admission policies and Kyverno's ValidatingPolicy are evaluated",
         ]
     );
 }

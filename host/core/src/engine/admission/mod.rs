@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
-use trimtab_contract::admission::{Coverage, Severity, Verdict, Violation};
+use trimtab_contract::admission::{Coverage, Phase, Severity, Verdict, Violation};
 use trimtab_contract::manifest::{Admits, Verb};
 use trimtab_contract::{Object, ObjectKey, Time};
 
@@ -35,6 +35,10 @@ pub struct Admission {
     pub audit_annotations: Vec<(String, Masked<String>)>,
     /// The names of the plugin's rules that applied, one on a line.
     pub judged: String,
+    /// The names of the plugin's exceptions that excused the request.
+    pub excepted: Vec<String>,
+    /// The values of the violations' fields, as far as the plugin gave them.
+    values: Vec<(Masked<String>, Masked<Value>)>,
     /// The reasons why the verdict may not be the one that the API server would reach.
     pub undecided: Vec<Masked<String>>,
     /// There is a patch only if it is granted and changes something, and the request is allowed.
@@ -50,6 +54,21 @@ pub struct Admission {
 }
 
 impl Admission {
+    /// This is [`run`](Self::run) for the entries of one phase, which a plugin is told if it asks.
+    pub fn run_in(
+        phase: Phase,
+        store: Arc<dyn StoreReader>,
+        plugin: &Arc<Plugin>,
+        request: &AdmissionRequest,
+        now: Time,
+    ) -> Option<Self> {
+        matching(plugin, request).find(|admits| admits.mutates == (phase == Phase::Mutating))?;
+        if !plugin.manifest.separates_phases {
+            return Self::run(store, plugin, request, now);
+        }
+        Self::run(store, plugin, &request.with_json(&phase.added_to(request.json())), now)
+    }
+
     /// Calls the plugin, unless it is paused or its `admits` do not match the request.
     pub fn run(
         store: Arc<dyn StoreReader>,
@@ -80,12 +99,15 @@ impl Admission {
             Ok(answer) => (answer, None),
             Err(failure) => (Default::default(), Some(failure)),
         };
-        let Coverage { judged, undecided, .. } = Coverage::take_from(&mut verdict);
+        let Coverage { judged, undecided, values, mut excepted, .. } =
+            Coverage::take_from(&mut verdict);
+        excepted.retain(|name| plugin.manifest.exceptions.iter().any(|it| it.name == *name));
         let seen = std::mem::take(&mut view.read_log.lock().seen);
         let learn_secrets = || secrets_of(request, &seen, mutated.as_ref());
         // Most calls say nothing, and learning the values would be much of their cost.
         let is_silent = verdict == Verdict::default()
             && undecided.is_empty()
+            && values.is_empty()
             && logs.is_empty()
             && failure.is_none();
         let secrets = if is_silent { Secrets::default() } else { learn_secrets() };
@@ -103,6 +125,11 @@ impl Admission {
             violations: secrets.mask_each(verdict.violations),
             audit_annotations: annotations.map(|(key, text)| (key, secrets.mask(text))).collect(),
             judged,
+            excepted,
+            values: values
+                .into_iter()
+                .map(|(field, value)| (secrets.mask(field), secrets.mask_object(value)))
+                .collect(),
             undecided: secrets.mask_each(undecided),
             patch: verdict.patch,
             mutated,
@@ -120,6 +147,12 @@ impl Admission {
 
     pub fn is_allowed(&self) -> bool {
         self.violations.iter().all(|violation| violation.severity != Severity::Deny)
+    }
+
+    /// Returns the value of a violation's field, if the plugin gave it.
+    pub fn value_of(&self, violation: &Violation) -> Option<&Masked<Value>> {
+        let field = violation.field.as_ref()?;
+        self.values.iter().find(|(known, _)| **known == *field).map(|(_, value)| value)
     }
 
     /// Applies the plugin's failure policy, and then its mode.
@@ -155,6 +188,11 @@ impl Admission {
             self.mutated = None;
         }
     }
+}
+
+/// Says what a field's value is.
+pub fn describe_value(field: &str, value: &Value) -> String {
+    if value.is_null() { format!("{field} is not set") } else { format!("{field} is {value}") }
 }
 
 /// Returns the Secret values that a call came across.

@@ -13,7 +13,7 @@ use trimtab_contract::{Object, ObjectKey, Selector, split_api_version};
 
 use crate::store::fold_string_data;
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AdmissionRequest<'a> {
     #[serde(borrow)]
@@ -34,7 +34,7 @@ pub struct AdmissionRequest<'a> {
     json: &'a str,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct RequestKind<'a> {
     #[serde(borrow, default)]
     group: Cow<'a, str>,
@@ -42,7 +42,7 @@ struct RequestKind<'a> {
     kind: Cow<'a, str>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 struct RequestResource<'a> {
     #[serde(borrow, default)]
     group: Cow<'a, str>,
@@ -65,6 +65,11 @@ impl<'a> AdmissionRequest<'a> {
 
     pub fn json(&self) -> &'a str {
         self.json
+    }
+
+    /// Returns the same request with another text, which may only have further members.
+    pub(super) fn with_json(&self, json: &'a str) -> Self {
+        Self { json, ..self.clone() }
     }
 
     /// Returns the key of the object under review.

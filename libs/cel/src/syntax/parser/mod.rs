@@ -12,11 +12,16 @@ const MAX_HEIGHT: usize = 250;
 /// Brackets cost the parser far more stack than a level of the tree costs the evaluator.
 const MAX_NESTING: usize = 100;
 
-pub fn parse<'s>(tokens: Vec<(Token<'s>, usize)>, variables: &'s [&'s str]) -> Parsed<Tree> {
+pub fn parse<'s>(
+    tokens: Vec<(Token<'s>, usize)>,
+    variables: &'s [&'s str],
+    has_patches: bool,
+) -> Parsed<Tree> {
     let mut parser = Parser {
         tokens,
         position: 0,
         variables,
+        has_patches,
         locals: Vec::new(),
         nesting: 0,
         tolerated: Ok(()),
@@ -33,6 +38,8 @@ struct Parser<'s> {
     /// The position is never past the last token.
     position: usize,
     variables: &'s [&'s str],
+    /// Whether the expression is a mutating policy's.
+    has_patches: bool,
     locals: Vec<&'s str>,
     nesting: usize,
     tolerated: Parsed<()>,
@@ -184,6 +191,11 @@ impl<'s> Parser<'s> {
             let optional = self.eat("?");
             if matches!(op, Op::Map) {
                 operands.push(self.expression()?);
+                self.expect(":")?;
+            } else if matches!(op, Op::Object(_)) {
+                let offset = self.offset();
+                operands
+                    .push(Node::leaf(Op::Literal(Literal::Str(self.name()?.into()))).at(offset));
                 self.expect(":")?;
             }
             let item = self.expression()?;

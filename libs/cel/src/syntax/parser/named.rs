@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::library::{self, Style};
+use crate::patch::{ESCAPE_KEY, JSON_PATCH, OBJECT, mark_nested_maps};
 use crate::syntax::lexer::{Parsed, Token};
 use crate::syntax::names::{self, Macro, TYPES};
 use crate::syntax::tree::{Literal, Node, Op};
@@ -21,6 +22,17 @@ impl Parser<'_> {
             return Ok(Node::leaf(Op::Local(depth)));
         }
         let mut name = first.to_owned();
+        if self.has_patches && [OBJECT, JSON_PATCH].contains(&first) {
+            while first == OBJECT && self.eat(".") {
+                name = format!("{name}.{}", self.name()?);
+            }
+            self.expect("{")?;
+            let mut object = self.collection(Op::Object(name.into()), "}")?;
+            if first == OBJECT {
+                object.operands.iter_mut().for_each(|field| mark_nested_maps(field, false));
+            }
+            return Ok(object);
+        }
         let mut optional = false;
         loop {
             if let Some(position) = self.variables.iter().position(|known| *known == name) {
@@ -117,6 +129,9 @@ impl Parser<'_> {
         style: Style,
         operands: Vec<Node>,
     ) -> Parsed<Node> {
+        if name == ESCAPE_KEY && !self.has_patches {
+            return Err((offset, format!("only a mutating policy has the function `{name}`")));
+        }
         let op = names::call(name, style, &operands, self.variables);
         let op = op.map_err(|message| (offset, message))?;
         self.node(op, operands)

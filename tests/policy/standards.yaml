@@ -1,0 +1,62 @@
+# Edits of a Pod that meets `restricted`, by JSON pointer. One that starts with ^ is from the Pod's root.
+pod:
+- {/spec/hostNetwork: true}
+- {/spec/hostPID: true}
+- {/spec/hostIPC: true}
+- {/spec/hostUsers: false}
+- {/spec/hostUsers: false, /spec/securityContext: {runAsUser: 0, seccompProfile: {type: RuntimeDefault}}}
+- {/spec/volumes: [{name: a}, {name: b, secret: {secretName: b}}, {name: c, configMap: {name: c}}]}
+- {/spec/volumes: [{name: a, csi: {driver: a}}, {name: b, persistentVolumeClaim: {claimName: b}}, {name: c, projected: {}}, {name: d, downwardAPI: {}}]}
+- {/spec/volumes: [{name: a, hostPath: {path: /}}]}
+- {/spec/volumes: [{name: a, nfs: {server: a, path: /}}]}
+- {/spec/volumes: [{name: a, gitRepo: {repository: a}}]}
+- {/spec/securityContext/sysctls: [{name: net.ipv4.tcp_rmem, value: "1"}, {name: kernel.shm_rmid_forced, value: "1"}, {name: net.ipv4.tcp_keepalive_time, value: "1"}]}
+- {/spec/securityContext/sysctls: [{name: kernel.msgmax, value: "1"}]}
+- {/spec/securityContext/sysctls: [{name: net/ipv4/tcp_syncookies, value: "1"}]}
+- {/metadata/annotations: {container.apparmor.security.beta.kubernetes.io/web: unconfined}}
+- {/metadata/annotations: {container.apparmor.security.beta.kubernetes.io/web: runtime/default}}
+- {/metadata/annotations: {container.apparmor.security.beta.kubernetes.io/init: localhost/a, other: unconfined}}
+- {/metadata/annotations: {seccomp.security.alpha.kubernetes.io/pod: runtime/default}}
+- {/spec/securityContext: null, /spec/containers/0/securityContext/runAsNonRoot: true, /spec/containers/0/securityContext/seccompProfile: {type: RuntimeDefault}}
+- {/spec/securityContext: null, /spec/initContainers: [], /spec/containers/0/securityContext/runAsNonRoot: true, /spec/containers/0/securityContext/seccompProfile: {type: RuntimeDefault}}
+- {/spec/os: {name: windows}, /spec/securityContext: {runAsNonRoot: true}, /spec/initContainers: [], /spec/containers/0/securityContext: null}
+- {/spec/os: {name: windows}, /spec/securityContext: null, /spec/initContainers: [], /spec/containers/0/securityContext: null}
+- {/spec/os: {name: linux}}
+- {/spec/hostNetwork: true, /spec/securityContext/windowsOptions: {hostProcess: true}}
+container:
+- {/securityContext: null}
+- {/securityContext/privileged: true, /securityContext/allowPrivilegeEscalation: null}
+- {/securityContext/privileged: false}
+- {/securityContext/allowPrivilegeEscalation: true}
+- {/securityContext/capabilities/drop: [NET_RAW]}
+- {/securityContext/capabilities/drop: [all]}
+- {/securityContext/capabilities/add: [NET_BIND_SERVICE]}
+- {/securityContext/capabilities/add: [AUDIT_WRITE, CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, MKNOD, SETFCAP, SETGID, SETPCAP, SETUID, SYS_CHROOT]}
+- {/securityContext/capabilities/add: [CHOWN, NET_RAW]}
+- {/securityContext/capabilities/add: [CAP_CHOWN]}
+- {/securityContext/procMount: Default}
+- {/securityContext/procMount: Unmasked, ^/spec/hostUsers: false}
+- {/ports: [{containerPort: 80}]}
+- {/ports: [{containerPort: 80}, {containerPort: 81, hostPort: 81}]}
+- {/livenessProbe: {httpGet: {port: 80}}, ^/spec/initContainers/0/restartPolicy: Always}
+- {/livenessProbe: {httpGet: {port: 80, host: a.example}}, ^/spec/initContainers/0/restartPolicy: Always}
+- {/readinessProbe: {tcpSocket: {port: 80, host: localhost}}, ^/spec/initContainers/0/restartPolicy: Always}
+- {/startupProbe: {tcpSocket: {port: 80, host: a.example}}, ^/spec/initContainers/0/restartPolicy: Always}
+- {/lifecycle: {preStop: {httpGet: {port: 80, host: a.example}}}, ^/spec/initContainers/0/restartPolicy: Always}
+- {/lifecycle: {postStart: {tcpSocket: {port: 80, host: a.example}}}, ^/spec/initContainers/0/restartPolicy: Always}
+either:
+- {/securityContext/runAsNonRoot: false}
+- {/securityContext/runAsNonRoot: true}
+- {/securityContext/runAsNonRoot: null}
+- {/securityContext/runAsUser: 0}
+- {/securityContext/runAsUser: 1000, /securityContext/runAsGroup: 0}
+- {/securityContext/seccompProfile: null}
+- {/securityContext/seccompProfile: {type: Unconfined}}
+- {/securityContext/seccompProfile: {type: Localhost, localhostProfile: a}}
+- {/securityContext/appArmorProfile: {type: Unconfined}}
+- {/securityContext/appArmorProfile: {type: RuntimeDefault}}
+- {/securityContext/seLinuxOptions: {type: container_engine_t, level: "s0:c1"}}
+- {/securityContext/seLinuxOptions: {type: spc_t}}
+- {/securityContext/seLinuxOptions: {user: a}}
+- {/securityContext/seLinuxOptions: {role: a}}
+- {/securityContext/windowsOptions: {hostProcess: false}}
