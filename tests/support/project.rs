@@ -7,7 +7,8 @@ use std::{fs, thread};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSet, PluginSources, Trust};
+use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSources, Trust};
+use trimtab_wasm::Compiler;
 
 use super::guests::guest;
 
@@ -61,8 +62,10 @@ impl Project {
     pub fn load(&self) -> Vec<LoadedPlugin> {
         let config_file = Some(self.path("trimtab.yaml")).filter(|file| file.exists());
         let sources = PluginSources { config_file, ..trimtab::builtins::sources() };
-        let loader = Loader::new(Some(Self::cache()), Trust::Full).unwrap();
-        PluginSet::load_all(&loader, &mut FileProvider::new(sources)).unwrap()
+        let program = env!("CARGO_BIN_EXE_trimtab").into();
+        let compiler = Compiler { program, memory: Compiler::DEFAULT_MEMORY };
+        let loader = Loader::new(Some(Self::cache()), compiler, Trust::Full).unwrap();
+        loader.load_all(&mut FileProvider::new(sources)).unwrap()
     }
 
     /// The binary, in this folder, with no cluster.

@@ -1,6 +1,7 @@
 //! A plugin as the engine sees it: its code, what it asked for, and what it was given.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::observer::CallObserver;
 use crate::origin::Origin;
 use crate::services::Services;
 use crate::sources::Fetcher;
+use crate::store::ServiceAccount;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +38,12 @@ pub struct Plugin {
     pub fetcher: Option<Arc<dyn Fetcher>>,
     pub services: Option<Arc<dyn Services>>,
     pub finalizer: String,
+    /// The installation that runs it on a cluster, which is recorded beside its finalizer.
+    pub installation: Option<String>,
+    /// The account that it acts as, unless that is the controller's own.
+    pub service_account: Option<ServiceAccount>,
+    /// While this is set, its only subjects are those that hold its finalizer.
+    pub is_terminating: Arc<AtomicBool>,
     /// Where the cause of each of the manifest's `warnings` was written, as far as is known.
     pub warning_origins: Vec<Option<Origin>>,
 }
@@ -53,6 +61,9 @@ impl Plugin {
             fetcher: None,
             services: None,
             finalizer: finalizer_of(&manifest.name),
+            installation: None,
+            service_account: None,
+            is_terminating: Arc::default(),
             manifest,
         })
     }

@@ -30,6 +30,24 @@ pub struct Right {
 }
 
 impl Right {
+    /// Returns the right to every object of a resource, in the whole cluster.
+    pub fn new(verb: &'static str, group: &str, resource: &str) -> Self {
+        Self { namespace: None, group: group.into(), resource: resource.into(), name: None, verb }
+    }
+
+    pub fn named(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    pub fn in_namespace(self, namespace: Option<&str>) -> Self {
+        Self { namespace: namespace.map(str::to_owned), ..self }
+    }
+
+    /// Returns whether the store's watches take it. The controller makes those as itself.
+    pub fn is_for_watching(&self) -> bool {
+        READ.contains(&self.verb)
+    }
+
     pub fn includes(&self, other: &Self) -> bool {
         (self.verb == other.verb)
             && (self.namespace.is_none() || self.namespace == other.namespace)
@@ -109,6 +127,24 @@ pub fn needs(plugin: &Plugin, kinds: &Kinds, only: Option<&str>) -> Needs {
         builder.needs.for_admission = std::mem::replace(&mut builder.needs.rights, sent);
     }
     builder.needs
+}
+
+/// Returns the rights that stand for what a plugin does beyond the API server. Only the host asks
+/// about them, and only for a plugin with an account of its own. As rights, they fall under
+/// Kubernetes' rule that nobody can grant what they do not have.
+pub fn beyond_the_api(plugin: &Plugin) -> BTreeSet<Right> {
+    let mut rights = BTreeSet::new();
+    for entry in &plugin.manifest.admits {
+        for resource in &entry.resources {
+            let resource = if resource == "*/*" { ANY } else { resource };
+            let verbs = ["admit"].into_iter().chain(entry.mutates.then_some("mutate"));
+            rights.extend(verbs.map(|verb| Right::new(verb, &entry.group, resource)));
+        }
+    }
+    let using = |resource| Right::new("use", "trimtab.dev", resource);
+    rights.extend(plugin.grants.fetches.then(|| using("sources")));
+    rights.extend(plugin.grants.endpoints.iter().map(|it| using("endpoints").named(&it.name)));
+    rights
 }
 
 struct NeedsBuilder<'a> {

@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use tokio::runtime::{Builder, Runtime};
-use tokio_util::sync::CancellationToken;
 use trimtab_core::store::StoreReader;
 use trimtab_kube::{KubernetesStore, StoreOptions, connect};
 use trimtab_load::LivePlugins;
 
 use crate::api::{self, Api, ApiLimits};
-use crate::http::{Access, Address, Listener, TlsFiles};
+use crate::http::{Access, Address, Listener, Shutdown, TlsSettings};
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
 
@@ -22,8 +21,9 @@ const SYNC_TIMEOUT: Duration = Duration::from_secs(5);
 /// The flags of `trimtab serve`.
 pub struct ServeSettings {
     pub listen: Address,
-    pub tls: Option<TlsFiles>,
+    pub tls: Option<TlsSettings>,
     pub access: Access,
+    pub shutdown_delay: Duration,
     /// Whether reads are answered from a cluster.
     pub cluster: bool,
     pub kubeconfig: Option<PathBuf>,
@@ -42,16 +42,18 @@ pub fn run(settings: ServeSettings, plugins: Arc<LivePlugins>) -> Result<()> {
     let limits = ApiLimits { concurrency: settings.concurrency, run_timeout: settings.run_timeout };
     let api = Api::new(plugins, cluster, settings.access.into(), limits, &metrics);
     runtime.block_on(async {
-        let signalled = stop_requested()?;
-        let stop = CancellationToken::new();
-        let stopping = stop.clone();
+        let signalled = stop_requested(settings.shutdown_delay)?;
+        let shutdown = Shutdown::default();
+        let stopping = shutdown.clone();
         tokio::spawn(async move {
-            signalled.await;
+            let delay = signalled.await;
             tracing::info!("stopping once the requests in progress are answered");
-            stopping.cancel();
+            stopping.drain();
+            tokio::time::sleep(delay).await;
+            stopping.close();
         });
         let listener = Listener::bind(&settings.listen, settings.tls).await?;
-        listener.serve(api::router(&api, &metrics), stop).await;
+        listener.serve(api::router(&api, &metrics, &shutdown), shutdown).await;
         Ok(())
     })
 }

@@ -28,7 +28,7 @@ mod sources;
 pub use endpoints::{Endpoint, Endpoints};
 pub use puller::{PulledComponent, Puller};
 pub use reference::Reference;
-pub use sources::{AllowedSource, Readers, Sources};
+pub use sources::{AllowedSource, Readers, Sources, ensure_allowed};
 
 /// Pulled content is the same for every version of trimtab, so they all share one salt.
 const CACHE_SALT: u64 = 0;

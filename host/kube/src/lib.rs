@@ -8,6 +8,7 @@ pub mod events;
 pub mod finalizers;
 pub mod leadership;
 pub mod lease;
+pub mod own_object;
 mod request_path;
 pub mod search;
 mod store;

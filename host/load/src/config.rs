@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use trimtab_contract::manifest::is_plugin_name;
@@ -15,6 +15,7 @@ use trimtab_fetch::{AllowedSource, Endpoint};
 use trimtab_wasm::{Limits, read_duration, write_duration};
 
 use crate::input;
+use crate::objects::ObjectOrigin;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -54,6 +55,8 @@ pub struct PluginEntry {
     /// The file in which an error's line can be looked up. A pipe cannot be read again for that.
     #[serde(skip)]
     pub defined_in: Option<PathBuf>,
+    #[serde(skip)]
+    pub object: Option<ObjectOrigin>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +83,17 @@ impl Default for DeletionBudget {
     }
 }
 
+impl PluginEntry {
+    /// The error starts with the path of the key at fault.
+    pub(crate) fn check(&self) -> Result<()> {
+        ensure!(
+            !self.deletion_budget.per.is_zero(),
+            "deletionBudget.per: it must be longer than 0s"
+        );
+        Ok(())
+    }
+}
+
 impl Config {
     pub fn read(path: &Path) -> Result<Self> {
         let mut config: Self = input::read_settings(path)?;
@@ -101,11 +115,7 @@ impl Config {
         for (name, entry) in &mut config.plugins {
             entry.defined_in = path.is_file().then(|| path.to_owned());
             entry.config_files.values_mut().for_each(|file| *file = config.folder.join(&file));
-            ensure!(
-                !entry.deletion_budget.per.is_zero(),
-                "{}: plugins.{name}.deletionBudget.per: it must be longer than 0s",
-                path.display()
-            );
+            entry.check().map_err(|why| anyhow!("{}: plugins.{name}.{why}", path.display()))?;
             ensure!(
                 is_plugin_name(name),
                 "{}: plugins.{name}: a name is lower-case letters, digits and hyphens",

@@ -2,9 +2,9 @@
 //!
 //! A [`SpecProvider`] says which plugins are wanted, as a [`PluginSpec`] each. The [`Loader`] takes a
 //! spec through three steps: it resolves the source to a component, configures that, and approves
-//! its grants. A [`PluginSet`] is the result for all of a provider's specs, with a status for each,
-//! and [`LivePlugins`] keeps one up to date. [`FileProvider`] makes specs from `trimtab.yaml` and
-//! plugin folders. Start with [`Loader`].
+//! its grants. [`FileProvider`] makes specs from `trimtab.yaml` and plugin folders. [`LivePlugins`]
+//! keeps a long-running command's plugins in step with those files, and with each [`PluginObject`].
+//! Start with [`Loader`].
 //!
 //! [`input`] reads the other files that users name.
 
@@ -16,6 +16,7 @@ mod files;
 mod live;
 mod loader;
 mod manifest;
+mod objects;
 mod plugin_config;
 mod services;
 mod set;
@@ -24,10 +25,11 @@ mod spec;
 
 pub use fetcher::SourceFetcher;
 pub use files::{FileProvider, FollowedFiles, PluginSources};
-pub use live::LivePlugins;
+pub use live::{LivePlugins, PluginState, PluginStatus};
 pub use loader::{ConfiguredPlugin, LoadedPlugin, Loader, NewObserver, Trust};
 pub use manifest::ensure_not_reserved;
+pub use objects::{LastGood, ObjectOrigin, PluginObject};
 pub use plugin_config::PluginConfig;
-pub use set::{PluginSet, PluginState, PluginStatus, named, plugins_of};
+pub use set::{named, plugins_of};
 pub use source::{BuiltIn, Source};
-pub use spec::{Freshness, PluginId, PluginSpec, SpecProvider};
+pub use spec::{PluginId, PluginSpec, SpecProvider};

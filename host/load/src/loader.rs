@@ -12,7 +12,7 @@ use trimtab_core::observer::CallObserver;
 use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_core::secrets::Secrets;
 use trimtab_fetch::{AllowedSource, Endpoints, Puller};
-use trimtab_wasm::{RefusedConfiguration, WasmGuest, WasmHost};
+use trimtab_wasm::{Compiler, RefusedConfiguration, WasmGuest, WasmHost};
 
 use crate::fetcher::SourceFetcher;
 use crate::input;
@@ -42,6 +42,8 @@ pub struct Loader {
     pub fetcher: SourceFetcher,
     endpoints: Arc<Endpoints>,
     pub new_observer: Option<NewObserver>,
+    /// What tells this controller from others on its cluster.
+    pub installation: Option<String>,
 }
 
 /// A plugin whose manifest is known and checked, and that has no grants yet.
@@ -78,17 +80,18 @@ impl LoadedPlugin {
 
 impl Loader {
     /// Without a `cache_dir`, every component is pulled and compiled afresh.
-    pub fn new(cache_dir: Option<PathBuf>, trust: Trust) -> Result<Self> {
-        let (host, fetcher) =
-            (WasmHost::new(cache_dir.clone())?, SourceFetcher::new(cache_dir.clone()));
-        Ok(Self {
-            host,
-            puller: Puller::new(cache_dir),
-            trust,
-            fetcher,
-            endpoints: Arc::default(),
-            new_observer: None,
-        })
+    pub fn new(cache_dir: Option<PathBuf>, compiler: Compiler, trust: Trust) -> Result<Self> {
+        let host = WasmHost::new(cache_dir.clone(), compiler)?;
+        let fetcher = SourceFetcher::new(cache_dir.clone());
+        let puller = Puller::new(cache_dir);
+        let endpoints = Arc::default();
+        Ok(Self { host, puller, trust, fetcher, endpoints, new_observer: None, installation: None })
+    }
+
+    /// Takes in the provider's settings that hold for all plugins. Call it after each listing.
+    pub fn follow(&self, provider: &dyn SpecProvider) {
+        self.fetcher.allow(provider.allowed_sources());
+        self.endpoints.bind(provider.endpoints());
     }
 
     /// Resolves and configures a plugin, or returns `None` if it is not enabled.
@@ -100,29 +103,26 @@ impl Loader {
         id: &PluginId,
         running: Option<&LoadedPlugin>,
     ) -> Result<Option<ConfiguredPlugin>> {
-        self.fetcher.allow(provider.allowed_sources());
-        self.endpoints.bind(provider.endpoints());
         let mut spec = provider.spec(&id.name, &id.source)?;
         if !spec.enabled {
             return Ok(None);
         }
-        let (wasm, pinned_source) = self.resolve(&spec, provider.allowed_sources(), running)?;
-        // A replacement for `policy` that was built for 0.1 may refuse to start without policies.
-        let is_built_in = matches!(spec.source, Source::BuiltIn(_));
+        let (code, pinned_source) = self.resolve(&spec, provider.allowed_sources(), running)?;
         let digest = match spec.source {
             Source::BuiltIn(built_in) => Some(built_in.digest),
             _ => None,
         };
+        // A replacement for `policy` that was built for 0.1 may refuse to start without policies.
         let presumed = upgraded(Manifest::new(&spec.name, ""));
-        let early = if is_built_in { None } else { provider.complete(&spec, &presumed)? };
+        let early = if digest.is_some() { None } else { provider.complete(&spec, &presumed)? };
         let first = early.as_ref().unwrap_or(&spec);
-        let guest = WasmGuest::load(
-            &self.host,
-            &spec.name,
-            (wasm, digest),
-            &first.config.value,
-            spec.limits,
-        );
+        let config = &first.config.value;
+        let guest = match code {
+            Code::Running(guest) => guest.reconfigured(config, spec.limits),
+            Code::New(wasm) => {
+                WasmGuest::load(&self.host, &spec.name, (wasm, digest), config, spec.limits)
+            }
+        };
         let (mut guest, mut manifest) = with_manifest(guest, first)?;
         if id.is_name_guessed && manifest.name != spec.name {
             spec = provider.renamed(&spec, &manifest.name)?;
@@ -154,6 +154,8 @@ impl Loader {
             mode: spec.mode,
             failure_policy: spec.failure_policy,
             observer: self.new_observer.as_ref().map(|new| new(&spec.name, &guest)),
+            installation: self.installation.clone(),
+            service_account: spec.object.as_ref().map(|it| it.service_account.clone()),
             fetcher: Some(Arc::new(self.fetcher.clone())),
             services: Some(ApprovedServices::new(&self.endpoints, &spec.grants, &manifest)),
             ..Plugin::new(guest.clone(), manifest, approval)?
@@ -167,17 +169,23 @@ impl Loader {
         })
     }
 
-    /// Every component that is ever run comes through here. It returns the bytes, and their source
+    /// Every component that is ever run comes through here. It returns the code, and its source
     /// with its digest.
-    fn resolve(
+    fn resolve<'a>(
         &self,
         spec: &PluginSpec,
         sources: &[AllowedSource],
-        running: Option<&LoadedPlugin>,
-    ) -> Result<(Cow<'static, [u8]>, Source)> {
-        let wasm = match (&spec.source, running) {
-            (Source::BuiltIn(built_in), _) => built_in.wasm.into(),
-            (Source::File(path), _) => input::read_file(path)?.into(),
+        running: Option<&'a LoadedPlugin>,
+    ) -> Result<(Code<'a>, Source)> {
+        let code = match (&spec.source, running) {
+            (Source::BuiltIn(built_in), None) => Code::New(built_in.wasm.into()),
+            (Source::BuiltIn(_), Some(running)) => Code::Running(&running.guest),
+            (Source::File(path), _) => match (input::read_file(path)?, running) {
+                (wasm, Some(running)) if wasm == running.guest.wasm() => {
+                    Code::Running(&running.guest)
+                }
+                (wasm, _) => Code::New(wasm.into()),
+            },
             // A registry is asked only for a new reference, so a reload never follows a moved tag.
             (Source::Registry(_), Some(running)) => {
                 // The keys may have changed. Pausing is a brake, and must work even then.
@@ -186,22 +194,29 @@ impl Loader {
                 {
                     self.puller.verify(pinned, sources)?;
                 }
-                return Ok((
-                    running.guest.wasm().to_vec().into(),
-                    (*running.pinned_source).clone(),
-                ));
+                return Ok((Code::Running(&running.guest), (*running.pinned_source).clone()));
             }
             (Source::Registry(reference), None) => {
-                let pulled = self.puller.pull(reference, sources)?;
+                let pulled = self.puller.pull(reference, sources).map_err(NotPulled)?;
                 if reference.digest().is_none() {
                     tracing::info!("a tag can move; to pin this version, use {}", pulled.pinned);
                 }
-                return Ok((pulled.wasm.into(), Source::Registry(pulled.pinned)));
+                return Ok((Code::New(pulled.wasm.into()), Source::Registry(pulled.pinned)));
             }
         };
-        Ok((wasm, spec.source.clone()))
+        Ok((code, spec.source.clone()))
     }
 }
+
+enum Code<'a> {
+    New(Cow<'static, [u8]>),
+    /// It is that of the version which is running, and so is compiled already.
+    Running(&'a WasmGuest),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub(crate) struct NotPulled(anyhow::Error);
 
 /// The manifest gives this name, and the spec another.
 #[derive(Debug, thiserror::Error)]

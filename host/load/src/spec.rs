@@ -11,6 +11,7 @@ use trimtab_fetch::{AllowedSource, Endpoint};
 use trimtab_wasm::Limits;
 
 use crate::config::{DeletionBudget, WriteRate};
+use crate::objects::ObjectOrigin;
 use crate::plugin_config::PluginConfig;
 use crate::source::Source;
 
@@ -43,10 +44,12 @@ pub struct PluginSpec {
     pub limits: Limits,
     pub writes_per_second: WriteRate,
     pub deletion_budget: DeletionBudget,
+    /// The Plugin object that it comes from, if it comes from one.
+    pub object: Option<ObjectOrigin>,
 }
 
 /// Says which plugins are wanted.
-pub trait SpecProvider: Send {
+pub trait SpecProvider: Send + Sync {
     /// Reads its input afresh. An error means that none of it can be used.
     fn list(&mut self) -> Result<Vec<PluginId>>;
 
@@ -72,18 +75,4 @@ pub trait SpecProvider: Send {
         loaded: &[&Manifest],
         all_loaded: bool,
     ) -> Result<Vec<(String, anyhow::Error)>>;
-
-    /// Says whether a new listing is called for. A long-running command asks twice a second.
-    fn poll(&mut self) -> Freshness {
-        Freshness::Unchanged
-    }
-}
-
-/// How a provider's input compares with its last listing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freshness {
-    Unchanged,
-    /// It may be half-written, so it must not be read yet.
-    Changing,
-    Changed,
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use trimtab_contract::Time;
 use trimtab_contract::admission::Verdict;
@@ -16,15 +16,16 @@ use trimtab_disk::{CacheEntry, digest_of};
 use wasmtime::Store;
 use wasmtime::component::Instance;
 
-use crate::component::{LinkedComponent, cached_component};
+use crate::compiler::CannotCompile;
+use crate::component::LinkedComponent;
 use crate::header::check_header;
 use crate::host::WasmHost;
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
 use crate::{bindings, snapshot};
 
-/// Once calls have spent this long configuring, a snapshot is worth its second compilation.
-const SNAPSHOT_AFTER_MICROS: u64 = 1_500_000;
+/// Once calls have spent this long configuring, a snapshot is worth the writing of its file.
+const SNAPSHOT_AFTER_MICROS: u64 = 200_000;
 
 /// A plugin's reason for refusing its configuration, in its own words.
 #[derive(Debug, thiserror::Error)]
@@ -34,17 +35,22 @@ pub struct RefusedConfiguration(pub String);
 pub struct WasmGuest {
     host: Arc<WasmHost>,
     label: String,
-    wasm: Cow<'static, [u8]>,
-    digest: String,
+    code: Arc<Code>,
     config: String,
     limits: Limits,
     configured: Configured,
-    /// The component is linked on first use, so that an idle plugin costs next to nothing.
-    component: Arc<OnceLock<Result<LinkedComponent, String>>>,
     /// The cell holds `None` if taking a snapshot failed.
     snapshot: OnceLock<Option<LinkedComponent>>,
     cached_snapshot: OnceLock<Option<LinkedComponent>>,
     configuring_micros: AtomicU64,
+}
+
+/// What every configuration of a component shares.
+struct Code {
+    wasm: Cow<'static, [u8]>,
+    digest: String,
+    /// The component is linked on first use, so that an idle plugin costs next to nothing.
+    component: OnceLock<Result<LinkedComponent>>,
 }
 
 /// The result of `configure`. Guests are deterministic, so it can be cached.
@@ -69,32 +75,29 @@ impl WasmGuest {
     ) -> Result<Self> {
         check_header(&wasm)?;
         let digest = digest.map_or_else(|| digest_of(&wasm), str::to_owned);
-        Self::configure(host, label, (wasm, digest), Arc::default(), config, limits)
+        let code = Code { wasm, digest, component: OnceLock::new() };
+        Self::configure(host, label, code.into(), config, limits)
     }
 
     /// Returns the same component with another configuration. It is not compiled again.
     pub fn reconfigured(&self, config: &serde_json::Value, limits: Limits) -> Result<Self> {
-        let wasm = (self.wasm.clone(), self.digest.clone());
-        Self::configure(&self.host, &self.label, wasm, self.component.clone(), config, limits)
+        Self::configure(&self.host, &self.label, self.code.clone(), config, limits)
     }
 
     fn configure(
         host: &Arc<WasmHost>,
         label: &str,
-        (wasm, digest): (Cow<'static, [u8]>, String),
-        component: Arc<OnceLock<Result<LinkedComponent, String>>>,
+        code: Arc<Code>,
         config: &serde_json::Value,
         limits: Limits,
     ) -> Result<Self> {
         let mut guest = Self {
             host: host.clone(),
             label: label.to_owned(),
-            digest,
-            wasm,
+            code,
             config: config.to_string(),
             limits,
             configured: Configured::default(),
-            component,
             snapshot: OnceLock::new(),
             cached_snapshot: OnceLock::new(),
             configuring_micros: AtomicU64::new(0),
@@ -135,7 +138,7 @@ impl WasmGuest {
 
     /// Returns the component's digest, which is `sha256:` and the hash.
     pub fn digest(&self) -> &str {
-        &self.digest
+        &self.code.digest
     }
 
     /// Returns the configuration as JSON.
@@ -144,7 +147,7 @@ impl WasmGuest {
     }
 
     pub fn wasm(&self) -> &[u8] {
-        &self.wasm
+        &self.code.wasm
     }
 
     pub fn limits(&self) -> Limits {
@@ -156,8 +159,7 @@ impl WasmGuest {
         self.cached_snapshot.get().is_some()
     }
 
-    /// Takes a snapshot to speed up later calls, and returns whether there is one. It may compile,
-    /// so one-shot commands leave it out.
+    /// Takes a snapshot to speed up later calls, and returns whether there is one.
     pub fn warm(&self) -> bool {
         let take = || {
             let failed = |error: &_| tracing::debug!("no snapshot of {}: {error:#}", self.label);
@@ -232,38 +234,36 @@ impl WasmGuest {
     }
 
     fn component(&self) -> Result<&LinkedComponent> {
-        let compile = || LinkedComponent::of(&self.host, &self.label, &self.wasm, self.digest());
-        let component =
-            self.component.get_or_init(|| compile().map_err(|error| format!("{error:#}")));
-        component.as_ref().map_err(|error| anyhow!("{error}"))
+        let link = || LinkedComponent::of(&self.host, &self.label, self.wasm(), self.digest());
+        self.code.component.get_or_init(link).as_ref().map_err(|error| {
+            let cannot_compile = error.downcast_ref::<CannotCompile>().cloned();
+            cannot_compile.map_or_else(|| anyhow!("{error:#}"), anyhow::Error::from)
+        })
     }
 
     fn cached_snapshot(&self) -> Option<&LinkedComponent> {
         let load = || {
-            let component = cached_component(&self.host, &self.entry("snapshot"))?;
-            Some(LinkedComponent {
-                lifecycle: None,
-                ..LinkedComponent::link(&self.host, &component).ok()?
-            })
+            let memory = self.host.cached_module(&self.entry("configured memory"))?;
+            let component = self.component().ok().filter(|it| it.can_have_snapshot())?;
+            component.with_snapshot(&self.host, &memory).ok()
         };
         self.cached_snapshot.get_or_init(load).as_ref()
     }
 
     fn take_snapshot(&self) -> Result<LinkedComponent> {
         let component = self.component()?;
-        // Its memory would keep handles to streams that the next call's host knows nothing of.
-        anyhow::ensure!(!component.uses_wasi(), "it uses WASI");
-        let snapshot = LinkedComponent::compile(&self.host, &self.entry("snapshot"), || {
-            tracing::debug!("compiling a snapshot of {}", self.label);
-            let take = |store: &mut _, instance, _| Ok(snapshot::take(&self.wasm, store, instance));
+        ensure!(component.can_have_snapshot(), "it has state outside its memory");
+        let memory = self.host.memory_module(&self.entry("configured memory"), || {
+            let take =
+                |store: &mut _, instance, _| Ok(snapshot::take(self.wasm(), store, instance));
             self.in_instance(component, take).result.context("configure failed")?
         })?;
-        Ok(LinkedComponent { lifecycle: None, ..snapshot })
+        component.with_snapshot(&self.host, &memory)
     }
 
     /// Returns the cache entry for something that depends on the configuration.
     fn entry(&self, what: &str) -> CacheEntry {
-        self.host.cache.entry(&[what, &self.digest, &self.config, &format!("{:?}", self.limits)])
+        self.host.cache.entry(&[what, self.digest(), &self.config, &format!("{:?}", self.limits)])
     }
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex};
+use serde::{Deserialize, Serialize};
 use trimtab_core::hash::fingerprint;
 use trimtab_disk::Cache;
 use wasmtime::component::Linker;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
+use crate::compiler::{CompileQueue, Compiler};
 use crate::imports;
 use crate::precompiled::Precompiled;
 use crate::sandbox::{Sandbox, TABLE_ELEMENTS, TABLES_PER_COMPONENT, TICK, deterministic_config};
@@ -25,6 +27,8 @@ const MODULES_PER_COMPONENT: u32 = 128;
 
 pub struct WasmHost {
     pub(crate) engine: Engine,
+    pub(crate) layout: Layout,
+    pub(crate) compile_queue: CompileQueue,
     pub(crate) linker: Linker<Sandbox>,
     pub(crate) cache: Cache,
     pub(crate) precompiled: Precompiled,
@@ -34,11 +38,15 @@ pub struct WasmHost {
 
 impl WasmHost {
     /// With no `cache_dir`, or one that cannot be used, everything is compiled afresh.
-    pub fn new(cache_dir: Option<PathBuf>) -> Result<Arc<Self>> {
-        let engine = Engine::new(&pooled_config())
+    pub fn new(cache_dir: Option<PathBuf>, compiler: Compiler) -> Result<Arc<Self>> {
+        // This engine compiles only what has no code, so it needs no threads for that.
+        let start = |layout, mut config: Config| {
+            Engine::new(config.parallel_compilation(false)).map(|engine| (engine, layout))
+        };
+        let (engine, layout) = start(Layout::GuardPages, pooled_config())
             .or_else(|error| {
                 tracing::debug!("no address space for a pool of instances: {error}");
-                Engine::new(&on_demand_config())
+                start(Layout::BoundsChecks, Layout::BoundsChecks.config())
             })
             .map_err(anyhow::Error::from)
             .context("cannot start wasmtime")?;
@@ -51,11 +59,16 @@ impl WasmHost {
         let mut linker = Linker::new(&engine);
         imports::add_to_linker(&mut linker)?;
         let salt = fingerprint((env!("CARGO_PKG_VERSION"), engine.precompile_compatibility_hash()));
-        let cache = Cache::open(cache_dir.map(|dir| dir.join("compiled")), salt);
-        let precompiled = Precompiled::from_environment();
-        let free_slots = Mutex::new(SLOTS);
-        let slot_freed = Condvar::new();
-        Ok(Arc::new(Self { engine, linker, cache, precompiled, free_slots, slot_freed }))
+        Ok(Arc::new(Self {
+            cache: Cache::open(cache_dir.map(|dir| dir.join("compiled")), salt),
+            engine,
+            layout,
+            compile_queue: CompileQueue::new(compiler),
+            linker,
+            precompiled: Precompiled::from_environment(),
+            free_slots: Mutex::new(SLOTS),
+            slot_freed: Condvar::new(),
+        }))
     }
 
     /// Waits for a slot for each memory, since wasmtime treats an exhausted pool as an error.
@@ -99,17 +112,28 @@ fn pooled_config() -> Config {
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(1 << 20);
     }
-    let mut config = deterministic_config();
+    let mut config = Layout::GuardPages.config();
     config.allocation_strategy(pool);
     config
 }
 
-/// Returns slower settings that need little address space: bounds checks replace guard pages.
-fn on_demand_config() -> Config {
-    let mut config = deterministic_config();
-    config
-        .memory_reservation(0)
-        .memory_guard_size(64 << 10)
-        .memory_reservation_for_growth(16 << 20);
-    config
+/// What keeps a guest within its memory. Code is compiled for one of them.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Layout {
+    GuardPages,
+    /// These are slower, and need little address space.
+    BoundsChecks,
+}
+
+impl Layout {
+    pub fn config(self) -> Config {
+        let mut config = deterministic_config();
+        if let Self::BoundsChecks = self {
+            config
+                .memory_reservation(0)
+                .memory_guard_size(64 << 10)
+                .memory_reservation_for_growth(16 << 20);
+        }
+        config
+    }
 }

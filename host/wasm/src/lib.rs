@@ -7,23 +7,27 @@
 
 mod bindings;
 mod capture;
+mod compiler;
 mod component;
 mod extended;
 mod guest;
 mod header;
 mod host;
 mod imports;
+mod interface;
 mod limits;
 mod logs;
 mod precompiled;
 mod sandbox;
+mod sections;
 mod snapshot;
 mod stubs;
 mod wasi;
 
-pub use component::Interface;
+pub use compiler::{CannotCompile, Compiler, compile_as_child};
 pub use guest::{RefusedConfiguration, WasmGuest};
 pub use header::check_header;
 pub use host::WasmHost;
+pub use interface::Interface;
 pub use limits::{Limits, Size, read_duration, write_duration};
 pub use precompiled::precompile;

@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use trimtab_disk::{CacheEntry, digest_of, is_guarded};
-use wasmtime::Engine;
 
+use crate::compiler::compile;
 use crate::header::check_header;
 use crate::sandbox::deterministic_config;
-use crate::snapshot;
 
 pub(super) struct Precompiled(Option<PathBuf>);
 
@@ -43,7 +42,7 @@ pub fn precompile(wasm: &[u8], dir: &Path) -> Result<()> {
     let mut config = deterministic_config();
     // Naming the target stops wasmtime from using this CPU's features.
     config.target(env!("TRIMTAB_TARGET"))?;
-    let code = Engine::new(&config)?.precompile_component(&snapshot::instrumented(wasm))?;
+    let code = compile(&config, wasm)?;
     let file = file_in(dir, &digest_of(wasm));
     trimtab_disk::write_entry(&file, &code)
         .and_then(|()| fs::set_permissions(&file, Permissions::from_mode(0o644)))

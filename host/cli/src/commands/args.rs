@@ -2,18 +2,19 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use trimtab_contract::Time;
 use trimtab_contract::manifest::is_plugin_name;
+use trimtab_contract::{Time, parse_duration};
 use trimtab_core::clock::Clock;
 use trimtab_core::plugin::{Mode, Plugin};
-use trimtab_daemon::http::{Access, Address, TlsFiles};
+use trimtab_daemon::http::{Access, Address, Identity};
 use trimtab_disk::default_cache_dir;
 use trimtab_fetch::Reference;
 use trimtab_kube::KubernetesStore;
-use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSet, PluginSources, Trust};
-use trimtab_wasm::WasmHost;
+use trimtab_load::{FileProvider, LoadedPlugin, Loader, PluginSources, Trust};
+use trimtab_wasm::{Compiler, WasmHost};
 
 use super::logging::LogArgs;
 use crate::builtins;
@@ -43,15 +44,15 @@ impl GlobalArgs {
 }
 
 pub fn wasm_host() -> Result<Arc<WasmHost>> {
-    WasmHost::new(default_cache_dir())
+    WasmHost::new(default_cache_dir(), Compiler::from_environment()?)
 }
 
 pub fn loader(trust: Trust) -> Result<Loader> {
-    Loader::new(default_cache_dir(), trust)
+    Loader::new(default_cache_dir(), Compiler::from_environment()?, trust)
 }
 
 pub fn load(sources: PluginSources, trust: Trust) -> Result<Vec<LoadedPlugin>> {
-    PluginSet::load_all(&loader(trust)?, &mut FileProvider::new(sources))
+    loader(trust)?.load_all(&mut FileProvider::new(sources))
 }
 
 /// Loads everything, and finds the plugin that a user gave by its name or by its file.
@@ -168,6 +169,7 @@ impl ClusterArgs {
     }
 }
 
+/// The command must have an argument group `tls`, of the flags that turn TLS on.
 #[derive(clap::Args)]
 pub struct AccessArgs {
     /// The PEM certificate; it is read again when it changes
@@ -177,32 +179,62 @@ pub struct AccessArgs {
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// Let in clients whose certificate this CA has signed
-    #[arg(long, value_name = "FILE", requires = "tls_cert")]
-    client_ca: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", requires = "tls")]
+    pub client_ca: Option<PathBuf>,
     /// Let in clients that send this file's content as a bearer token
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
     /// Let in anyone, even beyond loopback
     #[arg(long, conflicts_with_all = ["client_ca", "token_file"])]
     allow_unauthenticated: bool,
+    /// How long to go on answering after SIGTERM, while a Service still sends requests [default: 5s
+    /// with TLS, else 0s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    shutdown_delay: Option<Duration>,
 }
 
 impl AccessArgs {
-    pub fn tls(&self) -> Option<TlsFiles> {
+    pub fn identity(&self) -> Option<Identity> {
         let (certificate, key) = self.tls_cert.clone().zip(self.tls_key.clone())?;
-        Some(TlsFiles { certificate, key, client_ca: self.client_ca.clone() })
+        Some(Identity::Files { certificate, key })
+    }
+
+    pub fn shutdown_delay(&self, uses_tls: bool) -> Duration {
+        self.shutdown_delay.unwrap_or(Duration::from_secs(if uses_tls { 5 } else { 0 }))
     }
 
     /// Returns who may call plugins at this address, or `None` if that would be anyone and the user
     /// has not allowed it.
-    pub fn at(&self, address: &Address) -> Result<Option<Access>> {
-        let access = Access::new(address, self.tls().as_ref(), self.token_file.as_deref())?;
+    pub fn at(&self, address: &Address, uses_tls: bool) -> Result<Option<Access>> {
+        let (client_ca, token_file) = (self.client_ca.as_deref(), self.token_file.as_deref());
+        let access = Access::new(address, uses_tls, client_ca, token_file)?;
         let is_meant = address.is_local() || access.authenticates() || self.allow_unauthenticated;
         Ok(is_meant.then_some(access))
+    }
+
+    /// Is like [`at`](Self::at), for a command that is of no use unless plugins can be called.
+    pub fn required_at(&self, address: &Address, uses_tls: bool) -> Result<Access> {
+        self.at(address, uses_tls)?.with_context(|| {
+            format!(
+                "anyone who reaches {address} could call the plugins; give --token-file or \
+                 --client-ca, or else --allow-unauthenticated"
+            )
+        })
     }
 }
 
 pub fn dns_label(text: &str) -> Result<String> {
     ensure!(is_plugin_name(text), "it must be at most 63 lower-case letters, digits and hyphens");
     Ok(text.to_owned())
+}
+
+pub fn base_url(text: &str) -> Result<String> {
+    let url: http::Uri = text.parse()?;
+    let host = url.authority().context("it needs a scheme and a host")?;
+    ensure!(url.scheme_str() == Some("https"), "the API server calls only https");
+    ensure!(
+        !host.as_str().contains('@') && !text.contains(['?', '#']),
+        "it may have no user, query or fragment"
+    );
+    Ok(text.trim_end_matches('/').to_owned())
 }

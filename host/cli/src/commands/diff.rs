@@ -9,9 +9,7 @@ use trimtab_core::clock::Clock;
 use trimtab_core::files;
 use trimtab_core::plugin::Mode;
 use trimtab_core::store::memory::MemoryStore;
-use trimtab_load::{
-    FileProvider, LoadedPlugin, PluginSet, PluginSources, Trust, input, named, plugins_of,
-};
+use trimtab_load::{FileProvider, LoadedPlugin, PluginSources, Trust, input, named, plugins_of};
 
 use super::args::{ClusterArgs, GlobalArgs, dns_label, ensure_local, loader};
 use super::output::{Exit, print};
@@ -61,7 +59,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let loader = loader(trust)?;
     let also = args.candidate.iter().map(|(name, _)| name.clone()).collect();
     let mut provider = FileProvider::new(PluginSources { also, ..global.sources() });
-    let loaded = PluginSet::load_all(&loader, &mut provider)?;
+    let loaded = loader.load_all(&mut provider)?;
     let load = |(name, file): &(String, PathBuf)| {
         Candidate::load(&loader, &provider, named(&loaded, name)?, file)
     };

@@ -2,22 +2,27 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use trimtab_contract::Object;
-use trimtab_load::{LoadedPlugin, PluginSources, Trust, plugins_of};
+use trimtab_daemon::controller::plugin_objects::plugin_crd;
+use trimtab_daemon::http::read_ca_bundle;
+use trimtab_fetch::Reference;
+use trimtab_load::{FileProvider, LoadedPlugin, PluginSources, Trust, plugins_of};
 
-use super::args::{GlobalArgs, dns_label, load};
+use super::args::{GlobalArgs, base_url, dns_label, load, loader};
 use super::output::{Exit, print_data};
 use crate::manifests::{
-    self, DEFAULT_IMAGE, DEFAULT_NAMESPACE, InstallOptions, Installation, Webhooks,
+    self, DEFAULT_IMAGE, DEFAULT_NAME, DEFAULT_NAMESPACE, InstallOptions, Installation, Webhooks,
 };
 
-/// Print the objects that install trimtab with the configured plugins
+/// Print the objects that install trimtab, or a plugin
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   trimtab manifests install -c trimtab.yaml --image registry.example/trimtab:1 \\
     | kubectl apply --server-side --field-manager trimtab-install -f -
+  trimtab manifests plugin oci://registry.example/plugins/budgets:1.0 | kubectl apply -f -
   trimtab manifests rbac -c trimtab.yaml --namespace shop --namespaced
   trimtab manifests webhooks --policies policies/ --url https://hooks.example --ca-file ca.crt")]
 pub struct Args {
@@ -27,7 +32,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum ManifestsCommand {
-    /// The plugins' CustomResourceDefinitions
+    /// The CustomResourceDefinitions of the plugins, and that of Plugin
     #[command(after_help = "Example:\n  trimtab manifests crds | kubectl apply --server-side -f -")]
     Crds(CrdArgs),
     /// A ServiceAccount with the rights that the plugins' grants need
@@ -56,6 +61,22 @@ enum ManifestsCommand {
     /// Namespace, definitions, RBAC, the configuration, and a Deployment of the controller
     #[command(after_help = "Example:\n  trimtab manifests install -c trimtab.yaml --image IMAGE")]
     Install(InstallArgs),
+    /// A Plugin with a pinned digest and explicit grants, its definitions, and its account and roles
+    #[command(after_help = "\
+Example:
+  trimtab manifests plugin oci://registry.example/plugins/budgets:1.0 | kubectl apply -f -
+
+With -c, the plugin's entry there gives its `config`, narrower `grants` and other settings.")]
+    Plugin {
+        /// The plugin, as oci://HOST/REPOSITORY:TAG or oci://HOST/REPOSITORY@DIGEST
+        reference: String,
+        #[command(flatten)]
+        common: CommonArgs,
+        #[command(flatten)]
+        crds: CrdArgs,
+        #[command(flatten)]
+        kinds: KindArgs,
+    },
 }
 
 #[derive(clap::Args)]
@@ -64,7 +85,7 @@ struct CommonArgs {
     #[arg(short, long, default_value = DEFAULT_NAMESPACE, value_parser = dns_label)]
     namespace: String,
     /// The name of its objects
-    #[arg(long, default_value = "trimtab", value_parser = dns_label)]
+    #[arg(long, default_value = DEFAULT_NAME, value_parser = dns_label)]
     name: String,
     /// Admission policies, for the plugins that take them: files or folders
     #[arg(long, num_args = 1.., value_name = "PATH")]
@@ -83,6 +104,12 @@ struct RbacArgs {
     /// Keep to that namespace, as `trimtab controller --namespace` does, with only a Role
     #[arg(long)]
     namespaced: bool,
+    #[command(flatten)]
+    kinds: KindArgs,
+}
+
+#[derive(clap::Args)]
+struct KindArgs {
     /// The cluster's definitions (`kubectl get crds -o yaml`), for true plurals and subresources
     #[arg(long, num_args = 1.., value_name = "PATH")]
     cluster_crds: Vec<PathBuf>,
@@ -117,7 +144,8 @@ struct InstallArgs {
     crds: CrdArgs,
     #[command(flatten)]
     rbac: RbacArgs,
-    /// Answer admission requests too: adds a Service and the webhook configurations
+    /// Answer admission requests too: adds a Service and the webhook configurations, which the
+    /// controller keeps unless you give a CA
     #[arg(long, conflicts_with = "namespaced")]
     webhooks: bool,
     /// The kubernetes.io/tls Secret for that Service [default: NAME-tls]
@@ -125,23 +153,46 @@ struct InstallArgs {
     tls_secret: Option<String>,
     #[command(flatten)]
     admission: WebhookArgs,
+    /// Also run the plugins that Plugin objects name
+    #[arg(long, conflicts_with = "namespaced")]
+    plugin_objects: bool,
+    /// A kubernetes.io/dockerconfigjson Secret, for the image and for plugins and sources
+    #[arg(long, value_name = "NAME")]
+    pull_secret: Option<String>,
 }
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let objects = match args.command {
         ManifestsCommand::Crds(crds) => {
             let plugins = plugins_of(&load(global.sources(), Trust::AsApproved)?);
-            manifests::crds(&plugins, &crds.skip_crd)?
+            manifests::crds(&plugins, Some(plugin_crd()), &crds.skip_crd)?
         }
         ManifestsCommand::Rbac { common, rbac } => {
             let plugins = plugins_of(&common.load(global)?);
-            manifests::rbac(&common.installation(rbac.namespaced), &plugins, &rbac.cluster_crds)?
+            let installation = common.installation(rbac.namespaced);
+            manifests::rbac(&installation, &plugins, &rbac.kinds.cluster_crds, Vec::new())?
         }
         ManifestsCommand::Webhooks { common, url, webhooks } => {
             let webhooks = webhooks.into_webhooks(url)?;
+            ensure!(
+                !webhooks.are_left_to_controller(),
+                "the API server cannot trust a Service's certificate without --ca-file or \
+                 --inject-ca-from"
+            );
             webhooks.objects(&common.installation(false), &plugins_of(&common.load(global)?))
         }
         ManifestsCommand::Install(install) => install.objects(global)?,
+        ManifestsCommand::Plugin { reference, common, crds, kinds } => {
+            ensure!(
+                Reference::is_meant_by(&reference),
+                "a cluster pulls a plugin from a registry, so publish {reference} with `trimtab \
+                 push`, and give its oci:// reference"
+            );
+            let provider = FileProvider::for_one_plugin(common.sources(global))?;
+            let plugin = provider.find(&loader(Trust::AsApproved)?, &reference)?;
+            let installation = common.installation(false);
+            manifests::plugin_objects(&installation, &plugin, &crds.skip_crd, &kinds.cluster_crds)?
+        }
     };
     let texts = objects.iter().map(|object| format!("---\n{}", trimtab_yaml::to_string(object)));
     print_data(|out| out.write_all(texts.collect::<String>().as_bytes()))?;
@@ -149,11 +200,12 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
 }
 
 impl CommonArgs {
+    fn sources(&self, global: &GlobalArgs) -> PluginSources {
+        PluginSources { policies: self.policies.clone(), ..global.sources() }
+    }
+
     fn load(&self, global: &GlobalArgs) -> Result<Vec<LoadedPlugin>> {
-        load(
-            PluginSources { policies: self.policies.clone(), ..global.sources() },
-            Trust::AsApproved,
-        )
+        load(self.sources(global), Trust::AsApproved)
     }
 
     fn installation(&self, namespaced: bool) -> Installation {
@@ -164,12 +216,8 @@ impl CommonArgs {
 impl WebhookArgs {
     fn into_webhooks(self, url: Option<String>) -> Result<Webhooks> {
         let Self { ca_file, inject_ca_from, exempt_namespace: exempt_namespaces } = self;
-        ensure!(
-            url.is_some() || ca_file.is_some() || inject_ca_from.is_some(),
-            "the API server cannot trust a Service's certificate without --ca-file or \
-             --inject-ca-from"
-        );
-        let ca_bundle = ca_file.as_deref().map(manifests::read_ca_bundle).transpose()?;
+        let pem = ca_file.as_deref().map(read_ca_bundle).transpose()?;
+        let ca_bundle = pem.map(|pem| BASE64_STANDARD.encode(pem));
         Ok(Webhooks { url, ca_bundle, inject_ca_from, exempt_namespaces })
     }
 }
@@ -182,24 +230,15 @@ impl InstallArgs {
             image: self.image,
             replicas: self.replicas,
             skipped_crds: &self.crds.skip_crd,
-            cluster_crds: &self.rbac.cluster_crds,
+            cluster_crds: &self.rbac.kinds.cluster_crds,
             webhooks: self.webhooks.then(|| self.admission.into_webhooks(None)).transpose()?,
             tls_secret: self.tls_secret,
+            plugin_objects: self.plugin_objects,
+            pull_secret: self.pull_secret,
         };
         let installation = self.common.installation(self.rbac.namespaced);
         manifests::install(&installation, &self.common.load(global)?, options)
     }
-}
-
-fn base_url(text: &str) -> Result<String> {
-    let url: http::Uri = text.parse()?;
-    let host = url.authority().context("it needs a scheme and a host")?;
-    ensure!(url.scheme_str() == Some("https"), "the API server calls only https");
-    ensure!(
-        !host.as_str().contains('@') && !text.contains(['?', '#']),
-        "it may have no user, query or fragment"
-    );
-    Ok(text.trim_end_matches('/').to_owned())
 }
 
 fn namespace_and_name(text: &str) -> Result<String> {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use trimtab_wasm::compile_as_child;
 
 use self::args::GlobalArgs;
 use self::output::Exit;
@@ -68,6 +69,11 @@ enum Command {
     Pull(pull::Args),
     Precompile(precompile::Args),
     Completions(completions::Args),
+    /// The child process in which the host compiles a plugin
+    #[command(hide = true)]
+    Compile {
+        settings: String,
+    },
 }
 
 /// Returns the tree of commands and flags.
@@ -108,6 +114,7 @@ impl Command {
             Self::Pull(args) => pull::execute(args, global),
             Self::Precompile(args) => precompile::execute(args),
             Self::Completions(args) => completions::execute(args, definition()),
+            Self::Compile { settings } => compile_as_child(&settings).map(|()| Exit::Fine),
         }
     }
 

@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use trimtab_contract::parse_duration;
 use trimtab_core::webhooks::never_sent;
-use trimtab_daemon::http::Address;
+use trimtab_daemon::http::{Address, TlsSettings};
 use trimtab_daemon::serve::{self, ServeSettings};
 use trimtab_load::{FollowedFiles, LivePlugins, PluginSources, Trust, plugins_of};
 
@@ -22,6 +22,7 @@ Examples:
   trimtab serve --listen unix:/run/trimtab/api.sock --plugin-dir plugins/
   trimtab serve --listen 0.0.0.0:8443 --tls-cert tls.crt --tls-key tls.key --client-ca ca.crt \\
       --policies policies/ --cluster")]
+#[command(group = clap::ArgGroup::new("tls").arg("tls_cert"))]
 #[command(mut_arg("kubeconfig", |arg| arg.requires("cluster")))]
 #[command(mut_arg("context", |arg| arg.requires("cluster")))]
 pub struct Args {
@@ -51,13 +52,9 @@ pub struct Args {
 
 pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let listen = &args.listen;
-    let tls = args.access.tls();
-    let access = args.access.at(listen)?.with_context(|| {
-        format!(
-            "anyone who reaches {listen} could call the plugins; give --token-file or --client-ca, \
-             or else --allow-unauthenticated"
-        )
-    })?;
+    let client_ca = args.access.client_ca.clone();
+    let tls = args.access.identity().map(|identity| TlsSettings { identity, client_ca });
+    let access = args.access.required_at(listen, tls.is_some())?;
     if !listen.is_local() && tls.is_none() {
         tracing::warn!("without --tls-cert, tokens and objects cross the network unencrypted");
     }
@@ -65,7 +62,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let trust = if args.cluster { Trust::AsApproved } else { Trust::UnlessAdmitting };
     let loader = args.record.add_to(loader(trust)?)?;
     let sources = PluginSources { policies: args.policies.clone(), ..global.sources() };
-    let plugins = LivePlugins::start(loader, Box::new(FollowedFiles::new(sources)?), |_| Ok(()))?;
+    let plugins = LivePlugins::start(loader, FollowedFiles::new(sources)?, false, |_| Ok(()))?;
+    tokio::runtime::Builder::new_current_thread().build()?.block_on(plugins.started())?;
     if !args.policies.is_empty() {
         ensure_any_admits(&plugins_of(&plugins.current()))?;
     }
@@ -74,6 +72,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     }
     let settings = ServeSettings {
         listen: args.listen,
+        shutdown_delay: args.access.shutdown_delay(tls.is_some()),
         tls,
         access,
         cluster: args.cluster,

@@ -10,9 +10,15 @@ use trimtab_core::plugin::Plugin;
 /// Of two resources with one name, kubectl takes that of the group which sorts first.
 const APPLICATIONS: &str = "applications.app.k8s.io";
 
-/// Returns the definitions sorted by name, without those that `skipped` names.
-pub fn crds(plugins: &[Arc<Plugin>], skipped: &[String]) -> Result<Vec<Object>> {
-    let mut by_name = BTreeMap::<&str, (&str, &Object)>::new();
+/// Returns the plugins' definitions and the host's `own`, sorted by name, without those that
+/// `skipped` names.
+pub fn crds(
+    plugins: &[Arc<Plugin>],
+    own: Option<Object>,
+    skipped: &[String],
+) -> Result<Vec<Object>> {
+    let mut by_name: BTreeMap<_, _> =
+        own.iter().map(|crd| (crd.name(), ("trimtab", crd))).collect();
     for plugin in plugins {
         for crd in &plugin.manifest.crds {
             let name = crd.name();

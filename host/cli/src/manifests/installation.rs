@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 use trimtab_contract::Object;
+use trimtab_daemon::controller::webhooks::qualified_name;
 
+pub const DEFAULT_NAME: &str = "trimtab";
 pub const DEFAULT_NAMESPACE: &str = "trimtab-system";
 
 /// Where one trimtab goes, and what its objects are called.
@@ -19,10 +21,8 @@ impl Installation {
         self.namespaced.then_some(&self.namespace)
     }
 
-    /// Returns the name for objects outside its namespace, which another installation must not
-    /// overwrite.
     pub(super) fn qualified_name(&self) -> String {
-        format!("{}.{}", self.name, self.namespace)
+        qualified_name(&self.name, &self.namespace)
     }
 
     pub(super) fn labels(&self) -> Value {

@@ -4,6 +4,7 @@ mod config_map;
 mod crds;
 mod install;
 mod installation;
+mod plugin;
 mod rbac;
 mod rbac_warnings;
 mod roles;
@@ -12,6 +13,7 @@ mod workload;
 
 pub use crds::crds;
 pub use install::{DEFAULT_IMAGE, InstallOptions, install};
-pub use installation::{DEFAULT_NAMESPACE, Installation};
+pub use installation::{DEFAULT_NAME, DEFAULT_NAMESPACE, Installation};
+pub use plugin::plugin_objects;
 pub use rbac::rbac;
-pub use webhooks::{Webhooks, read_ca_bundle};
+pub use webhooks::Webhooks;

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 use trimtab_contract::Object;
 use trimtab_contract::kinds::{Kind, is_built_in};
 use trimtab_contract::manifest::Subjects;
 use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_core::rbac::{Kinds, Right, known_kinds, needs};
 use trimtab_core::store::ScopeFilter;
-use trimtab_daemon::controller::own_rights;
+use trimtab_daemon::controller::rights;
 use trimtab_load::input;
 
 use super::installation::Installation;
@@ -19,34 +20,42 @@ use super::{rbac_warnings, roles};
 
 /// Returns the ServiceAccount and its roles, and logs what an operator should know about them.
 ///
-/// The files at `cluster_crds` give the true plurals and subresources of custom kinds.
+/// The controller's flags may need `further` rights.
 pub fn rbac(
     installation: &Installation,
     plugins: &[Arc<Plugin>],
     cluster_crds: &[PathBuf],
+    further: Vec<Right>,
 ) -> Result<Vec<Object>> {
+    let kinds = kinds(plugins, cluster_crds)?;
+    let mut rights = BTreeSet::from_iter(further);
+    rights.extend(rights::for_leases(&installation.namespace));
+    for plugin in plugins {
+        let needs = needs(plugin, &kinds, installation.confined_to());
+        rbac_warnings::log(plugin, &needs);
+        rights.extend(
+            needs.rights.into_iter().chain(needs.for_impersonation).chain(needs.for_admission),
+        );
+        rights.extend(event_rights(installation, plugin));
+    }
+    let name = &installation.name;
+    let mut objects = vec![installation.object("v1", "ServiceAccount", json!({}))];
+    objects.extend(roles::granting(installation, name, name, &rights));
+    if !installation.namespaced {
+        objects.extend(roles::aggregated(installation, &tenant_kinds(plugins, &kinds)));
+    }
+    Ok(objects)
+}
+
+/// The files at `cluster_crds` give the true plurals and subresources of custom kinds.
+pub(super) fn kinds(plugins: &[Arc<Plugin>], cluster_crds: &[PathBuf]) -> Result<Kinds> {
     let mut kinds = known_kinds(plugins);
     for crd in input::read_objects(cluster_crds)? {
         let is_crd = crd.reference.kind == "CustomResourceDefinition";
         ensure!(is_crd, "{}: {} is no CustomResourceDefinition", crd.origin, crd.reference);
         kinds.extend(Kind::from_crd(&crd.object()).map(|kind| (kind.id.clone(), kind)));
     }
-
-    let mut rights = controller_rights(installation, plugins);
-    for plugin in plugins {
-        let needs = needs(plugin, &kinds, installation.confined_to());
-        for warning in rbac_warnings::about(plugin.name(), &needs) {
-            tracing::warn!("{warning}");
-        }
-        rights.extend(
-            needs.rights.into_iter().chain(needs.for_impersonation).chain(needs.for_admission),
-        );
-    }
-    let mut objects = roles::objects(installation, &rights);
-    if !installation.namespaced {
-        objects.extend(roles::aggregated(installation, &tenant_kinds(plugins, &kinds)));
-    }
-    Ok(objects)
+    Ok(kinds)
 }
 
 /// Returns the plugins' own kinds whose objects give their authors no more than a ServiceAccount of
@@ -64,25 +73,9 @@ fn tenant_kinds<'a>(plugins: &[Arc<Plugin>], kinds: &'a Kinds) -> Vec<&'a Kind> 
     custom.filter_map(|id| kinds.get(id)).filter(|kind| kind.namespaced).filter(is_safe).collect()
 }
 
-fn controller_rights(installation: &Installation, plugins: &[Arc<Plugin>]) -> BTreeSet<Right> {
-    let home = Some(installation.namespace.clone());
-    let acting = plugins.iter().filter(|plugin| plugin.mode != Mode::Observe);
-    let with_subjects: BTreeSet<_> = (acting.flat_map(|plugin| &plugin.manifest.reconciles))
-        .flat_map(|subjects| ScopeFilter::each(&subjects.namespaces, &[]))
-        .map(|scope| if installation.namespaced { home.clone() } else { scope.namespace })
-        .collect();
-    let with_leases = BTreeSet::from([home]);
-    let mut rights = BTreeSet::new();
-    for own in own_rights() {
-        for namespace in if own.in_lease_namespace { &with_leases } else { &with_subjects } {
-            rights.extend(own.verbs.iter().map(|verb| Right {
-                namespace: namespace.clone(),
-                group: own.group.to_owned(),
-                resource: own.resource.to_owned(),
-                name: None,
-                verb,
-            }));
-        }
-    }
-    rights
+pub(super) fn event_rights(installation: &Installation, plugin: &Plugin) -> Vec<Right> {
+    let subjects = plugin.manifest.reconciles.iter().filter(|_| plugin.mode != Mode::Observe);
+    (subjects.flat_map(|of| ScopeFilter::each(&of.namespaces, &[])))
+        .flat_map(|it| rights::for_events(installation.confined_to().or(it.namespace.as_deref())))
+        .collect()
 }

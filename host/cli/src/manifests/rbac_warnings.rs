@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use trimtab_contract::GroupKind;
 use trimtab_contract::manifest::ANY;
+use trimtab_core::plugin::Plugin;
 use trimtab_core::rbac::{Needs, Right};
 
-/// Returns the warnings about one plugin, each as one line.
-pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {
+pub fn log(plugin: &Plugin, needs: &Needs) {
+    let (has_own_account, plugin) = (plugin.service_account.is_some(), plugin.name());
     let listed = |kinds: &BTreeSet<GroupKind>| {
         kinds.iter().map(GroupKind::to_string).collect::<Vec<_>>().join(", ")
     };
-    let mut warnings = Vec::new();
     let broadest = needs
         .rights
         .iter()
@@ -19,25 +19,27 @@ pub fn about(plugin: &str, needs: &Needs) -> Vec<String> {
         .filter_map(|right| Some((power_of(right)?, right)));
     if let Some(((_, power), right)) = broadest.min() {
         let place = right.namespace.as_deref().unwrap_or("the whole cluster");
-        warnings.push(format!(
-            "plugin {plugin} makes the role broad: trimtab may {power} in {place}; narrow its \
-             `grants`, or turn it off with `plugins: {{{plugin}: {{enabled: false}}}}`"
-        ));
+        match has_own_account {
+            true => tracing::warn!("plugin {plugin} may {power} in {place}; narrow its `grants`"),
+            false => tracing::warn!(
+                "plugin {plugin} makes the role broad: trimtab may {power} in {place}; narrow its \
+                 `grants`, or turn it off with `plugins: {{{plugin}: {{enabled: false}}}}`"
+            ),
+        }
     }
     if !needs.guessed.is_empty() {
-        warnings.push(format!(
+        tracing::warn!(
             "plugin {plugin} names no `resource` for {}, so the role guesses the plural; check it, \
              or pass the definitions with --cluster-crds",
             listed(&needs.guessed)
-        ));
+        );
     }
     if !needs.out_of_reach.is_empty() {
-        warnings.push(format!(
+        tracing::warn!(
             "plugin {plugin} asks for {} beyond the namespace, and goes without",
             listed(&needs.out_of_reach)
-        ));
+        );
     }
-    warnings
 }
 
 /// Returns what makes a right broad, with its rank. The lowest rank is the broadest.

@@ -7,26 +7,33 @@ use trimtab_contract::Object;
 use trimtab_contract::kinds::Kind;
 use trimtab_core::grants::RBAC;
 use trimtab_core::rbac::Right;
+use trimtab_daemon::controller::webhooks::qualified_name;
 
 use super::installation::Installation;
 
-/// Returns the ServiceAccount, a ClusterRole if any right needs one, and a Role for each namespace.
-pub fn objects(installation: &Installation, rights: &BTreeSet<Right>) -> Vec<Object> {
-    let Installation { name, namespace: home, .. } = installation;
+/// Returns the roles of this `name` that give an `account` of the installation's namespace these
+/// rights: a ClusterRole if any needs one, and a Role for each namespace.
+pub fn granting(
+    installation: &Installation,
+    name: &str,
+    account: &str,
+    rights: &BTreeSet<Right>,
+) -> Vec<Object> {
+    let home = &installation.namespace;
     let mut by_namespace = BTreeMap::<_, Vec<_>>::new();
     let is_implied = |right: &Right| rights.iter().any(|r| r != right && r.includes(right));
     for right in rights.iter().filter(|right| !is_implied(right)) {
         by_namespace.entry(right.namespace.as_deref()).or_default().push(right);
     }
 
-    let mut objects = vec![installation.object("v1", "ServiceAccount", json!({}))];
+    let mut objects = Vec::new();
     for (namespace, rights) in by_namespace {
         let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
         let role_name =
-            if namespace == Some(home) { name.clone() } else { installation.qualified_name() };
+            if namespace == Some(home) { name.to_owned() } else { qualified_name(name, home) };
         let binding = json!({
             "roleRef": {"apiGroup": RBAC, "kind": kind, "name": role_name},
-            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": home}],
+            "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": home}],
         });
         for (kind, body) in [
             (kind.to_owned(), json!({"rules": rules(&rights)})),

@@ -1,17 +1,13 @@
 //! Webhook configurations that send the API server's requests to the plugins that asked for them.
 
-use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use serde_json::json;
 use trimtab_contract::Object;
 use trimtab_core::plugin::Plugin;
 use trimtab_core::webhooks::Endpoint;
-use trimtab_load::input;
+use trimtab_daemon::controller::webhooks::{CONFIGURATIONS, SECRET, certificates_secret};
+use trimtab_kube::own_object::OwnKind;
 
 use super::installation::Installation;
 
@@ -24,21 +20,12 @@ pub struct Webhooks {
     pub exempt_namespaces: Vec<String>,
 }
 
-/// Reads a file of PEM certificates as a `caBundle`.
-pub fn read_ca_bundle(path: &Path) -> Result<String> {
-    let name = path.display();
-    let pem = input::read_file(path)?;
-    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(&pem).collect();
-    (certificates.ok().filter(|found| !found.is_empty()))
-        .with_context(|| format!("{name}: it holds no PEM certificate"))?;
-    ensure!(
-        !String::from_utf8_lossy(&pem).contains("PRIVATE KEY"),
-        "{name}: it holds a private key too, which a webhook configuration would publish"
-    );
-    Ok(BASE64_STANDARD.encode(pem))
-}
-
 impl Webhooks {
+    /// Returns whether the user supplies no CA, and so leaves it all to the controller.
+    pub fn are_left_to_controller(&self) -> bool {
+        self.url.is_none() && self.ca_bundle.is_none() && self.inject_ca_from.is_none()
+    }
+
     /// Returns the mutating and the validating configuration. Both are there even if one is empty,
     /// so that applying them removes webhooks that have gone.
     pub fn objects(&self, installation: &Installation, plugins: &[Arc<Plugin>]) -> Vec<Object> {
@@ -58,20 +45,29 @@ impl Webhooks {
             tracing::warn!("{warning}");
         }
         let configuration = |(kind, mutates)| {
-            let mut object = installation.object_at(
-                "admissionregistration.k8s.io/v1",
-                kind,
-                None,
-                &installation.qualified_name(),
-                json!({"webhooks": endpoint.webhooks(plugins, mutates)}),
-            );
+            let mut object = empty_configuration(installation, kind);
+            object.set("/webhooks", endpoint.webhooks(plugins, mutates));
             if let Some(certificate) = &self.inject_ca_from {
                 object.set_annotation("cert-manager.io/inject-ca-from", certificate);
             }
             object
         };
-        [("MutatingWebhookConfiguration", true), ("ValidatingWebhookConfiguration", false)]
-            .map(configuration)
-            .into()
+        CONFIGURATIONS.map(configuration).into()
     }
+}
+
+/// Returns the objects that the controller fills in. They are empty, so that applying them again
+/// takes nothing away.
+pub fn for_controller_to_fill(installation: &Installation) -> Vec<Object> {
+    let (namespace, name) =
+        (Some(&*installation.namespace), certificates_secret(&installation.name));
+    let secret =
+        installation.object_at(SECRET.api_version, SECRET.kind, namespace, &name, json!({}));
+    let configurations = CONFIGURATIONS.map(|(kind, _)| empty_configuration(installation, kind));
+    [secret].into_iter().chain(configurations).collect()
+}
+
+fn empty_configuration(installation: &Installation, kind: OwnKind) -> Object {
+    let name = installation.qualified_name();
+    installation.object_at(kind.api_version, kind.kind, None, &name, json!({}))
 }

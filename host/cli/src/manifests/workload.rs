@@ -10,6 +10,7 @@ use super::installation::{DEFAULT_NAMESPACE, Installation};
 const PORT: u16 = 9443;
 const CONFIG_DIR: &str = "/etc/trimtab";
 const CACHE_DIR: &str = "/var/cache/trimtab";
+const REGISTRY_DIR: &str = "/var/run/trimtab/registry";
 const TLS_DIR: &str = "/var/run/trimtab/tls";
 /// The customary `nonroot` user. It is a number, since the kubelet cannot verify a name.
 const USER: u32 = 65532;
@@ -17,8 +18,16 @@ const USER: u32 = 65532;
 pub struct Workload {
     pub image: String,
     pub replicas: u16,
-    /// With this Secret, the controller also answers admission requests, over TLS.
-    pub tls_secret: Option<String>,
+    pub admission: Admission,
+    pub plugin_objects: bool,
+    pub pull_secret: Option<String>,
+}
+
+/// Whether the controller answers admission requests, and whose certificate it does that with.
+pub enum Admission {
+    None,
+    Supplied { tls_secret: String },
+    KeptByController { exempt_namespaces: Vec<String> },
 }
 
 /// Only a namespace that is trimtab's alone gets a Pod Security level: it binds every Pod there.
@@ -39,7 +48,7 @@ impl Workload {
         let template = json!({"metadata": {"labels": labels}, "spec": self.pod(installation)});
         let spec = json!({"replicas": self.replicas, "selector": selector, "template": template});
         let mut objects = vec![installation.object("apps/v1", "Deployment", json!({"spec": spec}))];
-        if self.tls_secret.is_some() {
+        if self.uses_tls() {
             let port = json!({"name": "https", "port": 443, "targetPort": self.scheme()});
             let spec = json!({"selector": labels, "ports": [port]});
             objects.push(installation.object("v1", "Service", json!({"spec": spec})));
@@ -58,11 +67,18 @@ impl Workload {
             json!({"name": "config", "mountPath": CONFIG_DIR, "readOnly": true}),
             json!({"name": "cache", "mountPath": CACHE_DIR}),
         ];
-        if let Some(secret) = &self.tls_secret {
+        if let Admission::Supplied { tls_secret: secret } = &self.admission {
             volumes.push(json!({"name": "tls", "secret": {"secretName": secret}}));
             mounts.push(json!({"name": "tls", "mountPath": TLS_DIR, "readOnly": true}));
         }
-        json!({
+        if let Some(secret) = &self.pull_secret {
+            let items = json!([{"key": ".dockerconfigjson", "path": "config.json"}]);
+            volumes.push(
+                json!({"name": "registry", "secret": {"secretName": secret, "items": items}}),
+            );
+            mounts.push(json!({"name": "registry", "mountPath": REGISTRY_DIR, "readOnly": true}));
+        }
+        let mut pod = json!({
             "serviceAccountName": installation.name,
             "securityContext": {
                 "runAsNonRoot": true,
@@ -78,7 +94,11 @@ impl Workload {
             }],
             "containers": [self.container(installation, &mounts)],
             "volumes": volumes,
-        })
+        });
+        if let Some(secret) = &self.pull_secret {
+            pod["imagePullSecrets"] = json!([{"name": secret}]);
+        }
+        pod
     }
 
     fn container(&self, installation: &Installation, mounts: &[Value]) -> Value {
@@ -91,20 +111,24 @@ impl Workload {
                 "failureThreshold": failures,
             })
         };
+        let mut environment = vec![json!({"name": "TRIMTAB_CACHE_DIR", "value": CACHE_DIR})];
+        if self.pull_secret.is_some() {
+            environment.push(json!({"name": "DOCKER_CONFIG", "value": REGISTRY_DIR}));
+        }
         json!({
             "name": "trimtab",
             "image": self.image,
             "args": self.arguments(installation),
-            "env": [{"name": "TRIMTAB_CACHE_DIR", "value": CACHE_DIR}],
+            "env": environment,
             "ports": [{"name": self.scheme(), "containerPort": PORT}],
-            // The first start pulls and compiles every plugin.
-            "startupProbe": probe("/healthz", 2, 150),
+            "startupProbe": probe("/healthz", 2, 30),
             "livenessProbe": probe("/healthz", 10, 6),
             "readinessProbe": probe("/readyz", 5, 3),
-            // With a CPU limit, throttling would count against the plugins' time limits.
+            // With a CPU limit, throttling would count against the plugins' time limits. The memory
+            // is the compiler's limit, and as much again for the controller.
             "resources": {
                 "requests": {"cpu": "100m", "memory": "256Mi"},
-                "limits": {"memory": "1Gi"},
+                "limits": {"memory": "2Gi"},
             },
             "securityContext": {
                 "allowPrivilegeEscalation": false,
@@ -120,15 +144,32 @@ impl Workload {
         let mut arguments = vec![
             "controller".to_owned(),
             format!("--config={CONFIG_DIR}/{CONFIG_KEY}"),
-            format!("--listen=0.0.0.0:{PORT}"),
+            format!("--listen=[::]:{PORT}"),
             format!("--explain-listen={EXPLAIN_ADDRESS}"),
             format!("--lease-name={}", installation.name),
         ];
         arguments
             .extend(installation.confined_to().map(|namespace| format!("--namespace={namespace}")));
-        if self.tls_secret.is_some() {
-            arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
-            arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));
+        if self.plugin_objects || matches!(self.admission, Admission::KeptByController { .. }) {
+            arguments.push(format!("--lease-namespace={}", installation.namespace));
+        }
+        if self.plugin_objects {
+            arguments.push("--plugin-objects".to_owned());
+            arguments.push(format!("--plugin-namespace={}", installation.namespace));
+        }
+        match &self.admission {
+            Admission::None => {}
+            Admission::Supplied { .. } => {
+                arguments.push(format!("--tls-cert={TLS_DIR}/tls.crt"));
+                arguments.push(format!("--tls-key={TLS_DIR}/tls.key"));
+            }
+            Admission::KeptByController { exempt_namespaces } => {
+                arguments.push("--webhooks".to_owned());
+                arguments
+                    .extend(exempt_namespaces.iter().map(|it| format!("--exempt-namespace={it}")));
+            }
+        }
+        if self.uses_tls() {
             // Few API servers are set up to show a webhook any credentials.
             arguments.push("--allow-unauthenticated".to_owned());
         }
@@ -137,6 +178,10 @@ impl Workload {
 
     /// Returns the URL scheme, which is the port's name too.
     fn scheme(&self) -> &'static str {
-        if self.tls_secret.is_some() { "https" } else { "http" }
+        if self.uses_tls() { "https" } else { "http" }
+    }
+
+    fn uses_tls(&self) -> bool {
+        !matches!(self.admission, Admission::None)
     }
 }

@@ -1,4 +1,5 @@
-//! Limits a pass to the rights of the ServiceAccount that its subject names.
+//! Limits a pass to the rights of the ServiceAccount that its subject names, or else the plugin's
+//! own.
 //!
 //! The API server judges the writes. Reads come from a cache that all subjects share, so the host
 //! must ask about each before it looks, or the answer would tell what exists.
@@ -50,11 +51,16 @@ pub(super) fn named_account(
 
 impl View {
     pub(super) fn service_account(&self) -> Option<&ServiceAccount> {
-        self.account.as_ref().ok()?.as_ref()
+        self.account.as_ref().ok()?.as_ref().or(self.plugin.service_account.as_ref())
     }
 
-    /// Returns what stands in for the plugin's call, if the subject's account cannot be acted as.
+    /// Returns what stands in for the plugin's call, if it may not see its subject or cannot act as
+    /// the subject's account.
     pub(super) fn in_place_of_call(&self, leaving: bool) -> Option<Result<Outcome, CallError>> {
+        if let Err(error) = self.authorize_call() {
+            self.read_log.lock().met_outage |= matches!(error, ReadError::Unavailable(_));
+            return Some(Err(CallErrorKind::Transient.because(error)));
+        }
         let account = match &self.account {
             Ok(account) => account.as_ref()?,
             Err(why) => return Some(Err(CallErrorKind::Invalid.because(why))),
@@ -79,6 +85,15 @@ impl View {
                 Err(CallErrorKind::Transient.because(format!("cannot act as {account}: {error}")))
             }
         })
+    }
+
+    /// The controller's rights must not lend a plugin with its own account what that one lacks.
+    fn authorize_call(&self) -> Result<(), ReadError> {
+        let Some(own) = &self.plugin.service_account else { return Ok(()) };
+        let Subject { kind, key, .. } = self.subject()?;
+        self.ask(own, right("list", kind, key.namespace.as_deref(), Some(&key.name)))?;
+        let named = self.account.iter().flatten();
+        named.map(ServiceAccount::impersonation).try_for_each(|right| self.ask(own, right))
     }
 
     fn exists(
@@ -106,7 +121,8 @@ impl View {
                 || kind.id.is("apiextensions.k8s.io", "CustomResourceDefinition")
                     && key.name == format!("{}.{}", subject.kind.plural, subject.kind.id.group)
         };
-        match self.account == Ok(None) || self.subject().is_ok_and(is_public) {
+        let is_controller = self.account == Ok(None) && self.plugin.service_account.is_none();
+        match is_controller || self.subject().is_ok_and(is_public) {
             true => Ok(()),
             false => self.authorize("get", kind, key.namespace.as_deref(), Some(&key.name)),
         }
@@ -120,24 +136,31 @@ impl View {
         namespace: Option<&str>,
         name: Option<&str>,
     ) -> Result<(), ReadError> {
-        let account = self.account.as_ref().map_err(|why| ReadError::Denied(why.clone()))?;
-        let Some((account, authorizer)) = account.as_ref().zip(self.store.authorizer()) else {
-            return Ok(());
-        };
-        let on_all = Right {
-            namespace: namespace.map(str::to_owned),
-            group: kind.id.group.clone(),
-            resource: kind.plural.clone(),
-            name: None,
-            verb,
-        };
-        let on_one = Right { name: name.map(str::to_owned), ..on_all.clone() };
-        // One answer about all objects serves many reads.
-        match authorizer.allows(account, &on_all)?
-            || name.is_some() && authorizer.allows(account, &on_one)?
-        {
-            true => Ok(()),
-            false => Err(ReadError::Denied(format!("{account} may not {on_one}"))),
+        let named = self.account.as_ref().map_err(|why| ReadError::Denied(why.clone()))?;
+        match (named, &self.plugin.service_account) {
+            (Some(account), _) => self.ask(account, right(verb, kind, namespace, name)),
+            // Its role is generated, and has what a watch takes.
+            (None, Some(own)) => self.ask(own, right("list", kind, namespace, name)),
+            (None, None) => Ok(()),
         }
     }
+
+    fn ask(&self, account: &ServiceAccount, right: Right) -> Result<(), ReadError> {
+        let Some(authorizer) = self.store.authorizer() else { return Ok(()) };
+        // One answer about many objects serves many reads. A tenant seldom has all namespaces.
+        let on_all = Right { name: None, ..right.clone() };
+        let is_own = self.plugin.service_account.as_ref() == Some(account);
+        let anywhere = is_own.then(|| Right { namespace: None, ..on_all.clone() });
+        for wider in anywhere.iter().chain([&on_all, &right]) {
+            if authorizer.allows(account, wider)? {
+                return Ok(());
+            }
+        }
+        Err(ReadError::Denied(format!("{account} may not {right}")))
+    }
+}
+
+fn right(verb: &'static str, kind: &Kind, namespace: Option<&str>, name: Option<&str>) -> Right {
+    let right = Right::new(verb, &kind.id.group, &kind.plural).in_namespace(namespace);
+    Right { name: name.map(str::to_owned), ..right }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
@@ -64,14 +65,27 @@ impl Plugin {
     }
 
     /// Returns whether the plugin holds its finalizer on an object that it should now let go.
+    ///
+    /// Another installation may run the plugin with another selector, under the same finalizer.
     pub fn is_leaving(&self, kind: &GroupKind, object: &CachedObject) -> bool {
-        object.has_finalizer(&self.finalizer) && !self.wants(kind, object)
+        let is_of_another = || {
+            let both = self.installation.as_deref().zip(object.installation_of(self.name()));
+            both.is_some_and(|(own, recorded)| own != recorded)
+        };
+        object.has_finalizer(&self.finalizer)
+            && if self.selects(kind, object) { object.is_deleting() } else { !is_of_another() }
+    }
+
+    fn selects(&self, kind: &GroupKind, object: &CachedObject) -> bool {
+        self.entries_for(kind)
+            .any(|of| of.selects(object.namespace(), object.name(), |key| object.label(key)))
     }
 
     fn wants(&self, kind: &GroupKind, object: &CachedObject) -> bool {
-        let selects =
-            |of: &Subjects| of.selects(object.namespace(), object.name(), |key| object.label(key));
-        !object.is_deleting() && self.entries_for(kind).any(selects)
+        !object.is_deleting()
+            && self.selects(kind, object)
+            && (!self.is_terminating.load(Ordering::Relaxed)
+                || object.has_finalizer(&self.finalizer))
     }
 
     pub(super) fn state_of(

@@ -1,7 +1,7 @@
 //! The operator's approval of what a plugin asks for.
 
 use anyhow::{Context, Result, bail};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use trimtab_contract::endpoints::EndpointGrant;
 use trimtab_contract::manifest::{ANY, Grant, Manifest, Verb, check_grants};
@@ -24,23 +24,48 @@ pub enum Approval {
     Only(ApprovedGrants),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ApprovedGrants {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reads: Vec<Grant>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub writes: Vec<Grant>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub fetches: bool,
     /// Names only, so that whoever writes an entry chooses no URL and no credential.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub endpoints: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub impersonate: Vec<ApprovedAccounts>,
 }
 
 /// The ServiceAccounts that a plugin may act as. Each list may be `["*"]`.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovedAccounts {
     pub namespaces: Vec<String>,
     pub names: Vec<String>,
+}
+
+impl ApprovedGrants {
+    /// Spells out what a manifest asks for, so that a later version gets no more unseen.
+    pub fn covering(manifest: &Manifest) -> Self {
+        let mut reads = manifest.reads.clone();
+        if subjects_are_secrets(manifest) && !reads.iter().any(names_secrets) {
+            reads.push(Grant::new("", "Secret"));
+        }
+        let mut endpoints: Vec<_> = manifest.endpoints.iter().map(|it| it.name.clone()).collect();
+        endpoints.dedup();
+        let any = || vec![ANY.to_owned()];
+        let impersonating = manifest.reconciles.iter().filter(|of| of.impersonate.is_some());
+        let accounts = impersonating.map(|of| ApprovedAccounts {
+            namespaces: if of.namespaces.is_empty() { any() } else { of.namespaces.clone() },
+            names: any(),
+        });
+        let (writes, fetches) = (manifest.writes.clone(), manifest.fetches);
+        Self { reads, writes, fetches, endpoints, impersonate: accounts.collect() }
+    }
 }
 
 impl Approval {
@@ -111,9 +136,12 @@ impl Approval {
 }
 
 fn intersect(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
-    let both =
-        approved.flat_map(|approved| asked.iter().filter_map(move |a| a.intersect(&approved)));
-    both.collect()
+    let approved: Vec<_> = approved.collect();
+    let parts = |asked: &Permit| {
+        let parts: Vec<_> = approved.iter().filter_map(|it| asked.intersect(it)).collect();
+        if parts.contains(asked) { vec![asked.clone()] } else { parts }
+    };
+    asked.iter().flat_map(parts).collect()
 }
 
 fn subjects_are_secrets(manifest: &Manifest) -> bool {
@@ -251,6 +279,18 @@ mod tests {
         let (reads, writes) = only(json!({})).limit(&manifest).unwrap();
         assert_eq!((reads, grants(&writes)), (vec![], vec![patch_team(&["/status"])]));
         assert!(writes[0].subject_only);
+    }
+
+    #[test]
+    fn grants_that_are_spelt_out_give_just_what_is_asked_for() {
+        let manifest = (teams().reconciles(Subjects::new("", "Secret").impersonate("/a")))
+            .reads(Grant::any_kind())
+            .writes(patch_team(&["/status"]))
+            .writes(Grant::any_kind().verbs([Verb::Apply, Verb::Delete]))
+            .writes(Grant::new("", "Pod").namespaces(["shop"]).verbs([Verb::Delete]));
+        let spelt_out = only(json!(ApprovedGrants::covering(&manifest)));
+        let given = |it: &Approval| (it.limit(&manifest).unwrap(), it.service_accounts(&manifest));
+        assert_eq!(given(&spelt_out), given(&Approval::Requested));
     }
 
     #[test]

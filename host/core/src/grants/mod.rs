@@ -9,6 +9,7 @@ use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 use crate::store::{CachedObject, OWNERS, ScopeFilter};
 
 mod approval;
+pub mod listing;
 mod paths;
 mod permit;
 #[cfg(test)]

@@ -18,6 +18,12 @@ pub trait Authorizer: Send + Sync {
 }
 
 impl ServiceAccount {
+    /// Returns the right to act as this account.
+    pub fn impersonation(&self) -> Right {
+        let right = Right::new("impersonate", "", "serviceaccounts");
+        right.named(&self.name).in_namespace(Some(&self.namespace))
+    }
+
     pub fn username(&self) -> String {
         format!("system:serviceaccount:{}:{}", self.namespace, self.name)
     }

@@ -11,6 +11,8 @@ use super::write::{Precondition, field_manager};
 
 /// While this annotation is `"true"`, plugins are not called for the object and do not write to it.
 pub const PAUSE_ANNOTATION: &str = "trimtab.dev/paused";
+/// With a plugin's name, this annotation says which installation added that plugin's finalizer.
+pub const INSTALLATION_PREFIX: &str = "installation.trimtab.dev/";
 
 const JSON: usize = 0;
 const NAMESPACE: usize = 1;
@@ -19,8 +21,9 @@ const UID: usize = 3;
 const RESOURCE_VERSION: usize = 4;
 const FINALIZERS: usize = 5;
 const APPLIED_FIELDS: usize = 6;
+const INSTALLATIONS: usize = 7;
 /// Keys and values alternate from here on.
-const LABELS: usize = 7;
+const LABELS: usize = 8;
 
 #[derive(Clone)]
 pub struct CachedObject {
@@ -46,6 +49,11 @@ impl CachedObject {
             .unwrap_or_default();
         let json = serde_json::to_string(&object).expect("a JSON value always serialises");
         let finalizers = object.finalizers().collect::<Vec<_>>().join(" ");
+        let annotations = object.at("/metadata/annotations").as_object().into_iter().flatten();
+        let installation = |(key, value): (&String, &Value)| {
+            Some(format!("{}={} ", key.strip_prefix(INSTALLATION_PREFIX)?, value.as_str()?))
+        };
+        let installations: String = annotations.filter_map(installation).collect();
         let fixed = [
             &json,
             object.namespace().unwrap_or_default(),
@@ -54,6 +62,7 @@ impl CachedObject {
             object.text("/metadata/resourceVersion").unwrap_or_default(),
             &finalizers,
             &applied_fields,
+            &installations,
         ];
         let labels = object.labels().flat_map(|(key, value)| [key, value]);
         let fields: Vec<&str> = fixed.into_iter().chain(labels).collect();
@@ -136,6 +145,12 @@ impl CachedObject {
 
     pub fn has_finalizer(&self, name: &str) -> bool {
         self.field(FINALIZERS).split(' ').any(|finalizer| finalizer == name)
+    }
+
+    /// Returns the installation that added this plugin's finalizer, if that is recorded.
+    pub fn installation_of(&self, plugin: &str) -> Option<&str> {
+        let mut entries = self.field(INSTALLATIONS).split(' ');
+        entries.find_map(|entry| entry.strip_prefix(plugin)?.strip_prefix('='))
     }
 
     /// Returns the ownership mark, if it was written for this very object.

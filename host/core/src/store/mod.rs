@@ -23,7 +23,7 @@ mod scope;
 mod write;
 
 pub use authorizer::{Authorizer, ServiceAccount};
-pub use cached_object::{CachedObject, PAUSE_ANNOTATION};
+pub use cached_object::{CachedObject, INSTALLATION_PREFIX, PAUSE_ANNOTATION};
 pub use normal_form::{drop_empty_metadata, fold_string_data, place};
 pub use object_index::ObjectIndex;
 pub use refusal_reason::RefusalReason;

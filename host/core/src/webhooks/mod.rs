@@ -96,6 +96,11 @@ impl Endpoint<'_> {
     }
 }
 
+/// Returns the name of the plugin that a webhook was made for.
+pub fn plugin_of(webhook: &Value) -> &str {
+    webhook["name"].as_str().and_then(|name| name.rsplit('.').nth(2)).unwrap_or_default()
+}
+
 /// Returns the plugin's entries for one phase, each with the failure policy that holds for it.
 fn entries(plugin: &Plugin, mutating: bool) -> Vec<Admits> {
     let mut entries = plugin.manifest.admits.clone();

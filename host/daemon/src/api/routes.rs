@@ -10,11 +10,11 @@ use http::header::CONTENT_TYPE;
 use http::request::Parts;
 use http::{HeaderValue, Method, StatusCode, Uri};
 use serde_json::{Value, json};
-use trimtab_load::{LoadedPlugin, named};
+use trimtab_load::LoadedPlugin;
 
 use super::state::Api;
 use super::{admit, reconcile, run};
-use crate::http::ApiError;
+use crate::http::{ApiError, Shutdown};
 use crate::metrics::Metrics;
 
 const OPENAPI: &str = include_str!("openapi.json");
@@ -40,15 +40,20 @@ pub fn admission_router(api: &Arc<Api>) -> Router {
 }
 
 /// Returns every route of `trimtab serve`. The server listens only once its plugins are loaded, so
-/// it is ready whenever it answers.
-pub fn router(api: &Arc<Api>, metrics: &Metrics) -> Router {
+/// it is ready until it drains.
+pub fn router(api: &Arc<Api>, metrics: &Metrics, shutdown: &Shutdown) -> Router {
+    let shutdown = shutdown.clone();
+    let readiness = async move || match shutdown.is_draining() {
+        true => Err(ApiError::unavailable("it is stopping")),
+        false => Ok("ok\n"),
+    };
     Router::new()
         .route("/v1/plugins", get(list))
         .route("/v1/plugins/{name}/reconcile", post(reconcile))
         .route("/v1/run", post(run))
         .route("/openapi.json", get(async || json_response(OPENAPI.into())))
         .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(async || "ok\n"))
+        .route("/readyz", get(readiness))
         .with_state(api.clone())
         .merge(admission_router(api))
         .merge(metrics.router())
@@ -70,8 +75,7 @@ async fn call_plugin(
 ) -> RouteResult {
     let (head, body) = request.into_parts();
     api.access.check(&head)?;
-    let plugin = named(&api.plugins.current(), name).cloned();
-    let plugin = plugin.map_err(|why| ApiError::new(StatusCode::NOT_FOUND, why))?;
+    let plugin = api.plugin(name)?;
     let body = api.bodies.receive(&head.headers, body).await?;
     let shared = api.clone();
     api.lanes.run(name, move |_| handler(&shared, &plugin, body.json()?)).await.map(json_response)

@@ -1,12 +1,15 @@
-//! Checks a new version of a plugin against the RBAC that the controller really has.
+//! Checks a new version of a plugin against the RBAC that the controller, and the plugin's own
+//! account, really have.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio::runtime::Handle;
 use trimtab_contract::kinds::Kind;
-use trimtab_core::rbac::{Right, known_kinds, needs};
+use trimtab_core::rbac::{Right, beyond_the_api, known_kinds, needs};
+use trimtab_core::store::ServiceAccount;
 use trimtab_kube::KubernetesStore;
 use trimtab_load::LoadedPlugin;
 
@@ -24,7 +27,8 @@ pub fn against_rbac(
     let dry_run = settings.dry_run;
     let runtime = Handle::current();
     move |LoadedPlugin { plugin, .. }| {
-        if dry_run {
+        // A dry run writes nothing, but what a plugin sees is for its account's rights to say.
+        if dry_run && plugin.service_account.is_none() {
             return Ok(());
         }
         let mut kinds = known_kinds(std::slice::from_ref(plugin));
@@ -38,21 +42,36 @@ pub fn against_rbac(
             let resource = right.resource.trim_end_matches("/status");
             absent.iter().all(|kind| kind.id.group != right.group || kind.plural != resource)
         });
-        let reviews = stream::iter(rights).map(|right| if_missing(&store, right));
-        let missing: Vec<_> =
-            runtime.block_on(reviews.buffered(CONCURRENT_REVIEWS).try_collect())?;
-        let missing: Vec<_> =
-            missing.iter().flatten().take(MAX_NAMED_RIGHTS).map(Right::to_string).collect();
-        ensure!(
-            missing.is_empty(),
-            "RBAC does not let the controller {}; apply the output of `trimtab manifests rbac`",
-            missing.join(", nor ")
-        );
-        Ok(())
+        let Some(account) = &plugin.service_account else {
+            return runtime.block_on(ensure_held(&store, None, rights, "rbac"));
+        };
+        let watching = rights.iter().filter(|right| right.is_for_watching()).cloned();
+        let of_controller = watching.chain([account.impersonation()]).collect();
+        runtime.block_on(ensure_held(&store, None, of_controller, "plugin"))?;
+        rights.extend(beyond_the_api(plugin));
+        runtime.block_on(ensure_held(&store, Some(account), rights, "plugin"))
     }
 }
 
-async fn if_missing(store: &KubernetesStore, right: Right) -> Result<Option<Right>> {
-    let allowed = store.can(None, &right).await.context("cannot check its rights")?;
-    Ok((!allowed).then_some(right))
+/// The `command` of `trimtab manifests` is the one that prints these rights.
+async fn ensure_held(
+    store: &KubernetesStore,
+    account: Option<&ServiceAccount>,
+    rights: BTreeSet<Right>,
+    command: &str,
+) -> Result<()> {
+    let if_missing = async |right: Right| {
+        let allowed = store.can(account, &right).await.context("cannot check its rights")?;
+        anyhow::Ok((!allowed).then(|| right.to_string()))
+    };
+    let reviews = stream::iter(rights).map(if_missing).buffered(CONCURRENT_REVIEWS);
+    let missing: Vec<_> = reviews.try_collect().await?;
+    let missing: Vec<_> = missing.into_iter().flatten().take(MAX_NAMED_RIGHTS).collect();
+    ensure!(
+        missing.is_empty(),
+        "RBAC does not let {} {}; apply the output of `trimtab manifests {command}`",
+        account.map_or("the controller".to_owned(), ToString::to_string),
+        missing.join(", nor ")
+    );
+    Ok(())
 }

@@ -57,6 +57,13 @@ async fn follow_approvals(controller: Arc<Controller>) {
 async fn stop_unneeded_watches(controller: Arc<Controller>) {
     loop {
         sleep(UNNEEDED_WATCHES).await;
-        controller.store.stop_unneeded(|kind| controller.engine.follows(kind));
+        // A request for admission cannot wait for a first list, least of all during an outage.
+        let plugins = plugins_of(&controller.plugins.current());
+        let judging = plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty());
+        let reads: Vec<_> = judging.flat_map(|plugin| &plugin.grants.reads).collect();
+        controller.store.stop_unneeded(|kind| {
+            controller.engine.follows(kind)
+                || reads.iter().any(|read| kind.is(&read.grant.group, &read.grant.kind))
+        });
     }
 }

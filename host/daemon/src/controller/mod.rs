@@ -9,16 +9,19 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::runtime::{Builder, Handle};
 use tokio::task::{JoinHandle, spawn_blocking};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use trimtab_kube::election::Election;
 use trimtab_kube::lease::Lease;
-use trimtab_load::{Loader, SpecProvider};
+use trimtab_load::{FollowedFiles, Loader};
 
+use self::plugin_objects::PluginObjects;
+use self::replicas::Replica;
 use self::state::Controller;
+use self::webhooks::{Issuer, Webhooks};
 use crate::api::{self, Api, ApiLimits};
-use crate::http::Listener;
+use crate::http::{Listener, TlsSettings};
 use crate::metrics::Metrics;
 use crate::signals::stop_requested;
 
@@ -29,15 +32,19 @@ mod driver;
 mod event_filter;
 pub mod explain;
 mod last_pass;
+mod lasting_error;
 mod metrics;
 mod panics;
+pub mod plugin_objects;
+mod readiness;
+mod replicas;
 mod reporting;
-mod rights;
+pub mod rights;
 mod routes;
 mod settings;
 mod state;
+pub mod webhooks;
 
-pub use rights::own_rights;
 pub use settings::ControllerSettings;
 
 /// The address at which an installed controller answers `trimtab explain`.
@@ -59,16 +66,12 @@ pub enum Ended {
 }
 
 /// Blocks until SIGTERM or SIGINT.
-pub fn run(
-    settings: &ControllerSettings,
-    loader: Loader,
-    provider: Box<dyn SpecProvider>,
-) -> Result<Ended> {
+pub fn run(settings: &ControllerSettings, loader: Loader, files: FollowedFiles) -> Result<Ended> {
     // The engine bounds the threads, by plugin. A shared limit would let one plugin hold up
     // another.
     let main = Builder::new_multi_thread().max_blocking_threads(1 << 16).enable_all().build()?;
     let elections = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let ended = main.block_on(serve(settings, loader, provider, elections.handle()));
+    let ended = main.block_on(serve(settings, loader, files, elections.handle()));
     // A guest that still loops is not waited for.
     main.shutdown_background();
     elections.shutdown_background();
@@ -78,20 +81,30 @@ pub fn run(
 async fn serve(
     settings: &ControllerSettings,
     loader: Loader,
-    provider: Box<dyn SpecProvider>,
+    files: FollowedFiles,
     elections: &Handle,
 ) -> Result<Ended> {
-    let signalled = stop_requested()?;
+    let signalled = stop_requested(settings.shutdown_delay)?;
     let identity = identity();
-    let controller = Controller::new(settings, loader, provider, &identity).await?;
+    let controller = Controller::new(settings, loader, files, &identity).await?;
     let fault = panics::watch();
     let release = CancellationToken::new();
     let servers = TaskTracker::new();
-    let stop_serving = CancellationToken::new();
-    let listeners = bind(&controller, settings).await?;
-    let election = stand_for_election(&controller, settings, identity, elections, &release).await?;
+    let (listeners, webhooks) = bind(&controller, settings).await?;
+    let election =
+        stand_for_election(&controller, settings, &identity, elections, &release).await?;
     for (listener, router) in listeners {
-        servers.spawn(listener.serve(router, stop_serving.clone()));
+        servers.spawn(listener.serve(router, controller.shutdown.clone()));
+    }
+    let closed = CancellationToken::new();
+    if !settings.dry_run && (webhooks.is_some() || settings.plugin_namespace.is_some()) {
+        let replica = Replica::new(&controller, settings, &identity, webhooks);
+        servers.spawn(replica.run(closed.clone().cancelled_owned()));
+    }
+    if let Some(namespace) = settings.plugin_namespace.clone() {
+        let installation = settings.installation(&controller.lease.connection);
+        let objects = PluginObjects::new(&controller, installation, namespace);
+        spawn_blocking(|| objects.follow());
     }
     background::start(&controller);
     let driver = spawn_blocking({
@@ -99,12 +112,14 @@ async fn serve(
         move || driver::drive(&controller)
     });
 
-    let ended = tokio::select! {
-        () = signalled => Ended::BySignal,
-        () = fault.cancelled() => Ended::ByFault,
+    let (ended, delay) = tokio::select! {
+        delay = signalled => (Ok(Ended::BySignal), delay),
+        () = fault.cancelled() => (Ok(Ended::ByFault), Duration::ZERO),
+        Err(mistake) = start(&controller) => (Err(mistake), Duration::ZERO),
     };
     tracing::info!("stopping");
-    let deadline = Instant::now() + SHUTDOWN;
+    let stopped_at = Instant::now();
+    controller.shutdown.drain();
     controller.stop.cancel();
     _ = driver.await;
     if finish_writing(&controller).await {
@@ -118,18 +133,33 @@ async fn serve(
             controller.lease
         );
     }
-    stop_serving.cancel();
+    sleep_until(stopped_at + delay).await;
+    controller.shutdown.close();
+    closed.cancel();
     servers.close();
-    _ = timeout_at(deadline, servers.wait()).await;
-    Ok(ended)
+    _ = timeout_at(stopped_at + SHUTDOWN.max(delay + FINISH_PASSES), servers.wait()).await;
+    ended
+}
+
+async fn start(controller: &Controller) -> Result<()> {
+    controller.plugins.started().await?;
+    let plugins = controller.plugins.current();
+    let names: Vec<_> = plugins.iter().map(|loaded| loaded.plugin.name()).collect();
+    tracing::info!("running {} against {}", names.join(", "), controller.lease.connection.url());
+    Ok(())
 }
 
 async fn bind(
     controller: &Arc<Controller>,
     settings: &ControllerSettings,
-) -> Result<Vec<(Listener, axum::Router)>> {
-    let mut listeners = Vec::new();
+) -> Result<(Vec<(Listener, axum::Router)>, Option<Webhooks>)> {
+    let (mut listeners, mut webhooks) = (Vec::new(), None);
     if let Some(address) = &settings.listen {
+        let issues = settings.webhooks.as_ref().filter(|_| settings.identity.is_none());
+        let issuer = issues.map(|it| Issuer::new(it.certificate_lifetime)).transpose()?;
+        let identity = issuer.as_ref().map(Issuer::identity).or(settings.identity.clone());
+        let tls = identity
+            .map(|identity| TlsSettings { identity, client_ca: settings.client_ca.clone() });
         let metrics = Metrics::new(&controller.plugins);
         metrics.register_collector(metrics::ControllerCollector(controller.clone()));
         let mut router = routes::probes(controller).merge(metrics.router());
@@ -142,7 +172,10 @@ async fn bind(
                 &metrics,
             );
             router = router.merge(api::admission_router(&api));
-        } else if settings.tls.is_some() {
+            let installation = (settings.lease_name.as_str(), &controller.lease);
+            let keep = |wanted| Webhooks::new(wanted, installation, issuer, api);
+            webhooks = settings.webhooks.clone().map(keep).transpose()?;
+        } else if tls.is_some() {
             tracing::warn!(
                 "admission is not served at {address} without --client-ca, --token-file or \
                  --allow-unauthenticated"
@@ -151,12 +184,12 @@ async fn bind(
         if address.is_local() {
             router = router.merge(routes::explain(controller));
         }
-        listeners.push((Listener::bind(address, settings.tls.clone()).await?, router));
+        listeners.push((Listener::bind(address, tls).await?, router));
     }
     if let Some(address) = &settings.explain_listen {
         listeners.push((Listener::bind(address, None).await?, routes::explain(controller)));
     }
-    Ok(listeners)
+    Ok((listeners, webhooks))
 }
 
 /// Starts the election, if there is to be one. A dry run never leads, which is a second reason why
@@ -164,7 +197,7 @@ async fn bind(
 async fn stand_for_election(
     controller: &Controller,
     settings: &ControllerSettings,
-    identity: String,
+    identity: &str,
     elections: &Handle,
     release: &CancellationToken,
 ) -> Result<Option<JoinHandle<()>>> {
@@ -182,7 +215,8 @@ async fn stand_for_election(
     let lease = Lease { connection: elections.spawn(connect).await??, ..controller.lease.clone() };
     let leadership = controller.leadership.clone();
     let error = controller.lease_error.clone();
-    let election = Election::new(lease, identity, settings.lease_duration, leadership, error);
+    let election =
+        Election::new(lease, identity.into(), settings.lease_duration, leadership, error);
     Ok(Some(elections.spawn(election.run(release.clone()))))
 }
 

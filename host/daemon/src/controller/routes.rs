@@ -2,8 +2,6 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use axum::routing::{get, post};
 use axum::{Json, Router};
@@ -11,11 +9,9 @@ use http::uri::Authority;
 use http::{HeaderMap, StatusCode, header};
 
 use super::explain::{ExplainRequest, ExplainResponse};
+use super::readiness::why_not_ready;
 use super::state::Controller;
 use crate::http::ApiError;
-
-/// A shorter outage is ridden out without leaving the Service.
-const TOLERATED_OUTAGE: Duration = Duration::from_secs(10);
 
 pub fn probes(controller: &Arc<Controller>) -> Router {
     let for_health = controller.clone();
@@ -57,17 +53,4 @@ fn is_addressed_to_loopback(headers: &HeaderMap) -> bool {
         let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
         host.host() == "localhost" || address.is_ok_and(|address| address.is_loopback())
     })
-}
-
-fn why_not_ready(controller: &Controller) -> Option<String> {
-    match controller.store.outage() {
-        _ if controller.stop.is_cancelled() => Some("it is stopping".to_owned()),
-        Some((lasted, why)) if lasted > TOLERATED_OUTAGE => Some(why),
-        _ if !controller.has_connected.load(Ordering::Relaxed) => {
-            Some("the API server has not answered yet".to_owned())
-        }
-        Some(_) => None,
-        None if controller.is_working() => None,
-        None => controller.lease_error.lock().clone(),
-    }
 }

@@ -10,7 +10,8 @@ use trimtab_core::hash::sha256_hex;
 use trimtab_kube::Connection;
 use trimtab_kube::lease::Lease;
 
-use crate::http::{Access, Address, TlsFiles};
+use super::webhooks::WebhookSettings;
+use crate::http::{Access, Address, Identity};
 
 /// The flags of `trimtab controller`.
 pub struct ControllerSettings {
@@ -21,7 +22,13 @@ pub struct ControllerSettings {
     pub concurrency: usize,
     pub dry_run: bool,
     pub listen: Option<Address>,
-    pub tls: Option<TlsFiles>,
+    /// The certificate that the user supplies. With `webhooks` and none, the controller issues one.
+    pub identity: Option<Identity>,
+    pub client_ca: Option<PathBuf>,
+    pub shutdown_delay: Duration,
+    pub webhooks: Option<WebhookSettings>,
+    /// With the namespace of their ServiceAccounts, Plugin objects are run.
+    pub plugin_namespace: Option<String>,
     /// The callers who may use the admission route at `listen`. With `None`, it is not served.
     pub admission: Option<Arc<Access>>,
     pub explain_listen: Option<Address>,
@@ -34,6 +41,11 @@ pub struct ControllerSettings {
 impl ControllerSettings {
     pub(super) async fn connect(&self) -> Result<Connection> {
         trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref()).await
+    }
+
+    /// Returns what tells this controller from others on its cluster. Its shards share that.
+    pub(super) fn installation(&self, connection: &Connection) -> String {
+        format!("{}/{}", self.lease(connection).namespace, self.lease_name)
     }
 
     /// Returns the leader's Lease. Controllers with different subjects get different Leases.

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use trimtab_core::clock::Clock;
@@ -16,13 +16,15 @@ use trimtab_kube::election::LeaseError;
 use trimtab_kube::events::Events;
 use trimtab_kube::leadership::Leadership;
 use trimtab_kube::lease::Lease;
-use trimtab_load::{LivePlugins, Loader, SpecProvider};
+use trimtab_load::{FollowedFiles, LivePlugins, Loader};
 
 use super::access_review;
 use super::brakes::LimitedWriter;
 use super::last_pass::LastPasses;
 use super::metrics::PassMetrics;
+use super::replicas::Round;
 use super::settings::ControllerSettings;
+use crate::http::Shutdown;
 
 /// A subject may write the same value again this many times before it is slowed.
 const REPEAT_LIMIT: u32 = 4;
@@ -44,6 +46,14 @@ pub struct Controller {
     pub dry_run: bool,
     /// Whether the API server has answered yet.
     pub has_connected: AtomicBool,
+    pub serves_admission: bool,
+    pub keeps_webhooks: bool,
+    /// Why the API server cannot use this replica yet, if it keeps the webhooks.
+    pub webhooks_pending: Mutex<Option<String>>,
+    pub plugin_objects_error: Mutex<Option<String>>,
+    /// What the replicas last told each other, unless that failed.
+    pub last_round: Mutex<Option<Arc<Round>>>,
+    pub shutdown: Shutdown,
     pub passes: TaskTracker,
     pub stop: CancellationToken,
     pub runtime: Handle,
@@ -52,8 +62,8 @@ pub struct Controller {
 impl Controller {
     pub async fn new(
         settings: &ControllerSettings,
-        loader: Loader,
-        provider: Box<dyn SpecProvider>,
+        mut loader: Loader,
+        files: FollowedFiles,
         identity: &str,
     ) -> Result<Arc<Self>> {
         let connection = settings.connect().await?;
@@ -69,7 +79,9 @@ impl Controller {
         let store = Arc::new(KubernetesStore::new(connection.clone(), runtime.clone(), options));
         let check = access_review::against_rbac(settings, store.clone());
         let fetcher = loader.fetcher.clone();
-        let plugins = spawn_blocking(move || LivePlugins::start(loader, provider, check)).await??;
+        loader.installation = Some(settings.installation(&connection));
+        let plugins =
+            LivePlugins::start(loader, files, settings.plugin_namespace.is_some(), check)?;
         let writer = Arc::new(LimitedWriter::new(
             store.clone(),
             leadership.clone(),
@@ -85,8 +97,6 @@ impl Controller {
             dry_run: settings.dry_run,
             ..Default::default()
         };
-        let names: Vec<_> = plugins.current().iter().map(|l| l.plugin.name().to_owned()).collect();
-        tracing::info!("running {} against {}", names.join(", "), connection.url());
         let engine = Engine::new(store.clone(), writer.clone(), Clock::system(), options);
         fetcher.poll_for(&engine)?;
         Ok(Arc::new(Self {
@@ -102,6 +112,12 @@ impl Controller {
             pass_metrics: PassMetrics::default(),
             dry_run: settings.dry_run,
             has_connected: AtomicBool::new(false),
+            serves_admission: settings.admission.is_some(),
+            keeps_webhooks: settings.webhooks.is_some(),
+            webhooks_pending: Mutex::new(Some("its webhooks have not been read yet".into())),
+            plugin_objects_error: Mutex::default(),
+            last_round: Mutex::default(),
+            shutdown: Shutdown::default(),
             passes: TaskTracker::new(),
             stop: CancellationToken::new(),
             runtime,

@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use trimtab_load::input::read_file;
 
 use super::listener::CertifiedClient;
-use super::{Address, ApiError, TlsFiles};
+use super::{Address, ApiError};
 
 const REREAD_AFTER: Duration = Duration::from_secs(1);
 
@@ -29,14 +29,15 @@ pub struct Access {
 impl Access {
     pub fn new(
         address: &Address,
-        tls: Option<&TlsFiles>,
+        uses_tls: bool,
+        client_ca: Option<&Path>,
         token_file: Option<&Path>,
     ) -> Result<Self> {
         let token = token_file.map(Token::read).transpose()?;
         let on_loopback = matches!(address, Address::Tcp(_)) && address.is_local();
         Ok(Self {
-            checks_host: on_loopback && tls.is_none() && token.is_none(),
-            takes_certificates: tls.is_some_and(|tls| tls.client_ca.is_some()),
+            checks_host: on_loopback && !uses_tls && token.is_none(),
+            takes_certificates: client_ca.is_some(),
             token,
         })
     }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum::Router;
 use axum::response::IntoResponse;
-use http::Request;
+use http::header::CONNECTION;
+use http::{HeaderValue, Request};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -22,8 +23,9 @@ use tokio_util::task::TaskTracker;
 use super::ApiError;
 use super::connection_timer::{CLIENT_TIMEOUT, ConnectionTimer, Phase, TimedStream};
 use super::connections::{Connections, MAX_CONNECTIONS};
+use super::shutdown::Shutdown;
 use super::socket::{Address, Socket, Stream};
-use super::tls::{Tls, TlsFiles};
+use super::tls::{Tls, TlsSettings};
 
 /// These are answered beyond the limit, since a restart would not help a server that is busy.
 const PROBES: [&str; 2] = ["/healthz", "/readyz"];
@@ -42,14 +44,15 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub async fn bind(address: &Address, tls: Option<TlsFiles>) -> Result<Self> {
+    pub async fn bind(address: &Address, tls: Option<TlsSettings>) -> Result<Self> {
         let tls = tls.map(Tls::load).transpose()?;
         let socket = Socket::bind(address).await;
         Ok(Self { socket: socket.with_context(|| format!("cannot listen on {address}"))?, tls })
     }
 
-    /// Logs `listening on URL`, and serves until `stop`. Requests in progress are then finished.
-    pub async fn serve(self, router: Router, stop: CancellationToken) {
+    /// Logs `listening on URL`, and serves until it is closed.
+    pub async fn serve(self, router: Router, shutdown: Shutdown) {
+        let stop = &shutdown.closing;
         let Self { socket, mut tls } = self;
         match (&socket.address, &tls) {
             (Address::Tcp(address), None) => tracing::info!("listening on http://{address}"),
@@ -79,8 +82,9 @@ impl Listener {
                         is_surplus: slot.is_surplus,
                         timer: slot.timer.clone(),
                         stop: stop.child_token(),
+                        shutdown: shutdown.clone(),
                     };
-                    let served = connection.open(stream, tls.as_ref().map(Tls::acceptor));
+                    let served = connection.open(stream, tls.as_mut().map(Tls::acceptor));
                     tasks.spawn(async move {
                         slot.evicted.run_until_cancelled(served).await;
                         drop(slot);
@@ -110,6 +114,7 @@ struct ClientConnection {
     is_surplus: bool,
     timer: Arc<ConnectionTimer>,
     stop: CancellationToken,
+    shutdown: Shutdown,
 }
 
 impl ClientConnection {
@@ -137,12 +142,15 @@ impl ClientConnection {
             timer.enter(Phase::Handling);
             let is_served = !self.is_surplus || PROBES.contains(&request.uri().path());
             let response = is_served.then(|| routes.call(request));
-            let timer = timer.clone();
+            let (timer, is_last) = (timer.clone(), self.shutdown.is_draining());
             async move {
-                let response = match response {
+                let mut response = match response {
                     Some(response) => response.await.into_response(),
                     None => too_many_connections().into_response(),
                 };
+                if is_last {
+                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                }
                 timer.enter(Phase::Sending);
                 Ok::<_, Infallible>(response)
             }
@@ -156,14 +164,14 @@ impl ClientConnection {
             let mut exchange = pin!(http.serve_connection(TokioIo::new(&mut stream), service));
             let mut too_slow = pin!(timer.too_slow());
             let mut stopped = pin!(self.stop.cancelled());
-            let mut draining = false;
+            let mut is_closing = false;
             loop {
                 tokio::select! {
                     biased;
                     _ = &mut exchange => break,
                     () = &mut too_slow => return,
-                    () = &mut stopped, if !draining => {
-                        draining = true;
+                    () = &mut stopped, if !is_closing => {
+                        is_closing = true;
                         exchange.as_mut().graceful_shutdown();
                     }
                 }

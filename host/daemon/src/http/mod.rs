@@ -7,6 +7,7 @@ mod connections;
 mod error;
 mod json_shape;
 mod listener;
+mod shutdown;
 mod socket;
 mod tls;
 
@@ -15,5 +16,6 @@ pub(crate) use body::Bodies;
 pub use error::ApiError;
 pub(crate) use json_shape::ensure_parsable;
 pub use listener::Listener;
+pub use shutdown::Shutdown;
 pub use socket::Address;
-pub use tls::TlsFiles;
+pub use tls::{Identity, KeyPair, TlsSettings, read_ca_bundle};

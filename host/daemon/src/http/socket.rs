@@ -1,13 +1,13 @@
 //! One interface to TCP and Unix sockets.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener, UnixStream};
+use tokio::net::{TcpListener, TcpSocket, UnixListener, UnixStream};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Address {
@@ -66,7 +66,7 @@ impl Socket {
     pub async fn bind(address: &Address) -> io::Result<Self> {
         match address {
             Address::Tcp(address) => {
-                let listener = TcpListener::bind(address).await?;
+                let listener = bind_tcp(*address).await?;
                 let address = Address::Tcp(listener.local_addr()?);
                 Ok(Self { address, bound: Bound::Tcp(listener) })
             }
@@ -97,6 +97,14 @@ impl Drop for Socket {
             _ = std::fs::remove_file(path);
         }
     }
+}
+
+/// `[::]` is every address of both families, so it is IPv4's alone on a kernel without IPv6.
+async fn bind_tcp(mut address: SocketAddr) -> io::Result<TcpListener> {
+    if address.ip() == Ipv6Addr::UNSPECIFIED && TcpSocket::new_v6().is_err() {
+        address.set_ip(Ipv4Addr::UNSPECIFIED.into());
+    }
+    TcpListener::bind(address).await
 }
 
 /// A process that was killed leaves its socket behind. Any other file is not ours to remove.

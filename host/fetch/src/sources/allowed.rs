@@ -127,6 +127,16 @@ pub(super) fn keys_for(allowed: &[AllowedSource], location: &Location) -> Option
     Some(deciding.flat_map(|entry| entry.public_keys.clone()).collect())
 }
 
+/// Fails unless a prefix covers the reference.
+pub fn ensure_allowed(allowed: &[AllowedSource], reference: &Reference) -> Result<()> {
+    let location = Location::of_repository(reference, reference.image.repository())?;
+    ensure!(
+        entry_for(allowed, &location).is_some(),
+        "no prefix under `sources` in the controller's configuration covers it"
+    );
+    Ok(())
+}
+
 pub(crate) fn keys_of_plugin(
     allowed: &[AllowedSource],
     reference: &Reference,

@@ -22,8 +22,8 @@ mod location;
 mod polls;
 mod transfer;
 
-pub use allowed::AllowedSource;
 pub(crate) use allowed::keys_of_plugin;
+pub use allowed::{AllowedSource, ensure_allowed};
 
 /// The most that one artifact or file may take up.
 pub(crate) const MAX_MIB: usize = 32;

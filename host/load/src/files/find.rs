@@ -121,6 +121,7 @@ impl FileProvider {
     }
 
     fn configure(&self, loader: &Loader, id: &PluginId) -> Result<ConfiguredPlugin> {
+        loader.follow(self);
         loader.configure(self, id, None)?.context("it is not enabled")
     }
 

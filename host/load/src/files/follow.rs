@@ -17,15 +17,25 @@ use super::provider::{FileProvider, PluginSources};
 use crate::config::Config;
 use crate::input;
 use crate::source::Source;
-use crate::spec::{Freshness, PluginId, PluginSpec, SpecProvider};
+use crate::spec::{PluginId, PluginSpec, SpecProvider};
 
 /// A file, and unless it is missing, its inode, length and time of last change.
 type Stamp = (PathBuf, Option<(u64, u64, i64, i64)>);
 
+/// How the files compare with their last listing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Freshness {
+    Unchanged,
+    /// One may be half-written, so they must not be read yet.
+    Changing,
+    Changed,
+}
+
 /// A [`FileProvider`] for a long-running command. It refuses a file that has been emptied, since
 /// more likely than not its writer has failed.
+#[derive(Clone)]
 pub struct FollowedFiles {
-    provider: FileProvider,
+    pub(crate) provider: FileProvider,
     at_last_listing: Vec<Stamp>,
     at_last_poll: Vec<Stamp>,
     /// The files that have had content at some listing.
@@ -41,6 +51,18 @@ impl FollowedFiles {
             once_filled: BTreeSet::new(),
             provider: FileProvider::new(sources),
         })
+    }
+
+    /// Says whether a new listing is called for.
+    pub(crate) fn poll(&mut self) -> Freshness {
+        let before = std::mem::replace(&mut self.at_last_poll, stamps(&self.provider.sources));
+        if before != self.at_last_poll {
+            Freshness::Changing
+        } else if self.at_last_poll != self.at_last_listing {
+            Freshness::Changed
+        } else {
+            Freshness::Unchanged
+        }
     }
 
     fn refuse_emptied(&self, mut files: impl Iterator<Item = PathBuf>, advice: &str) -> Result<()> {
@@ -111,17 +133,6 @@ impl SpecProvider for FollowedFiles {
         all_loaded: bool,
     ) -> Result<Vec<(String, anyhow::Error)>> {
         self.provider.unmatched(loaded, all_loaded)
-    }
-
-    fn poll(&mut self) -> Freshness {
-        let before = std::mem::replace(&mut self.at_last_poll, stamps(&self.provider.sources));
-        if before != self.at_last_poll {
-            Freshness::Changing
-        } else if self.at_last_poll != self.at_last_listing {
-            Freshness::Changed
-        } else {
-            Freshness::Unchanged
-        }
     }
 }
 

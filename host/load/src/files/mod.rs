@@ -5,4 +5,5 @@ mod follow;
 mod provider;
 
 pub use follow::FollowedFiles;
+pub(crate) use follow::Freshness;
 pub use provider::{FileProvider, PluginSources};

@@ -1,11 +1,12 @@
 //! Makes a spec of each built-in, each entry with a `source`, and each component in a folder.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use trimtab_contract::did_you_mean;
 use trimtab_contract::manifest::Manifest;
@@ -38,13 +39,14 @@ pub struct PluginSources {
     pub policy_settings: Map<String, Value>,
 }
 
+#[derive(Clone)]
 pub struct FileProvider {
     pub(super) sources: PluginSources,
     /// The configuration, as the last listing read it.
     pub(super) config: Config,
     pub(super) ids: Vec<PluginId>,
     /// They are read once for each listing, since they may come from a pipe.
-    policies: OnceCell<Vec<Input>>,
+    policies: Arc<Mutex<Option<Arc<[Input]>>>>,
     /// The user has named one plugin, and so wants it even if it is not enabled.
     pub(super) ignores_enabled: bool,
 }
@@ -103,7 +105,7 @@ impl FileProvider {
             sources,
             config: Config::default(),
             ids: Vec::new(),
-            policies: OnceCell::new(),
+            policies: Arc::default(),
             ignores_enabled: false,
         }
     }
@@ -117,13 +119,17 @@ impl FileProvider {
         Ok(config)
     }
 
-    fn policies(&self) -> Result<&[Input]> {
-        if let Some(policies) = self.policies.get() {
-            return Ok(policies);
-        }
-        let mut policies = input::read_policies(&self.sources.policies)?;
-        policies.extend_from_slice(&self.sources.policy_objects);
-        Ok(self.policies.get_or_init(|| policies))
+    /// Returns a provider with this one's top-level settings, and only this entry.
+    pub(crate) fn with_only(&self, name: &str, entry: PluginEntry) -> Self {
+        let config = Config { plugins: [(name.to_owned(), entry)].into(), ..self.config.clone() };
+        Self { config, ..Self::new(PluginSources::default()) }
+    }
+
+    fn policies(&self) -> Result<Arc<[Input]>> {
+        let mut known = self.policies.lock();
+        let read = || input::read_policies(&self.sources.policies).map(Arc::from);
+        let policies = known.clone().map_or_else(read, Ok)?;
+        Ok(known.insert(policies).clone())
     }
 }
 
@@ -131,7 +137,7 @@ impl SpecProvider for FileProvider {
     fn list(&mut self) -> Result<Vec<PluginId>> {
         self.config = self.sources.read_config()?;
         self.ids = self.sources.ids(&self.config)?;
-        self.policies.take();
+        self.policies = Arc::default();
         Ok(self.ids.clone())
     }
 
@@ -160,6 +166,7 @@ impl SpecProvider for FileProvider {
             limits: entry.limits,
             writes_per_second: entry.writes_per_second,
             deletion_budget: entry.deletion_budget,
+            object: entry.object,
         })
     }
 
@@ -186,7 +193,9 @@ impl SpecProvider for FileProvider {
         let has_any =
             !(policies.is_empty() && policy_objects.is_empty() && policy_settings.is_empty());
         let Some(key) = manifest.policies_key.as_ref().filter(|_| has_any) else { return Ok(None) };
-        let documents = self.policies()?.iter().map(|it| (it.origin.clone(), it.object().into()));
+        let policies = self.policies()?;
+        let policies = policies.iter().chain(policy_objects);
+        let documents = policies.map(|it| (it.origin.clone(), it.object().into()));
         let mut spec = spec.clone();
         spec.config.append(key, documents.collect())?;
         policy_settings.iter().for_each(|(key, value)| spec.config.value[key] = value.clone());

@@ -20,8 +20,8 @@ use crate::guest::CallErrorKind;
 use crate::hash::fingerprint;
 use crate::store::mark::Mark;
 use crate::store::{
-    ApplyPrecondition, CachedObject, Operation, PAUSE_ANNOTATION, RefusalReason, WatchScope, Write,
-    WriteError,
+    ApplyPrecondition, CachedObject, INSTALLATION_PREFIX, Operation, PAUSE_ANNOTATION,
+    RefusalReason, WatchScope, Write, WriteError,
 };
 
 pub struct StepWriter<'a> {
@@ -235,16 +235,28 @@ impl<'a> StepWriter<'a> {
         }
         let scope = self.view.scope(&key.group_kind(), Some(reference.version()))?;
         let live = self.current(&scope, key)?;
-        let Some(subject) =
-            live.as_ref().filter(|live| live.has_finalizer(&plugin.finalizer) != held)
-        else {
+        // A finalizer from 0.1 has no installation beside it. It gets one if that can matter.
+        let lacks_installation = |live: &CachedObject| {
+            held && plugin.installation.is_some()
+                && live.installation_of(plugin.name()).is_none()
+                && plugin.entries_for(&scope.kind.id).any(|of| !of.selector.is_empty())
+        };
+        let Some(subject) = (live.as_ref()).filter(|live| {
+            live.has_finalizer(&plugin.finalizer) != held || lacks_installation(live)
+        }) else {
             return Ok(());
         };
         let before = subject.parse();
         let others = before.finalizers().filter(|name| *name != plugin.finalizer);
         let names: Vec<_> = others.chain(held.then_some(plugin.finalizer.as_str())).collect();
         let names = if names.is_empty() { Value::Null } else { names.into() };
-        let after = merge_patched(&before, &json!({"metadata": {"finalizers": names}}));
+        let mut patch = json!({"metadata": {"finalizers": names}});
+        let installation = plugin.installation.as_deref().filter(|_| held);
+        if installation != subject.installation_of(plugin.name()) {
+            let key = format!("{INSTALLATION_PREFIX}{}", plugin.name());
+            patch["metadata"]["annotations"] = json!({key: installation});
+        }
+        let after = merge_patched(&before, &patch);
         self.carry_out(&scope.kind, reference, live, Intent::Patch { before, after })
     }
 
@@ -260,11 +272,14 @@ impl<'a> StepWriter<'a> {
             paths.into_iter().map(|path| (path.clone(), fingerprint(object.at(&path)))).collect()
         };
         let Self { view, subject, .. } = *self;
-        // The subject's status and finalizers are the controller's to write.
+        // The subject's status and finalizers are not for the account that it names to write.
         let patches_subject = matches!(intent, Intent::Patch { .. }) && target.key() == subject.key;
         let write = |operation| Write {
             subject: Some(subject.key.clone()),
-            service_account: view.service_account().filter(|_| !patches_subject).cloned(),
+            service_account: match patches_subject {
+                true => view.plugin.service_account.clone(),
+                false => view.service_account().cloned(),
+            },
             ..Write::new(kind.clone(), target.clone(), view.plugin.name(), operation)
         };
         match intent {
