@@ -2,7 +2,7 @@
 
 TRIMTAB = $${CARGO_TARGET_DIR:-target}/release/trimtab
 
-.PHONY: build demo examples test quick lint conformance bench fuzz soak dist help
+.PHONY: build demo examples test quick lint conformance bench fuzz soak dist image chart help
 
 build: ## Build target/release/trimtab
 	@scripts/with-rust cargo build --release --locked
@@ -23,6 +23,7 @@ quick: ## Run some of the host's tests, unoptimised: make quick ONLY=loading::
 lint: ## Check the format, lints and types of the Rust, the Python and the TypeScript
 	@scripts/with-rust --lint scripts/lint-rust
 	@scripts/lint-python
+	@scripts/lint-workflows
 	@scripts/with-node biome ci --error-on-warnings
 	@scripts/with-node tsc
 
@@ -38,6 +39,14 @@ soak: ## Run the controller under constant change, and check its memory: make so
 
 dist: build ## Pack the binary and what goes with it into dist/
 	@scripts/dist "$(TRIMTAB)"
+
+image: build ## Build the image into dist/image, as an OCI layout, with no Docker engine
+	@rm -rf dist/image
+	@python3 scripts/build_image.py "$(TRIMTAB)" dist/image
+
+chart: build ## Write the chart's definitions and default role again, after a built-in has changed
+	"$(TRIMTAB)" manifests crds >deploy/chart/generated/crds.yaml
+	"$(TRIMTAB)" manifests rbac >deploy/chart/generated/rbac.yaml
 
 bench: ## Measure against baselines: make bench [ONLY=admission|pass|controller|files|edit|audit] [CORPUS=dir] [BASELINE=binary]
 	@BENCH_CORPUS="$(abspath $(CORPUS))" BENCH_BASELINE="$(abspath $(BASELINE))" \

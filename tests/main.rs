@@ -15,6 +15,7 @@ mod faults;
 mod files;
 mod function;
 mod inspect;
+mod install;
 mod installation;
 mod loading;
 mod manifests;

@@ -3,9 +3,13 @@
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
-use crate::support::cluster::{Cluster, tool};
+use crate::oci::registry::Registry;
+use crate::support::cluster::{Cluster, has_tools, tool};
+use crate::support::guests::repository;
+use crate::support::pod::Pod;
 use crate::support::project::{Output, Project};
 use crate::support::scripts::has_script_tools;
 
@@ -40,16 +44,24 @@ fn the_page_leads_from_new_to_a_running_controller_in_typescript() {
 }
 
 fn follow_the_page(language: &str, file: &str) {
+    let Some(registry) = Registry::start().filter(|_| has_tools(&["helm"])) else { return };
     let Some(cluster) = Cluster::start() else { return };
     let project = Project::new();
     fs::create_dir(project.path("bin")).unwrap();
     symlink(env!("CARGO_BIN_EXE_trimtab"), project.path("bin/trimtab")).unwrap();
-    symlink(tool("kubectl").unwrap(), project.path("bin/kubectl")).unwrap();
+    for name in ["helm", "kubectl"] {
+        symlink(tool(name).unwrap(), project.path("bin").join(name)).unwrap();
+    }
     let path = format!("{}:{}", project.path("bin").display(), env::var("PATH").unwrap());
-    let commands = blocks("sh").concat().replace("--lang rust", &format!("--lang {language}"));
+    let commands = (blocks("sh").concat().replace("--lang rust", &format!("--lang {language}")))
+        .replace("registry=registry.example", &format!("registry={}", registry.host))
+        .replace("~/trimtab", repository().to_str().unwrap());
+    // The rest is the same for any component, and the Pod would compile a large one once more.
+    let commands =
+        commands.split("registry=").next().filter(|_| language == "python").unwrap_or(&commands);
     // In Rust these would compile the SDK twice more.
     let checks = if language == "rust" { "" } else { "make unit lint\n" };
-    let script = project.write("page.sh", [PROLOGUE, &commands, EPILOGUE, checks].concat());
+    let script = project.write("page.sh", [PROLOGUE, commands, EPILOGUE, checks].concat());
 
     let mut shell = Command::new("sh");
     shell.arg("-ex").arg(script).current_dir(project.path("")).env("PATH", path);
@@ -65,7 +77,16 @@ fn follow_the_page(language: &str, file: &str) {
     for inherited in ["MAKEFLAGS", "TRIMTAB", "KUBERNETES_SERVICE_HOST", "CLICOLOR_FORCE"] {
         shell.env_remove(inherited);
     }
-    let output = Output::of(&mut shell, "");
+    let output = thread::scope(|scope| {
+        let shell = scope.spawn(|| Output::of(&mut shell, ""));
+        let deployment = "/apis/apps/v1/namespaces/trimtab-system/deployments/trimtab";
+        while !shell.is_finished() && cluster.get(deployment).is_none() {
+            thread::sleep(Duration::from_millis(500));
+        }
+        let _pod =
+            cluster.get(deployment).map(|_| Pod::start(&cluster, "trimtab-system", "trimtab"));
+        shell.join().unwrap()
+    });
     assert_eq!(output.code, 0, "{}\n{}", output.stdout, output.stderr);
     output.prints(&["1 passed", "2 passed"]).prints(&blocks("text"));
 

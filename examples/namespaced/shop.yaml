@@ -50,7 +50,7 @@ spec:
             - controller
             - --config=/etc/trimtab/trimtab.yaml
             - --namespace=shop
-            - --listen=0.0.0.0:9443
+            - --listen=[::]:9443
           env:
             - {name: TRIMTAB_CACHE_DIR, value: /var/cache/trimtab}
           ports:

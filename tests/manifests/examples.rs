@@ -3,10 +3,10 @@ use std::fs;
 
 use serde_json::json;
 
-use super::pod::Pod;
 use super::{apply, kubectl, project_with};
 use crate::support::cluster::{Cluster, crd, eventually};
 use crate::support::guests::repository;
+use crate::support::pod::Pod;
 use crate::support::project::{Output, Project, probe, probed};
 
 /// Runs the command in the first line of the example's RBAC, and returns it and the rest of the file.

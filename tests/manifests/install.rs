@@ -2,10 +2,10 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::pod::Pod;
 use super::{apply, kinds, kubectl, object, project_with};
 use crate::support::cluster::{Cluster, crd, eventually};
 use crate::support::guests::guest;
+use crate::support::pod::Pod;
 use crate::support::project::{Project, probe, probed};
 
 const INSTALL: &str = "manifests install --image registry.example/trimtab:1";

@@ -7,7 +7,6 @@ use crate::support::project::{Output, Project};
 
 mod examples;
 mod install;
-mod pod;
 mod rbac;
 mod webhooks;
 

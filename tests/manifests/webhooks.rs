@@ -1,10 +1,10 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use super::pod::Pod;
 use super::{apply, kinds, object, project_with};
 use crate::support::cluster::{Cluster, eventually};
 use crate::support::guests::repository;
+use crate::support::pod::Pod;
 use crate::support::project::{Output, Project};
 
 const URL: &str = "--url https://127.0.0.1:1/";
@@ -107,7 +107,7 @@ fn webhooks_that_could_not_work_or_would_publish_a_key_are_refused() {
         |flags: &str, why: &str| project.trimtab(&format!("manifests {flags}")).exits(2, &[why]);
     refused("webhooks", "--ca-file or --inject-ca-from");
     refused("webhooks --url http://127.0.0.1", "only https");
-    refused("webhooks --ca-file empty.pem", "no PEM certificate");
+    refused("webhooks --ca-file empty.pem", "holds no certificate in PEM");
     assert_eq!(refused("webhooks --ca-file both.pem", "private key").stdout, "");
     refused("install --ca-file empty.pem", "--webhooks");
     project.trimtab(&format!("manifests webhooks {URL}")).exits(0, &["no plugin admits anything"]);
@@ -138,7 +138,7 @@ fn the_api_server_asks_an_installed_trimtab_and_spares_the_exempt_when_it_is_dow
         [pair.cert.pem(), pair.signing_key.serialize_pem()].map(|pem| BASE64_STANDARD.encode(pem));
     let secret = json!({"metadata": {"name": "trimtab-tls"}, "type": "kubernetes.io/tls", "data": {"tls.crt": certificate, "tls.key": key}});
     cluster.create("/api/v1/namespaces/trimtab-system/secrets", &secret);
-    let pod = Pod::start_trusting(&cluster, "trimtab-system", "trimtab", pair.cert.der());
+    let pod = Pod::start(&cluster, "trimtab-system", "trimtab");
     // With no kube-proxy a Service leads nowhere, so the same webhooks are pointed at the port.
     let url = format!("--url https://127.0.0.1:{}", pod.port);
     apply(&cluster, &project.trimtab(&format!("manifests webhooks {flags} {url}")).fine());

@@ -12,7 +12,7 @@ mod access;
 mod logins;
 mod manifests;
 pub mod registry;
-mod signatures;
+pub mod signatures;
 mod source;
 
 #[test]

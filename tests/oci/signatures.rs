@@ -12,7 +12,7 @@ use crate::support::cluster::{eventually, has_tools, tool};
 use crate::support::project::{Output, probe};
 
 /// With these flags, cosign calls none of Sigstore's servers.
-const BUNDLE: &str = "--signing-config signing.json --trusted-root root.json";
+pub const BUNDLE: &str = "--signing-config signing.json --trusted-root root.json";
 const SIMPLE_SIGNING: &str =
     "--new-bundle-format=false --use-signing-config=false --tlog-upload=false";
 
@@ -24,7 +24,7 @@ fn cosign(user: &User, line: &str) {
 }
 
 /// The user has the key pairs `ours` and `theirs`.
-fn start() -> Option<(Registry, User)> {
+pub fn start() -> Option<(Registry, User)> {
     let (registry, user) = (Registry::start().filter(|_| has_tools(&["cosign"]))?, User::new());
     for (file, kind) in
         [("signing.json", "signingconfig.v0.2+json"), ("root.json", "trustedroot+json;version=0.1")]
@@ -38,7 +38,7 @@ fn start() -> Option<(Registry, User)> {
     Some((registry, user))
 }
 
-fn sign(user: &User, key: &str, format: &str, pinned: &str) {
+pub fn sign(user: &User, key: &str, format: &str, pinned: &str) {
     cosign(user, &format!("sign -y --key {key}.key {format} {}", &pinned["oci://".len()..]));
 }
 

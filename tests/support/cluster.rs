@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-pub use self::api::{Requests, agent};
+pub use self::api::{Requests, agent, agent_with};
 pub use self::process::{Process, free_ports};
 pub use self::proxy::Proxy;
 
@@ -135,7 +135,7 @@ impl Cluster {
 
     /// A way to the API server that the test can break.
     pub fn proxy(&self) -> Proxy {
-        Proxy::to(self.port)
+        Proxy::to(&[self.port])
     }
 
     /// Kills it, as a crash would.

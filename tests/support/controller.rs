@@ -75,7 +75,7 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Returns once it listens. The flags are split at spaces.
+    /// Returns once it has loaded its plugins. The flags are split at spaces.
     pub fn start(&self, flags: &str) -> Controller {
         self.start_with(&self.kubeconfig, flags)
     }
@@ -117,9 +117,9 @@ impl Controller {
     fn spawn(mut command: Command, log: PathBuf) -> Self {
         command.args(["--listen", "127.0.0.1:0"]).stderr(File::create(&log).unwrap());
         let mut controller = Self { child: command.spawn().unwrap(), log, address: String::new() };
-        controller.address = eventually("the controller listens", || {
+        controller.address = eventually("the controller has started", || {
             assert!(controller.child.try_wait().unwrap().is_none(), "the controller has ended");
-            let log = controller.log();
+            let log = Some(controller.log()).filter(|log| log.contains(" against https://"))?;
             let rest = log.split_once("listening on http://")?.1;
             Some(rest.split_once(['\n', '"'])?.0.to_owned())
         });

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsConfigBuilder};
 
 use super::{Cluster, PATIENCE, eventually};
 
@@ -175,11 +175,14 @@ impl Cluster {
 }
 
 pub fn agent(authority: &[u8]) -> ureq::Agent {
+    let roots = RootCerts::new_with_certs(&[Certificate::from_der(authority).to_owned()]);
+    agent_with(TlsConfig::builder().root_certs(roots))
+}
+
+pub fn agent_with(tls: TlsConfigBuilder) -> ureq::Agent {
     #[expect(deprecated, reason = "ring is the one provider that is built in")]
     let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::new_with_certs(&[Certificate::from_der(authority).to_owned()]))
-        .unversioned_rustls_crypto_provider(Arc::new(provider));
+    let tls = tls.unversioned_rustls_crypto_provider(Arc::new(provider));
     let config = ureq::Agent::config_builder()
         .tls_config(tls.build())
         .proxy(None)

@@ -9,8 +9,7 @@ use std::{fs, thread};
 use parking_lot::{Condvar, Mutex};
 
 pub struct Proxy {
-    port: u16,
-    upstream: u16,
+    pub port: u16,
     shared: Arc<Shared>,
 }
 
@@ -22,6 +21,8 @@ struct Shared {
 
 #[derive(Default)]
 struct State {
+    /// New connections go to each of these ports in turn, as through a Service.
+    endpoints: Vec<u16>,
     /// The client's side of each open connection, by its number.
     open: Vec<(usize, TcpStream)>,
     accepted: usize,
@@ -31,25 +32,32 @@ struct State {
 }
 
 impl Proxy {
-    pub(super) fn to(upstream: u16) -> Self {
+    pub fn to(endpoints: &[u16]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let proxy = Self { port, upstream, shared: Arc::default() };
+        let proxy = Self { port, shared: Arc::default() };
+        proxy.set_endpoints(endpoints);
         let shared = proxy.shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
                 if shared.state.lock().stopped {
                     break;
                 }
-                _ = shared.connect(client, upstream);
+                _ = shared.connect(client);
             }
         });
         proxy
     }
 
+    /// The open connections stay.
+    pub fn set_endpoints(&self, ports: &[u16]) {
+        self.shared.state.lock().endpoints = ports.to_vec();
+    }
+
     /// A copy of one of the cluster's kubeconfigs that goes through this proxy.
     pub fn kubeconfig(&self, direct: &Path) -> PathBuf {
-        let [from, to] = [self.upstream, self.port].map(|port| format!("127.0.0.1:{port}"));
+        let upstream = self.shared.state.lock().endpoints[0];
+        let [from, to] = [upstream, self.port].map(|port| format!("127.0.0.1:{port}"));
         let path = direct.with_extension(format!("{}.kubeconfig", self.port));
         fs::write(&path, fs::read_to_string(direct).unwrap().replace(&from, &to)).unwrap();
         path
@@ -93,11 +101,12 @@ impl Drop for Proxy {
 }
 
 impl Shared {
-    fn connect(self: &Arc<Self>, client: TcpStream, upstream: u16) -> std::io::Result<()> {
+    fn connect(self: &Arc<Self>, client: TcpStream) -> std::io::Result<()> {
         let mut state = self.state.lock();
-        if state.refusing {
+        if state.refusing || state.endpoints.is_empty() {
             return Ok(());
         }
+        let upstream = state.endpoints[state.accepted % state.endpoints.len()];
         let server = TcpStream::connect(("127.0.0.1", upstream))?;
         client.set_nodelay(true)?;
         server.set_nodelay(true)?;

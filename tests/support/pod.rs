@@ -6,13 +6,14 @@
 use std::fs::{self, File};
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
+use ureq::tls::TlsConfig;
 
-use crate::support::cluster::{Cluster, agent, eventually, free_ports, unique};
-use crate::support::project::Project;
+use super::cluster::{Cluster, agent_with, eventually, free_ports, unique};
+use super::project::Project;
 
 pub struct Pod<'a> {
     cluster: &'a Cluster,
@@ -21,35 +22,29 @@ pub struct Pod<'a> {
     container: Value,
     root: Project,
     process: Option<Child>,
-    /// Of its own certificate, if it has one.
-    authority: Vec<u8>,
     pub port: u16,
 }
 
 impl<'a> Pod<'a> {
+    /// Returns once its probes pass.
     pub fn start(cluster: &'a Cluster, namespace: &str, deployment: &str) -> Self {
-        Self::start_trusting(cluster, namespace, deployment, &[])
+        let mut pod = Self::start_unready(cluster, namespace, deployment);
+        pod.await_probe("readinessProbe");
+        pod
     }
 
-    /// Returns once its probes pass.
-    pub fn start_trusting(
-        cluster: &'a Cluster,
-        namespace: &str,
-        deployment: &str,
-        authority: &[u8],
-    ) -> Self {
+    pub fn start_unready(cluster: &'a Cluster, namespace: &str, deployment: &str) -> Self {
         let path = format!("/apis/apps/v1/namespaces/{namespace}/deployments/{deployment}");
         let spec = cluster.get(&path).unwrap()["spec"]["template"]["spec"].take();
         let mut containers =
             items(&spec["containers"]).iter().chain(items(&spec["initContainers"]));
         let container = containers.find(|c| c["name"] == "trimtab").unwrap().clone();
-        let (namespace, authority) = (namespace.to_owned(), authority.to_vec());
+        let namespace = namespace.to_owned();
         let ([port], root) = (free_ports(), Project::new());
-        let mut pod =
-            Self { cluster, namespace, spec, container, root, process: None, authority, port };
+        let mut pod = Self { cluster, namespace, spec, container, root, process: None, port };
         pod.sync_volumes();
         pod.spawn();
-        for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
+        for probe in ["startupProbe", "livenessProbe"] {
             pod.await_probe(probe);
         }
         pod
@@ -73,10 +68,25 @@ impl<'a> Pod<'a> {
         }
     }
 
+    /// Like the kubelet, this takes any certificate.
     pub fn get(&self, scheme: &str, path: &str) -> Result<(u16, String), ureq::Error> {
         let url = format!("{scheme}://127.0.0.1:{}{path}", self.port);
-        let mut response = agent(&self.authority).get(url).call()?;
+        let mut response =
+            agent_with(TlsConfig::builder().disable_verification(true)).get(url).call()?;
         Ok((response.status().as_u16(), response.body_mut().read_to_string()?))
+    }
+
+    pub fn id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
+    pub fn terminate(&self) {
+        assert!(Command::new("kill").arg(self.id().to_string()).status().unwrap().success());
+    }
+
+    pub fn exit_code(&mut self) -> Option<i32> {
+        eventually("trimtab has ended", || self.process.as_mut().unwrap().try_wait().unwrap())
+            .code()
     }
 
     pub fn log(&self) -> String {
@@ -102,12 +112,16 @@ impl<'a> Pod<'a> {
     }
 
     fn spawn(&mut self) {
-        let address = format!("0.0.0.0:{}", self.container["ports"][0]["containerPort"]);
+        let port = &self.container["ports"][0]["containerPort"];
+        let address = format!("[::]:{port}");
         let [explain_port] = free_ports();
         let localised = |argument: &Value| {
             let argument = text(argument).replace(&address, &format!("127.0.0.1:{}", self.port));
             let argument = argument.replace("127.0.0.1:9444", &format!("127.0.0.1:{explain_port}"));
-            assert!(!argument.contains("0.0.0.0"), "{argument} is not the container's port");
+            assert!(
+                !argument.contains("[::]") && !argument.contains("0.0.0.0"),
+                "{argument} is not the container's port"
+            );
             items(&self.container["volumeMounts"]).iter().fold(argument, |argument, mount| {
                 let path = text(&mount["mountPath"]);
                 argument.replace(path, self.root.path(&path[1..]).to_str().unwrap())
@@ -115,13 +129,18 @@ impl<'a> Pod<'a> {
         };
         let mut command = self.root.command(&[]);
         command.args(items(&self.container["args"]).iter().map(localised));
+        // The tests share what they have compiled.
+        let variables = items(&self.container["env"]).iter();
+        for variable in variables.filter(|it| it["name"] != "TRIMTAB_CACHE_DIR") {
+            command.env(text(&variable["name"]), localised(&variable["value"]));
+        }
         let account = text(&self.spec["serviceAccountName"]);
         command.env("KUBECONFIG", self.cluster.kubeconfig_for(&self.namespace, account));
         let log = File::create(self.root.path("log")).unwrap();
         self.process = Some(command.stdin(Stdio::null()).stderr(log).spawn().unwrap());
     }
 
-    fn await_probe(&mut self, probe: &str) {
+    pub fn await_probe(&mut self, probe: &str) {
         let get = self.container[probe]["httpGet"].clone();
         if get.is_null() {
             return;
