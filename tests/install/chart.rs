@@ -15,27 +15,29 @@ fn template(values: &Value) -> Output {
     Output::of(&mut helm(&folder, "template tt CHART -n tools -f values.yaml", values), "")
 }
 
-/// The objects by kind and name, with a role's rules taken apart.
-fn comparable(yaml: &str) -> BTreeMap<String, Value> {
+/// Returns a role's rules as one line for each group, resource, name and verb.
+fn rights(role: &Value) -> BTreeSet<String> {
     let list = |value: &Value| value.as_array().cloned().unwrap_or(vec![Value::Null]);
+    let lines = |rule: &Value| {
+        let keys = ["apiGroups", "resources", "resourceNames", "verbs"];
+        keys.iter().fold(vec![String::new()], |starts, key| {
+            let longer =
+                |start| list(&rule[key]).into_iter().map(move |it| format!("{start} {it}"));
+            starts.into_iter().flat_map(longer).collect()
+        })
+    };
+    list(&role["rules"]).iter().flat_map(lines).collect()
+}
+
+/// Returns the objects by kind and name. A role loses the rights that a wildcard covers.
+fn comparable(yaml: &str) -> BTreeMap<String, Value> {
+    let all: BTreeSet<_> = objects(yaml).iter().flat_map(rights).collect();
+    let is_covered = |right: &String| {
+        let verb = right.rsplit(' ').next().unwrap();
+        !right.contains('*') && all.contains(&format!(r#" "*" "*" null {verb}"#))
+    };
     let entry = |mut object: Value| {
-        if let Some(rules) = object["rules"].as_array() {
-            let mut rights = BTreeSet::new();
-            for rule in rules {
-                let keys = ["apiGroups", "resources", "resourceNames", "verbs"];
-                rights.extend(keys.iter().fold(vec![String::new()], |starts, key| {
-                    let longer =
-                        |start| list(&rule[key]).into_iter().map(move |it| format!("{start} {it}"));
-                    starts.into_iter().flat_map(longer).collect()
-                }));
-            }
-            // The printed role leaves out what its wildcards cover.
-            let is_covered = |right: &&String| {
-                let verb = right.rsplit(' ').next().unwrap();
-                !right.contains('*') && rights.contains(&format!(r#" "*" "*" null {verb}"#))
-            };
-            object["rules"] = json!(rights.iter().filter(|it| !is_covered(it)).collect::<Vec<_>>());
-        }
+        object["rules"] = rights(&object).into_iter().filter(|it| !is_covered(it)).collect();
         (format!("{} {}", object["kind"], object["metadata"]["name"]), object)
     };
     objects(yaml).into_iter().map(entry).collect()

@@ -114,8 +114,9 @@ impl Release {
 
     /// Asks for a ConfigMap that the probe is told to deny, or not. Returns the status code.
     fn request(&self, is_bad: bool) -> (u16, Value) {
-        let violations =
-            Vec::from_iter(is_bad.then(|| json!({"rule": "bad", "message": "it is bad"})));
+        let violations = Vec::from_iter(
+            is_bad.then(|| json!({"severity": "deny", "rule": "bad", "message": "it is bad"})),
+        );
         let annotations = json!({"probe": json!({"violations": violations}).to_string()});
         let object = json!({"metadata": {"name": "one", "annotations": annotations}});
         self.cluster.request("POST", &format!("{CONFIG_MAPS}?dryRun=All"), Some(&object))

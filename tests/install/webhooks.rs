@@ -89,7 +89,7 @@ fn webhooks_widen_only_once_every_replica_can_answer_and_outlast_an_upgrade() {
     let lease = format!(
         "/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/trimtab.trimtab-replicas"
     );
-    eventually("one has loaded it", || first.log().matches(r#"plugin="policy""#).count() > 1);
+    eventually("one has loaded it", || first.log().matches("[policy] loaded").count() > 1);
     let mut reports = BTreeSet::new();
     eventually("both have had rounds since", || {
         reports.insert(release.cluster.get(&lease).unwrap().to_string());

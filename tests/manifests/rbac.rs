@@ -175,7 +175,7 @@ fn crds_can_be_skipped_and_a_shared_one_is_announced() {
     let shared = "applications.app.k8s.io";
     let all =
         project.trimtab("manifests crds").exits(0, &[&format!("--skip-crd {shared}"), "Argo CD"]);
-    assert_eq!(objects(&all).len(), 3);
+    assert_eq!(objects(&all).len(), 4);
     let rest = project.trimtab(&format!("manifests crds --skip-crd {shared}")).fine().hides(shared);
     assert_eq!(
         object(&rest, "CustomResourceDefinition")["metadata"]["name"],

@@ -293,11 +293,13 @@ impl<T, E: std::fmt::Debug> Awaited for Result<T, E> {
 /// Polls until the claim holds, and returns what the check found. Panics after three minutes.
 #[track_caller]
 pub fn eventually<A: Awaited>(claim: &str, mut check: impl FnMut() -> A) -> A::Value {
-    let started = Instant::now();
+    // A test that fails then says so sooner, while it is being written.
+    let seconds = env::var("TRIMTAB_TEST_PATIENCE").ok().and_then(|text| text.parse().ok());
+    let (started, patience) = (Instant::now(), seconds.map_or(PATIENCE, Duration::from_secs));
     loop {
         match check().into_result() {
             Ok(value) => return value,
-            Err(last) => assert!(started.elapsed() < PATIENCE, "never true: {claim} ({last})"),
+            Err(last) => assert!(started.elapsed() < patience, "never true: {claim} ({last})"),
         }
         thread::sleep((started.elapsed() / 10).clamp(Duration::from_millis(10), PATIENCE / 360));
     }
