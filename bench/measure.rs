@@ -71,10 +71,22 @@ impl Running {
 
     /// Its peak resident memory so far. Only Linux tells.
     pub fn peak_mib(&self) -> Option<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.0.id())).ok()?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-        Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
+        mib_of(&self.0.id().to_string(), "VmHWM:")
     }
+
+    /// What it and the processes that it has started hold now.
+    pub fn resident_mib_with_children(&self) -> f64 {
+        let own = self.0.id().to_string();
+        let children = Command::new("pgrep").args(["-P", &own]).output().unwrap().stdout;
+        let children = String::from_utf8(children).unwrap();
+        children.lines().chain([&*own]).filter_map(|id| mib_of(id, "VmRSS:")).sum()
+    }
+}
+
+fn mib_of(process: &str, key: &str) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix(key))?;
+    Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
 }
 
 impl Drop for Running {
