@@ -64,10 +64,7 @@ fn a_plugin_is_dropped_in_upgraded_under_load_refused_unsigned_and_removed() {
         assert!(release.denies());
 
         release.kubectl("delete plugin probe --wait=false", "");
-        release.reports(
-            "FinalizersHeld",
-            "its finalizer is on 1 object (Probe.test.example default/held)",
-        );
+        release.reports("FinalizersHeld", "its finalizer is on 1 object (Probe default/held)");
         assert!(release.denies());
         release.cluster.delete(&subject);
         eventually("the Plugin has gone", || release.plugin().is_none());

@@ -103,7 +103,9 @@ fn webhooks_widen_only_once_every_replica_can_answer_and_outlast_an_upgrade() {
     eventually("an edit is undone", || is_covered("secrets"));
 
     release.helm("uninstall trimtab", &json!({}));
-    assert!(release.cluster.get(WEBHOOKS).is_none());
+    eventually("its rights have gone", || first.log().contains("cannot use the Lease"));
+    let secret = format!("/api/v1/namespaces/{NAMESPACE}/secrets/trimtab-certificates");
+    assert_eq!([WEBHOOKS, &secret].map(|path| release.cluster.get(path)), [None, None]);
     assert!(release.cluster.get("/apis/trimtab.dev/v1alpha1/bundles").is_some());
 }
 

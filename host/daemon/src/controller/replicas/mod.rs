@@ -86,7 +86,7 @@ impl Replica {
 
     async fn round(&mut self) -> Result<Round> {
         // These are read first, so that a swap fails if anyone has acted on later reports.
-        let published = match &self.webhooks {
+        let published = match &mut self.webhooks {
             Some(webhooks) => Some(webhooks.read().await),
             None => None,
         };

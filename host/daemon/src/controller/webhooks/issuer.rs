@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use tokio::sync::watch;
+use trimtab_contract::Object;
 use trimtab_kube::own_object::OwnObject;
 
 use super::certificates::{Certificates, Issued};
@@ -32,21 +33,23 @@ impl Issuer {
 
     /// Takes the step that is due, serves the current certificate, and returns the bundle to
     /// publish. Nothing is issued without a `host` that all replicas agree on.
-    pub async fn step(&mut self, secret: &OwnObject<'_>, host: Option<&str>) -> Result<String> {
-        let certificates = loop {
-            let mut stored =
-                secret.read().await.with_context(|| format!("cannot read the {secret}"))?;
-            let before = Certificates::of(&stored);
-            let after = host.map_or(Ok(before.clone()), |host| self.advanced(&before, host))?;
-            if after == before {
-                break before;
-            }
-            after.store_in(&mut stored)?;
+    pub async fn step(
+        &mut self,
+        secret: &OwnObject<'_>,
+        mut stored: Object,
+        host: Option<&str>,
+    ) -> Result<String> {
+        let mut certificates = Certificates::of(&stored);
+        let advanced = host.map(|host| self.advanced(&certificates, host)).transpose()?;
+        if let Some(advanced) = advanced.filter(|advanced| *advanced != certificates) {
+            advanced.store_in(&mut stored)?;
             let swapped = secret.swap(&stored).await;
-            if swapped.with_context(|| format!("cannot write the {secret}"))?.is_some() {
-                break after;
-            }
-        };
+            certificates = match swapped.with_context(|| format!("cannot write the {secret}"))? {
+                Some(_) => advanced,
+                // Another replica has taken the step.
+                None => Certificates::of(&secret.read().await?),
+            };
+        }
         let bundle = certificates.ca_bundle();
         if let Some(Issued { pair, .. }) = certificates.current
             && *self.served.borrow() != pair

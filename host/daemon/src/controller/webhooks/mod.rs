@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::json;
 use trimtab_contract::Object;
@@ -16,6 +16,7 @@ use trimtab_kube::lease::Lease;
 use trimtab_kube::own_object::{OwnKind, OwnObject};
 use trimtab_load::LoadedPlugin;
 
+use self::absence::Absence;
 pub use self::configuration::CONFIGURATIONS;
 use self::configuration::{LastWrite, merged};
 pub(super) use self::issuer::Issuer;
@@ -23,6 +24,7 @@ use super::replicas::Round;
 use crate::api::Api;
 use crate::http::read_ca_bundle;
 
+mod absence;
 mod certificates;
 mod configuration;
 mod issuer;
@@ -68,6 +70,8 @@ pub(super) struct Webhooks {
     /// It is `None` if the user supplies the certificate.
     issuer: Option<Issuer>,
     api: Arc<Api>,
+    /// Those of the two configurations, and that of the Secret.
+    absences: [Absence; 3],
     last_writes: [LastWrite; 2],
     /// When each plugin was last seen to have webhooks.
     last_published: BTreeMap<String, Instant>,
@@ -99,8 +103,8 @@ impl Webhooks {
             configuration: qualified_name(name, &lease.namespace),
             secret: certificates_secret(name),
         };
-        let (last_writes, last_published, warnings) = Default::default();
-        Ok(Self { place, issuer, api, last_writes, last_published, warnings })
+        let (absences, last_writes, last_published, warnings) = Default::default();
+        Ok(Self { place, issuer, api, absences, last_writes, last_published, warnings })
     }
 
     /// A rotation takes a few rounds, which must fit well into a certificate's lifetime.
@@ -125,20 +129,23 @@ impl Webhooks {
         judging(loaded).into_iter().map(hash).collect()
     }
 
-    pub async fn read(&self) -> Result<Vec<Object>> {
-        let mut configurations = Vec::new();
-        for (kind, _) in CONFIGURATIONS {
-            let target = self.place.configuration(kind);
-            configurations
-                .push(target.read().await.with_context(|| format!("cannot read the {target}"))?);
+    /// Returns the configurations, and the Secret if the controller issues its certificates.
+    pub async fn read(&mut self) -> Result<Vec<Object>> {
+        let configurations = CONFIGURATIONS.map(|(kind, _)| self.place.configuration(kind));
+        let secret = self.issuer.is_some().then(|| self.place.secret());
+        let targets: Vec<_> = configurations.into_iter().chain(secret).collect();
+        // The Secret is last, so that an old bundle cannot be swapped in for a newer one.
+        let mut results = Vec::new();
+        for (absence, target) in self.absences.iter_mut().zip(&targets) {
+            results.push(absence.read(target).await);
         }
-        Ok(configurations)
+        results.into_iter().collect()
     }
 
-    /// Updates the configurations that were `read` before the round's reports.
+    /// Updates the objects that were `read` before the round's reports.
     pub async fn publish(
         &mut self,
-        read: Vec<Object>,
+        mut read: Vec<Object>,
         loaded: &[LoadedPlugin],
         round: &Round,
     ) -> Result<Publication> {
@@ -151,7 +158,7 @@ impl Webhooks {
         let plugins = judging(loaded);
         self.warn_about(&plugins);
         let host = own.host.as_deref().filter(|_| round.reports().all(|it| it.host == own.host));
-        let bundle = self.ca_bundle(host).await?;
+        let bundle = self.ca_bundle(read.split_off(CONFIGURATIONS.len()).pop(), host).await?;
         let encoded = bundle.as_ref().map(|pem| BASE64_STANDARD.encode(pem));
 
         let (mut published, mut are_stored) = (BTreeSet::new(), true);
@@ -177,9 +184,15 @@ impl Webhooks {
         Ok(Publication { plugins: published, held_back, is_trusted })
     }
 
-    async fn ca_bundle(&mut self, host: Option<&str>) -> Result<Option<Vec<u8>>> {
-        match &mut self.issuer {
-            Some(issuer) => Ok(Some(issuer.step(&self.place.secret(), host).await?.into())),
+    async fn ca_bundle(
+        &mut self,
+        secret: Option<Object>,
+        host: Option<&str>,
+    ) -> Result<Option<Vec<u8>>> {
+        match self.issuer.as_mut().zip(secret) {
+            Some((issuer, stored)) => {
+                Ok(Some(issuer.step(&self.place.secret(), stored, host).await?.into()))
+            }
             None => self.place.settings.ca_file.as_deref().map(read_ca_bundle).transpose(),
         }
     }
