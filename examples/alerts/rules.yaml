@@ -18,6 +18,35 @@ groups:
           summary: Plugin {{ $labels.plugin }} has spent its deletion budget.
           description: Look at `trimtab diff`. The controller's log says how to approve the rest.
 
+      # A state is 0 for Healthy, 1 for Suspended, 2 for Progressing, 3 for Missing, 4 for Unknown and 5
+      # for Degraded. A replica that has stopped leading keeps its last values.
+      - alert: TrimtabBundleNotReady
+        expr: trimtab_custom_bundle_state >= 2 and on (job, instance) trimtab_leader == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Bundle {{ $labels.bundle }} has not been ready for 30 minutes.
+
+      - alert: TrimtabBundleApplicationDegraded
+        expr: trimtab_custom_bundle_application_state == 5 and on (job, instance) trimtab_leader == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.application }} of Bundle {{ $labels.bundle }} has failed, or needs help."
+
+      - alert: TrimtabApplicationNotReady
+        expr: trimtab_custom_application_state >= 2 and on (job, instance) trimtab_leader == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Application {{ $labels.application }} has not been ready for 15 minutes.
+
+      - alert: TrimtabDropsSamples
+        expr: increase(trimtab_dropped_samples_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Plugin {{ $labels.plugin }} has more series than are kept, so alerts may miss some.
+
       - alert: TrimtabCannotReachTheApiServer
         expr: trimtab_api_server_reachable == 0
         for: 5m
@@ -68,7 +97,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: A changed plugin or configuration did not load, and a restart would fail on it.
+          summary: A changed plugin or configuration did not load, and a restart may be without it.
 
       - alert: TrimtabPanicked
         expr: increase(trimtab_panics_total[15m]) > 0

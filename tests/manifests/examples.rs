@@ -3,7 +3,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{apply, kubectl, project_with};
+use super::{apply, kubectl};
 use crate::support::cluster::{Cluster, crd, eventually};
 use crate::support::guests::repository;
 use crate::support::pod::Pod;
@@ -65,8 +65,9 @@ fn a_running_controller_serves_every_metric_that_the_alerts_name() {
     cluster.install_crd(&crd("alerts.example", "Probe"));
     let subjects = json!({"group": "alerts.example", "kind": "Probe"});
     let writes = json!([{"group": "alerts.example", "kind": "Probe", "verbs": ["patch"]}]);
-    let project =
-        project_with(json!({"probe": probe(json!({"reconciles": [subjects], "writes": writes}))}));
+    let project = Project::new();
+    project.configure(json!({"probe": probe(json!({"reconciles": [subjects], "writes": writes}))}));
+    apply(cluster, &project.trimtab("manifests crds").fine());
     apply(
         cluster,
         &project
@@ -83,6 +84,18 @@ fn a_running_controller_serves_every_metric_that_the_alerts_name() {
         subject["apiVersion"] = json!("alerts.example/v1");
         subject["metadata"]["namespace"] = json!(namespace);
         cluster.apply(&subject);
+    }
+
+    cluster.kubeconfig_for(&namespace, "tenant");
+    let metadata = json!({"name": "shop", "namespace": namespace});
+    let spec = json!({"serviceAccountName": "tenant", "applications": [{"name": "web", "enabled": false}]});
+    for (api_version, kind, spec) in [
+        ("trimtab.dev/v1alpha1", "NamespacedBundle", spec),
+        ("app.k8s.io/v1beta1", "Application", json!({})),
+    ] {
+        cluster.apply(
+            &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}),
+        );
     }
 
     let pod = Pod::start(cluster, &namespace, "trimtab");

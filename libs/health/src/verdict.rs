@@ -20,6 +20,12 @@ pub enum State {
 }
 
 impl State {
+    /// Returns the value of a gauge for this state, which is 0 if it is healthy and grows with the
+    /// trouble. Alerts depend on these numbers.
+    pub fn level(self) -> f64 {
+        f64::from(self as u8)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Healthy => "Healthy",

@@ -10,7 +10,7 @@ pub fn for_config(config: &Config) -> Manifest {
     let crd: Value = serde_json::from_str(include_str!("application/crd.json"))
         .expect("the embedded definition is JSON");
     let (group, kind) = (application::GROUP, application::KIND);
-    // A pass never depends on the status that it wrote, so that write need not start another pass.
+    // A pass that read the status that it wrote would write the same, so that write starts none.
     let mut manifest = Manifest::new("app-state", env!("CARGO_PKG_VERSION"))
         .crd(crd)
         .reconciles(Subjects::new(group, kind).resource("applications").skip_status_echo())

@@ -44,6 +44,8 @@ pub fn reconcile(presets: &Presets, rules: &Rules, bundle: &Object, pass: &mut P
         Ok(_) => {
             let message = "spec.suspend is set, so nothing is applied or pruned";
             status.write(bundle, &Condition::new("Ready", None, "Suspended", message), pass)?;
+            let applications = status.applications.iter().map(|it| (it, State::Suspended));
+            report::set_gauges(bundle, State::Suspended, applications, pass);
             pass.report(Report::new(bundle.reference(), State::Suspended, message))?;
         }
     }
@@ -90,6 +92,8 @@ fn reject(bundle: &Object, status: &Status, cause: &str, pass: &mut Pass) -> Res
     }
     status.write(bundle, &Condition::new("Ready", false, "InvalidSpec", cause), pass)?;
     report::count_pass(bundle, true, pass);
+    let applications = status.applications.iter().map(|record| (record, State::Unknown));
+    report::set_gauges(bundle, State::Degraded, applications, pass);
     pass.retry(cause);
     pass.report(Report::new(bundle.reference(), State::Degraded, cause))
 }

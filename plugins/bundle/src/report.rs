@@ -1,8 +1,8 @@
-//! Reports the result of a pass in the `Ready` condition, Events, counters and the report tree.
+//! Reports the result of a pass in the `Ready` condition, Events, metrics and the report tree.
 
 use trimtab_health::State;
 use trimtab_sdk::prelude::*;
-use trimtab_sdk::{Event, ObjectKey};
+use trimtab_sdk::{Event, Measure, ObjectKey};
 
 use crate::app_status::AppStatus;
 use crate::finding::Finding;
@@ -123,7 +123,12 @@ pub fn publish(
         true => "being deleted".to_owned(),
         false => summary(apps.iter().map(|app| &app.record)),
     };
-    let report = Report::new(bundle.reference(), worst.unwrap_or(State::Healthy), message);
+    let state = worst.unwrap_or(State::Healthy);
+    // A gauge keeps its last value, so that of an application that has gone must end as healthy.
+    let gone = before.iter().filter(|old| apps.iter().all(|app| app.record.name != old.name));
+    let states = apps.iter().map(|app| (&app.record, health(app.record.state)));
+    set_gauges(bundle, state, states.chain(gone.map(|old| (old, State::Healthy))), pass);
+    let report = Report::new(bundle.reference(), state, message);
     pass.report(Report { children: shown().map(AppStatus::report).collect(), ..report })
 }
 
@@ -152,6 +157,20 @@ pub fn warn_of_strays(strays: &[ObjectKey], pass: &mut Pass) {
         named.join(", ")
     );
     pass.warn("NotInInventory", message);
+}
+
+pub fn set_gauges<'a>(
+    bundle: &Object,
+    state: State,
+    applications: impl Iterator<Item = (&'a Record, State)>,
+    pass: &mut Pass,
+) {
+    let name = qualified_name(bundle);
+    pass.measure("bundle_state", &[("bundle", &name)], Measure::Set(state.level()));
+    for (record, state) in applications {
+        let labels = [("bundle", name.as_str()), ("application", &record.name)];
+        pass.measure("bundle_application_state", &labels, Measure::Set(state.level()));
+    }
 }
 
 pub fn count_pass(bundle: &Object, failed: bool, pass: &mut Pass) {

@@ -6,6 +6,7 @@ use trimtab_sdk::prelude::*;
 use trimtab_sdk::{Cluster, ReadError};
 
 use super::kind::{GROUP, KIND};
+use super::lost::{Lost, Search};
 use crate::config::{Config, bare_group};
 use crate::definitions::Definitions;
 use crate::kappnav::{Kappnav, comma_list};
@@ -16,11 +17,13 @@ pub enum Component {
     Leaf(Object, Health),
     /// An Application, by its index in the graph.
     Nested(usize),
+    Lost(Lost),
 }
 
 #[derive(Default)]
 pub struct Components {
-    /// The components, in the order of `spec.componentKinds`, then by namespace and name.
+    /// The components, in the order of `spec.componentKinds`, then by namespace and name. Those
+    /// of a kind that are lost come after the rest.
     pub members: Vec<Component>,
     pub findings: Vec<Finding>,
 }
@@ -94,13 +97,19 @@ impl Finder<'_> {
             let group = bare_group(group.unwrap_or_default());
             let mut query = Query::new(group, kind).matching(selector.clone());
             let listed = self.list_or_fall_back(&mut query, &namespaces, &mut found);
-            let id = (query.group, kind);
+            let id = (query.group.clone(), kind);
             if seen.contains(&id) {
                 continue;
             }
             seen.push(id);
             let objects = listed.unwrap_or_else(|finding| {
                 found.note(finding);
+                Vec::new()
+            });
+            let (group, namespaces) = (&query.group, &namespaces);
+            let search = Search { application, group, kind, namespaces, found: &objects };
+            let lost = search.lost(self.config, self.cluster).unwrap_or_else(|error| {
+                found.note(unreadable(&query, &error));
                 Vec::new()
             });
             for object in objects {
@@ -111,6 +120,7 @@ impl Finder<'_> {
                     found.members.push(Component::Nested(index_of(object)));
                 }
             }
+            found.members.extend(lost.into_iter().map(Component::Lost));
         }
         found
     }

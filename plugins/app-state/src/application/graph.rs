@@ -52,7 +52,7 @@ impl<'a> Graph<'a> {
         }
         let mut graph = Self { applications, nodes, parents, empty: vec![], states: vec![] };
         let has_leaves = graph.greatest_reachable(|index| {
-            graph.nodes[index].members.iter().any(|member| matches!(member, Component::Leaf(..)))
+            graph.nodes[index].members.iter().any(|member| !matches!(member, Component::Nested(_)))
         });
         graph.empty = has_leaves.into_iter().map(|has_leaves| !has_leaves).collect();
         graph.states = graph.greatest_reachable(|index| graph.own_state(index));
@@ -81,6 +81,7 @@ impl<'a> Graph<'a> {
             Component::Leaf(_, health) if health.is_settled() => State::Healthy,
             Component::Leaf(_, health) => health.state,
             Component::Nested(index) => self.states[*index],
+            Component::Lost(_) => State::Missing,
         }
     }
 
@@ -108,6 +109,7 @@ impl<'a> Graph<'a> {
         let leaves = members.filter_map(|member| match member {
             Component::Leaf(component, health) => kappnav.priority(component, health),
             Component::Nested(_) => None,
+            Component::Lost(_) => kappnav.unknown_priority(),
         });
         let mut errors = self.nodes.iter().flat_map(Components::errors);
         let in_doubt =
@@ -117,7 +119,7 @@ impl<'a> Graph<'a> {
 
     fn own_state(&self, index: usize) -> State {
         let node = &self.nodes[index];
-        let leaves = node.members.iter().filter(|member| matches!(member, Component::Leaf(..)));
+        let leaves = node.members.iter().filter(|member| !matches!(member, Component::Nested(_)));
         (leaves.map(|leaf| self.state_of(leaf)))
             .chain(node.errors().map(|_| State::Unknown))
             .chain(self.empty[index].then_some(State::Missing))

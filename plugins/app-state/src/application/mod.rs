@@ -3,12 +3,14 @@
 mod components;
 mod graph;
 mod kind;
+mod lost;
 mod owner;
 mod status;
 mod tree;
 
 pub use kind::{GROUP, KIND};
 use trimtab_health::Rules;
+use trimtab_sdk::Measure;
 use trimtab_sdk::prelude::*;
 
 use self::components::{Component, Finder};
@@ -49,6 +51,9 @@ pub fn reconcile(
     if let Some(cause) = graph.transient_error() {
         pass.retry(cause);
     }
+    let name = format!("{}/{}", application.namespace().unwrap_or_default(), application.name());
+    let level = Measure::Set(graph.state(ROOT).level());
+    pass.measure("application_state", &[("application", &name)], level);
     pass.report(tree::draw(&graph))
 }
 
@@ -72,7 +77,7 @@ fn mark_components(graph: &Graph, adopts: bool, kappnav: Option<&Kappnav>, pass:
                 pass.edit(graph.application(*index), |nested| owner::add(nested, application));
             }
             // A nested Application is annotated by its own pass.
-            Component::Nested(_) => {}
+            Component::Nested(_) | Component::Lost(_) => {}
         }
     }
 }

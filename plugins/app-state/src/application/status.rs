@@ -9,6 +9,7 @@ use trimtab_sdk::{Cluster, conditions, serde_json::Map};
 
 use super::components::Component;
 use super::graph::{Graph, ROOT};
+use super::lost::Lost;
 
 pub fn write(application: &mut Object, graph: &Graph, now: Time) {
     let node = graph.node(ROOT);
@@ -52,27 +53,30 @@ pub fn observe(edited: &mut Object, original: &Object, cluster: Cluster) {
 }
 
 fn entry(graph: &Graph, member: &Component) -> Value {
-    let component = match member {
-        Component::Leaf(component, _) => component,
-        Component::Nested(index) => graph.application(*index),
+    let (group, kind, name, link) = match member {
+        Component::Leaf(component, _) => identity(component),
+        Component::Nested(index) => identity(graph.application(*index)),
+        Component::Lost(Lost { component, .. }) => {
+            (component.group(), &*component.kind, &*component.name, "")
+        }
     };
     let status = match graph.state_of(member) {
         State::Healthy => "Ready",
         State::Unknown => "Unknown",
         _ => "InProgress",
     };
-    let fields = [
-        ("group", component.group()),
-        ("kind", component.kind()),
-        ("link", component["metadata"]["selfLink"].as_str().unwrap_or_default()),
-        ("name", component.name()),
-        ("status", status),
-    ];
+    let fields =
+        [("group", group), ("kind", kind), ("link", link), ("name", name), ("status", status)];
     let mut entry = Map::new();
     for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_empty()) {
         entry.insert(key.into(), value.into());
     }
     entry.into()
+}
+
+fn identity(component: &Object) -> (&str, &str, &str, &str) {
+    let link = component["metadata"]["selfLink"].as_str().unwrap_or_default();
+    (component.group(), component.kind(), component.name(), link)
 }
 
 /// `lastUpdateTime` moves with any change, and `lastTransitionTime` only with the status.

@@ -7,6 +7,7 @@ use trimtab_sdk::Report;
 
 use super::components::{Component, Severity};
 use super::graph::{Graph, ROOT};
+use super::lost::Lost;
 use crate::report::health_report;
 
 /// JSON parsers limit nesting. Only the drawing stops here: verdicts cover any depth.
@@ -36,6 +37,10 @@ fn branch(graph: &Graph, index: usize, depth: usize, opened: &mut BTreeSet<usize
                 Report::new(component.key(), health.state, message)
             }
             Component::Leaf(component, health) => health_report(component, health),
+            Component::Lost(Lost { component, bundle }) => {
+                let message = format!("it is gone, and the Bundle {bundle} lists it");
+                Report::new(component.key(), State::Missing, message)
+            }
             Component::Nested(nested) => branch(graph, *nested, depth + 1, opened),
         });
         report.children = findings.chain(members).collect();

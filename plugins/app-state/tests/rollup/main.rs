@@ -4,6 +4,7 @@ mod application;
 mod configuration;
 mod definitions;
 mod kappnav;
+mod lost;
 mod multi_cluster;
 mod nesting;
 mod owners;

@@ -190,7 +190,12 @@ fn refusals_are_all_reported_and_hold_only_later_waves() {
     let outcome = world.call("Bundle", "platform").unwrap();
     let counted = outcome.metrics.iter().map(|metric| {
         let labels: Vec<_> = metric.labels.iter().map(|(_, value)| value.as_str()).collect();
-        format!("{} {}", metric.name, labels.join(" "))
+        match metric.value {
+            trimtab_sdk::Measure::Set(level) => {
+                format!("{} {} {level}", metric.name, labels.join(" "))
+            }
+            _ => format!("{} {}", metric.name, labels.join(" ")),
+        }
     });
     assert_eq!(
         counted.collect::<Vec<_>>(),
@@ -200,6 +205,11 @@ fn refusals_are_all_reported_and_hold_only_later_waves() {
             "bundle_application_passes platform c success",
             "bundle_application_passes platform later success",
             "bundle_passes platform failure",
+            "bundle_state platform 5",
+            "bundle_application_state platform a 5",
+            "bundle_application_state platform b 5",
+            "bundle_application_state platform c 0",
+            "bundle_application_state platform later 2",
         ]
     );
 

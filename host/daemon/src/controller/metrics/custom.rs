@@ -13,7 +13,7 @@ use trimtab_contract::outcome::{Measure, Metric};
 use trimtab_core::secrets::Masked;
 use trimtab_core::text::{cut, printable};
 
-const MAX_SERIES: usize = 1000;
+const MAX_SERIES: usize = 20_000;
 const MAX_VALUE_BYTES: usize = 256;
 
 /// A name, and labels that are sorted by key.
