@@ -86,6 +86,10 @@ fn the_chart_installs_what_manifests_install_does() {
 #[test]
 fn a_mistake_in_the_values_is_named() {
     if has_tools(&["helm"]) {
+        template(&json!({"config": {"source": []}})).exits(1, &["source"]);
+        let unpacked =
+            json!({"config": {"sources": [{"prefix": "oci://a.example/", "keys": ["a.pub"]}]}});
+        template(&unpacked).exits(1, &["`files` does not have it"]);
         template(&json!({"replica": 3})).exits(1, &["replica"]);
         template(&json!({"crds": {"skip": ["applications"]}}))
             .exits(1, &["no definition applications"]);

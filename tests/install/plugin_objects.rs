@@ -81,13 +81,18 @@ fn a_plugin_gets_no_more_than_its_account_and_the_sources_allow() {
     release.reports("LoadFailed", "list secrets in the whole cluster");
     edit(json!({"config": {"reads": null}, "configFiles": {"token": "/etc/passwd"}}));
     release.reports("LoadFailed", "spec.configFiles would read the controller's files");
-    edit(json!({"configFiles": null, "source": "/etc/trimtab/trimtab.yaml"}));
+    edit(json!({"configFiles": null, "source": registry.at("plugins/probe")}));
     release.reports("LoadFailed", "spec.source is invalid");
     edit(json!({"source": user.push("probe.wasm", &registry.at("other/probe:1.0"))}));
     release.reports("LoadFailed", "`sources`");
     assert!(release.webhooks().is_empty());
 
-    edit(json!({"source": tagged, "mode": "paused"}));
+    edit(json!({"mode": "observe"}));
+    release.reports("LoadFailed", "stays loaded, but it only observes");
+    edit(json!({"source": tagged, "grants": null}));
+    release.reports("LoadFailed", "allow that under spec.grants");
+
+    edit(json!({"grants": "requested", "mode": "paused"}));
     release.reports("Paused", "");
     edit(json!({"mode": null}));
     release.reports("Loaded", "");
@@ -98,6 +103,8 @@ fn a_plugin_gets_no_more_than_its_account_and_the_sources_allow() {
     subject["metadata"]["namespace"] = json!("default");
     release.cluster.apply(&subject);
     eventually("it is refused", || pod.log().contains("trimtab-plugin-probe may not list probes"));
+    release.cluster.patch(PLUGIN, &json!({"metadata": {"labels": {"changed": "yes"}}}));
+    release.reports("RightsMissing", "list probes");
 }
 
 #[test]

@@ -37,6 +37,7 @@ fn a_plugin_that_is_too_large_to_compile_fails_alone_and_says_so() {
         .cluster
         .patch("/apis/trimtab.dev/v1alpha1/plugins/probe", &json!({"spec": {"source": large}}));
     let status = release.reports("LoadFailed", "compiling it needs more than 8Mi of memory");
+    assert!(status.to_string().contains("version 1.0.0 keeps running"));
     assert_eq!(status["version"], "1.0.0");
 }
 

@@ -45,13 +45,16 @@ fn a_plugin_is_dropped_in_upgraded_under_load_refused_unsigned_and_removed() {
     release.under_load(|| {
         user.0.write("next.wasm", fs::read(guest("probe-next")).unwrap());
         let next = user.push("next.wasm", &second);
-        release.apply_probe(&user, &second, &judging("2.0"));
-        let status = release.reports("LoadFailed", "version 1.0 keeps running");
+        let mut narrower = judging("2.0");
+        narrower["config"]["writes"].as_array_mut().unwrap().pop();
+        release.apply_probe(&user, &second, &narrower);
+        let status =
+            release.reports("LoadFailed", "version 1.0 stays loaded, but RBAC does not let");
         assert!(status["lastError"].as_str().unwrap().contains("is not signed"), "{status}");
         assert_eq!(status["digest"], pinned.split_once('@').unwrap().1);
         assert!(release.denies());
 
-        // A replica that starts now runs the last good version too.
+        // A replica that starts now runs the last good version too, though its roles have narrowed.
         let mut late = Pod::start(&release.cluster, NAMESPACE, "trimtab");
         assert!(late.log().contains("loaded version 1.0"));
         late.terminate();

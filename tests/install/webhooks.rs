@@ -150,7 +150,7 @@ fn a_plugin_that_cannot_be_pulled_keeps_its_webhooks_and_holds_up_a_rollout() {
     new.await_probe("readinessProbe");
     release.service.set_endpoints(&[new.port]);
     eventually("requests fail closed", || {
-        release.request(false).1.to_string().contains("failed calling")
+        release.request(false).1.to_string().contains("has not been loaded")
     });
     assert_eq!(release.webhooks().len(), 1);
 }

@@ -1569,9 +1569,20 @@ spec:
                 description: "What it gets of what it asks for: `requested`, or lists under `reads`, `writes`, `endpoints` and `impersonate`, and `fetches`."
                 x-kubernetes-preserve-unknown-fields: true
               limits:
-                description: The `time`, `memory`, `output`, `reads` and `log` of one call.
+                description: The limits of one call.
+                properties:
+                  log:
+                    x-kubernetes-int-or-string: true
+                  memory:
+                    x-kubernetes-int-or-string: true
+                  output:
+                    x-kubernetes-int-or-string: true
+                  reads:
+                    minimum: 0
+                    type: integer
+                  time:
+                    type: string
                 type: object
-                x-kubernetes-preserve-unknown-fields: true
               mode:
                 description: Whether it acts, only says what it would do, or is not called.
                 enum:
@@ -1581,6 +1592,7 @@ spec:
                 type: string
               source:
                 description: An oci:// reference, under a prefix of the controller's `sources`.
+                pattern: "^oci(\\+https?)?://"
                 type: string
               writesPerSecond:
                 description: The most that it may write.

@@ -25,7 +25,7 @@ mod spec;
 
 pub use fetcher::SourceFetcher;
 pub use files::{FileProvider, FollowedFiles, PluginSources};
-pub use live::{LivePlugins, PluginState, PluginStatus};
+pub use live::{LivePlugins, PluginState, PluginStatus, Version};
 pub use loader::{ConfiguredPlugin, LoadedPlugin, Loader, NewObserver, Trust};
 pub use manifest::ensure_not_reserved;
 pub use objects::{LastGood, ObjectOrigin, PluginObject};

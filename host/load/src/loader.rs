@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use trimtab_contract::Object;
 use trimtab_contract::manifest::Manifest;
-use trimtab_core::grants::Approval;
+use trimtab_core::grants::{Approval, NeedsApproval};
 use trimtab_core::observer::CallObserver;
 use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_core::secrets::Secrets;
@@ -158,7 +158,8 @@ impl Loader {
             service_account: spec.object.as_ref().map(|it| it.service_account.clone()),
             fetcher: Some(Arc::new(self.fetcher.clone())),
             services: Some(ApprovedServices::new(&self.endpoints, &spec.grants, &manifest)),
-            ..Plugin::new(guest.clone(), manifest, approval)?
+            ..Plugin::new(guest.clone(), manifest, approval)
+                .map_err(|it| in_its_terms(&spec, it))?
         };
         Ok(LoadedPlugin {
             id: id.into(),
@@ -222,6 +223,16 @@ pub(crate) struct NotPulled(anyhow::Error);
 #[derive(Debug, thiserror::Error)]
 #[error("its manifest names it `{0}`, so its entry in the configuration must too")]
 pub(crate) struct OtherName(pub String);
+
+/// The author of a Plugin object has no configuration file to add to.
+fn in_its_terms(spec: &PluginSpec, error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref().filter(|_| spec.object.is_some()) {
+        Some(NeedsApproval { asked, .. }) => anyhow!(
+            "it asks for more than a plugin gets by default ({asked}); allow that under spec.grants"
+        ),
+        None => error,
+    }
+}
 
 fn reconfigure(guest: WasmGuest, spec: &PluginSpec) -> Result<(WasmGuest, Manifest)> {
     with_manifest(guest.reconfigured(&spec.config.value, spec.limits), spec)

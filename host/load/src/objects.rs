@@ -54,9 +54,12 @@ impl PluginObject {
 
     pub(crate) fn last_good_candidate(&self, files: &FileProvider) -> Option<Candidate> {
         let LastGood { generation, mut spec } = self.last_good.clone()?;
-        // Pausing is a brake, and must work whatever else is wrong.
-        if self.spec["mode"] == "paused" {
-            spec.as_object_mut()?.insert("mode".into(), "paused".into());
+        // The brakes must work whatever else is wrong. None is lifted for a version it was not meant for.
+        let entry = spec.as_object_mut()?;
+        for (key, brake) in [("mode", "observe"), ("mode", "paused"), ("failurePolicy", "Ignore")] {
+            if self.spec[key] == brake {
+                entry.insert(key.into(), brake.into());
+            }
         }
         self.candidate_of(&spec, generation, files).ok()
     }

@@ -62,7 +62,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let trust = if args.cluster { Trust::AsApproved } else { Trust::UnlessAdmitting };
     let loader = args.record.add_to(loader(trust)?)?;
     let sources = PluginSources { policies: args.policies.clone(), ..global.sources() };
-    let plugins = LivePlugins::start(loader, FollowedFiles::new(sources)?, false, |_| Ok(()))?;
+    let plugins = LivePlugins::start(loader, FollowedFiles::new(sources)?, false, |_, _| Ok(()))?;
     tokio::runtime::Builder::new_current_thread().build()?.block_on(plugins.started())?;
     if !args.policies.is_empty() {
         ensure_any_admits(&plugins_of(&plugins.current()))?;

@@ -1,6 +1,6 @@
 //! The operator's approval of what a plugin asks for.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use trimtab_contract::endpoints::EndpointGrant;
@@ -176,15 +176,21 @@ fn refuse_more_than_the_default(manifest: &Manifest) -> Result<()> {
     more.extend(manifest.endpoints.iter().map(|it| format!("use the endpoint {}", it.name)));
     let impersonates = manifest.reconciles.iter().any(|of| of.impersonate.is_some());
     more.extend(impersonates.then(|| "impersonate ServiceAccount".to_owned()));
-    if !more.is_empty() {
-        bail!(
-            "it asks for more than a plugin gets by default ({}); to allow that, add this to the \
-             configuration: `plugins: {{{}: {{grants: requested}}}}`",
-            more.join(", "),
-            manifest.name
-        );
-    }
+    ensure!(
+        more.is_empty(),
+        NeedsApproval { plugin: manifest.name.clone(), asked: more.join(", ") }
+    );
     Ok(())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "it asks for more than a plugin gets by default ({asked}); to allow that, add this to the \
+     configuration: `plugins: {{{plugin}: {{grants: requested}}}}`"
+)]
+pub struct NeedsApproval {
+    plugin: String,
+    pub asked: String,
 }
 
 impl<'de> Deserialize<'de> for Approval {

@@ -15,7 +15,7 @@ mod permit;
 #[cfg(test)]
 mod properties;
 
-pub use approval::{Approval, ApprovedAccounts, ApprovedGrants};
+pub use approval::{Approval, ApprovedAccounts, ApprovedGrants, NeedsApproval};
 pub use permit::Permit;
 
 pub const RBAC: &str = "rbac.authorization.k8s.io";

@@ -66,7 +66,8 @@ impl Api {
     pub(super) fn plugin(&self, name: &str) -> Result<LoadedPlugin, ApiError> {
         named(&self.plugins.current(), name).cloned().or_else(|unknown| {
             if self.plugins.is_wanted(name) {
-                return Err(ApiError::unavailable(format!("plugin {name} has not been loaded")));
+                let why = format!("plugin {name} has not been loaded; trimtab's log says why");
+                return Err(ApiError::unavailable(why).without_retry());
             }
             let unloaded = self.in_webhooks.lock().get(name).cloned();
             unloaded.ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, unknown))

@@ -1,4 +1,4 @@
-//! Checks a new version of a plugin against the RBAC that the controller, and the plugin's own
+//! Checks a plugin against the RBAC that the controller, and the plugin's own
 //! account, really have.
 
 use std::collections::BTreeSet;
@@ -11,24 +11,38 @@ use trimtab_contract::kinds::Kind;
 use trimtab_core::rbac::{Right, beyond_the_api, known_kinds, needs};
 use trimtab_core::store::ServiceAccount;
 use trimtab_kube::KubernetesStore;
-use trimtab_load::LoadedPlugin;
+use trimtab_load::{LoadedPlugin, Version};
 
 use super::settings::ControllerSettings;
 
 const CONCURRENT_REVIEWS: usize = 8;
 const MAX_NAMED_RIGHTS: usize = 5;
 
-/// Returns the check. It blocks, and fails if the API server cannot say.
-pub fn against_rbac(
-    settings: &ControllerSettings,
+#[derive(Clone)]
+pub struct RightsCheck {
     store: Arc<KubernetesStore>,
-) -> impl Fn(&LoadedPlugin) -> Result<()> + use<> {
-    let namespace = settings.namespace.clone();
-    let dry_run = settings.dry_run;
-    let runtime = Handle::current();
-    move |LoadedPlugin { plugin, .. }| {
+    namespace: Option<String>,
+    dry_run: bool,
+    runtime: Handle,
+}
+
+impl RightsCheck {
+    pub fn new(settings: &ControllerSettings, store: Arc<KubernetesStore>) -> Self {
+        let (namespace, dry_run) = (settings.namespace.clone(), settings.dry_run);
+        Self { store, namespace, dry_run, runtime: Handle::current() }
+    }
+
+    /// It blocks, and fails if the API server cannot say.
+    pub fn run(&self, LoadedPlugin { plugin, .. }: &LoadedPlugin, version: Version) -> Result<()> {
+        let Self { store, namespace, dry_run, runtime } = self;
+        // Its roles may be those of the version that failed. It starts as it runs on other
+        // replicas, where each request is judged as it is made, and only these rights are not.
+        if version == Version::LastGood {
+            let account = plugin.service_account.as_ref();
+            return runtime.block_on(ensure_held(store, account, beyond_the_api(plugin), "plugin"));
+        }
         // A dry run writes nothing, but what a plugin sees is for its account's rights to say.
-        if dry_run && plugin.service_account.is_none() {
+        if *dry_run && plugin.service_account.is_none() {
             return Ok(());
         }
         let mut kinds = known_kinds(std::slice::from_ref(plugin));
@@ -43,13 +57,13 @@ pub fn against_rbac(
             absent.iter().all(|kind| kind.id.group != right.group || kind.plural != resource)
         });
         let Some(account) = &plugin.service_account else {
-            return runtime.block_on(ensure_held(&store, None, rights, "rbac"));
+            return runtime.block_on(ensure_held(store, None, rights, "rbac"));
         };
         let watching = rights.iter().filter(|right| right.is_for_watching()).cloned();
         let of_controller = watching.chain([account.impersonation()]).collect();
-        runtime.block_on(ensure_held(&store, None, of_controller, "plugin"))?;
+        runtime.block_on(ensure_held(store, None, of_controller, "plugin"))?;
         rights.extend(beyond_the_api(plugin));
-        runtime.block_on(ensure_held(&store, Some(account), rights, "plugin"))
+        runtime.block_on(ensure_held(store, Some(account), rights, "plugin"))
     }
 }
 
@@ -69,7 +83,7 @@ async fn ensure_held(
     let missing: Vec<_> = missing.into_iter().flatten().take(MAX_NAMED_RIGHTS).collect();
     ensure!(
         missing.is_empty(),
-        "RBAC does not let {} {}; apply the output of `trimtab manifests {command}`",
+        "RBAC does not let {} {}; apply the roles that `trimtab manifests {command}` prints",
         account.map_or("the controller".to_owned(), ToString::to_string),
         missing.join(", nor ")
     );

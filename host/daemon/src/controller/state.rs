@@ -18,7 +18,7 @@ use trimtab_kube::leadership::Leadership;
 use trimtab_kube::lease::Lease;
 use trimtab_load::{FollowedFiles, LivePlugins, Loader};
 
-use super::access_review;
+use super::access_review::RightsCheck;
 use super::brakes::LimitedWriter;
 use super::last_pass::LastPasses;
 use super::metrics::PassMetrics;
@@ -35,6 +35,7 @@ const FINALIZER_DELAY: Duration = Duration::from_secs(1);
 pub struct Controller {
     pub plugins: Arc<LivePlugins>,
     pub store: Arc<KubernetesStore>,
+    pub rights_check: RightsCheck,
     pub writer: Arc<LimitedWriter>,
     pub engine: Arc<Engine>,
     pub leadership: Arc<Leadership>,
@@ -77,7 +78,9 @@ impl Controller {
             ..Default::default()
         };
         let store = Arc::new(KubernetesStore::new(connection.clone(), runtime.clone(), options));
-        let check = access_review::against_rbac(settings, store.clone());
+        let rights_check = RightsCheck::new(settings, store.clone());
+        let for_loading = rights_check.clone();
+        let check = move |plugin: &_, version| for_loading.run(plugin, version);
         let fetcher = loader.fetcher.clone();
         loader.installation = Some(settings.installation(&connection));
         let plugins =
@@ -104,6 +107,7 @@ impl Controller {
             events: Events::start(connection, identity.to_owned(), leadership.clone()),
             plugins,
             store,
+            rights_check,
             writer,
             leadership,
             lease,

@@ -12,7 +12,15 @@ use crate::loader::{LoadedPlugin, Loader, NotPulled};
 use crate::objects::Candidate;
 use crate::set::find;
 
-type VersionCheck = Box<dyn Fn(&LoadedPlugin) -> Result<()> + Send + Sync>;
+type VersionCheck = Box<dyn Fn(&LoadedPlugin, Version) -> Result<()> + Send + Sync>;
+
+/// Which version of a plugin is being checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Version {
+    Wanted,
+    /// It stands in for one that cannot be loaded.
+    LastGood,
+}
 
 /// What all attempts share.
 pub(super) struct Attempts {
@@ -46,26 +54,40 @@ impl Attempts {
     }
 
     fn run(&self, wanted: &Wanted, running: &[LoadedPlugin], is_checked: bool) -> Loaded {
-        let accept = |new: &LoadedPlugin| self.accept(new, running, is_checked);
-        let load = |Candidate { id, provider }: &Candidate| {
+        let load = |Candidate { id, provider }: &Candidate, version| {
+            let accept =
+                |new: &LoadedPlugin| self.accept(new, running, is_checked.then_some(version));
             let is_it = |old: &&LoadedPlugin| old.id.name == id.name && old.id.source == id.source;
             self.loader.load(&**provider, id, running.iter().find(is_it), &accept)
         };
-        match wanted.candidate.as_ref().map_err(|why| anyhow!(why.clone())).and_then(load) {
-            Ok(plugin) => Loaded { plugin, failure: None },
-            Err(error) => {
-                let spares_others = wanted.object.is_some()
-                    || error.is::<NotPulled>()
-                    || error.is::<CannotCompile>();
-                Loaded {
-                    plugin: wanted.last_good.as_ref().and_then(|it| load(it).ok()?),
-                    failure: Some(Failure { why: format!("{error:#}"), spares_others }),
-                }
+        let candidate = wanted.candidate.as_ref().map_err(|why| anyhow!(why.clone()));
+        let error = match candidate.and_then(|it| load(it, Version::Wanted)) {
+            Ok(plugin) => return Loaded { plugin, failure: None },
+            Err(error) => error,
+        };
+        let spares_others =
+            wanted.object.is_some() || error.is::<NotPulled>() || error.is::<CannotCompile>();
+        let (plugin, why) = match wanted.last_good.as_ref().map(|it| load(it, Version::LastGood)) {
+            None => (None, format!("{error:#}")),
+            Some(Ok(plugin)) => (plugin, format!("{error:#}")),
+            Some(Err(second))
+                if second.root_cause().to_string() == error.root_cause().to_string() =>
+            {
+                (None, format!("{error:#}"))
             }
-        }
+            Some(Err(second)) => {
+                (None, format!("{error:#}; as for the last good version: {second:#}"))
+            }
+        };
+        Loaded { plugin, failure: Some(Failure { why, spares_others }) }
     }
 
-    fn accept(&self, new: &LoadedPlugin, running: &[LoadedPlugin], is_checked: bool) -> Result<()> {
+    fn accept(
+        &self,
+        new: &LoadedPlugin,
+        running: &[LoadedPlugin],
+        check: Option<Version>,
+    ) -> Result<()> {
         // Pausing is a brake, and must work whatever else is wrong.
         if new.spec.mode == Mode::Paused {
             return Ok(());
@@ -75,8 +97,8 @@ impl Attempts {
             admits(new) || !find(running, &new.spec.name).is_some_and(admits),
             "it would judge nothing, and so allow everything; set `mode: paused` if that is meant"
         );
-        if is_checked {
-            (self.check)(new)?;
+        if let Some(version) = check {
+            (self.check)(new, version)?;
         }
         // A caller waits on admission, so its first call must be as quick as any.
         if admits(new) {

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use tokio::sync::watch;
 
 use self::attempt::Attempts;
+pub use self::attempt::Version;
 use self::reloader::{Message, Reloader};
 use crate::files::FollowedFiles;
 use crate::loader::{LoadedPlugin, Loader};
@@ -58,7 +59,7 @@ impl LivePlugins {
         loader: Loader,
         files: FollowedFiles,
         awaits_objects: bool,
-        check: impl Fn(&LoadedPlugin) -> Result<()> + Send + Sync + 'static,
+        check: impl Fn(&LoadedPlugin, Version) -> Result<()> + Send + Sync + 'static,
     ) -> Result<Arc<Self>> {
         let (messages, inbox) = mpsc::channel();
         let attempts = Attempts { loader, check: Box::new(check), messages: messages.clone() };

@@ -8,7 +8,7 @@ use trimtab_contract::{GroupKind, Object, ObjectKey};
 use trimtab_core::store::{ListFilter, ScopeFilter, StoreReader, WatchScope};
 use trimtab_core::text::counted;
 
-use super::status::{Readiness, Status};
+use super::status::{Readiness, Running, Status};
 use crate::controller::replicas::Round;
 
 /// The leader tells the other replicas by this reason that the plugin has nothing left to do.
@@ -24,6 +24,7 @@ pub fn wait(
     object: &Object,
     status: &Status,
     round: &Round,
+    running: Option<&Running>,
     store: &dyn StoreReader,
 ) -> Option<Readiness> {
     let name = object.name();
@@ -37,8 +38,12 @@ pub fn wait(
         }
         Ok(holders) if !holders.is_empty() => {
             let named: Vec<_> = holders.iter().take(MOST_NAMED).map(ToString::to_string).collect();
+            let remedy = match running.map_or(Some("it is not loaded"), Running::hindrance) {
+                None => "delete them".to_owned(),
+                Some(why) => format!("it cannot clean up, since {why}. Mend that and delete them"),
+            };
             return held(format!(
-                "its finalizer is on {} ({}{}); delete them, or skip its clean-up with `trimtab \
+                "its finalizer is on {} ({}{}); {remedy}, or skip its clean-up with `trimtab \
                  release {name}`",
                 counted(holders.len(), "object"),
                 named.join(", "),

@@ -17,11 +17,13 @@ use trimtab_kube::lease::Lease;
 use trimtab_kube::own_object::{OwnKind, OwnObject};
 use trimtab_load::{LoadedPlugin, ObjectOrigin, PluginObject};
 
-use self::status::Status;
+use self::lost_rights::LostRights;
+use self::status::{Running, Status};
 use super::lasting_error::LastingError;
 use super::state::Controller;
 
 mod deletion;
+mod lost_rights;
 mod status;
 
 pub const PLUGIN: OwnKind =
@@ -47,11 +49,13 @@ pub(super) struct PluginObjects {
     namespace: String,
     /// What the loader was last given.
     wanted: Option<Vec<PluginObject>>,
+    lost_rights: LostRights,
 }
 
 impl PluginObjects {
     pub fn new(controller: &Arc<Controller>, installation: String, namespace: String) -> Self {
-        Self { controller: controller.clone(), installation, namespace, wanted: None }
+        let (wanted, lost_rights) = Default::default();
+        Self { controller: controller.clone(), installation, namespace, wanted, lost_rights }
     }
 
     /// Blocks for as long as the process runs, since a replica that drains must load what is new.
@@ -63,7 +67,8 @@ impl PluginObjects {
             *self.controller.plugin_objects_error.lock() = objects.as_ref().err().cloned();
             if let Ok(objects) = objects {
                 self.load(&objects);
-                let ours = objects.iter().filter(|_| self.controller.leadership.is_leading());
+                let leadership = self.controller.leadership.clone();
+                let ours = objects.iter().filter(|_| leadership.is_leading());
                 let errors: Vec<_> = ours.filter_map(|object| self.tend(object).err()).collect();
                 writing.set(errors.first().map(|error| format!("{error:#}")));
             }
@@ -114,7 +119,8 @@ impl PluginObjects {
         }
     }
 
-    fn tend(&self, object: &Object) -> Result<()> {
+    fn tend(&mut self, object: &Object) -> Result<()> {
+        let Some(change) = self.change_for(object) else { return Ok(()) };
         let Lease { connection, deadline, .. } = &self.controller.lease;
         let (name, deadline) = (object.name(), *deadline);
         let target = OwnObject { connection, kind: PLUGIN, namespace: None, name, deadline };
@@ -126,14 +132,13 @@ impl PluginObjects {
                 target.swap_status(&changed).await
             }
         };
-        let Some(change) = self.change_for(object) else { return Ok(()) };
         match self.controller.runtime.block_on(write(change)) {
             Err(error) if error.code == Some(404) => Ok(()),
             written => written.map(drop).with_context(|| format!("cannot write the {target}")),
         }
     }
 
-    fn change_for(&self, object: &Object) -> Option<Change> {
+    fn change_for(&mut self, object: &Object) -> Option<Change> {
         let mut finalizers: Vec<_> = object.finalizers().filter(|it| *it != FINALIZER).collect();
         if !is_claimed(object) && !object.is_deleting() {
             finalizers.push(FINALIZER);
@@ -144,13 +149,17 @@ impl PluginObjects {
         }
         let round = self.controller.last_round.lock().clone().filter(|_| has_finalizer(object))?;
         let before = Status::of(object);
-        let running = self.running(object);
-        let mut status = before.describing(running.as_ref());
+        let loaded = self.running(object);
+        let mut status = before.describing(loaded.as_ref());
+        let running = loaded.map(|loaded| Running {
+            lost_rights: self.lost_rights.of(object, &loaded, &self.controller.rights_check),
+            plugin: loaded.plugin,
+        });
+        let (running, Controller { store, serves_admission, .. }) =
+            (running.as_ref(), &*self.controller);
         let ready = match object.is_deleting() {
-            false => {
-                status.judge(object, &round, running.as_ref(), self.controller.serves_admission)?
-            }
-            true => match deletion::wait(object, &status, &round, &*self.controller.store) {
+            false => status.judge(object, &round, running, *serves_admission)?,
+            true => match deletion::wait(object, &status, &round, running, &**store) {
                 Some(reason) => reason,
                 None => return Some(Change::Metadata(json!({"finalizers": finalizers}))),
             },

@@ -1,12 +1,14 @@
 //! The status of a Plugin.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use trimtab_contract::manifest::Subjects;
 use trimtab_contract::{Object, Time};
 use trimtab_core::clock::Clock;
 use trimtab_core::grants::listing::ListedPermits;
 use trimtab_core::grants::{Approval, Grants};
-use trimtab_core::plugin::Mode;
+use trimtab_core::plugin::{Mode, Plugin};
 use trimtab_core::text::counted;
 use trimtab_load::{LastGood, LoadedPlugin};
 
@@ -48,6 +50,23 @@ struct Condition {
 /// The reason and the message of the `Ready` condition. Only the reason `Loaded` makes it True.
 pub struct Readiness(pub &'static str, pub String);
 
+/// The version that the leader runs.
+pub struct Running {
+    pub plugin: Arc<Plugin>,
+    pub lost_rights: Option<String>,
+}
+
+impl Running {
+    /// Returns why it cannot do its work, if it cannot.
+    pub fn hindrance(&self) -> Option<&str> {
+        match self.plugin.mode {
+            Mode::Paused => Some("it is paused"),
+            Mode::Observe => Some("it only observes"),
+            Mode::Active => self.lost_rights.as_deref(),
+        }
+    }
+}
+
 impl Status {
     pub fn of(object: &Object) -> Self {
         object.read("/status").unwrap_or_default()
@@ -82,7 +101,7 @@ impl Status {
         &mut self,
         object: &Object,
         round: &Round,
-        running: Option<&LoadedPlugin>,
+        running: Option<&Running>,
         serves_admission: bool,
     ) -> Option<Readiness> {
         let generation = object.generation()?;
@@ -97,7 +116,10 @@ impl Status {
         }
         self.last_error = reports.iter().flatten().find_map(|report| report.error.clone());
         if let Some(why) = &self.last_error {
-            let kept = self.version.as_ref().map(|it| format!("; version {it} keeps running"));
+            let kept = running.map(|it| match (&it.plugin.manifest.version, it.hindrance()) {
+                (version, None) => format!("; version {version} keeps running"),
+                (version, Some(why)) => format!("; version {version} stays loaded, but {why}"),
+            });
             return Some(Readiness("LoadFailed", format!("{why}{}", kept.unwrap_or_default())));
         }
         let replicas = counted(reports.len(), "replica");
@@ -112,10 +134,13 @@ impl Status {
         let Some(source) = source else {
             return Some(Readiness("Disabled", "it is not enabled".into()));
         };
-        let plugin = &running?.plugin;
+        let Running { plugin, lost_rights } = running?;
         // A paused version has not had its rights checked.
         if plugin.mode == Mode::Paused {
             return Some(Readiness("Paused", "it is loaded, and is not called".into()));
+        }
+        if let Some(why) = lost_rights {
+            return Some(Readiness("RightsMissing", why.clone()));
         }
         let mut spec = object["spec"].clone();
         spec["source"] = source.as_str().into();
