@@ -26,6 +26,7 @@ lint: ## Check the format, lints and types of the Rust, the Python and the TypeS
 	@scripts/lint-workflows
 	@scripts/with-node biome ci --error-on-warnings
 	@scripts/with-node tsc
+	@scripts/with-node tsc --project host/cli/src/ui
 
 conformance: ## Compare with other tools' results on a corpus: make conformance CORPUS=dir
 	@scripts/conformance "$(TRIMTAB)" "$(CORPUS)"

@@ -5,6 +5,7 @@
 //! runner (`testing`), the dry run (`diff`), the KRM function (`krm`), the installation's objects
 //! (`manifests`), the search for lost objects (`orphans`), new projects (`scaffold`), the formats of
 //! results (`render`) and the embedded plugins ([`builtins`]). Start with [`commands::main`].
+//! `status` works out how each subject stands, and `ui` serves that as a page.
 //!
 //! This library exists for the binary, its tests and its benchmark, and is no stable API.
 
@@ -20,4 +21,6 @@ mod orphans;
 mod problems;
 mod render;
 mod scaffold;
+mod status;
 mod testing;
+mod ui;

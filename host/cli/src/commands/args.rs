@@ -160,12 +160,21 @@ impl ClusterArgs {
         runtime: &tokio::runtime::Runtime,
         options: trimtab_kube::StoreOptions,
     ) -> Result<KubernetesStore> {
+        Ok(self.connect(runtime, options)?.0)
+    }
+
+    /// Is like [`open`](Self::open), and also returns the connection.
+    pub fn connect(
+        &self,
+        runtime: &tokio::runtime::Runtime,
+        options: trimtab_kube::StoreOptions,
+    ) -> Result<(KubernetesStore, trimtab_kube::Connection)> {
         let connecting = trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref());
         let connection = runtime.block_on(connecting)?;
         let url = connection.url();
-        let store = KubernetesStore::new(connection, runtime.handle().clone(), options);
+        let store = KubernetesStore::new(connection.clone(), runtime.handle().clone(), options);
         store.served_kinds().with_context(|| format!("cannot use the cluster at {url}"))?;
-        Ok(store)
+        Ok((store, connection))
     }
 }
 

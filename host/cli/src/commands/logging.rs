@@ -39,7 +39,7 @@ enum LogFormat {
     Json,
 }
 
-pub fn init(args: &LogArgs, with_time: bool) {
+pub fn init(args: &LogArgs, with_time: bool, quiets_store: bool) {
     let level = match args.log_level {
         LogLevel::Error => Level::ERROR,
         LogLevel::Warn => Level::WARN,
@@ -47,8 +47,9 @@ pub fn init(args: &LogArgs, with_time: bool) {
         LogLevel::Debug => Level::DEBUG,
     };
     // Libraries stay silent: they may quote a request's body, and we report their errors ourselves.
-    let registry =
-        tracing_subscriber::registry().with(Targets::new().with_target("trimtab", level));
+    let store_level = if quiets_store && level < Level::DEBUG { Level::ERROR } else { level };
+    let targets = [("trimtab", level), ("trimtab_kube", store_level)];
+    let registry = tracing_subscriber::registry().with(Targets::new().with_targets(targets));
     let layer = tracing_subscriber::fmt::layer().log_internal_errors(false);
     match args.log_format {
         LogFormat::Text => registry

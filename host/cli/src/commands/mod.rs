@@ -29,7 +29,9 @@ mod record_args;
 mod release;
 mod run;
 mod serve;
+mod status;
 mod test;
+mod ui;
 
 /// Runs Kubernetes controllers and policies that are WebAssembly components.
 #[derive(Parser)]
@@ -61,6 +63,8 @@ enum Command {
     Diff(diff::Args),
     Controller(controller::Args),
     Explain(explain::Args),
+    Status(status::Args),
+    Ui(ui::Args),
     Manifests(manifests::Args),
     Release(release::Args),
     New(new::Args),
@@ -83,7 +87,7 @@ pub fn definition() -> clap::Command {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    logging::init(&global.log, command.is_long_running());
+    logging::init(&global.log, command.is_long_running(), command.shows_failed_reads());
     match command.execute(&global) {
         Ok(Exit::Fine) => ExitCode::SUCCESS,
         Ok(Exit::Failed) => ExitCode::FAILURE,
@@ -106,6 +110,8 @@ impl Command {
             Self::Diff(args) => diff::execute(args, global),
             Self::Controller(args) => controller::execute(args, global),
             Self::Explain(args) => explain::execute(args),
+            Self::Status(args) => status::execute(args, global),
+            Self::Ui(args) => ui::execute(args, global),
             Self::Manifests(args) => manifests::execute(args, global),
             Self::Release(args) => release::execute(args, global),
             Self::New(args) => new::execute(args),
@@ -121,5 +127,10 @@ impl Command {
     /// Only a long-running command puts the time in its log lines.
     fn is_long_running(&self) -> bool {
         matches!(self, Self::Controller(_) | Self::Serve(_))
+    }
+
+    /// These mark what they could not read in their output, so the store need not warn of it too.
+    fn shows_failed_reads(&self) -> bool {
+        matches!(self, Self::Status(_) | Self::Ui(_))
     }
 }

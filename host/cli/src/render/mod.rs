@@ -18,6 +18,7 @@ pub mod inspection;
 pub mod junit;
 pub mod objects;
 pub mod sarif;
+pub mod status;
 pub mod tree;
 
 pub const BOLD: Style = Style::new().bold();
