@@ -125,7 +125,7 @@ impl Plugin for Probe {
     fn admit(&self, review: &mut Review) -> Result<()> {
         let object = review.request()?.object;
         let script = object.annotation(&self.0.name).unwrap_or("{}");
-        serde_json::from_str::<AdmitScript>(script)?.play(&object, review)
+        AdmitScript::deserialize(&serde_json::from_str::<Value>(script)?)?.play(&object, review)
     }
 
     fn finalize(&self, subject: &Object, pass: &mut Pass) -> Result<()> {
@@ -140,7 +140,8 @@ impl Probe {
     fn script(&self, subject: &Object) -> Result<Script> {
         let own = format!("/spec/{}", if IS_NEXT { "next" } else { &self.0.name });
         let pointer = if subject.at(&own).is_null() { "/spec" } else { &own };
-        Ok(subject.read::<Option<_>>(pointer)?.unwrap_or_default())
+        // `Object::read` would compile the script's large parser a second time, to name a bad field.
+        Ok(Option::deserialize(subject.at(pointer))?.unwrap_or_default())
     }
 }
 
