@@ -11,12 +11,12 @@ use crate::{
 };
 
 /// The text that the harness writes in place of a secret random value.
-const RANDOM_TEXT: &str = "cmFuZG9t";
+pub(super) const RANDOM_TEXT: &str = "cmFuZG9t";
 /// The field manager that holds the fields which a plugin has begun to ignore.
 const IGNORED_FIELDS_MANAGER: &str = "trimtab-ignored";
 
 /// The reason and the message of a refusal.
-type Refused = (&'static str, String);
+pub(super) type Refused = (&'static str, String);
 
 /// An object that a plugin wants, made ready to write.
 pub(super) struct Desired {
@@ -35,8 +35,7 @@ impl FakeStore {
                 self.execute_on(key, subject, action)
             }
             (Err(ReadError::UnknownKind), Action::Delete { .. } | Action::Release { .. }) => Ok(()),
-            (Err(error @ ReadError::UnknownKind), _) => Err(("UnknownKind", error.to_string())),
-            (Err(error), _) => Err(("Unavailable", error.to_string())),
+            (Err(error), _) => Err(refused_by(error)),
         };
         executed.map_err(|(reason, message)| Refusal { target, reason: reason.into(), message })
     }
@@ -163,6 +162,11 @@ impl FakeStore {
         let owner = Owner { subject: subject.key(), ownership, applied: desired.object };
         self.owners.insert(owner.applied.key(), owner);
     }
+}
+
+pub(super) fn refused_by(error: ReadError) -> Refused {
+    let is_unknown = matches!(error, ReadError::UnknownKind);
+    (if is_unknown { "UnknownKind" } else { "Unavailable" }, error.to_string())
 }
 
 fn take_annotation(object: &mut Object, key: &str) -> Option<Value> {

@@ -9,15 +9,16 @@ use self::form::Form;
 use self::source::{Outside, StoreSource};
 use self::store::FakeStore;
 use crate::{
-    Action, Artifact, Failure, FetchError, Finalizer, GroupKind, Manifest, Object, ObjectKey,
-    Outcome, Plugin, Refusal, Request, Response, Result, StagedAction, Time, Value, Verdict,
-    decode,
+    Action, Artifact, EndpointWrite, Failure, FetchError, Finalizer, GroupKind, Manifest, Object,
+    ObjectKey, Outcome, Plugin, Refusal, Request, Response, Result, StagedAction, Time, Value,
+    Verdict, decode,
 };
 
 mod actions;
 mod form;
 mod server;
 mod source;
+mod staged;
 mod store;
 
 /// Every harness's clock starts at 2030-01-01T00:00:00Z.
@@ -191,13 +192,18 @@ impl<P: Plugin> Harness<P> {
         self.outside.answers.insert((endpoint.into(), path.into()), response);
     }
 
-    /// Sets the response that calls find for the write of this name.
+    /// Sets the response that a write of this name gets. Any other gets an empty 200.
     pub fn respond_to(&mut self, name: &str, response: Response) {
         self.outside.responses.insert(name.into(), response);
     }
 
+    /// Returns every write that was sent to an endpoint, in order.
+    pub fn sent(&self) -> &[EndpointWrite] {
+        &self.outside.sent
+    }
+
     /// Returns the evictions, scalings, generated values and writes to endpoints that the last call
-    /// asked for. The harness does not carry them out, and `trimtab test` does.
+    /// asked for.
     pub fn staged(&self) -> Vec<StagedAction> {
         self.outside.staged().iter().map(|staged| staged.action.clone()).collect()
     }
@@ -246,6 +252,7 @@ impl<P: Plugin> Harness<P> {
             let before = (self.store.objects.clone(), self.refusals.clone());
             // On a cluster, these are marks on the objects.
             let owners = self.store.owners.clone();
+            let received = self.outside.received.clone();
             for key in before.0.keys() {
                 let due = |object: &&Object| self.is_subject(object) || self.has_finalizer(object);
                 if let Some(subject) = self.store.objects.get(key).filter(due).cloned() {
@@ -254,6 +261,7 @@ impl<P: Plugin> Harness<P> {
             }
             if (&before.0, &before.1) == (&self.store.objects, &self.refusals)
                 && owners == self.store.owners
+                && self.outside.received.iter().all(|(key, new)| received.get(key) == Some(new))
             {
                 return Ok(outcomes);
             }
@@ -291,14 +299,21 @@ impl<P: Plugin> Harness<P> {
 
     fn pass(&mut self, subject: &Object) -> Result<Outcome> {
         let outcome = self.call_for(subject)?;
+        let staged = self.outside.staged().clone();
+        staged.iter().try_for_each(|it| it.action.check()).map_err(Failure::invalid)?;
+        self.outside.received.retain(|(of, _), _| *of != subject.key());
         let finalizer = self.finalizer();
         if outcome.finalizer == Finalizer::Hold {
             self.store.set_finalizer(&subject.key(), &finalizer, true);
         }
         let mut refusals = Vec::new();
-        for step in &outcome.steps {
+        for (index, step) in (0..).zip(&outcome.steps) {
             let refused = |action: &Action| self.store.execute(subject, action).err();
             refusals.extend(step.iter().filter_map(refused));
+            for it in staged.iter().filter(|it| it.step == index) {
+                let (store, outside) = (&mut self.store, &mut self.outside);
+                refusals.extend(staged::execute(store, outside, subject, &it.action).err());
+            }
             if !refusals.is_empty() {
                 break;
             }

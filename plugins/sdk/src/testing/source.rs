@@ -7,8 +7,8 @@ use trimtab_contract::kinds::Kind;
 
 use super::store::FakeStore;
 use crate::{
-    Artifact, EndpointRead, FetchError, FetchRequest, KindInfo, Object, ObjectRef, Ownership,
-    Query, ReadError, Response, Source, Staged, Standing,
+    Artifact, EndpointRead, EndpointWrite, FetchError, FetchRequest, KindInfo, Object, ObjectKey,
+    ObjectRef, Ownership, Query, ReadError, Response, Source, Staged, Standing,
 };
 
 /// The reads of one call, in which the subject decides the default namespace and what is owned.
@@ -23,7 +23,11 @@ pub(super) struct StoreSource<'a> {
 pub(super) struct Outside {
     /// The answers to GETs, by endpoint and path.
     pub answers: BTreeMap<(String, String), Response>,
+    /// The responses that writes will get, by name.
     pub responses: BTreeMap<String, Response>,
+    pub sent: Vec<EndpointWrite>,
+    /// The responses that wait for a subject's next pass.
+    pub received: BTreeMap<(ObjectKey, String), Response>,
     staged: Mutex<Vec<Staged>>,
 }
 
@@ -87,7 +91,7 @@ impl Source for StoreSource<'_> {
     }
 
     fn response_to(&self, name: &str) -> Option<Response> {
-        self.outside.responses.get(name).cloned()
+        self.outside.received.get(&(self.subject.key(), name.to_owned())).cloned()
     }
 
     fn stage(&self, staged: Staged) {

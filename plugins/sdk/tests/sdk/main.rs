@@ -10,6 +10,7 @@ mod custom;
 mod harness;
 mod pass;
 mod review;
+mod staged;
 
 /// Builds a harness around a plugin for Teams whose `reconcile` is the given closure.
 #[macro_export]
