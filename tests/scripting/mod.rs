@@ -1,18 +1,21 @@
-//! The Python and TypeScript SDKs, by twin plugins that must behave alike.
+//! The SDKs, by twin plugins that must behave alike.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
 use crate::support::controller::only;
-use crate::support::guests::repository;
+use crate::support::guests::{guest, repository};
 use crate::support::project::{NOW, Output, Project, probed};
 use crate::support::scripts::{build_script, has_script_tools};
 
 mod packages;
 mod without_sdk;
 
+const SITE: &str = "cases/site.yaml";
+const ADMISSION: &str = "cases/admission.yaml";
 const PREDICTABLE: &str = "Never make a secret from it: use `ctx.generate`";
 
 fn project_with(name: &str, component: &Path) -> Project {
@@ -27,13 +30,17 @@ fn quickly(project: &Project, line: &str, stdin: &str) -> Output {
     Output::of(command.args(["-c", "trimtab.yaml"]).env("TRIMTAB_QUICK_COMPILE", "1"), stdin)
 }
 
-/// Checks what both twins do, and returns a function that makes one call of a probe.
-fn check_twin(language: &str, file: &str, flags: &[&str]) -> impl Fn(&str) -> Output + use<> {
+fn check_cases(project: &Project, files: &[&str]) {
+    symlink(repository().join("tests/scripting/cases"), project.path("cases")).unwrap();
+    let line = format!("test {} --strict --faults --rounds 2", files.join(" "));
+    quickly(project, &line, "").fine().prints(&[&format!("{} passed", files.len())]);
+}
+
+/// Checks what both scripted twins do, and returns a function that makes one call of a probe.
+fn check_twin(language: &str, file: &str) -> impl Fn(&str) -> Output + use<> {
     let folder = format!("tests/scripting/{language}");
-    let project = project_with("scripted", &build_script(&folder, flags));
-    std::os::unix::fs::symlink(repository().join("tests/scripting/cases"), project.path("cases"))
-        .unwrap();
-    quickly(&project, "test cases/ --strict --faults --rounds 2", "").fine().prints(&["3 passed"]);
+    let project = project_with("scripted", &build_script(&folder));
+    check_cases(&project, &[SITE, ADMISSION, "cases/metacontroller.yaml"]);
 
     let pod = |name: &str| {
         let spec = json!({"nodeName": name, "containers": [{"name": "a", "image": "a"}]});
@@ -79,9 +86,14 @@ fn check_twin(language: &str, file: &str, flags: &[&str]) -> impl Fn(&str) -> Ou
 }
 
 #[test]
+fn rust_passes_the_same_cases() {
+    check_cases(&project_with("scripted", &guest("scripted")), &[SITE, ADMISSION]);
+}
+
+#[test]
 fn python_has_the_whole_contract_its_standard_library_and_its_dependencies() {
     if has_script_tools() {
-        let call = check_twin("python", "src/app.py", &["--draft"]);
+        let call = check_twin("python", "src/app.py");
         let report = call("library").fine().documents()[0]["report"].take();
         assert_eq!(report, json!(["xn--bcher-kva.example", 1, 7, "from a file\n"]));
     }
@@ -90,7 +102,7 @@ fn python_has_the_whole_contract_its_standard_library_and_its_dependencies() {
 #[test]
 fn typescript_has_the_whole_contract_and_the_usual_globals() {
     if has_script_tools() {
-        let call = check_twin("typescript", "src/app.ts", &[]);
+        let call = check_twin("typescript", "src/app.ts");
         let report = call("library").fine().documents()[0]["report"].take();
         assert_eq!(report, json!(["xn--bcher-kva.example", 1, 7, "from a file\n"]));
     }

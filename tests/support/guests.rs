@@ -16,7 +16,7 @@ pub fn guest(package: &str) -> PathBuf {
     let example = format!("examples/plugins/{package}");
     let scripts = ["src/app.py", "src/app.ts"].map(|it| repository().join(&example).join(it));
     let build = || match scripts.iter().any(|file| file.exists()) {
-        true => super::scripts::build_script(&example, &[]),
+        true => super::scripts::build_script(&example),
         false => build(package, TARGET),
     };
     built.entry(package.to_owned()).or_insert_with(build).clone()

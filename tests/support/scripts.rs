@@ -15,7 +15,7 @@ pub fn has_script_tools() -> bool {
 }
 
 /// Builds the project in this folder of the repository, and returns the file.
-pub fn build_script(folder: &str, flags: &[&str]) -> PathBuf {
+pub fn build_script(folder: &str) -> PathBuf {
     let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder).with_extension("wasm");
     let builder = match repository().join(folder).join("src/app.py").exists() {
         true => "scripts/with-python env PYTHONPATH=sdk/python python -m trimtab.build",
@@ -23,6 +23,6 @@ pub fn build_script(folder: &str, flags: &[&str]) -> PathBuf {
     };
     let mut build = Command::new("sh");
     build.current_dir(repository()).args(builder.split(' '));
-    Output::of(build.arg(folder).arg("-o").arg(&file).args(flags), "").fine();
+    Output::of(build.arg(folder).arg("-o").arg(&file), "").fine();
     file
 }
