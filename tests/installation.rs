@@ -68,3 +68,24 @@ fn a_precompiled_plugin_runs_with_no_cache_unless_anyone_could_have_written_it()
     fs::set_permissions(project.path("image"), Permissions::from_mode(0o777)).unwrap();
     run().exits(0, &["anyone may write", "compiling probe"]);
 }
+
+#[test]
+fn code_that_was_compiled_quickly_is_neither_precompiled_nor_run_by_other_commands() {
+    let project = Project::new();
+    let wasm = guest("frozen-0-1");
+    let run = |line: &str, quick: &str| {
+        let mut command = project.command(&line.split(' ').collect::<Vec<_>>());
+        command.arg(&wasm).env("TRIMTAB_CACHE_DIR", "cache").env("TRIMTAB_QUICK_COMPILE", quick);
+        Output::of(&mut command, "").fine()
+    };
+    for quick in ["1", "0"] {
+        run("inspect", quick).exits(0, &["compiling"]);
+        run("inspect", quick).hides("compiling");
+    }
+    let [quick, usual] = ["1", "0"].map(|quick| {
+        run("precompile --into image", quick);
+        let file = fs::read_dir(project.path("image")).unwrap().next().unwrap().unwrap();
+        fs::read(file.path()).unwrap()
+    });
+    assert!(quick == usual);
+}

@@ -19,7 +19,7 @@ use wasmtime::component::Instance;
 use crate::compiler::CannotCompile;
 use crate::component::LinkedComponent;
 use crate::header::check_header;
-use crate::host::WasmHost;
+use crate::host::{WasmHost, with_guest_stack};
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
 use crate::{bindings, snapshot};
@@ -168,11 +168,12 @@ impl WasmGuest {
         self.cached_snapshot().is_some() || self.snapshot.get_or_init(take).is_some()
     }
 
-    fn call<T>(
+    fn call<T: Send>(
         &self,
         now: Time,
         reads: Arc<dyn Reads>,
-        export: impl FnOnce(&LinkedComponent, &mut Store<Sandbox>, &Instance) -> wasmtime::Result<T>,
+        export: impl FnOnce(&LinkedComponent, &mut Store<Sandbox>, &Instance) -> wasmtime::Result<T>
+        + Send,
     ) -> Call<T> {
         let component = match self.fastest_component() {
             Ok(component) => component,
@@ -185,14 +186,15 @@ impl WasmGuest {
     }
 
     /// Runs `then` in a fresh, configured instance. The manifest it gets is empty for a snapshot.
-    fn in_instance<T>(
+    fn in_instance<T: Send>(
         &self,
         component: &LinkedComponent,
-        then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T>,
+        then: impl FnOnce(&mut Store<Sandbox>, Instance, String) -> wasmtime::Result<T> + Send,
     ) -> Call<T> {
         let _slot = self.host.slot(component.memories);
         let mut store = Sandbox::new_store(&self.host.engine, self.limits);
-        let result = component.pre.instantiate(&mut store).and_then(|instance| {
+        let result = with_guest_stack(|| {
+            let instance = component.pre.instantiate(&mut store)?;
             let mut manifest = String::new();
             if let Some(lifecycle) = &component.lifecycle {
                 let started = Instant::now();

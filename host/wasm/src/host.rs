@@ -1,7 +1,7 @@
 //! The wasmtime engine that all plugins share, and its pool of instances.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
 use parking_lot::{Condvar, Mutex};
@@ -24,6 +24,12 @@ const WARM_SLOTS: u32 = 8;
 const MEMORIES_PER_COMPONENT: u32 = 4;
 /// Dynamically linked guests, such as Python's, are made of dozens of core modules.
 const MODULES_PER_COMPONENT: u32 = 128;
+
+/// A build that is tested once and replaced is not worth optimising.
+static COMPILES_QUICKLY: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("TRIMTAB_QUICK_COMPILE").is_some_and(|value| value == "1"));
+/// Unoptimised code reuses no stack slot, so an interpreter overflows the usual stack in a few calls.
+const QUICK_STACK: usize = 128 << 20;
 
 pub struct WasmHost {
     pub(crate) engine: Engine,
@@ -81,6 +87,18 @@ impl WasmHost {
     }
 }
 
+/// Runs `work` on a stack that has room for all that a guest may use.
+pub(crate) fn with_guest_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    if !*COMPILES_QUICKLY {
+        return work();
+    }
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(QUICK_STACK + (8 << 20));
+        let thread = builder.spawn_scoped(scope, work).expect("a thread can be started");
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 pub(crate) struct Slot<'a>(&'a WasmHost, u32);
 
 impl Drop for Slot<'_> {
@@ -133,6 +151,14 @@ impl Layout {
                 .memory_reservation(0)
                 .memory_guard_size(64 << 10)
                 .memory_reservation_for_growth(16 << 20);
+        }
+        // The cache's keys include these settings, and the names of precompiled files do not.
+        if *COMPILES_QUICKLY {
+            config
+                .max_wasm_stack(QUICK_STACK)
+                .async_stack_size(QUICK_STACK)
+                .cranelift_opt_level(wasmtime::OptLevel::None)
+                .cranelift_regalloc_algorithm(wasmtime::RegallocAlgorithm::SinglePass);
         }
         config
     }

@@ -33,12 +33,6 @@ pub(crate) fn deterministic_config() -> Config {
         .generate_address_map(false)
         .native_unwind_info(false)
         .memory_guaranteed_dense_image_size(u64::MAX);
-    // A build that is tested once and replaced is not worth optimising.
-    if std::env::var_os("TRIMTAB_QUICK_COMPILE").is_some_and(|value| value == "1") {
-        config
-            .cranelift_opt_level(wasmtime::OptLevel::None)
-            .cranelift_regalloc_algorithm(wasmtime::RegallocAlgorithm::SinglePass);
-    }
     config
 }
 
