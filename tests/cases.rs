@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::project::{Project, probe};
+use crate::support::project::{Project, probe, probed};
 
 /// The probe keeps a ConfigMap and a Secret, and warns.
 const START: &str = "\
@@ -151,4 +151,16 @@ fn update_fills_an_empty_expectation_and_writes_no_secret() {
     let before = case_in(&project);
     project.trimtab(&format!("{TEST} --update")).exits(1, &[]);
     assert_eq!(case_in(&project), before);
+}
+
+#[test]
+fn a_case_that_passes_shows_each_warning_of_its_plugin_once() {
+    let project = Project::new();
+    project.configure(json!({"probe": probe(json!({}))}));
+    let given = ["a", "b"].map(|name| probed(name, json!({"log": ["this is predictable"]})));
+    let expect = json!({"absent": ["ConfigMap c"]});
+    let case = json!({"caseVersion": 1, "plugin": "probe", "given": given, "expect": expect});
+    project.write("cases/a.yaml", case.to_string());
+    let output = project.trimtab(TEST).fine().prints(&["1 passed"]);
+    assert_eq!(output.stdout.matches("probe logged: this is predictable").count(), 1);
 }

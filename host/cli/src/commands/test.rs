@@ -134,13 +134,14 @@ impl Tester<'_> {
     fn test(&mut self, mut case: Case) -> Result<CaseReport> {
         let Args { update, faults, seed, rounds, schedule, .. } = *self.args;
         let plugins = self.load(&case)?;
-        let (mut findings, mut problems) = testing::run(&case, &plugins)?;
+        let mut run = testing::run(&case, &plugins)?;
         let mut updates = 0;
-        while update && updates < MAX_UPDATES && testing::update(&case, &findings)? {
+        while update && updates < MAX_UPDATES && testing::update(&case, &run.findings)? {
             case = Case::read(&case.file.path)?;
-            (findings, problems) = testing::run(&case, &plugins)?;
+            run = testing::run(&case, &plugins)?;
             updates += 1;
         }
+        let testing::CaseRun { findings, mut problems, logged } = run;
         let mut remarks = Vec::from_iter((updates > 0).then(|| "updated".to_owned()));
         let mut text = Vec::new();
         findings.iter().try_for_each(|finding| write_finding(&mut text, &case, finding))?;
@@ -152,6 +153,7 @@ impl Tester<'_> {
         if strict {
             warnings.drain(..).try_for_each(|error| writeln!(text, "{error}"))?;
         }
+        warnings.extend(logged.iter().map(|line| plain(line).to_string()));
 
         if let Some(about) = testing::about_recording(&case, &plugins) {
             remarks.extend(about);

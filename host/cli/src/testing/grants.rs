@@ -57,7 +57,7 @@ fn denials(
             }
         }
     }
-    let findings = quietly(|| run(case, &plugins, &mut Vec::new()))?;
+    let findings = quietly(|| run(case, &plugins, &mut Vec::new(), &mut Vec::new()))?;
     let mut denials = std::mem::take(&mut *observer.0.lock());
     denials.extend(findings.first().map(|finding| finding.message.to_string()));
     Ok(denials)

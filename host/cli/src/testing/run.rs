@@ -27,10 +27,12 @@ const RESTART_DELAY: Duration = Duration::from_secs(1);
 const MAX_LOG_LINES: usize = 10;
 
 /// Returns why the case failed, and adds to `problems` what a cluster would have against its objects.
+/// `logged` gets the first few warnings of plugins, unless a finding shows the log.
 pub fn run(
     case: &Case,
     plugins: &[Arc<Plugin>],
     problems: &mut Vec<Problem>,
+    logged: &mut Vec<Masked<String>>,
 ) -> Result<Vec<CaseFinding>> {
     let cluster = CaseCluster::new(case, plugins)?;
     let engine =
@@ -80,13 +82,19 @@ pub fn run(
                     "no object so far is a subject, so no plugin was called",
                 ));
             }
+            logged.clear();
             return Ok(findings);
+        }
+        for line in result.warnings.drain(..) {
+            if logged.len() < MAX_LOG_LINES && !logged.contains(&line) {
+                logged.push(line);
+            }
         }
     }
     Ok(Vec::new())
 }
 
-/// Silences the log, since what plugins log is shown with a failure and is noise otherwise.
+/// Silences the log, since a case shows what its plugins log.
 pub fn quietly<T>(work: impl FnOnce() -> T) -> T {
     tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), work)
 }
@@ -169,6 +177,7 @@ fn run_admission(
     for Admission { plugin, logs, .. } in &admissions {
         for line in logs {
             result.logs.push(line.map(|it| format!("{} logged: {}", plugin.name(), it.message)));
+            result.note_warning(plugin.name(), line);
         }
     }
     if admissions.is_empty() {

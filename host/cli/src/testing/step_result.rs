@@ -8,7 +8,7 @@ use trimtab_contract::ObjectKey;
 use trimtab_contract::admission::Violation;
 use trimtab_contract::outcome::Event;
 use trimtab_core::engine::{JobResult, RequestRecord, WriteRecord};
-use trimtab_core::guest::CallError;
+use trimtab_core::guest::{CallError, Level, LogLine};
 use trimtab_core::plugin::Plugin;
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::CachedObject;
@@ -19,6 +19,8 @@ pub struct StepResult {
     pub before: BTreeMap<ObjectKey, Arc<CachedObject>>,
     pub events: Vec<(ObjectKey, Masked<Event>)>,
     pub logs: Vec<Masked<String>>,
+    /// The lines among the logs that are warnings or errors, without their subjects.
+    pub warnings: Vec<Masked<String>>,
     pub failing: FailingSubjects,
     /// The writes that were sent, each with its plugin.
     pub writes: Vec<(Arc<Plugin>, WriteRecord)>,
@@ -49,6 +51,12 @@ impl StepResult {
         Self { failing: self.failing, secrets: self.secrets, ..Self::default() }
     }
 
+    pub fn note_warning(&mut self, plugin: &str, line: &Masked<LogLine>) {
+        if matches!(line.level, Level::Warn | Level::Error) {
+            self.warnings.push(line.map(|it| format!("{plugin} logged: {}", it.message)));
+        }
+    }
+
     pub fn note(&mut self, result: &JobResult) {
         self.failing.note(result);
         let JobResult::Pass { pass, .. } = result else { return };
@@ -61,6 +69,7 @@ impl StepResult {
         }
         for line in &pass.logs {
             self.logs.push(line.map(|it| format!("{plugin} logged for {subject}: {}", it.message)));
+            self.note_warning(plugin, line);
         }
         self.writes.extend(pass.writes.iter().map(|write| (pass.plugin.clone(), write.clone())));
         for RequestRecord { write, .. } in &pass.requests {
