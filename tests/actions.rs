@@ -16,14 +16,14 @@ fn object(api_version: &str, kind: &str, name: &str, mut rest: Value) -> Value {
     rest
 }
 
-fn action(verb: &str, of: &Value, mut rest: Value) -> Value {
+pub fn action(verb: &str, of: &Value, mut rest: Value) -> Value {
     rest["action"] = json!(verb);
     rest["target"] =
         json!({"apiVersion": of["apiVersion"], "kind": of["kind"], "name": of["metadata"]["name"]});
     rest
 }
 
-fn pod(name: &str, node: &str) -> Value {
+pub fn pod(name: &str, node: &str) -> Value {
     let spec = json!({"nodeName": node, "containers": [{"name": "a", "image": "a"}]});
     object("v1", "Pod", name, json!({"metadata": {"labels": {"app": "guarded"}}, "spec": spec}))
 }
@@ -34,7 +34,7 @@ fn budget() -> Value {
 }
 
 /// No controller runs it on the tests' control plane.
-fn stateful_set() -> Value {
+pub fn stateful_set() -> Value {
     let labels = json!({"app": "db"});
     let template = json!({"metadata": {"labels": labels}, "spec": pod("", "")["spec"]});
     let spec = json!({"replicas": 1, "selector": {"matchLabels": labels}, "template": template});

@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{Release, judging, least_rights, manifests_of, objects};
+use crate::actions;
 use crate::oci::registry::{Registry, User};
 use crate::support::cluster::eventually;
+use crate::support::pod::Pod;
 use crate::support::project::{probe, probed};
 
 const PLUGIN: &str = "/apis/trimtab.dev/v1alpha1/plugins/probe";
@@ -92,12 +94,52 @@ fn a_plugin_gets_no_more_than_its_account_and_the_sources_allow() {
     edit(json!({"mode": null}));
     release.reports("Loaded", "");
 
+    evicts_and_scales_as_its_account(&release, &pod, |entry| {
+        release.apply_probe(&user, &tagged, entry);
+    });
+
     // A right that is taken away later holds for what the shared cache answers, too.
     release.cluster.delete(ROLE);
     let mut subject = probed("one", json!({"requeueAfterMs": 500}));
     subject["metadata"]["namespace"] = json!("default");
     release.cluster.apply(&subject);
     eventually("it is refused", || pod.log().contains("trimtab-plugin-probe may not list probes"));
+}
+
+/// The server's refusals name the user who asked, and an account that has the rights gets none.
+fn evicts_and_scales_as_its_account(release: &Release, pod: &Pod, install: impl Fn(&Value)) {
+    let entry = probe(json!({"writes": [
+        {"kind": "Pod", "verbs": ["evict"]},
+        {"group": "apps", "kind": "StatefulSet", "verbs": ["scale"]},
+    ]}));
+    install(&entry);
+    release.reports("Loaded", "");
+    let cluster = &release.cluster;
+    let mut rules = cluster.get(ROLE).unwrap()["rules"].take();
+    rules.as_array_mut().unwrap().retain(|rule| !rule["resources"].to_string().contains('/'));
+    cluster.patch(ROLE, &json!({"rules": rules}));
+
+    let place = |mut object: Value| {
+        object["metadata"]["namespace"] = json!("default");
+        cluster.path_of(&cluster.apply(&object))
+    };
+    place(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}));
+    let [victim, set] = [actions::pod("a", "one"), actions::stateful_set()];
+    let evict = actions::action("evict", &victim, json!({"gracePeriodSeconds": 0}));
+    let scale = actions::action("scale", &set, json!({"replicas": 3}));
+    let [victim, set] = [victim, set].map(place);
+    for (name, action) in [("evict", evict), ("scale", scale)] {
+        place(probed(name, json!({"staged": [action]})));
+    }
+    for resource in ["pods/eviction", "statefulsets/scale"] {
+        let names_both = |line: &str| line.contains(resource) && line.contains("plugin-probe");
+        eventually(&format!("{resource} is refused"), || pod.log().lines().any(names_both));
+    }
+    assert!(cluster.get(&victim).is_some() && cluster.get(&set).unwrap()["spec"]["replicas"] == 1);
+
+    install(&entry);
+    eventually("the Pod is evicted", || cluster.get(&victim).is_none());
+    eventually("it is scaled", || cluster.get(&set).unwrap()["spec"]["replicas"] == 3);
 }
 
 #[test]
