@@ -152,13 +152,23 @@ class Context(Reader[Config]):
 
         Each pass that calls this sends it again, so look first whether it is still needed.
         """
-        text = body if body is None or isinstance(body, str) else json.dumps(encode(body))
+        text = body if body is None or isinstance(body, str) else compact(body)
         request = {"method": method, "path": path, "headers": dict(headers or {}), "body": text}
         self._act("send", name=name or f"{method} {path}", endpoint=endpoint.name, **request)
 
-    def condition(self, type_: str, status: bool | None, reason: str, message: str = "") -> None:
-        """Sets a condition of the subject. A `status` of None is Unknown."""
-        text = "Unknown" if status is None else str(bool(status))
+    def condition(
+        self, type_: str, status: bool | str | None, reason: str, message: str = ""
+    ) -> None:
+        """Sets a condition of the subject. A `status` of None is Unknown, and "False" is False."""
+        text = (
+            "Unknown"
+            if status is None
+            else str(status if isinstance(status, str) else bool(status))
+        )
+        if text not in ("True", "False", "Unknown"):
+            raise ValueError(
+                "a condition's status is True, False, None, or Kubernetes' word for one"
+            )
         condition = {"type": type_, "status": text, "reason": reason, "message": message}
         self._conditions[type_] = condition
 
@@ -169,6 +179,8 @@ class Context(Reader[Config]):
 
     def after(self, delay: timedelta) -> None:
         """Asks to be called again even if nothing changes. The earliest such request wins."""
+        if not isinstance(delay, timedelta):
+            raise TypeError("`after` needs a timedelta, such as timedelta(seconds=30)")
         earlier = self.outcome.after
         self.outcome.after = max(timedelta(), delay if earlier is None else min(delay, earlier))
 
@@ -221,3 +233,7 @@ class Context(Reader[Config]):
 
 def plain(wanted: Json) -> Any:
     return wanted.to_json() if isinstance(wanted, Object) else encode(dict(wanted))
+
+
+def compact(body: Any) -> str:
+    return json.dumps(encode(body), separators=(",", ":"))

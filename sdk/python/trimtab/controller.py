@@ -58,7 +58,7 @@ class Controller:
                 status["conditions"] = [it for it in conditions if not is_failure(it)]
         if not leaving:
             self.reconcile(subject, ctx)
-        elif self.finalize is None or self.finalize(subject, ctx):
+        elif self.is_finalized(subject, ctx):
             self.prune(ctx, spare_dependents=subject.deleting)
             ctx.outcome.finalizer = "release"
         if self.kind.crd and not ctx._has_saved:
@@ -69,6 +69,12 @@ class Controller:
             generation = {"observedGeneration": subject["metadata"].get("generation")}
             edited["status"] = (edited.get("status") or {}) | generation
         ctx._store(edited)
+
+    def is_finalized(self, subject: Object, ctx: Context[Any]) -> bool:
+        is_done = self.finalize is None or self.finalize(subject, ctx)
+        if is_done is None:
+            raise TypeError("a finalize function must return True once it is done, and else False")
+        return is_done
 
     def reconcile(self, subject: Object, ctx: Context[Any]) -> None:
         children = self.sync(subject, ctx)

@@ -68,6 +68,9 @@ class Resource(Object, Generic[Spec, Status]):
                 merge(plain.setdefault("spec", {}), changes)
         if "status" in vars(self):
             typed = fields_of(self._status_type)
+            known = {field.name for field, _ in typed.values()}
+            if unknown := getattr(self.status, "__dict__", {}).keys() - known:
+                raise AttributeError(f"{self._status_type.__name__} has no field `{min(unknown)}`")
             untyped = {k: v for k, v in (plain.get("status") or {}).items() if k not in typed}
             plain["status"] = untyped | encode(self.status)
         return plain

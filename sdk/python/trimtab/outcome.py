@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import Any, Literal
 
 Ownership = Literal["dependent", "tracked", "shared"]
+ACTIONS = "apply create delete release merge-patch json-patch evict scale generate send".split()
 
 
 @dataclass(frozen=True)
@@ -53,4 +54,6 @@ class Outcome:
 
     def actions(self, name: str) -> list[dict[str, Any]]:
         """Returns the actions of one name, such as `apply` or `send`, in order."""
+        if name not in ACTIONS:
+            raise ValueError(f"no action is called `{name}`; there are {', '.join(ACTIONS)}")
         return [action for step in self.steps for action in step if action["action"] == name]

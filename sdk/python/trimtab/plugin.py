@@ -153,7 +153,12 @@ class Plugin(Generic[Config]):
         for rule in sorted(self._rules, key=lambda rule: not rule.mutates):
             if rule.matches({**request, "object": current}):
                 typed = rule.kind.read(encode(current))
-                rule.function(typed, Review(host, config, now, request, rule.name, verdict))
+                function: Callable[..., object] = rule.function
+                answer = function(typed, Review(host, config, now, request, rule.name, verdict))
+                if answer is not None and answer is not typed:
+                    raise TypeError(
+                        f"{rule.name} must return nothing: call `review.deny`, or edit the object"
+                    )
                 current = typed.to_json() if rule.mutates else current
         verdict.patch = list(json_patch(given, current)) if given else []
         return verdict

@@ -1,6 +1,7 @@
 """Dataclasses as OpenAPI schemas, and to and from JSON values."""
 
 import dataclasses
+import difflib
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -22,6 +23,15 @@ BOUNDS: dict[str, Callable[[Any, Any], bool]] = {
     "pattern": lambda value, pattern: re.search(pattern, value) is not None,
 }
 
+KEYWORDS = {
+    *BOUNDS,
+    *"""
+    additionalProperties allOf anyOf default description enum example exclusiveMaximum
+    exclusiveMinimum externalDocs format items maxProperties minProperties multipleOf not nullable
+    oneOf properties required title type uniqueItems
+    """.split(),
+}
+
 
 class Schema:
     """OpenAPI keywords for a field, as in `Annotated[int, Schema(minimum=1)]`.
@@ -31,6 +41,10 @@ class Schema:
 
     def __init__(self, keywords: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         self.keywords = {**(keywords or {}), **more}
+        for keyword in self.keywords:
+            if keyword not in KEYWORDS and not keyword.startswith("x-kubernetes-"):
+                nearest = difflib.get_close_matches(keyword, sorted(KEYWORDS), 1, 0)[0]
+                raise TypeError(f"a CRD has no keyword `{keyword}`; the nearest is `{nearest}`")
 
 
 def json_name(field: dataclasses.Field[Any]) -> str:
@@ -101,7 +115,10 @@ def schema_of(type_: Any, within: tuple[Any, ...] = ()) -> dict[str, Any]:
 def dataclass_schema(type_: Any, within: tuple[Any, ...]) -> dict[str, Any]:
     properties, required = {}, []
     for name, (field, hint) in fields_of(type_).items():
-        properties[name], default = schema_of(hint, within), default_of(field)
+        try:
+            properties[name], default = schema_of(hint, within), default_of(field)
+        except TypeError as error:
+            raise TypeError(f"{type_.__name__}.{field.name}: {error}") from None
         if default is dataclasses.MISSING:
             required.append(name)
         elif default is not None:

@@ -1,5 +1,6 @@
 /** One pass over one subject, which collects the writes that the plugin wants. */
 
+import type { Condition } from "./conditions.ts";
 import type { Artifact, Refusal, Response, Standing } from "./host.ts";
 import type { Endpoint, Kind } from "./kind.ts";
 import { type Json, type KubeObject, type Named, plain, reference } from "./objects.ts";
@@ -137,9 +138,20 @@ export class Context<Config = unknown> extends Reader<Config> {
     this.act({ action: "send", name, endpoint: endpoint.name, method, path, headers, body: text });
   }
 
-  /** Sets a condition of the subject. A `status` of null is Unknown. */
-  condition(type: string, status: boolean | null, reason: string, message = ""): void {
-    const text = status === null ? "Unknown" : status ? "True" : "False";
+  /** Sets a condition of the subject. A `status` of null is Unknown, and "False" is False. */
+  condition(
+    type: string,
+    status: boolean | null | Condition["status"],
+    reason: string,
+    message = "",
+  ): void {
+    const word = status === null ? "Unknown" : status ? "True" : "False";
+    const text = typeof status === "string" ? status : word;
+    if (!["True", "False", "Unknown"].includes(text)) {
+      throw new RangeError(
+        "a condition's status is true, false, null, or Kubernetes' word for one",
+      );
+    }
     this.subject.conditions.set(type, { type, status: text, reason, message });
   }
 

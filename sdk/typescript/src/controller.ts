@@ -78,7 +78,7 @@ export class Controller<Config> {
     }
     if (!leaving) {
       await this.reconcile(subject, ctx);
-    } else if (!this.finalize || (await this.finalize(object, ctx))) {
+    } else if (await this.isFinalized(object, ctx)) {
       this.prune(subject, ctx, Boolean(object.metadata.deletionTimestamp));
       outcome.finalizer = "release";
     }
@@ -89,6 +89,14 @@ export class Controller<Config> {
     }
     outcome.steps = [...outcome.steps, subject.store(edited)].filter((step) => step.length > 0);
     return outcome;
+  }
+
+  private async isFinalized(object: KubeObject, ctx: Context<Config>): Promise<boolean> {
+    const isDone = !this.finalize || (await this.finalize(object, ctx));
+    if (isDone === undefined) {
+      throw new TypeError("a finalize function must return true once it is done, and else false");
+    }
+    return isDone;
   }
 
   /** Garbage collection misses what is elsewhere, and a subject that leaves its selector. */

@@ -103,7 +103,11 @@ export class Plugin<Config = unknown> {
       if (!matches(rule, { ...request, object: current })) continue;
       const typed = rule.kind.read(plain(current));
       const before = plain(typed);
-      await rule.judge(typed, new Review(call, request, rule.name ?? this.name, verdict));
+      const review = new Review(call, request, rule.name ?? this.name, verdict);
+      // An arrow function may return the value of an assignment, so only a validator is held to this.
+      if (typeof (await rule.judge(typed, review)) === "boolean" && !rule.paths) {
+        throw new TypeError("a validate function must return nothing: call `review.deny`");
+      }
       if (rule.paths) current = merged(current, mergeDiff(before, plain(typed)) ?? {});
     }
     verdict.patch = request.object ? jsonPatch(request.object, current) : [];

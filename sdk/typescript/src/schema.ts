@@ -18,8 +18,18 @@ export function parse<T>(schema: z.$ZodType<T>, value: unknown, path: string): T
 
 export function schemaOf(schema: z.$ZodType): Json {
   return structural(
-    z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", cycles: "throw" }),
+    z.toJSONSchema(schema, { target: "openapi-3.0", io: "input", cycles: "throw", override }),
   );
+}
+
+/** A pattern loses its flags in JSON, where it would then refuse what Zod accepts. */
+function override({ zodSchema }: { zodSchema: z.$ZodType }): void {
+  for (const check of zodSchema._zod.def.checks ?? []) {
+    const { pattern } = check._zod.def as { pattern?: RegExp };
+    if (pattern && /[ims]/.test(pattern.flags)) {
+      throw new TypeError(`a CRD cannot keep the flags of ${pattern}`);
+    }
+  }
 }
 
 /** Respells what the API server does not take in a CRD. */

@@ -43,6 +43,22 @@ Math.random = () => {
   return draw();
 };
 
+// QuickJS ignores the arguments of these, and would give another result than Node.js does.
+const unsupported = (name: string) =>
+  new RangeError(`a plugin's ${name} takes no locale or options`);
+const { localeCompare } = String.prototype;
+String.prototype.localeCompare = function (this: string, other: string, ...options: unknown[]) {
+  if (options.some((it) => it !== undefined)) throw unsupported("localeCompare");
+  return localeCompare.call(this, other);
+};
+Number.prototype.toLocaleString = function (this: number, ...options: unknown[]) {
+  if (options.some((it) => it !== undefined)) throw unsupported("toLocaleString");
+  return String(this);
+};
+
+// A library's frames would otherwise push the author's out of the stack.
+Error.stackTraceLimit = 100;
+
 const crypto = {
   getRandomValues<T extends ArrayBufferView>(array: T): T {
     const bytes = new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
