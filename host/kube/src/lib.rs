@@ -14,5 +14,6 @@ pub mod search;
 mod store;
 
 pub use store::{
-    Connection, KubernetesStore, RequestError, StoreOptions, WatchStatus, WriteGate, connect,
+    Connection, DryRun, KubernetesStore, RequestError, StoreOptions, WatchStatus, WriteGate,
+    connect,
 };

@@ -21,6 +21,8 @@ pub struct EngineOptions {
     pub dry_run: bool,
     /// Whether `random-fields` are filled from the object's name, which only tests may ask for.
     pub predictable_random: bool,
+    /// Whether an object with the pause annotation is a subject all the same, as it is in a plan.
+    pub includes_paused: bool,
 }
 
 impl Default for EngineOptions {
@@ -34,6 +36,7 @@ impl Default for EngineOptions {
             finalizer_delay: Duration::ZERO,
             dry_run: false,
             predictable_random: false,
+            includes_paused: false,
         }
     }
 }

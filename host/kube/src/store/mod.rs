@@ -33,6 +33,7 @@ use self::writes::WriteSender;
 
 pub use self::cache::WatchStatus;
 pub use self::connect::{Connection, connect};
+pub use self::dry_run::DryRun;
 pub use self::options::{StoreOptions, WriteGate};
 pub use self::request::RequestError;
 
@@ -44,6 +45,7 @@ mod connect;
 mod context;
 mod credentials;
 mod discovery;
+mod dry_run;
 mod ignored_fields;
 mod kubeconfig;
 mod managers;
@@ -121,6 +123,23 @@ impl KubernetesStore {
         let (live, _) = (self.context.runtime.block_on(live))
             .map_err(|failure| ReadError::Unavailable(failure.to_string()))?;
         Ok(live)
+    }
+
+    /// Passes each object of a scope to `each`, straight from the server and with its
+    /// `managedFields`.
+    pub fn each_uncached(
+        &self,
+        scope: &WatchScope,
+        each: impl FnMut(Object),
+    ) -> Result<(), ReadError> {
+        let StoreContext { api, options, runtime, .. } = &*self.context;
+        let namespace = scope.filter.namespace.as_deref();
+        self.check_reach(&scope.kind, namespace).map_err(ReadError::Denied)?;
+        check_namespace(namespace)?;
+        let resource = self.resource(&scope.kind.id, &scope.version)?;
+        let list = resource.list(api, &scope.filter, Detail::Whole, options.page_size, each);
+        let listed = runtime.block_on(list);
+        listed.map(drop).map_err(|failure| ReadError::Unavailable(failure.to_string()))
     }
 
     /// Returns the server's OpenAPI document for an API version, such as `apps/v1`.

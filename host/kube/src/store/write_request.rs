@@ -29,6 +29,23 @@ pub(super) struct WriteRequest {
 
 impl WriteRequest {
     pub fn of(write: &Write) -> Self {
+        Self::new(write, false)
+    }
+
+    /// Returns a request that stores nothing, and that holds for any version of the object. A write
+    /// that no pass makes is a user's, whose unknown fields kubectl would have the server refuse.
+    pub fn dry_run_of(write: &Write) -> Self {
+        let mut request = Self::new(write, true).dry_run();
+        if write.subject.is_none() {
+            request.path = request.path.query("fieldValidation", "Strict");
+        }
+        request
+    }
+
+    fn new(write: &Write, is_dry_run: bool) -> Self {
+        let checked = |body: &Value, Precondition { uid, resource_version }: &Precondition| {
+            expecting(body, Some(uid), (!is_dry_run).then_some(resource_version))
+        };
         let (method, path, content_type, body) = match &write.operation {
             Operation::Create { object } => {
                 (Method::POST, collection_path(write), JSON, expecting(object, None, None))
@@ -54,10 +71,15 @@ impl WriteRequest {
             }
             Operation::Delete { foreground, precondition } => {
                 let Precondition { uid, resource_version } = precondition;
-                let options = json!({
+                let mut options = json!({
                     "preconditions": {"uid": uid, "resourceVersion": resource_version},
                     "propagationPolicy": if *foreground { "Foreground" } else { "Background" },
                 });
+                if is_dry_run {
+                    // The server ignores the query of a deletion that has a body.
+                    options["dryRun"] = json!(["All"]);
+                    options["preconditions"] = json!({"uid": uid});
+                }
                 (Method::DELETE, object_path(write), JSON, options.to_string())
             }
             // A resource version would be checked only after the budget had been spent.
@@ -117,10 +139,6 @@ fn collection_path(write: &Write) -> RequestPath {
 
 fn object_path(write: &Write) -> RequestPath {
     collection_path(write).segment(&write.target.name)
-}
-
-fn checked(body: &Value, precondition: &Precondition) -> String {
-    expecting(body, Some(&precondition.uid), Some(&precondition.resource_version))
 }
 
 /// Returns the body with these preconditions and no others.
@@ -199,6 +217,14 @@ mod tests {
             line_of(Resource::example("", "pods", true), "a", create),
             format!("POST /api/v1/namespaces/web/pods?{COMMON}")
         );
+    }
+
+    #[test]
+    fn the_dry_run_of_a_deletion_says_so_in_its_body() {
+        let delete = Operation::Delete { foreground: false, precondition: precondition() };
+        let write = write(Resource::example("", "pods", true), "a", delete);
+        let body: Value = serde_json::from_str(&WriteRequest::dry_run_of(&write).body).unwrap();
+        assert_eq!(body["dryRun"], json!(["All"]));
     }
 
     #[test]

@@ -25,6 +25,10 @@ impl FieldManagers {
         self.0.contains_key(key)
     }
 
+    pub fn only(&self, key: &ObjectKey) -> Self {
+        Self(self.0.get(key).map(|json| (key.clone(), json.clone())).into_iter().collect())
+    }
+
     pub fn entries(&self, key: &ObjectKey) -> Option<Value> {
         serde_json::from_str(self.0.get(key)?).ok()
     }

@@ -22,6 +22,7 @@ use super::{
 use crate::clock::Clock;
 
 mod assume_ready;
+mod copy;
 mod field_managers;
 mod served_kinds;
 mod state;
@@ -119,6 +120,11 @@ impl MemoryStore {
             object.set(MANAGED_FIELDS, entries);
         }
         object
+    }
+
+    /// Returns an object's `managedFields`, which reads leave out.
+    pub fn managed_fields(&self, key: &ObjectKey) -> Value {
+        self.state.read().field_managers.entries(key).unwrap_or_default()
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut MemoryState) -> T) -> T {

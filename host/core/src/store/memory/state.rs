@@ -95,11 +95,31 @@ impl MemoryState {
         self.kinds.get(&id).expect("it was just served").clone()
     }
 
-    fn serve(&mut self, kind: Kind) {
+    pub fn serve(&mut self, kind: Kind) {
         let id = kind.id.clone();
         if self.kinds.insert(kind) {
             self.events.push(WatchEvent::Kind(id));
         }
+    }
+
+    /// Returns a state with the same kinds, and at most this one object.
+    pub fn with_only(&self, key: &ObjectKey) -> Self {
+        let mut alone = Self::new(self.clock.clone(), self.assume_ready);
+        (alone.kinds, alone.schemas) = (self.kinds.clone(), self.schemas.clone());
+        (alone.revision, alone.field_managers) = (self.revision, self.field_managers.only(key));
+        if let Some(object) = self.object(key) {
+            alone.indexes.entry(key.group_kind()).or_default().insert(object.clone());
+        }
+        alone
+    }
+
+    pub fn load(&mut self, mut object: Object) {
+        let key = object.key();
+        let version = object.text("/metadata/resourceVersion").and_then(|v| v.parse().ok());
+        self.revision = self.revision.max(version.unwrap_or(0));
+        self.field_managers.take_from(&self.schemas, &key, &mut object);
+        self.commit(object, None);
+        self.events.clear();
     }
 
     pub fn put(&mut self, mut object: Object) {
