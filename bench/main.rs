@@ -13,6 +13,7 @@ mod measure;
 #[path = "../tests/schedules/native_source.rs"]
 mod native_source;
 mod pass;
+mod plan;
 #[path = "../tests/support/mod.rs"]
 pub mod support;
 
@@ -20,12 +21,13 @@ pub mod support;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-const PARTS: [(&str, fn()); 6] = [
+const PARTS: [(&str, fn()); 7] = [
     ("admission", admission::measure),
     ("pass", pass::measure),
     ("files", files::measure),
     ("edit", edit::measure),
     ("audit", audit::measure),
+    ("plan", plan::measure),
     ("controller", controller::measure),
 ];
 

@@ -1,4 +1,5 @@
 //! Installs, upgrades and uninstalls rendered charts on a control plane. `make conformance` runs it.
+//! Each operation is planned first, and the plan must name just what the controller then writes.
 //!
 //! `$CORPUS/charts` holds a `NAME-VERSION.yaml.gz` for each version. They come through a registry.
 
@@ -11,6 +12,7 @@ use flate2::read::GzDecoder;
 use serde_json::{Value, json};
 
 use crate::oci::registry::Registry;
+use crate::plan::audit_log::foresees;
 use crate::support::cluster::{Cluster, eventually};
 use crate::support::controller::{Site, only};
 use crate::support::kubelet::start_pods;
@@ -42,8 +44,8 @@ fn each_chart_installs_upgrades_and_uninstalls_and_its_jobs_run_in_their_phases(
             let reference = pushed.fine().stdout.trim().to_owned();
             let rendered: Vec<_> =
                 trimtab_yaml::objects(&text).map(|it| it.unwrap().value).collect();
-            cluster.apply(&bundle(&name, &reference, &rendered));
-            let ran = jobs_until(&cluster, || {
+            let (bundle, mut ran) = ([bundle(&name, &reference, &rendered)], Vec::new());
+            let is_ready = || {
                 let status = cluster.get(&path).unwrap()["status"]["applications"][1].clone();
                 let is_new =
                     reference.ends_with(status["readyRevision"].as_str().unwrap_or("none"));
@@ -52,17 +54,26 @@ fn each_chart_installs_upgrades_and_uninstalls_and_its_jobs_run_in_their_phases(
                 } else {
                     Err(status["message"].to_string())
                 }
+            };
+            let plan = foresees(&site, &bundle, "", || {
+                cluster.apply(&bundle[0]);
+                ran = jobs_until(&cluster, is_ready);
             });
+            let changes = plan["changes"].as_array().unwrap().len();
             let operation = if index == 0 { "install" } else { "upgrade" };
-            println!("{}: {operation}, with the Jobs {ran:?}", file.display());
+            println!("{}: {operation} of {changes} objects, with the Jobs {ran:?}", file.display());
             assert_eq!(ran, jobs_of(&rendered, operation));
             objects.push(rendered);
         }
-        cluster.delete(&path);
-        let ran = jobs_until(&cluster, || {
-            cluster.get(&path).map_or(Ok(()), |it| Err(it["status"]["conditions"].to_string()))
+        let mut ran = Vec::new();
+        let plan = foresees(&site, &[], &format!("--delete bundle/{name}"), || {
+            cluster.delete(&path);
+            ran = jobs_until(&cluster, || {
+                cluster.get(&path).map_or(Ok(()), |it| Err(it["status"]["conditions"].to_string()))
+            });
         });
-        println!("{name}: delete, with the Jobs {ran:?}");
+        let changes = plan["changes"].as_array().unwrap().len();
+        println!("{name}: delete of {changes} objects, with the Jobs {ran:?}");
         assert_eq!(ran, jobs_of(objects.last().unwrap(), "delete"));
         for object in
             objects.concat().iter().filter(|it| !KEPT.iter().any(|kind| it["kind"] == *kind))

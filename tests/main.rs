@@ -22,6 +22,7 @@ mod manifests;
 mod model;
 mod oci;
 mod orphans;
+mod plan;
 mod policy;
 mod recording;
 mod release;

@@ -34,6 +34,7 @@ fn deletions_come_first_and_changes_alone_are_no_failure() {
         "+  a: \"1\"",
         "update Probe default/a (plugin probe)",
         "+  - trimtab.dev/probe",
+        "partial: this is only the next pass",
         "2 subjects: 1 deletion, 1 creation, 1 update",
     ]);
     diff(&project, &objects, "--brief --exit-code").exits(1, &[]).hides("@@");

@@ -30,6 +30,8 @@ mod proxy;
 const TOOLS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
 const CONTROLLERS: &str =
     "garbagecollector,namespace,serviceaccount,deployment,replicaset,clusterrole-aggregation";
+const AUDIT_POLICY: &str = "{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived], \
+    rules: [{level: Metadata, verbs: [create, update, patch, delete, deletecollection]}]}";
 const PATIENCE: Duration = Duration::from_secs(180);
 
 pub struct Cluster {
@@ -60,10 +62,13 @@ impl Cluster {
         Self::start_without_controllers().map(|cluster| cluster.with_controllers(""))
     }
 
-    /// One of the test's own that also runs Jobs, DaemonSets and StatefulSets.
+    /// One of the test's own that also runs Jobs, DaemonSets and StatefulSets, and keeps an
+    /// [audit log](Self::audit_log).
     pub fn start_with_every_workload() -> Option<Self> {
         let more = ",job,ttl-after-finished,daemonset,statefulset";
-        Self::start_without_controllers().map(|cluster| cluster.with_controllers(more))
+        let audited =
+            Self::start_with_flags("--audit-policy-file=audit.yaml --audit-log-path=audit.log");
+        audited.map(|cluster| cluster.with_controllers(more))
     }
 
     /// One of the test's own that also keeps the status of PodDisruptionBudgets.
@@ -133,6 +138,13 @@ impl Cluster {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Every request to write that has been answered so far.
+    pub fn audit_log(&self) -> Vec<Value> {
+        let log = fs::read_to_string(self.dir.path().join("audit.log")).unwrap();
+        let whole_lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+        whole_lines.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// A way to the API server that the test can break.
     pub fn proxy(&self) -> Proxy {
         Proxy::to(&[self.port])
@@ -171,6 +183,7 @@ impl Cluster {
         let write = |name: &str, text: String| fs::write(dir.path().join(name), text).unwrap();
         let serving = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         let admin_token = format!("{:032x}", rand::random::<u128>());
+        write("audit.yaml", format!("---\n{AUDIT_POLICY}"));
         write("tls.crt", serving.cert.pem());
         write("tls.key", serving.signing_key.serialize_pem());
         write("accounts.pub", serving.signing_key.public_key_pem());

@@ -9,8 +9,8 @@ use trimtab_contract::{Object, Time, split_api_version};
 use trimtab_core::engine::{Admission, AdmissionRequest, admission_request};
 use trimtab_core::hash::uid_from;
 use trimtab_core::plugin::Plugin;
-use trimtab_core::store::fold_string_data;
 use trimtab_core::store::memory::{MemoryStore, counts_generations};
+use trimtab_core::store::{StoreReader, fold_string_data};
 use trimtab_model::{FieldError, FieldErrorKind, Schemas, WrittenPart, carry_over, keep_allocated};
 
 /// This stands for the five random characters that the server adds to a `generateName`.
@@ -18,7 +18,7 @@ const NAME_SUFFIX: &str = "xxxxx";
 const MAX_NAME_PREFIX: usize = 58;
 
 pub struct AdmissionChain {
-    store: Arc<MemoryStore>,
+    store: Arc<dyn StoreReader>,
     schemas: Schemas,
     plugins: Vec<Arc<Plugin>>,
     now: Time,
@@ -41,9 +41,19 @@ pub struct Review {
 impl AdmissionChain {
     /// `store` answers the plugins' reads, and must already serve every CRD.
     pub fn new(store: &Arc<MemoryStore>, plugins: &[Arc<Plugin>], now: Time) -> Self {
+        Self::over(store.clone(), store.schemas(), plugins, now)
+    }
+
+    /// Is like [`new`](Self::new), for a store of any kind.
+    pub fn over(
+        store: Arc<dyn StoreReader>,
+        schemas: Schemas,
+        plugins: &[Arc<Plugin>],
+        now: Time,
+    ) -> Self {
         let admitting = plugins.iter().filter(|plugin| !plugin.manifest.admits.is_empty());
         let plugins = admitting.cloned().collect();
-        Self { store: store.clone(), schemas: store.schemas(), plugins, now }
+        Self { store, schemas, plugins, now }
     }
 
     /// Reviews a CREATE of `new`, an UPDATE from `old` to `new`, or a DELETE of `old`. The objects

@@ -2,7 +2,7 @@
 //!
 //! [`commands`] turns flags into calls of the other crates. Beside it are the admission chain
 //! (`admission`) and its use on files and clusters (`check`), what `--strict` fails on (`problems`), the test
-//! runner (`testing`), the dry run (`diff`), the KRM function (`krm`), the installation's objects
+//! runner (`testing`), the previews (`diff`, `plan`), the KRM function (`krm`), the installation's objects
 //! (`manifests`), the search for lost objects (`orphans`), new projects (`scaffold`), the formats of
 //! results (`render`) and the embedded plugins ([`builtins`]). Start with [`commands::main`].
 //!
@@ -17,6 +17,7 @@ mod diff;
 mod krm;
 mod manifests;
 mod orphans;
+mod plan;
 mod problems;
 mod render;
 mod scaffold;

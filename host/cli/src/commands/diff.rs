@@ -19,7 +19,7 @@ use crate::diff::{Candidate, ClusterSchemas, DiffSummary, Planner, write_compari
 #[derive(clap::Args)]
 #[command(after_help = "\
 Exit status:
-  0  the preview is whole, with or without changes
+  0  the next pass over every subject is shown, with or without changes
   1  a plugin would fail or a write be refused (with --candidate: newly so), subjects cannot be
      listed, or with --exit-code, something differs
   2  bad usage or input, or the cluster is out of reach
@@ -84,6 +84,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let options = trimtab_kube::StoreOptions {
         namespace: namespace.clone().filter(|_| args.namespaced),
         may_write: Arc::new(|| false),
+        watches: false,
         ..Default::default()
     };
     let store = Arc::new(args.cluster.open(&runtime, options)?);

@@ -22,6 +22,7 @@ mod logging;
 mod manifests;
 mod new;
 mod output;
+mod plan;
 mod precompile;
 mod pull;
 mod push;
@@ -59,6 +60,7 @@ enum Command {
     Serve(serve::Args),
     Fn(function::Args),
     Diff(diff::Args),
+    Plan(plan::Args),
     Controller(controller::Args),
     Explain(explain::Args),
     Manifests(manifests::Args),
@@ -104,6 +106,7 @@ impl Command {
             Self::Fn(args) => function::execute(args, global),
             Self::Call(args) => call::execute(args, global),
             Self::Diff(args) => diff::execute(args, global),
+            Self::Plan(args) => plan::execute(args, global),
             Self::Controller(args) => controller::execute(args, global),
             Self::Explain(args) => explain::execute(args),
             Self::Manifests(args) => manifests::execute(args, global),

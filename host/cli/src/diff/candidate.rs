@@ -65,8 +65,8 @@ impl Candidate {
 impl Planner<'_> {
     /// The two passes over a subject run back to back, so that they see nearly the same cluster.
     pub fn compare(&self, candidate: Candidate) -> Comparison {
-        let versions =
-            [&candidate.current.plugin, &candidate.new.plugin].map(|p| (p, self.subjects(p)));
+        let versions = [&candidate.current.plugin, &candidate.new.plugin]
+            .map(|p| (p, self.subjects(p, false)));
         let keys: BTreeSet<_> = versions.iter().flat_map(|(_, (all, _))| all.keys()).collect();
         let keys = Vec::from_iter(keys);
         let differences = keys.par_iter().map(|key| {

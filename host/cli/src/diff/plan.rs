@@ -11,6 +11,8 @@ use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::{CachedObject, field_manager};
 use trimtab_model::{ManagedFields, Schemas, WriteOptions, WrittenPart};
 
+use crate::plan::waiting_report;
+
 /// Fetches an object with its `metadata.managedFields`, which stores do not cache.
 pub type ManagedFieldsLookup<'a> = &'a (dyn Fn(&ObjectRef) -> Result<Object, ReadError> + Sync);
 
@@ -23,6 +25,8 @@ pub struct Plan {
     /// Each write to an endpoint in words, with the whole of it for comparing.
     pub requests: Vec<(Masked<String>, EndpointWrite)>,
     pub problems: Vec<Masked<String>>,
+    /// The subject's state, if its plugin holds writes back until that changes.
+    pub waiting: Option<Masked<String>>,
     /// The values to mask wherever the changes are shown.
     pub secrets: Secrets,
 }
@@ -51,7 +55,8 @@ impl Plan {
     ) -> Self {
         let writes = pass.requests.iter().map(|request| request.write.clone());
         let requests = pass.describe_requests().into_iter().zip(writes).collect();
-        let mut plan = Self { requests, problems: pass.problems(), ..Self::default() };
+        let waiting = waiting_report(pass).map(|report| report.map(|it| it.state.clone()));
+        let mut plan = Self { requests, problems: pass.problems(), waiting, ..Self::default() };
         for written in &pass.writes {
             let untouched =
                 || PlannedChange { before: written.before.clone(), after: written.before.clone() };

@@ -31,21 +31,32 @@ pub struct Plans {
     pub by_subject: Vec<(ObjectKey, Plan)>,
     /// The errors of listing, because of which some subjects may be missing.
     pub unlisted: Vec<String>,
+    /// The subjects that get no pass, since they have the pause annotation.
+    pub paused: Vec<ObjectKey>,
 }
 
 impl Planner<'_> {
     pub fn plans(&self, plugin: &Arc<Plugin>) -> Plans {
-        let (subjects, unlisted) = self.subjects(plugin);
-        let subjects: Vec<_> = subjects.into_values().collect();
+        let (subjects, unlisted) = self.subjects(plugin, true);
+        let (paused, subjects): (Vec<_>, Vec<_>) =
+            subjects.into_values().partition(|subject| subject.object.is_paused());
+        let paused = paused.into_iter().map(|subject| subject.key).collect();
         let plans =
             subjects.par_iter().map(|subject| (subject.key.clone(), self.plan(plugin, subject)));
         let by_subject = THREADS.install(|| plans.collect());
-        Plans { plugin: plugin.clone(), by_subject, unlisted }
+        Plans { plugin: plugin.clone(), by_subject, unlisted, paused }
     }
 
-    pub(super) fn subjects(&self, plugin: &Plugin) -> (BTreeMap<ObjectKey, Subject>, Vec<String>) {
-        let options =
-            EngineOptions { namespace: self.namespace.clone(), ..EngineOptions::default() };
+    pub(super) fn subjects(
+        &self,
+        plugin: &Plugin,
+        includes_paused: bool,
+    ) -> (BTreeMap<ObjectKey, Subject>, Vec<String>) {
+        let options = EngineOptions {
+            namespace: self.namespace.clone(),
+            includes_paused,
+            ..EngineOptions::default()
+        };
         let mut subjects = BTreeMap::new();
         let mut unlisted = Vec::new();
         for kind in plugin.subject_kinds() {

@@ -95,6 +95,11 @@ pub fn write_plans(out: &mut dyn Write, all: &[Plans], brief: bool) -> io::Resul
     let mut entries = entries_of_plans(all);
     let subjects = all.iter().map(|plans| plans.by_subject.len()).sum();
     let found = write_entries(out, &mut entries, brief)?;
+    let left_out = left_out(all);
+    left_out.iter().try_for_each(|line| write_line(out, YELLOW, "partial:", line))?;
+    if !left_out.is_empty() {
+        writeln!(out, "{}\n", styled(DIM, "`trimtab plan` goes on to the end, on a cluster."))?;
+    }
     let found = if found.is_empty() { "no changes" } else { &found };
     writeln!(out, "{}", styled(BOLD, format!("{}: {found}", counted(subjects, "subject"))))
 }
@@ -157,12 +162,26 @@ impl DiffSummary {
     }
 }
 
+/// Returns a line for each reason why more may be written than one pass shows.
+fn left_out(all: &[Plans]) -> Vec<String> {
+    let plans = || all.iter().flat_map(|plans| &plans.by_subject);
+    let writes = plans().any(|(_, plan)| !plan.changes.is_empty() || !plan.requests.is_empty());
+    let later = writes.then(|| "this is only the next pass, and later ones may write more".into());
+    let waiting = plans().filter_map(|(subject, plan)| {
+        let state = plan.waiting.as_ref()?;
+        Some(format!("{subject} is {state}, and what it holds back is not shown"))
+    });
+    let paused = all.iter().flat_map(|plans| &plans.paused);
+    let paused = paused.map(|subject| format!("{subject} is paused, and is left out"));
+    later.into_iter().chain(waiting).chain(paused).collect()
+}
+
 fn entries_of_plans(all: &[Plans]) -> Vec<ReportEntry<'_>> {
     let mut entries = Vec::new();
-    for Plans { plugin, by_subject, unlisted } in all {
+    for Plans { plugin, by_subject, unlisted, .. } in all {
         let by = label(plugin);
         entries.extend(unlisted.iter().map(|why| Category::Failure.entry(format!("{by}: {why}"))));
-        for (subject, Plan { changes, requests, problems, secrets }) in by_subject {
+        for (subject, Plan { changes, requests, problems, secrets, .. }) in by_subject {
             let failure = |why| Category::Failure.entry(format!("{subject} ({by}): {why}"));
             entries.extend(problems.iter().map(failure));
             let send =

@@ -35,6 +35,20 @@ pub fn write_diff(
     write_lines(out, &before, &after)
 }
 
+/// Returns what [`write_diff`] writes, with no colours, unless the two sides are the same.
+pub fn unified(
+    key: &ObjectKey,
+    before: Option<Object>,
+    after: Option<Object>,
+    secrets: &Secrets,
+) -> Option<Masked<String>> {
+    let mut out = anstream::StripStream::new(Vec::new());
+    write_diff(&mut out, key, before, after, secrets).expect("memory can be written to");
+    let text = String::from_utf8(out.into_inner()).expect("only text was written");
+    // Its values are masked already.
+    (!text.is_empty()).then(|| Masked::host_words(text))
+}
+
 /// Returns the object as YAML. An object that is absent has no lines.
 pub fn as_yaml(object: &Masked<Value>) -> Masked<String> {
     object.map(|it| if it.is_null() { String::new() } else { trimtab_yaml::to_string(it) })

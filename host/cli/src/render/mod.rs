@@ -16,7 +16,9 @@ pub mod explain;
 pub mod finding;
 pub mod inspection;
 pub mod junit;
+pub mod markdown;
 pub mod objects;
+pub mod plan;
 pub mod sarif;
 pub mod tree;
 
