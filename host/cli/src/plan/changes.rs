@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 use trimtab_contract::{Object, ObjectKey};
 use trimtab_core::secrets::{Masked, Secrets};
-use trimtab_core::store::CachedObject;
 use trimtab_core::store::memory::MemoryStore;
+use trimtab_core::store::{CachedObject, drop_empty_metadata, mark};
 use trimtab_core::text::cut_middle;
 
 use super::edits::LAST_APPLIED;
@@ -107,6 +107,11 @@ impl Entry {
                 memory.schemas().normalize_as_stored(&mut object);
             }
             object.remove(LAST_APPLIED);
+            // The change itself names the owner of what comes or goes.
+            if matches!(action, Action::Create | Action::Delete) {
+                object.remove(mark::POINTER);
+            }
+            drop_empty_metadata(&mut object);
             CachedObject::new(object).comparable()
         };
         let after = self.after.as_ref().filter(|_| action != Action::Delete);

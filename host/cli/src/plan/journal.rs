@@ -151,7 +151,9 @@ impl Journal {
         let (verdict, doubt) = refusals::foresee(self, write, old, new.as_ref());
         self.note(&write.target, |entry| {
             entry.warnings.extend(write.warnings.take());
-            entry.doubts.extend(doubt.filter(|it| verdict.is_ok() || *it != Doubt::Premature));
+            // Nothing is assumed of a refused write, or of a finalizer on a subject that is new.
+            let is_assumed = verdict.is_ok() && write.subject != Some(write.target.key());
+            entry.doubts.extend(doubt.filter(|it| is_assumed || *it != Doubt::Premature));
             if let Some(refused) = new.filter(|_| verdict.is_err()) {
                 entry.after = Some(Arc::new(CachedObject::new(refused)));
             }
