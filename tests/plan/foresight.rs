@@ -72,6 +72,8 @@ fn a_plan_foresees_what_it_can_and_names_the_rest() {
 
     a_file_takes_the_place_of_what_was_applied_before(&site);
     a_namespace_takes_its_objects_along(&site);
+    only_the_finalizers_of_plugins_hold_up_a_deletion(&site);
+    a_comment_loses_long_diffs_and_no_change(&site);
     an_object_is_planned_at_the_version_that_is_written(&site);
     a_policy_of_the_cluster_refuses_in_the_dry_run(&site);
     a_suspended_bundle_is_planned_as_resumed(&site);
@@ -231,6 +233,11 @@ fn a_namespace_takes_its_objects_along(site: &Site) {
 }
 
 fn a_suspended_bundle_is_planned_as_resumed(site: &Site) {
+    let mut held = shop();
+    held["spec"]["applications"][1]["suspend"] = json!(true);
+    as_admin(site, &[held], "--brief")
+        .fine()
+        .prints(&["create ConfigMap default/late", "is suspended"]);
     let diff = format!("diff -c trimtab.yaml --kubeconfig {}", site.cluster.kubeconfig().display());
     let paused = json!({"metadata": {"annotations": {"trimtab.dev/paused": "true"}}, "spec": {"suspend": null}});
     for (patch, state) in [(json!({"spec": {"suspend": true}}), "Suspended"), (paused, "paused")] {
@@ -277,4 +284,36 @@ fn a_policy_of_the_cluster_refuses_in_the_dry_run(site: &Site) {
         "refused: ",
         "ValidatingAdmissionPolicy 'names'",
     ]);
+}
+
+fn only_the_finalizers_of_plugins_hold_up_a_deletion(site: &Site) {
+    for (name, finalizer) in [("theirs", "test.example/clean"), ("ours", "trimtab.dev/retired")] {
+        site.cluster.apply(&object(
+            "ConfigMap",
+            name,
+            json!({"metadata": {"finalizers": [finalizer]}}),
+        ));
+    }
+    as_admin(site, &[], "--delete configmap/theirs configmap/default/ours --brief")
+        .exits(1, &[])
+        .prints(&["unforeseen: ConfigMap default/ours would stay", "Incomplete plan: 2 deletions"])
+        .hides("theirs would stay");
+}
+
+fn a_comment_loses_long_diffs_and_no_change(site: &Site) {
+    let sized = |name, lines| {
+        object(
+            "ConfigMap",
+            name,
+            json!({"data": {"text": format!("a {name} line\n").repeat(lines)}}),
+        )
+    };
+    as_admin(site, &[sized("long", 9000), sized("short", 2)], "-o markdown")
+        .fine()
+        .prints(&[
+            "`ConfigMap default/long`",
+            "a short line",
+            "no room in a comment for 1 more diff",
+        ])
+        .hides("a long line");
 }
