@@ -12,7 +12,7 @@ use crate::support::project::{Output, Project, probe, probed};
 #[test]
 fn the_tarball_runs_the_demo_and_starts_a_plugin_outside_the_checkout() {
     let project = Project::new();
-    for name in ["LICENSE", "README.md", "docs", "examples", "scripts", "wit"] {
+    for name in ["LICENSE", "README.md", "deploy", "docs", "examples", "scripts", "wit"] {
         let copy = Command::new("cp")
             .arg("-R")
             .arg(repository().join(name))

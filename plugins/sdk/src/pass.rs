@@ -339,7 +339,7 @@ impl<'a> Pass<'a> {
         self.measure(name, labels, Measure::Add(1.0));
     }
 
-    /// Adds to a counter or sets a gauge. The host keeps up to 1,000 series for each plugin.
+    /// Adds to a counter or sets a gauge. The host keeps up to 20,000 series for each plugin.
     pub fn measure(&mut self, name: &str, labels: &[(&str, &str)], value: Measure) {
         let labels = labels.iter().map(|&(key, value)| (key.into(), value.into())).collect();
         self.outcome.metrics.push(Metric { name: name.to_owned(), labels, value });

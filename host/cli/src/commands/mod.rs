@@ -22,6 +22,7 @@ mod logging;
 mod manifests;
 mod new;
 mod output;
+mod plan;
 mod precompile;
 mod pull;
 mod push;
@@ -61,6 +62,7 @@ enum Command {
     Serve(serve::Args),
     Fn(function::Args),
     Diff(diff::Args),
+    Plan(plan::Args),
     Controller(controller::Args),
     Explain(explain::Args),
     Status(status::Args),
@@ -108,6 +110,7 @@ impl Command {
             Self::Fn(args) => function::execute(args, global),
             Self::Call(args) => call::execute(args, global),
             Self::Diff(args) => diff::execute(args, global),
+            Self::Plan(args) => plan::execute(args, global),
             Self::Controller(args) => controller::execute(args, global),
             Self::Explain(args) => explain::execute(args),
             Self::Status(args) => status::execute(args, global),
