@@ -51,7 +51,7 @@ pub struct PluginEntry {
     pub failure_policy: FailurePolicy,
     pub limits: Limits,
     pub writes_per_second: WriteRate,
-    pub deletion_budget: DeletionBudget,
+    pub deletion_budget: Option<DeletionBudget>,
     /// The file in which an error's line can be looked up. A pipe cannot be read again for that.
     #[serde(skip)]
     pub defined_in: Option<PathBuf>,
@@ -77,9 +77,13 @@ pub struct DeletionBudget {
     pub per: Duration,
 }
 
+impl DeletionBudget {
+    pub const DEFAULT: Self = Self { count: 200, per: Duration::from_secs(600) };
+}
+
 impl Default for DeletionBudget {
     fn default() -> Self {
-        Self { count: 200, per: Duration::from_secs(600) }
+        Self::DEFAULT
     }
 }
 
@@ -87,7 +91,7 @@ impl PluginEntry {
     /// The error starts with the path of the key at fault.
     pub(crate) fn check(&self) -> Result<()> {
         ensure!(
-            !self.deletion_budget.per.is_zero(),
+            self.deletion_budget.is_none_or(|budget| !budget.per.is_zero()),
             "deletionBudget.per: it must be longer than 0s"
         );
         Ok(())

@@ -5,12 +5,16 @@ use std::{fmt, fs};
 
 use trimtab_fetch::Reference;
 
+use crate::config::DeletionBudget;
+
 /// A plugin that is embedded in the binary.
 pub struct BuiltIn {
     pub name: &'static str,
     pub wasm: &'static [u8],
     pub digest: &'static str,
     pub enabled_by_default: bool,
+    /// Its budget if the operator gives none.
+    pub deletion_budget: DeletionBudget,
 }
 
 #[derive(Clone, PartialEq)]

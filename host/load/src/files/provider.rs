@@ -165,7 +165,9 @@ impl SpecProvider for FileProvider {
             failure_policy: entry.failure_policy,
             limits: entry.limits,
             writes_per_second: entry.writes_per_second,
-            deletion_budget: entry.deletion_budget,
+            deletion_budget: (entry.deletion_budget)
+                .or(built_in.map(|it| it.deletion_budget))
+                .unwrap_or_default(),
             object: entry.object,
         })
     }
@@ -257,11 +259,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::config::DeletionBudget;
 
-    static BUILT_INS: [BuiltIn; 2] = [
-        BuiltIn { name: "usual", wasm: b"", digest: "", enabled_by_default: true },
-        BuiltIn { name: "optional", wasm: b"", digest: "", enabled_by_default: false },
-    ];
+    const USUAL: BuiltIn = BuiltIn {
+        name: "usual",
+        wasm: b"",
+        digest: "",
+        enabled_by_default: true,
+        deletion_budget: DeletionBudget { count: 7, ..DeletionBudget::DEFAULT },
+    };
+    static BUILT_INS: [BuiltIn; 2] =
+        [USUAL, BuiltIn { name: "optional", enabled_by_default: false, ..USUAL }];
 
     /// Lists a folder that has this `trimtab.yaml` and these further files.
     fn listed(config: &str, files: &[(&str, &str)]) -> (FileProvider, tempfile::TempDir) {
@@ -295,10 +303,12 @@ mod tests {
     fn a_replacement_has_none_of_a_built_ins_defaults() {
         let (built_in, _folder) = listed("{}", &[]);
         assert_eq!(spec(&built_in, "usual").grants, Approval::Requested);
+        assert_eq!(spec(&built_in, "usual").deletion_budget.count, 7);
         assert!(!spec(&built_in, "optional").enabled);
         let config = "plugins: {usual: {source: a.wasm}, optional: {source: b.wasm}}";
         let (replaced, _folder) = listed(config, &[]);
         assert_eq!(spec(&replaced, "usual").grants, Approval::Default);
+        assert_eq!(spec(&replaced, "usual").deletion_budget, DeletionBudget::DEFAULT);
         assert!(spec(&replaced, "optional").enabled);
     }
 
