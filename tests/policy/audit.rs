@@ -96,10 +96,14 @@ fn a_cluster_is_audited_by_owner_with_the_right_to_list_and_no_other() {
     limited[0]["spec"]["paramKind"] = json!({"apiVersion": "v1", "kind": "LimitRange"});
     limited[1]["spec"]["paramRef"] = json!({"name": "a", "parameterNotFoundAction": "Deny"});
     project.write_objects("limited.jsonl", &limited);
-    check("--policies limited.jsonl").exits(2, &["cannot judge Pod", "limitranges"]).hides("deny:");
+    let report = check("--policies limited.jsonl -o json").exits(2, &["limitranges"]);
+    assert!(violations(&report).is_empty());
+    report.prints(&["incomplete", "cannot judge Pod"]);
 
     project.write_objects("secrets.jsonl", &policy("none", "secrets", "false", "Deny"));
-    check("--policies secrets.jsonl").exits(2, &["cannot list Secret", "the audit is incomplete"]);
+    check("--policies secrets.jsonl -o sarif")
+        .exits(2, &["cannot list Secret", "the audit is incomplete"])
+        .prints(&[r#""executionSuccessful": false"#, "cannot list Secret"]);
 }
 
 #[test]

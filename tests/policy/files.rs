@@ -118,6 +118,11 @@ fn an_exception_holds_in_check_and_the_webhook_and_is_reported_once_it_does_not(
     };
     check("").exits(0, &["`spare` covers nothing"]).prints(&["exception agent excused 1 object"]);
     check("--now 2100-01-01T00:00:00Z").exits(1, &["`agent` expired at 2100-01-01"]);
+    let log = check("--now 2100-01-01T00:00:00Z -o sarif").documents().remove(0);
+    let run = &log["runs"][0];
+    let mut places = run["results"].as_array().unwrap().iter().map(|it| &it["locations"][0]);
+    assert!(places.all(|it| it["physicalLocation"].is_object()), "{run}");
+    assert!(run["invocations"][0].to_string().contains("`agent` expired"), "{run}");
 
     let server = Server::start(&project, "--policies p.jsonl");
     assert_eq!(server.admit("policy", &agent)["allowed"], true);

@@ -58,8 +58,7 @@ pub fn own_policies(store: &KubernetesStore, plugins: &[Arc<Plugin>]) -> Result<
 }
 
 impl Audit<'_> {
-    /// Returns the results, and the reasons why some objects may be missing from them.
-    pub fn run(&self) -> Result<(CheckResults, Vec<String>)> {
+    pub fn run(&self) -> Result<CheckResults> {
         let (served, silent) = self.store.served_kinds()?;
         let tally = Tally::new(self.plugins, self.now);
         let mut problems = problems::in_configuration(self.plugins);
@@ -108,7 +107,7 @@ impl Audit<'_> {
         let (objects, (judged, exceptions)) =
             (by_owner.finish(self.store, self.namespace), tally.finish());
         let is_comparison = self.against.is_some();
-        Ok((CheckResults { count, objects, problems, judged, exceptions, is_comparison }, gaps))
+        Ok(CheckResults { count, objects, problems, judged, exceptions, is_comparison, gaps })
     }
 
     /// Sends each object that some plugin would validate. Returns their number, and what failed.

@@ -130,6 +130,7 @@ impl Check<'_> {
             judged,
             exceptions,
             is_comparison,
+            gaps: Vec::new(),
         })
     }
 

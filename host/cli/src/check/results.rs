@@ -25,6 +25,8 @@ pub struct CheckResults {
     pub exceptions: Vec<ExceptionUse>,
     /// Whether the findings are only those that differ from an earlier set of policies.
     pub is_comparison: bool,
+    /// The reasons why some objects of a cluster may be missing.
+    pub gaps: Vec<String>,
 }
 
 /// What the plugins said of one object.

@@ -134,10 +134,10 @@ impl Args {
             namespace: self.namespace.as_deref(),
             now: Clock::stopped_at_or_now(self.now).now(),
         };
-        let (results, gaps) = audit.run()?;
+        let results = audit.run()?;
         let exit = self.report(&results)?;
-        gaps.iter().for_each(|why| tracing::error!("{why}"));
-        ensure!(gaps.is_empty(), "the audit is incomplete");
+        results.gaps.iter().for_each(|why| tracing::error!("{why}"));
+        ensure!(results.gaps.is_empty(), "the audit is incomplete");
         Ok(exit)
     }
 

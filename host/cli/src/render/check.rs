@@ -94,6 +94,8 @@ struct Document<V> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     exceptions: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    incomplete: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     mutations: Vec<Value>,
     objects: usize,
     policies: Vec<Value>,
@@ -112,6 +114,7 @@ pub fn write_json(out: &mut dyn Write, results: &CheckResults, strict: bool) -> 
     let mutated = results.objects.iter().filter(|object| !object.mutated_at.is_empty());
     let document = Document {
         exceptions: exceptions.collect(),
+        incomplete: results.gaps.clone(),
         mutations: mutated.map(|it| entry_json(it, json!({"paths": it.mutated_at}))).collect(),
         objects: results.count,
         policies: policies.collect(),

@@ -29,6 +29,7 @@ struct Log<R> {
 #[derive(Serialize)]
 struct Run<R> {
     tool: Value,
+    invocations: [Value; 1],
     results: R,
 }
 
@@ -39,16 +40,28 @@ pub fn write_sarif(out: &mut dyn Write, results: &CheckResults, strict: bool) ->
             .iter()
             .flat_map(|object| object.violations.iter().map(move |it| (object, it)))
     };
+    // GitHub refuses a whole log in which a result has no location.
+    let (placed, unplaced): (Vec<_>, Vec<_>) =
+        results.problems.iter().partition(|it| it.origin.is_some() || it.object.is_some());
     let broken: BTreeSet<_> = violations().map(|(_, it)| &it.finding.violation.rule).collect();
     let ids: BTreeSet<_> =
-        broken.into_iter().cloned().chain(results.problems.iter().map(rule_of)).collect();
+        broken.into_iter().cloned().chain(placed.iter().copied().map(rule_of)).collect();
     let rules = ids.iter().map(|id| json!({"id": id, "shortDescription": {"text": id}}));
     let driver = json!({"name": "trimtab", "version": env!("CARGO_PKG_VERSION"), "rules": Value::from_iter(rules)});
     let entries = Streamed(|| {
-        let problems = results.problems.iter().map(|problem| of_problem(problem, strict));
+        let problems = placed.iter().map(|problem| of_problem(problem, strict));
         violations().map(|(object, reported)| of_violation(object, reported)).chain(problems)
     });
-    let run = Run { tool: json!({"driver": driver}), results: entries };
+    let notifications = unplaced.iter().map(|problem| {
+        json!({"level": level_of_problems(strict), "message": {"text": problem.description()}})
+    });
+    let gaps = results.gaps.iter().map(|why| json!({"level": "error", "message": {"text": why}}));
+    let invocation = json!({
+        "executionSuccessful": results.gaps.is_empty(),
+        "toolConfigurationNotifications": Value::from_iter(notifications),
+        "toolExecutionNotifications": Value::from_iter(gaps),
+    });
+    let run = Run { tool: json!({"driver": driver}), invocations: [invocation], results: entries };
     write_pretty(out, &Log { schema: SCHEMA, version: "2.1.0", runs: [run] })
 }
 
@@ -81,11 +94,14 @@ fn rule_of(problem: &Problem) -> String {
     json!(problem.reason).as_str().unwrap_or_default().to_owned()
 }
 
+fn level_of_problems(strict: bool) -> &'static str {
+    if strict { "error" } else { "warning" }
+}
+
 fn of_problem(problem: &Problem, strict: bool) -> Value {
-    let level = if strict { "error" } else { "warning" };
     result(
         &rule_of(problem),
-        level,
+        level_of_problems(strict),
         problem.description(),
         problem.origin.as_ref(),
         problem.object.as_ref(),
@@ -111,6 +127,5 @@ fn result(
         location["logicalLocations"] =
             json!([{"fullyQualifiedName": object.to_string(), "kind": "resource"}]);
     }
-    let locations = Vec::from_iter(Some(location).filter(Value::is_object));
-    json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": locations})
+    json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [location]})
 }
