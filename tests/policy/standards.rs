@@ -50,7 +50,7 @@ fn edits() -> Vec<Vec<(String, Value)>> {
 
 #[test]
 fn each_level_denies_the_pods_that_pod_security_admission_denies() {
-    let Some(cluster) = Cluster::start_without_controllers() else { return };
+    let Some(cluster) = Cluster::shared() else { return };
     let (edits, mut random) = (edits(), StdRng::seed_from_u64(1));
     let combined = (0..COMBINATIONS).map(|_| {
         let count = random.random_range(2..4);
@@ -68,14 +68,17 @@ fn each_level_denies_the_pods_that_pod_security_admission_denies() {
 
     for level in ["baseline", "restricted"] {
         let labels = json!({"pod-security.kubernetes.io/enforce": level});
-        cluster
-            .create("/api/v1/namespaces", &json!({"metadata": {"name": level, "labels": labels}}));
-        cluster.kubeconfig_for(level, "default");
+        let namespace = format!("pod-security-{level}");
+        cluster.create(
+            "/api/v1/namespaces",
+            &json!({"metadata": {"name": namespace, "labels": labels}}),
+        );
+        cluster.kubeconfig_for(&namespace, "default");
         let line = format!("check -f pods.jsonl --policies builtin:{level} -o json");
         let ours = violations(&project.trimtab(&line).exits(1, &[]));
         let (mut counts, mut wrong) = ([0, 0], String::new());
         for (pod, edit) in pods.iter().zip(&all) {
-            let (code, answer) = dry_run(&cluster, level, pod);
+            let (code, answer) = dry_run(cluster, &namespace, pod);
             // A malformed or invalid Pod never reaches PodSecurity.
             if matches!(code, 400 | 422) {
                 continue;

@@ -84,6 +84,7 @@ struct Autogen {
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PodControllers {
+    enabled: Option<bool>,
     controllers: Option<Vec<String>>,
 }
 
@@ -117,7 +118,7 @@ pub fn read(object: &Object, report: &mut Report) -> Result<(PolicySpec, Binding
         let rules = spec.match_constraints.resource_rules.iter_mut();
         rules.for_each(|rule| rule.scope = Scope::Namespaced);
     }
-    let named = controllers(spec.autogen.pod_controllers.controllers, report);
+    let named = controllers(spec.autogen.pod_controllers, report);
     let settings = KyvernoSettings {
         controllers: if is_only_for_pods(&spec.match_constraints) { named } else { Vec::new() },
         is_audited: spec.evaluation.background.enabled != Some(false),
@@ -142,8 +143,11 @@ pub fn read(object: &Object, report: &mut Report) -> Result<(PolicySpec, Binding
 }
 
 /// Kyverno passes over a name that it does not know, such as a kind in a resource's place.
-fn controllers(named: Option<Vec<String>>, report: &mut Report) -> Vec<&'static Workload> {
-    let Some(named) = named else { return WORKLOADS.iter().collect() };
+fn controllers(spec: PodControllers, report: &mut Report) -> Vec<&'static Workload> {
+    if spec.enabled == Some(false) {
+        return Vec::new();
+    }
+    let Some(named) = spec.controllers else { return WORKLOADS.iter().collect() };
     for (at, name) in named.iter().enumerate() {
         if WORKLOADS.iter().all(|it| it.plural != name) {
             let hint = hint(&name.to_lowercase(), WORKLOADS.iter().map(|it| it.plural));

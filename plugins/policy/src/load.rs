@@ -9,6 +9,7 @@ use crate::checks::{fields, foreign, resources, types, validation};
 use crate::exceptions::{self, Exception};
 use crate::mutating_spec::{MutatingBindingSpec, MutatingSpec};
 use crate::policy::{Binding, Policy};
+use crate::request::MAX_OBJECT_BYTES;
 use crate::spec::{
     BINDING, BindingSpec, GROUP, KINDS, MUTATING_BINDING, MUTATING_POLICY, POLICY, PolicySpec,
     read_spec,
@@ -17,8 +18,6 @@ use crate::warnings::{Report, Warnings, hint};
 use crate::{kyverno, standards};
 
 const OWN_API_VERSION: &str = "trimtab.dev/v1alpha1";
-/// The API server takes no larger request.
-const MAX_POLICY_BYTES: usize = 3 << 20;
 
 #[derive(Default)]
 pub struct Loaded {
@@ -198,8 +197,8 @@ fn refuse_unsupported(object: &Object) -> Result<(), String> {
         Ok(())
     } else if object.name().is_empty() {
         Err("it has no metadata.name".into())
-    } else if object.to_string().len() > MAX_POLICY_BYTES {
-        Err(format!("it is larger than the limit of {} MiB", MAX_POLICY_BYTES >> 20))
+    } else if object.to_string().len() > MAX_OBJECT_BYTES {
+        Err(format!("it is larger than the limit of {} MiB", MAX_OBJECT_BYTES >> 20))
     } else {
         Ok(())
     }

@@ -36,6 +36,9 @@ impl Input {
         ["object", "oldObject", "request", "namespaceObject", "params", "authorizer"];
 }
 
+/// The API server takes no larger request.
+pub const MAX_OBJECT_BYTES: usize = 3 << 20;
+
 pub const NO_AUTHORIZER: &str = "only the API server can ask `authorizer`";
 
 const KIND: Type = Type::Object(

@@ -9,6 +9,8 @@ pub const GROUP_LABEL: &str = "trimtab.dev/report-group";
 
 const VERSION: &str = "v1alpha1";
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// With this label, `kubectl apply -l` picks the two definitions from among the other plugins'.
+const PART_OF: &str = "app.kubernetes.io/part-of";
 const SOURCE: &str = "trimtab";
 const MAX_RESULTS: usize = 100;
 
@@ -81,7 +83,7 @@ pub fn definition(kind: &str, plural: &str) -> Object {
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     Object::from(json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{GROUP}")},
+        "metadata": {"name": format!("{plural}.{GROUP}"), "labels": {PART_OF: "openreports"}},
         "spec": {
             "group": GROUP,
             "names": {"kind": kind, "plural": plural},

@@ -14,12 +14,9 @@ use crate::evaluate::Evaluation;
 use crate::exceptions::Identity;
 use crate::findings::Findings;
 use crate::policy::Policy;
-use crate::request::{Request, raw};
+use crate::request::{MAX_OBJECT_BYTES, Request, raw};
 use crate::spec::{PatchType, Reason};
 use crate::versions::inconvertible;
-
-/// The API server takes no larger request.
-const MAX_OBJECT_BYTES: usize = 3 << 20;
 
 pub struct Mutated {
     pub received: Object,

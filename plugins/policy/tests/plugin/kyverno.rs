@@ -20,6 +20,7 @@ fn a_policy_on_pods_alone_is_extended_to_the_controllers_that_it_names() {
         (controllers(json!(["deployments"])), true),
         (controllers(json!(["jobs"])), false),
         (controllers(json!([])), false),
+        (json!({"autogen": {"podControllers": {"enabled": false}}}), false),
         (json!({"matchConstraints": {"namespaceSelector": selector}}), true),
         (json!({"matchConstraints": {"objectSelector": selector}}), false),
     ] {
