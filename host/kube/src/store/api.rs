@@ -45,8 +45,16 @@ pub(super) struct ApiStatus {
     pub reason: String,
     pub message: String,
     pub details: StatusDetails,
+    pub metadata: ListMetadata,
     #[serde(skip)]
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ListMetadata {
+    pub resource_version: String,
+    pub r#continue: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -215,6 +223,12 @@ impl ApiResponse<'_> {
 impl ApiFailure {
     pub fn is_conflict(&self) -> bool {
         self.code() == Some(409)
+    }
+
+    /// Returns the token with which a list that has expired goes on, among newer objects.
+    pub fn newer_token(&self) -> Option<&str> {
+        let Self::Status(status) = self else { return None };
+        Some(&*status.metadata.r#continue).filter(|token| status.code == 410 && !token.is_empty())
     }
 
     pub fn code(&self) -> Option<u16> {

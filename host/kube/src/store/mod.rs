@@ -166,12 +166,20 @@ impl KubernetesStore {
         resource: &Resource,
         namespace: Option<&str>,
         detail: Detail,
-        each: impl FnMut(Object),
+        mut each: impl FnMut(Object),
     ) -> Result<(), String> {
         let StoreContext { api, options, runtime, .. } = &*self.context;
         let filter = ScopeFilter { namespace: namespace.map(str::to_owned), ..Default::default() };
-        let list = resource.list(api, &filter, detail, options.page_size, each);
-        match runtime.block_on(list) {
+        let mut list_from = |token| {
+            let size = options.page_size;
+            runtime.block_on(resource.list_from(token, api, &filter, detail, size, &mut each))
+        };
+        let mut listed = list_from(None);
+        // A list expires within minutes, and the caller may take longer over its objects.
+        while let Some(token) = listed.as_ref().err().and_then(ApiFailure::newer_token) {
+            listed = list_from(Some(token.to_owned()));
+        }
+        match listed {
             Err(ApiFailure::Status(status)) if matches!(status.code, 404 | 405) => Ok(()),
             Err(ApiFailure::Status(status)) => Err(status.message),
             listed => listed.map(drop).map_err(|failure| failure.to_string()),

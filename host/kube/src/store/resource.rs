@@ -10,7 +10,7 @@ use trimtab_contract::Object;
 use trimtab_contract::kinds::Kind;
 use trimtab_core::store::{ScopeFilter, mark};
 
-use super::api::{ApiClient, ApiFailure, parse};
+use super::api::{ApiClient, ApiFailure, ListMetadata, parse};
 use super::managers::MANAGED_FIELDS;
 use super::split::Splitter;
 use super::without_managed_fields::{WithoutManagedFields, may_be_marked};
@@ -89,21 +89,27 @@ impl Resource {
         filter: &ScopeFilter,
         detail: Detail,
         page_size: usize,
+        each: impl FnMut(Object),
+    ) -> Result<String, ApiFailure> {
+        self.list_from(None, api, filter, detail, page_size, each).await
+    }
+
+    /// Is like [`list`](Self::list), but starts at the page of a continue token.
+    pub async fn list_from(
+        &self,
+        mut token: Option<String>,
+        api: &ApiClient,
+        filter: &ScopeFilter,
+        detail: Detail,
+        page_size: usize,
         mut each: impl FnMut(Object),
     ) -> Result<String, ApiFailure> {
         #[derive(Deserialize)]
         struct Page {
-            metadata: PageMetadata,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct PageMetadata {
-            resource_version: String,
-            r#continue: String,
+            metadata: ListMetadata,
         }
 
         let mut limit = page_size;
-        let mut token = None;
         loop {
             let path = self.page_path(filter, limit, token.as_deref()).to_string();
             let mut splitter = Splitter::items();
