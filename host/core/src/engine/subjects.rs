@@ -97,7 +97,7 @@ impl Plugin {
         let in_scope =
             options.namespace.as_deref().is_none_or(|only| object.namespace() == Some(only))
                 && object.matches(&options.shard)
-                && !object.is_paused();
+                && (!object.is_paused() || self.entries_for(kind).any(|of| of.include_paused));
         match in_scope {
             true if self.wants(kind, object) => Some(SubjectState::Subject),
             true if self.is_leaving(kind, object) => Some(SubjectState::Leaving),

@@ -155,6 +155,14 @@ fn a_dependent_must_be_in_its_subjects_namespace() {
 }
 
 #[test]
+fn a_plugin_that_includes_paused_subjects_is_called_for_them_and_cannot_write_to_them() {
+    let world = World::new([probe("p").with("/metadata/annotations/trimtab.dev~1paused", "true")]);
+    let mut manifest = anything();
+    manifest.reconciles[0].include_paused = true;
+    world.run(doing(manifest, [merge(&probe("p"), json!({"status": {"a": 1}}))])).fails("(Paused)");
+}
+
+#[test]
 fn a_paused_object_is_neither_reconciled_nor_written() {
     const PAUSED: &str = "/metadata/annotations/trimtab.dev~1paused";
     let world = World::new([probe("p").with(PAUSED, "true")]);

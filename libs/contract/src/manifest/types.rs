@@ -159,6 +159,9 @@ pub struct Subjects {
     /// Whether to skip the pass that would follow a write to nothing but the subject's status.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skip_status_echo: bool,
+    /// Whether a subject with the pause annotation gets passes too. They cannot write to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub include_paused: bool,
     /// The type of a condition, such as `Ready`, that the host turns False with the cause while
     /// passes keep failing. The plugin sets it again in its next pass that succeeds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -432,6 +435,13 @@ impl Subjects {
     #[must_use]
     pub fn skip_status_echo(mut self) -> Self {
         self.skip_status_echo = true;
+        self
+    }
+
+    /// Has the plugin called for paused subjects too, as one that only reports on them should be.
+    #[must_use]
+    pub fn include_paused(mut self) -> Self {
+        self.include_paused = true;
         self
     }
 

@@ -354,7 +354,9 @@ impl<'a> StepWriter<'a> {
         fields: Vec<(String, u64)>,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
         let key = write.target.key();
-        if before.as_ref().is_some_and(|live| live.is_paused()) && key != self.subject.key {
+        // A pass may finish its writes to a subject that was not paused when it began.
+        let is_exempt = key == self.subject.key && !self.subject.object.is_paused();
+        if before.as_ref().is_some_and(|live| live.is_paused()) && !is_exempt {
             return Err(ActionError::refused(
                 RefusalReason::Paused,
                 format!("it has the annotation {PAUSE_ANNOTATION}"),
