@@ -83,6 +83,8 @@ fn a_cluster_is_audited_by_owner_with_the_right_to_list_and_no_other() {
         .hides("Deployment")
         .prints(&["now deny: ConfigMap default/map-519", "1 finding added, 0 removed"]);
 
+    check("-n dfault").exits(2, &["the cluster has no namespace dfault"]);
+
     let granted = exception(
         "web",
         "unprivileged",
@@ -129,7 +131,9 @@ fn the_controller_keeps_a_report_for_each_failing_object_up_to_its_cap() {
     let set = |name: &str, state: &str| site.apply(config_map(name, json!({"state": state})));
     deploy(&cluster, &site.namespace);
     set("fine", "good");
-    set("a", "bad");
+    let mut paused = config_map("a", json!({"state": "bad"}));
+    paused["metadata"]["annotations"] = json!({"trimtab.dev/paused": "true"});
+    site.apply(paused);
     let controller = site.start("");
     eventually("the failing objects have Reports", || {
         reported() == ["a", "web"].map(String::from).into()

@@ -22,6 +22,26 @@ spec:
             securityContext:
               privileged: true
 ";
+const SIDECAR: &str = r#"
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata: {name: side}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [batch], apiVersions: [v1], operations: [CREATE], resources: [cronjobs]}]
+  reinvocationPolicy: Never
+  mutations:
+  - patchType: JSONPatch
+    jsonPatch:
+      expression: >-
+        [JSONPatch{op: "add", path: "/spec/jobTemplate/spec/template/spec/containers/0",
+        value: {"name": "side", "image": "side"}}]
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: side}
+spec: {policyName: side}
+"#;
 const FIELD: &str = "spec.jobTemplate.spec.template.spec.containers[1].securityContext.privileged";
 
 #[test]
@@ -62,14 +82,34 @@ fn every_bad_policy_is_reported_at_its_line() {
 }
 
 #[test]
+fn every_file_that_cannot_be_parsed_is_reported() {
+    let project = Project::new();
+    ["a.yaml", "b.yaml"].into_iter().for_each(|name| _ = project.write(name, "kind: [Pod"));
+    project.pipe("check -f - --policies a.yaml b.yaml", WORKLOAD).exits(2, &["a.yaml:", "b.yaml:"]);
+}
+
+#[test]
+fn a_field_is_found_at_its_line_though_a_mutation_moved_it() {
+    let project = Project::new();
+    project.write("p.yaml", SIDECAR);
+    let output =
+        project.pipe("check -f - --policies p.yaml builtin:baseline --pod-templates", WORKLOAD);
+    output.exits(1, &[]).prints(&[
+        "nightly: at /spec/jobTemplate/spec/template/spec/containers/0\n",
+        &format!("input:17: {} is true", FIELD.replace('1', "2")),
+    ]);
+}
+
+#[test]
 fn no_format_shows_a_secrets_value() {
     let project = Project::new();
     let expression = "object.data.all(key, size(object.data[key]) > 20)";
     project.write_objects("p.jsonl", &policy("long", "secrets", expression, "Deny"));
-    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "db"}, "stringData": {"pin": "hunter2"}});
+    let secret =
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  pin: hunter2\n";
+    project.pipe("check -f - --policies p.jsonl", secret).prints(&["input:5: data.pin"]);
     for format in ["text", "json", "junit", "sarif"] {
-        let output = project
-            .pipe(&format!("check -f - --policies p.jsonl -o {format}"), &secret.to_string());
+        let output = project.pipe(&format!("check -f - --policies p.jsonl -o {format}"), secret);
         output.exits(1, &[]).prints(&["data.pin", "***"]).hides("hunter2").hides("aHVudGVy");
     }
 }
@@ -99,6 +139,14 @@ fn against_prints_only_the_verdicts_that_change() {
         .trimtab("check -f maps.jsonl --policies old.jsonl --against old.jsonl")
         .fine()
         .hides("map-");
+
+    let mut stricter = policy("size", "configmaps", "false", "Deny");
+    project.write_objects("old.jsonl", &stricter);
+    let validations = stricter[0]["spec"]["validations"].as_array_mut().unwrap();
+    validations.push(json!({"expression": "object.data.n != '4'", "message": "not four"}));
+    project.write_objects("new.jsonl", &stricter);
+    let output = project.trimtab("check -f maps.jsonl --policies new.jsonl --against old.jsonl");
+    output.exits(1, &[]).prints(&["map-4: size: not four", "1 finding added, 0 removed"]);
 }
 
 #[test]
@@ -123,6 +171,7 @@ fn an_exception_holds_in_check_and_the_webhook_and_is_reported_once_it_does_not(
     let mut places = run["results"].as_array().unwrap().iter().map(|it| &it["locations"][0]);
     assert!(places.all(|it| it["physicalLocation"].is_object()), "{run}");
     assert!(run["invocations"][0].to_string().contains("`agent` expired"), "{run}");
+    assert!(run["invocations"][0].to_string().contains("`spare` covers nothing"), "{run}");
 
     let server = Server::start(&project, "--policies p.jsonl");
     assert_eq!(server.admit("policy", &agent)["allowed"], true);

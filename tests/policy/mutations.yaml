@@ -30,6 +30,8 @@ cases:
 - {of: map, expressions: ['Object{data: {"k": 1}}']}
 - {of: map, expressions: ['Object{data: null}']}
 - {of: map, expressions: ['Object{data: {}}']}
+- {of: map, expressions: ['Object{data: {"k": timestamp("2030-01-01T00:00:00Z")}}']}
+- {of: deployment, expressions: ['Object{spec: Object.spec{replicas: 2u}}']}
 - {of: map, expressions: ['Object{date: {"k": "w"}}']}
 - {of: map, expressions: ['Object{kind: "Secret", immutable: true}']}
 - {of: map, expressions: ['has(object.data.z) ? Object{data: {"z": "1"}} : Object{}']}

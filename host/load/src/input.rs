@@ -20,24 +20,30 @@ const GZIP: [u8; 2] = [0x1f, 0x8b];
 const KUSTOMIZATION: &str = "it is a kustomization; give the output of `kustomize build`";
 const STDIN: &str = "-";
 
-/// Reads the Kubernetes objects in files, folders and `-`, in order.
+/// Reads the Kubernetes objects in files, folders and `-`, in order. The error has a line for each
+/// file that cannot be parsed.
 pub fn read_objects(paths: &[PathBuf]) -> Result<Vec<Input>> {
-    let (mut objects, mut budget) = (Vec::new(), MAX_INPUT_BYTES);
+    let (mut objects, mut budget, mut errors) = (Vec::new(), MAX_INPUT_BYTES, Vec::new());
     for path in paths {
         let mut any_taken = false;
         for file in files_at(path)? {
             let name = name_of(&file);
-            match objects_in(&name, &read_within(&file, &mut budget)?)? {
-                Ok(found) => {
-                    objects.extend(found);
-                    any_taken = true;
+            match objects_in(&name, &read_within(&file, &mut budget)?) {
+                Ok(Ok(found)) => objects.extend(found),
+                Ok(Err(why)) if file == *path => errors.push(format!("{name}: {why}")),
+                Ok(Err(why)) => {
+                    tracing::info!("skipping {name}: {why}");
+                    continue;
                 }
-                Err(why) if file == *path => bail!("{name}: {why}"),
-                Err(why) => tracing::info!("skipping {name}: {why}"),
+                Err(error) => errors.push(format!("{error:#}")),
             }
+            any_taken = true;
         }
-        ensure!(any_taken, "{}: the folder holds no Kubernetes object", path.display());
+        if !any_taken {
+            errors.push(format!("{}: the folder holds no Kubernetes object", path.display()));
+        }
     }
+    ensure!(errors.is_empty(), errors.join("\n"));
     Ok(objects)
 }
 

@@ -57,11 +57,13 @@ impl PluginConfig {
 
     /// Puts its file and line before each line of a refusal that has several.
     pub(crate) fn located(&self, reasons: &str) -> String {
-        let locate = |reason: &str| match self.origin_of(reason) {
+        let mut lines = Vec::from_iter(reasons.lines().map(|it| (self.origin_of(it), it)));
+        lines.sort_by_key(|(origin, _)| origin.as_ref().map(|it| (it.file.clone(), it.line)));
+        let located = lines.into_iter().map(|(origin, reason)| match origin {
             Some(origin) => format!("\n{origin}: {reason}"),
             None => format!("\n{reason}"),
-        };
-        reasons.lines().map(locate).collect()
+        });
+        located.collect()
     }
 
     /// Finds the file and line that a refusal is about, if it starts with a path or ``Kind `name` ``.

@@ -33,9 +33,12 @@ pub struct Scope<'s, 'a> {
     pub definition: &'s dyn Fn(usize) -> Option<&'a Expression>,
 }
 
+/// The field that did most to give an expression its value or its error.
 #[derive(Clone)]
-struct Cause<'a> {
-    path: Vec<Step<'a>>,
+pub struct Cause<'a> {
+    pub path: Vec<Step<'a>>,
+    /// Whether the field's value counted, and not only its presence or its key.
+    pub is_read: bool,
     /// Whether the value is the field itself, and not only computed from it.
     is_field: bool,
 }
@@ -63,20 +66,23 @@ struct Search<'s, 'a> {
     depth: Cell<usize>,
 }
 
-pub fn find<'a>(root: &'a Node, arena: &'a Arena, scope: &Scope<'_, 'a>) -> Option<Vec<Step<'a>>> {
+pub fn find<'a>(root: &'a Node, arena: &'a Arena, scope: &Scope<'_, 'a>) -> Option<Cause<'a>> {
     let search = Search {
         scope,
         evaluator: Evaluator::new(arena, MAX_COST, scope.variable),
         subject: (scope.variable)(scope.subject).ok()?,
         depth: Cell::new(0),
     };
-    let path = search.of(root, OUTERMOST)?.path;
-    (!path.is_empty() && !search.evaluator.is_over_limit()).then_some(path)
+    search.of(root, OUTERMOST).filter(|it| !it.path.is_empty() && !search.evaluator.is_over_limit())
 }
 
 impl<'a> Cause<'a> {
     fn derived(self) -> Self {
         Self { is_field: false, ..self }
+    }
+
+    fn unread(self) -> Self {
+        Self { is_read: false, ..self.derived() }
     }
 
     fn at(mut self, key: Value<'a>) -> Self {
@@ -124,20 +130,20 @@ impl<'a> Search<'_, 'a> {
         };
         match (&node.op, &*node.operands) {
             (Op::Variable(position), _) if *position == self.scope.subject => {
-                Some(Cause { path: Vec::new(), is_field: true })
+                Some(Cause { path: Vec::new(), is_read: true, is_field: true })
             }
             (Op::Variable(position), _) => {
                 self.of(&(self.scope.definition)(*position)?.tree.root, OUTERMOST)
             }
             (Op::Local(depth), _) => frame.causes.iter().rev().nth(*depth)?.clone(),
             (Op::Select { field, .. }, [map]) => within(map, Str(field)),
-            (Op::Has(field), [map]) => within(map, Str(field)).map(Cause::derived),
+            (Op::Has(field), [map]) => within(map, Str(field)).map(Cause::unread),
             (Op::Index { .. }, [container, key]) => (self.value(key, frame))
                 .and_then(|key| within(container, key))
                 .or_else(|| of(key).map(Cause::derived)),
             (Op::Binary(Binary::In), [key, among]) => {
                 let named = || match (self.value(key, frame)?, self.value(among, frame)?) {
-                    (key, Map(_)) => within(among, key),
+                    (key, Map(_)) => within(among, key).map(Cause::unread),
                     _ => of(among),
                 };
                 of(key).or_else(named).map(Cause::derived)
@@ -167,6 +173,7 @@ impl<'a> Search<'_, 'a> {
             (Op::Call(call), [only]) if matches!(call.name(), "dyn" | "value" | "optional.of") => {
                 of(only)
             }
+            (Op::Call(call), [only]) if call.name() == "hasValue" => of(only).map(Cause::unread),
             (_, operands) => operands.iter().find_map(of).map(Cause::derived),
         }
     }
@@ -219,8 +226,8 @@ impl<'a> Search<'_, 'a> {
         let (key, value) = entry(self.value(over.range, frame)?, at, over.pairs)?;
         let item = self.locate(value).or_else(|| self.of_item(over.range, at, frame));
         let mut causes = frame.causes.to_vec();
-        causes.extend(over.pairs.then(|| item.clone().map(Cause::derived)));
-        causes.push(item);
+        causes.extend(over.pairs.then(|| item.clone().map(Cause::unread)));
+        causes.push(item.map(|it| Cause { is_read: it.is_read || over.pairs, ..it }));
         let first = Local { value: key, outer: frame.locals };
         let local = Local { value, outer: if over.pairs { Some(&first) } else { frame.locals } };
         self.of(body, Frame { locals: Some(&local), causes: &causes })
@@ -257,7 +264,9 @@ impl<'a> Search<'_, 'a> {
             _ => {
                 let range = self.value(node, frame)?;
                 let whole = self.locate(range).or_else(|| self.of(node, frame))?;
-                Some(whole.at(entry(range, at, true)?.0))
+                // The items of a map are its keys.
+                let is_read = !matches!(range, Map(_));
+                Some(Cause { is_read, ..whole.at(entry(range, at, true)?.0) })
             }
         })
     }
@@ -267,7 +276,7 @@ impl<'a> Search<'_, 'a> {
         let mut path = Vec::new();
         let is_found = matches!(wanted, List([_, ..]) | Map([_, ..]))
             && self.descend(self.subject, wanted, &mut path);
-        is_found.then_some(Cause { path, is_field: true })
+        is_found.then_some(Cause { path, is_read: true, is_field: true })
     }
 
     fn descend(&self, holder: Value<'a>, wanted: Value<'a>, path: &mut Vec<Step<'a>>) -> bool {

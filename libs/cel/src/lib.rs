@@ -42,7 +42,7 @@ mod types;
 mod value;
 mod work;
 
-pub use cause::{Scope, Step};
+pub use cause::{Cause, Scope, Step};
 pub use check::Type;
 pub use error::{CompileError, EvalError};
 pub use fields::{FieldTracer, Fields, MissingField};
@@ -138,9 +138,9 @@ impl Expression {
         self.tree.root.height + 1 + variables.max().unwrap_or(0)
     }
 
-    /// Returns the path of the field that did most to give the expression its value or its error.
+    /// Returns the field that did most to give the expression its value or its error.
     /// The field may be absent.
-    pub fn cause<'a>(&'a self, arena: &'a Arena, scope: &Scope<'_, 'a>) -> Option<Vec<Step<'a>>> {
+    pub fn cause<'a>(&'a self, arena: &'a Arena, scope: &Scope<'_, 'a>) -> Option<Cause<'a>> {
         cause::find(&self.tree.root, arena, scope)
     }
 

@@ -37,15 +37,15 @@ pub fn mark_nested_maps(node: &mut Node, is_nested: bool) {
 /// Returns the result of a mutation's expression as JSON. An object within another must have the
 /// type that its field's path gives, as `Object.spec` has in `Object{spec: …}`.
 pub fn patch_json(value: Value) -> Result<Json> {
-    Writer { bytes_left: MAX_BYTES, takes_bytes: matches!(value, Value::List(_)) }
+    Writer { bytes_left: MAX_BYTES, is_json_patch: matches!(value, Value::List(_)) }
         .write(value, None, 0)
 }
 
 /// Values share their parts, so a small one can have a vast JSON form.
 struct Writer {
     bytes_left: usize,
-    /// A JSON patch may have bytes, and an apply configuration may not.
-    takes_bytes: bool,
+    /// An apply configuration may have only the types that JSON has.
+    is_json_patch: bool,
 }
 
 impl Writer {
@@ -91,7 +91,10 @@ impl Writer {
                 };
                 fields.map(field).collect()
             }
-            Value::Bytes(bytes) if self.takes_bytes => Ok(BASE64_STANDARD.encode(bytes).into()),
+            Value::Bytes(bytes) if self.is_json_patch => Ok(BASE64_STANDARD.encode(bytes).into()),
+            Value::Uint(_) | Value::Timestamp(_) if !self.is_json_patch => {
+                fail(format!("an apply configuration cannot hold a {}", value.type_name()))
+            }
             Value::Double(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
                 Ok((number as i64).into())
             }

@@ -22,4 +22,4 @@ pub use decode::decode;
 pub use managers::{Conflict, Conflicts, ManagedFields, WriteOptions, WrittenPart};
 pub use schema::{ScalarType, Schema, SchemaError, Schemas};
 pub use validation::{FieldError, FieldErrorKind, PathSegment};
-pub use written::carry_over;
+pub use written::{carry_over, earlier_positions};

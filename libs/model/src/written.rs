@@ -45,7 +45,7 @@ pub fn carry_over(written: &mut Value, before: &Value, after: &Value) {
 }
 
 /// Returns where each new item was before, going by its content, then its name, then its position.
-fn earlier_positions(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
+pub fn earlier_positions(old: &[Value], new: &[Value]) -> Vec<Option<usize>> {
     let mut positions = vec![None; new.len()];
     let mut is_taken = vec![false; old.len()];
     let tests: [&dyn Fn(usize, usize) -> bool; 3] = [

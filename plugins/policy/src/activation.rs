@@ -86,11 +86,11 @@ impl<'s, 'a> Activation<'s, 'a> {
                 Some(&variables.get(position.checked_sub(Input::COUNT)?)?.1.expression)
             },
         };
-        let steps = test.expression.cause(self.arena(), &scope);
+        let cause = test.expression.cause(self.arena(), &scope);
         // The API server explains nothing, so this must not change what it would have left.
         self.spent.set(spent);
         let request = self.inputs.request;
-        Some(Field::new(request.object(), &steps?, request.template))
+        Some(Field::new(request.object(), &cause?, request.template))
     }
 
     fn variable(&self, position: usize) -> Result<Value<'a>, EvalError> {

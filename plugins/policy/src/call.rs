@@ -1,10 +1,11 @@
 //! Takes one request through the validating policies, and then through the exceptions.
 
 use trimtab_cel::{Arena, Readers};
-use trimtab_sdk::{Cluster, Phase, Result, Time};
+use trimtab_sdk::{Cluster, Phase, Result, Time, Value};
 
 use crate::evaluate::{Reach, evaluate};
 use crate::exceptions::{self, Identity};
+use crate::field::Template;
 use crate::findings::Findings;
 use crate::mutation;
 use crate::namespaces::Namespace;
@@ -12,6 +13,9 @@ use crate::policy::Policy;
 use crate::policy_set::PolicySet;
 use crate::request::{self, Inputs, Request};
 use crate::workloads::Workload;
+
+/// The Pod that stands for a template has these of its workload.
+const INHERITED: [&str; 5] = ["name", "namespace", "uid", "creationTimestamp", "ownerReferences"];
 
 pub struct Call<'c> {
     pub set: &'c PolicySet,
@@ -43,13 +47,15 @@ impl<'c> Call<'c> {
         self.validate_with(request, |_| true, findings)?;
         let Some(workload) = Workload::of(request) else { return Ok(()) };
         findings.begin_templates();
+        let template = Template { path: workload.template, inherited: &INHERITED, unmutated: None };
         let any = |is_wanted: &dyn Fn(&Policy) -> bool| self.set.policies.iter().any(is_wanted);
 
         let is_extended = |policy: &Policy| policy.is_extended_to(workload);
         if any(&is_extended)
             && let Some(json) = workload.with_template_as_object(request, self.is_audit)
         {
-            let view = Request::of_template(&json, workload.template)?;
+            let view =
+                Request::of_template(&json, Template { inherited: &["namespace"], ..template })?;
             // The expressions see the workload's own `request`.
             self.validate_with(&view.seen_as(request), is_extended, findings)?;
         }
@@ -59,10 +65,13 @@ impl<'c> Call<'c> {
             && let Some(json) = workload.creation_of_pod(request, &self.set.versions.schemas)
         {
             // The Pod will be mutated before it is validated. The workload stays as it is.
-            let pod = Request::of_template(&json, workload.template)?;
+            let mut pod = Request::of_template(&json, template)?;
             let mutated = mutation::mutate_as(self, &pod, request, findings)?;
-            let json = mutated.map(|mutated| request::raw(&mutated.after));
-            let pod = json.as_ref().map_or_else(|| pod.clone(), |json| pod.with_object(json));
+            let mutated = mutated.map(|it| (request::raw(&it.after), Value::from(it.received)));
+            if let Some((after, before)) = &mutated {
+                pod = pod.with_object(after);
+                pod.template = Some(Template { unmutated: Some(before), ..template });
+            }
             self.validate_with(&pod, judges_as_pod, findings)?;
         }
         Ok(())

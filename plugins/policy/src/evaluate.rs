@@ -242,11 +242,12 @@ impl<'e, 'a> Evaluation<'e, 'a> {
         }
     }
 
-    /// Returns whether a computed text could carry a Secret's value to where nothing masks it.
+    /// Returns whether a computed text could carry a part of a stored Secret, which nothing masks.
     fn conceals(&self) -> bool {
         let has_secret_params =
             self.policy.param_kind.as_ref().is_some_and(|it| it.kind == "Secret");
-        self.findings.is_stored && (has_secret_params || self.inputs.request.may_hold_secret())
+        let request = self.inputs.request;
+        request.phase == Some(Phase::Auditing) && (has_secret_params || request.may_hold_secret())
     }
 
     /// An expression that has a value has the same one whatever the authorizer says. One that

@@ -167,7 +167,7 @@ pub fn excuse(exceptions: &[Exception], identity: &Identity, now: Time, findings
         }
         for Exception { name, expires, .. } in lapsed {
             let message = format!("the exception `{name}` expired at {expires}");
-            let warning = (Violation::new(Severity::Warn, &violation.rule, message), Value::Null);
+            let warning = (Violation::new(Severity::Warn, &violation.rule, message), None);
             expired.extend(Some(warning).filter(|new| !expired.contains(new)));
         }
         findings.violations.push((violation, value));

@@ -1,49 +1,81 @@
-//! The field that a violation is about, and its value in a form that is safe and short to show.
+//! The field that a violation is about, and its value if that is safe and short to show.
 
 use std::fmt::Write as _;
 
-use trimtab_cel::Step;
+use trimtab_cel::{Cause, Step};
+use trimtab_model::earlier_positions;
 use trimtab_sdk::Value;
 
 const MASK: &str = "***";
-/// A longer value is described and never cut, since the host could not mask a part of a secret.
+/// A longer value is left out and never cut, since the host could not mask a part of a secret.
 const MAX_VALUE_BYTES: usize = 200;
-/// The Pod that stands for a template has these of its workload.
-const INHERITED: [&str; 5] = ["name", "namespace", "uid", "creationTimestamp", "ownerReferences"];
 
 pub struct Field {
     /// It is spelt as the API server spells it, such as `metadata.labels[example.com/team]`.
     pub path: String,
-    /// It is null if the field is absent.
-    pub value: Value,
+    /// It is null if the field is absent, and `None` if it is not to be shown.
+    pub value: Option<Value>,
+}
+
+/// Says how the object of a request stands for a workload's template.
+#[derive(Clone, Copy)]
+pub struct Template<'a> {
+    /// The template's path in the workload.
+    pub path: &'static str,
+    /// The fields of `metadata` that come from the workload itself.
+    pub inherited: &'static [&'static str],
+    /// The object before any mutation, whose lists are in the template's order.
+    pub unmutated: Option<&'a Value>,
 }
 
 impl Field {
-    /// `template` is the path of `object` in a workload, if it stands for that one's template.
-    pub fn new(object: &Value, steps: &[Step], template: Option<&str>) -> Self {
-        let is_of_template = match steps {
-            [Step::Key("metadata"), Step::Key(name), ..] => !INHERITED.contains(name),
+    pub fn new(object: &Value, cause: &Cause, template: Option<Template>) -> Self {
+        let steps = &cause.path[..];
+        let holds_it = |template: &Template| match steps {
+            [Step::Key("metadata"), Step::Key(name), ..] => !template.inherited.contains(name),
             [first, ..] => matches!(first, Step::Key("metadata" | "spec")),
             [] => false,
         };
-        let mut path = template.filter(|_| is_of_template).unwrap_or_default().to_owned();
+        let mut path = template.filter(holds_it).map_or("", |it| it.path).to_owned();
+        let mut unmutated = template.and_then(|it| it.unmutated);
         let (mut value, mut is_secret) = (object, false);
         for (at, step) in steps.iter().enumerate() {
             is_secret |= value["kind"] == "Secret" && may_hold_values(&steps[at..]);
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
-            _ = match step {
-                Step::Key(key) if !key.chars().all(is_plain) => write!(path, "[{key}]"),
-                Step::Key(key) if path.is_empty() => write!(path, "{key}"),
-                Step::Key(key) => write!(path, ".{key}"),
-                Step::Index(index) => write!(path, "[{index}]"),
-            };
-            value = match step {
-                Step::Key(key) => &value[key],
-                Step::Index(index) => &value[index],
-            };
+            match *step {
+                Step::Key(key) => {
+                    push_key(&mut path, key);
+                    (value, unmutated) = (&value[key], unmutated.map(|it| &it[key]));
+                }
+                Step::Index(index) => {
+                    let was = unmutated.map_or(Some(index), |it| earlier_index(it, value, index));
+                    value = &value[index];
+                    // An item that a mutation added has no index in the template.
+                    _ = match (was, value["name"].as_str()) {
+                        (None, Some(name)) => write!(path, "[{name}]"),
+                        _ => write!(path, "[{}]", was.unwrap_or(index)),
+                    };
+                    unmutated = unmutated.zip(was).map(|(list, was)| &list[was]);
+                }
+            }
         }
-        Self { path, value: if is_secret && !value.is_null() { MASK.into() } else { shown(value) } }
+        let value = match is_secret && !value.is_null() {
+            true => Some(MASK.into()),
+            false => is_fit_to_show(value, cause.is_read).then(|| value.clone()),
+        };
+        Self { path, value }
     }
+}
+
+fn push_key(path: &mut String, key: &str) {
+    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    match is_plain {
+        true => path.extend([if path.is_empty() { "" } else { "." }, key]),
+        false => path.extend(["[", key, "]"]),
+    }
+}
+
+fn earlier_index(before: &Value, after: &Value, index: usize) -> Option<usize> {
+    *earlier_positions(before.as_array()?, after.as_array()?).get(index)?
 }
 
 /// An annotation may hold a copy of the whole Secret.
@@ -55,13 +87,13 @@ fn may_hold_values(path_in_secret: &[Step]) -> bool {
     )
 }
 
-fn shown(value: &Value) -> Value {
-    let json = value.to_string();
-    let may_hold_secret = json.contains("Secret") && json.contains("kind");
-    match value {
-        _ if json.len() <= MAX_VALUE_BYTES && !may_hold_secret => value.clone(),
-        Value::Array(items) => format!("(a list of length {})", items.len()).into(),
-        Value::Object(entries) => format!("(a map of size {})", entries.len()).into(),
-        _ => format!("(a text of {} bytes)", value.as_str().map_or(0, str::len)).into(),
-    }
+/// A text that the rule did not read may be the very password that it forbids. A map has many such.
+fn is_fit_to_show(value: &Value, is_read: bool) -> bool {
+    let is_fit = match value {
+        Value::Object(entries) => entries.is_empty(),
+        Value::Array(items) => items.iter().all(|item| is_fit_to_show(item, is_read)),
+        Value::String(text) => is_read && !(text.contains("Secret") && text.contains("kind")),
+        _ => true,
+    };
+    is_fit && value.to_string().len() <= MAX_VALUE_BYTES
 }

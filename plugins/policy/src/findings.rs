@@ -10,12 +10,11 @@ const MAX_ANNOTATION_BYTES: usize = 10 * 1024;
 
 #[derive(Default)]
 pub struct Findings {
-    /// Each violation, with the value of its field if it has one.
-    pub violations: Vec<(Violation, Value)>,
+    /// Each violation, with the value of its field if that is to be shown.
+    pub violations: Vec<(Violation, Option<Value>)>,
     /// The names of the exceptions that were used.
     pub excepted: Vec<String>,
-    /// Whether the findings are to be stored. The host masks a verdict, but not what is written.
-    pub is_stored: bool,
+    hides_values: bool,
     /// How many of the violations are of the object itself, once its template is being judged.
     own: usize,
     /// The distinct values of each audit annotation.
@@ -26,8 +25,8 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn to_be_stored() -> Self {
-        Self { is_stored: true, ..Self::default() }
+    pub fn new(shows_values: bool) -> Self {
+        Self { hides_values: !shows_values, ..Self::default() }
     }
 
     pub fn report(self, review: &mut Review) {
@@ -37,7 +36,9 @@ impl Findings {
         self.undecided.into_iter().for_each(|(policy, why)| review.undecided(&policy, why));
         self.excepted.iter().for_each(|exception| review.excepted_by(exception));
         for (violation, value) in self.violations {
-            violation.field.iter().for_each(|field| review.value_at(field, &value));
+            if let Some((field, value)) = violation.field.as_ref().zip(value) {
+                review.value_at(field, &value);
+            }
             review.violation(violation);
         }
         for (key, values) in self.annotations {
@@ -75,6 +76,7 @@ impl Findings {
         field: Option<Field>,
     ) {
         let (path, value) = field.map(|field| (field.path, field.value)).unzip();
+        let value = value.flatten().filter(|value| !self.hides_values || value.is_null());
         for severity in severities {
             let mut new = Violation::new(*severity, &policy.name, message);
             (new.reason, new.field) = (Some(format!("{reason:?}")), path.clone());
@@ -85,7 +87,7 @@ impl Findings {
                     && (known.message == new.message || is_same_field)
             });
             if !is_repeated {
-                self.violations.push((new, value.clone().unwrap_or_default()));
+                self.violations.push((new, value.clone()));
             }
         }
     }

@@ -53,6 +53,8 @@ pub struct Config {
     policies: Vec<Object>,
     /// Whether the policies on Pods also judge the templates of workloads.
     pod_templates: bool,
+    /// Whether a violation has the value of its field.
+    show_values: bool,
     /// Whether what cannot be loaded is left out with a warning, and the rest is used.
     skip_invalid: bool,
     /// Whether the controller keeps a Report for each object that fails.
@@ -67,6 +69,7 @@ impl Default for Config {
         Self {
             policies: Vec::new(),
             pod_templates: false,
+            show_values: true,
             skip_invalid: false,
             audit: false,
             max_reports: 1000,
@@ -93,8 +96,8 @@ impl Plugin for Policies {
         }
         let left_out = |error| ConfigWarning::refused(format!("{error}; it is left out"));
         warnings.0.extend(loaded.errors.iter().map(left_out));
-        let set =
-            PolicySet::new(loaded, catalog, config.pod_templates).map_err(Failure::invalid)?;
+        let set = PolicySet::new(loaded, catalog, config.pod_templates, config.show_values)
+            .map_err(Failure::invalid)?;
         let audit = (config.audit).then(|| {
             Audit::new(&set, config.max_reports, config.report_definitions, &mut warnings)
         });
@@ -111,7 +114,7 @@ impl Plugin for Policies {
     fn admit(&self, review: &mut Review) -> Result<()> {
         let request = Request::of(review)?;
         let call = Call::new(&self.set, &request, review.cluster(), review.now());
-        let mut findings = Findings::default();
+        let mut findings = Findings::new(self.set.shows_values);
         let mutated = match request.phase {
             None | Some(Phase::Mutating) => mutation::mutate(&call, &request, &mut findings)?,
             _ => None,

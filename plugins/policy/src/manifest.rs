@@ -12,6 +12,7 @@ use crate::{kyverno, spec};
 
 const UNTRIED: &str = "Pod rules were not tried on the templates of these workloads; give \
                        --pod-templates to judge each as a Pod";
+const NEVER_TRIED: &str = "Pod rules are never tried on the templates of these workloads";
 
 pub fn of(set: &PolicySet) -> Manifest {
     let mut manifest = Manifest::new("policy", env!("CARGO_PKG_VERSION"))
@@ -33,20 +34,28 @@ pub fn of(set: &PolicySet) -> Manifest {
     manifest.exceptions =
         exceptions.map(|it| Exception { name: it.name.clone(), expires: it.expires }).collect();
 
-    for workload in WORKLOADS.iter().filter(|it| it.is_written_by_users()) {
-        let misses_it = |policy: &&Policy| {
-            policy.admits_of_pods().any(|pods| has_creations(&pods))
-                && !set
-                    .admits(policy)
-                    .iter()
-                    .any(|it| includes(it, workload.group, workload.plural))
-        };
-        if validating.iter().any(misses_it) {
-            let (group, kind) = (workload.group.into(), workload.kind.into());
-            manifest.untried.push(Untried { group, kind, message: UNTRIED.into() });
-        }
-    }
+    manifest.untried = untried(set, &validating);
     manifest
+}
+
+/// Returns the kinds with a Pod template that some policy on Pods does not judge.
+fn untried(set: &PolicySet, policies: &[&Policy]) -> Vec<Untried> {
+    let on_pods = policies.iter().filter(|it| it.admits_of_pods().any(|pods| has_creations(&pods)));
+    let admitted: Vec<_> = on_pods.map(|policy| set.admits(policy)).collect();
+    let kinds = WORKLOADS.iter().map(|it| {
+        (it.group, it.kind, it.plural, if it.is_written_by_users() { UNTRIED } else { NEVER_TRIED })
+    });
+    let kinds = kinds.chain([("", "ReplicationController", "replicationcontrollers", NEVER_TRIED)]);
+    let missed = kinds.filter(|(group, _, plural, _)| {
+        admitted.iter().any(|entries| !entries.iter().any(|it| includes(it, group, plural)))
+    });
+    missed
+        .map(|(group, kind, _, message)| Untried {
+            group: group.into(),
+            kind: kind.into(),
+            message: message.into(),
+        })
+        .collect()
 }
 
 /// Each call runs every mutating policy, so a request must lead to one call. The entries name no

@@ -28,11 +28,17 @@ pub struct PolicySet {
     /// The names of all policies, bound or not.
     pub names: Vec<String>,
     pub judges_templates: bool,
+    pub shows_values: bool,
     pub has_mutations: bool,
 }
 
 impl PolicySet {
-    pub fn new(loaded: Loaded, catalog: Catalog, judges_templates: bool) -> Result<Self, String> {
+    pub fn new(
+        loaded: Loaded,
+        catalog: Catalog,
+        judges_templates: bool,
+        shows_values: bool,
+    ) -> Result<Self, String> {
         let Loaded { mut policies, exceptions, .. } = loaded;
         let mut names: Vec<_> = policies.iter().map(|policy| policy.name.clone()).collect();
         names.dedup();
@@ -62,6 +68,7 @@ impl PolicySet {
             exceptions,
             names,
             judges_templates,
+            shows_values,
         })
     }
 

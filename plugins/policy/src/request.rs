@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use trimtab_cel::{Arena, EvalError, Readers, Shape, Type, Value};
 use trimtab_sdk::{Object, Phase, ReadError, Result, Review};
 
+use crate::field::Template;
 use crate::namespaces::Namespace;
 use crate::spec;
 
@@ -93,9 +94,8 @@ pub struct Request<'a> {
     pub phase: Option<Phase>,
     #[serde(skip)]
     pub json: &'a str,
-    /// The path of the object in a workload, if it stands for that one's template.
     #[serde(skip)]
-    pub template: Option<&'static str>,
+    pub template: Option<Template<'a>>,
     #[serde(skip)]
     parsed: OnceCell<serde_json::Value>,
 }
@@ -127,7 +127,7 @@ impl<'a> Request<'a> {
         Ok(Self { json, ..serde_json::from_str(json)? })
     }
 
-    pub fn of_template(json: &'a str, template: &'static str) -> Result<Self> {
+    pub fn of_template(json: &'a str, template: Template<'a>) -> Result<Self> {
         Ok(Self { template: Some(template), ..Self::parse(json)? })
     }
 

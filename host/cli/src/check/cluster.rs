@@ -103,11 +103,23 @@ impl Audit<'_> {
         let unanswered = silent.iter().filter(is_wanted);
         gaps.extend(unanswered.map(|it| format!("cannot list {it}: its server does not answer")));
 
+        let missing =
+            self.namespace.filter(|name| count == 0 && self.lacks_namespace(&served, name));
+        gaps.extend(missing.map(|name| format!("the cluster has no namespace {name}")));
+
         let (tally, by_owner, problems) = gathered.into_inner();
         let (objects, (judged, exceptions)) =
             (by_owner.finish(self.store, self.namespace), tally.finish());
         let is_comparison = self.against.is_some();
         Ok(CheckResults { count, objects, problems, judged, exceptions, is_comparison, gaps })
+    }
+
+    /// A user who may not list Namespaces is believed.
+    fn lacks_namespace(&self, served: &[Arc<Kind>], name: &str) -> bool {
+        let mut is_found = false;
+        let kind = served.iter().find(|kind| kind.id.is("", "Namespace"));
+        let scan = kind.map(|kind| self.store.scan(kind, None, |it| is_found |= it.name() == name));
+        scan == Some(Ok(())) && !is_found
     }
 
     /// Sends each object that some plugin would validate. Returns their number, and what failed.

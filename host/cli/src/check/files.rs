@@ -14,6 +14,7 @@ use trimtab_core::plugin::Plugin;
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::memory::MemoryStore;
 
+use super::fields::{differences, locate_fields};
 use super::results::{Change, CheckResults, CheckedObject, Finding, Reported};
 use super::tally::{Tally, admitting};
 use super::verdicts::{Call, Verdicts};
@@ -198,33 +199,5 @@ impl Reviewed {
         let finding =
             Finding { plugin: self.mutator.clone().unwrap_or_default(), violation, value: None };
         self.verdicts.violations.push(Reported { change, ..Reported::new(finding) });
-    }
-}
-
-/// Returns the JSON pointers at which two forms of an object differ.
-fn differences(before: &Object, after: &Object) -> Vec<Masked<String>> {
-    let mut secrets = Secrets::default();
-    [before, after].into_iter().for_each(|side| secrets.learn(side.clone().into()));
-    let changes = json_patch::diff(before, after);
-    changes.iter().map(|change| secrets.mask(change.path().to_string())).collect()
-}
-
-/// Gives each violation the line of its field. A file is read once for all of its objects.
-fn locate_fields(inputs: &[Input], objects: &mut [CheckedObject]) {
-    let mut by_file = HashMap::<_, (_, Vec<_>)>::new();
-    for (input, object) in inputs.iter().zip(objects) {
-        let Some(source) = &input.source else { continue };
-        for Reported { finding, field_line, .. } in &mut object.violations {
-            if let Some(field) = &finding.violation.field {
-                let (_, wanted) =
-                    by_file.entry(Arc::as_ptr(source)).or_insert((source, Vec::new()));
-                wanted.push(((input.origin.line, field.as_str()), field_line));
-            }
-        }
-    }
-    for (source, wanted) in by_file.into_values() {
-        let (fields, slots): (Vec<_>, Vec<_>) = wanted.into_iter().unzip();
-        let lines = trimtab_yaml::lines_of(source, &fields);
-        slots.into_iter().zip(lines).for_each(|(slot, line)| *slot = Some(line));
     }
 }

@@ -1,6 +1,7 @@
 //! Admission on objects that were handed in (`files`) or that a cluster holds (`cluster`).
 
 mod cluster;
+mod fields;
 mod files;
 mod owners;
 mod results;

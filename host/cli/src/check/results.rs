@@ -10,6 +10,7 @@ use trimtab_contract::{Object, ObjectRef};
 use trimtab_core::engine::describe_value;
 use trimtab_core::files::Origin;
 use trimtab_core::secrets::Masked;
+use trimtab_core::text::counted;
 
 use super::tally::{ExceptionUse, PolicyName};
 use crate::problems::Problem;
@@ -71,6 +72,21 @@ pub struct Reported {
 pub enum Change {
     Added,
     Removed,
+}
+
+impl CheckResults {
+    /// Returns each exception that excused nothing, with a warning that says why.
+    pub fn idle_exceptions(&self) -> impl Iterator<Item = (&ExceptionUse, String)> {
+        self.exceptions.iter().filter(|it| it.count == 0).map(|idle| {
+            let why = match idle.has_expired {
+                true => format!("expired at {}", idle.expires),
+                false => {
+                    format!("covers nothing that fails among the {}", counted(self.count, "object"))
+                }
+            };
+            (idle, format!("the exception `{}` {why}", idle.name))
+        })
+    }
 }
 
 impl CheckedObject {

@@ -48,21 +48,33 @@ impl Verdicts {
     }
 
     /// Keeps only what differs from `earlier`. A verdict is a policy's name with its severity, so a
-    /// message that is worded anew is no change.
+    /// message that is worded anew is no change, but one more violation of a policy is.
     pub fn compare_with(&mut self, earlier: Self) {
-        let lacks = |others: &[Reported], one: &Reported| {
-            let verdict = |it: &Reported| {
-                let Finding { plugin, violation, .. } = &*it.finding;
-                (plugin.clone(), violation.rule.clone(), violation.severity)
-            };
-            others.iter().all(|other| verdict(other) != verdict(one))
-        };
         let (mut now, mut before) = (std::mem::take(&mut self.violations), earlier.violations);
-        now.iter_mut().for_each(|it| it.change = lacks(&before, it).then_some(Change::Added));
-        before.iter_mut().for_each(|it| it.change = lacks(&now, it).then_some(Change::Removed));
+        let (added, removed) = (beyond(&now, &before), beyond(&before, &now));
+        added.into_iter().for_each(|at| now[at].change = Some(Change::Added));
+        removed.into_iter().for_each(|at| before[at].change = Some(Change::Removed));
         self.violations = before.into_iter().chain(now).filter(|it| it.change.is_some()).collect();
         let is_new = |old: &Problem| self.undecided.iter().all(|it| it.message != old.message);
         let undecided: Vec<_> = earlier.undecided.into_iter().filter(is_new).collect();
         self.undecided.extend(undecided);
     }
+}
+
+/// Returns the positions of the findings that `others` lack, where their policy has fewer there.
+fn beyond(findings: &[Reported], others: &[Reported]) -> Vec<usize> {
+    fn messages<'a>(among: &'a [Reported], like: &Finding) -> Vec<&'a String> {
+        let alike = among.iter().map(|it| &*it.finding).filter(|it| {
+            (&it.plugin, &it.violation.rule, it.violation.severity)
+                == (&like.plugin, &like.violation.rule, like.violation.severity)
+        });
+        alike.map(|it| &it.violation.message).collect()
+    }
+    let is_beyond = |at: &usize| {
+        let finding = &*findings[*at].finding;
+        let theirs = messages(others, finding);
+        theirs.len() < messages(findings, finding).len()
+            && !theirs.contains(&&finding.violation.message)
+    };
+    (0..findings.len()).filter(is_beyond).collect()
 }

@@ -158,7 +158,7 @@ impl Args {
         }
         sources.policy_objects = own_policies(store, &plugins)?;
         tracing::info!(
-            "the cluster has {} among its policies",
+            "read {} from the cluster as its policies",
             counted(sources.policy_objects.len(), "object")
         );
         // The user cannot mend these first, and one that is beyond us must not stop the audit.
@@ -181,17 +181,9 @@ impl Args {
         }?;
         let objects = counted(results.count, "object");
         if !results.judged.is_empty() && results.judged.values().all(|count| *count == 0) {
-            tracing::warn!("no policy or plugin applies to any of the {objects}");
+            tracing::warn!("no policy or plugin applies to the {objects} checked");
         }
-        for unused in results.exceptions.iter().filter(|it| it.count == 0) {
-            let (name, expires) = (&unused.name, unused.expires);
-            match unused.has_expired {
-                true => tracing::warn!("the exception `{name}` expired at {expires}"),
-                false => tracing::warn!(
-                    "the exception `{name}` covers nothing that fails among the {objects}"
-                ),
-            }
-        }
+        results.idle_exceptions().for_each(|(_, why)| tracing::warn!("{why}"));
         let is_denied = results.objects.iter().any(CheckedObject::is_denied);
         Ok(Exit::failed_if(self.strict.fails_on(&results.problems)? || is_denied))
     }

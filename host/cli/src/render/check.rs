@@ -73,7 +73,8 @@ fn write_object(out: &mut dyn Write, object: &CheckedObject) -> io::Result<()> {
         let spread = reported.spread().map(|it| format!(" ({it})")).unwrap_or_default();
         let what = plain(format_args!("{reference}: {}{spread}", reported.finding.headline()));
         writeln!(out, "{}{severity}: {what}", place(None))?;
-        if let Some(field) = reported.finding.field() {
+        let located = || reported.field_line.and(reported.finding.violation.field.clone());
+        if let Some(field) = reported.finding.field().or_else(located) {
             writeln!(out, "  {}{}", place(reported.field_line), plain(field))?;
         }
     }

@@ -52,10 +52,12 @@ pub fn write_sarif(out: &mut dyn Write, results: &CheckResults, strict: bool) ->
         let problems = placed.iter().map(|problem| of_problem(problem, strict));
         violations().map(|(object, reported)| of_violation(object, reported)).chain(problems)
     });
-    let notifications = unplaced.iter().map(|problem| {
-        json!({"level": level_of_problems(strict), "message": {"text": problem.description()}})
-    });
-    let gaps = results.gaps.iter().map(|why| json!({"level": "error", "message": {"text": why}}));
+    let notification = |level, text: &String| json!({"level": level, "message": {"text": text}});
+    let unused = results.idle_exceptions().filter(|(idle, _)| !idle.has_expired);
+    let notifications = (unplaced.iter())
+        .map(|problem| notification(level_of_problems(strict), &problem.description()))
+        .chain(unused.map(|(_, why)| notification("warning", &why)));
+    let gaps = results.gaps.iter().map(|why| notification("error", why));
     let invocation = json!({
         "executionSuccessful": results.gaps.is_empty(),
         "toolConfigurationNotifications": Value::from_iter(notifications),

@@ -70,7 +70,8 @@ impl Audit {
 
     pub fn declare(&self, manifest: &mut Manifest) {
         for (kind, version) in &self.kinds {
-            let subjects = Subjects::new(&kind.id.group, &kind.id.kind);
+            // Otherwise whoever writes an object could keep it out of the audit.
+            let subjects = Subjects::new(&kind.id.group, &kind.id.kind).include_paused();
             manifest.reconciles.push(subjects.resource(&kind.plural).at_version(version));
         }
         for (kind, plural) in report::KINDS {
@@ -127,7 +128,7 @@ impl Audit {
     }
 
     fn judge(&self, set: &PolicySet, object: &Object, pass: &mut Pass) -> Result<Findings> {
-        let mut findings = Findings::to_be_stored();
+        let mut findings = Findings::new(set.shows_values);
         let Some((kind, version)) = self.audited(object.group(), object.kind()) else {
             return Ok(findings);
         };

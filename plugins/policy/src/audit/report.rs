@@ -38,7 +38,7 @@ pub fn scope(report: &Object) -> Option<ObjectRef> {
 }
 
 /// It has no timestamp, so the same violations give the same Report, and nothing is written.
-pub fn of(object: &Object, violations: &[(Violation, Value)], group: usize) -> Object {
+pub fn of(object: &Object, violations: &[(Violation, Option<Value>)], group: usize) -> Object {
     let mut results = Vec::<Value>::new();
     for (violation, value) in violations {
         let Violation { rule, severity, message, field, .. } = violation;
@@ -46,7 +46,8 @@ pub fn of(object: &Object, violations: &[(Violation, Value)], group: usize) -> O
         let mut entry =
             json!({"policy": rule, "result": result, "message": message, "source": SOURCE});
         if let Some(field) = field {
-            entry["properties"] = json!({"field": field, "value": value.to_string()});
+            entry["properties"] = json!({"field": field});
+            value.iter().for_each(|value| entry["properties"]["value"] = value.to_string().into());
         }
         // A binding that both warns and audits gives each violation twice.
         match results.iter_mut().find(|it| it["policy"] == *rule && it["message"] == *message) {

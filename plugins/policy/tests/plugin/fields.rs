@@ -2,14 +2,13 @@
 
 use super::*;
 
-fn field(policy: Value, object: &Value) -> Option<(String, Value)> {
+fn field(policy: Value, object: &Value) -> Option<(String, Option<Value>)> {
     let any =
         json!({"apiGroups": ["*"], "apiVersions": ["*"], "resources": ["*"], "operations": ["*"]});
     let mut verdict =
         creation(&load(&bound("p", matching(any, policy), json!({}))).unwrap(), object);
-    let found = Coverage::take_from(&mut verdict).values.pop();
-    assert_eq!(verdict.violations[0].field.as_ref(), found.as_ref().map(|it| &it.0));
-    found
+    let value = Coverage::take_from(&mut verdict).values.pop().map(|(_, value)| value);
+    Some((verdict.violations.remove(0).field?, value))
 }
 
 #[test]
@@ -70,27 +69,55 @@ fn it_is_the_one_that_decided_the_result() {
     ] {
         let mut policy = validating(expression);
         policy["variables"] = json!([{"name": "all", "expression": all}]);
-        assert_eq!(field(policy, &object), Some((path.to_owned(), value)), "{expression}");
+        assert_eq!(field(policy, &object), Some((path.to_owned(), Some(value))), "{expression}");
     }
     assert_eq!(field(validating("request.userInfo.username == 'nobody'"), &object), None);
 }
 
 #[test]
-fn a_secrets_value_is_masked_and_a_long_one_is_described() {
+fn a_secrets_value_is_masked_and_a_long_one_is_left_out() {
     let metadata = json!({"name": "a", "namespace": "shop"});
     let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {"a": "YQ=="}, "type": "Opaque"});
     let mut holder = pod(json!({"long": "x".repeat(300), "text": secret.to_string()}));
     holder["spec"]["inner"] = secret.clone();
     for (object, path, shown) in [
-        (&secret, "data.a", "***"),
-        (&secret, "data", "***"),
-        (&secret, "type", "Opaque"),
-        (&holder, "spec.inner.data.a", "***"),
-        (&holder, "spec.inner", "(a map of size 5)"),
-        (&holder, "spec.text", "(a text of 114 bytes)"),
-        (&holder, "spec.long", "(a text of 300 bytes)"),
+        (&secret, "data.a", Some("***")),
+        (&secret, "data", Some("***")),
+        (&secret, "type", Some("Opaque")),
+        (&holder, "spec.inner.data.a", Some("***")),
+        (&holder, "spec.inner", None),
+        (&holder, "spec.text", None),
+        (&holder, "spec.long", None),
     ] {
         let found = field(validating(&format!("object.{path} == 1")), object);
-        assert_eq!(found.unwrap().1, shown);
+        assert_eq!(found.unwrap().1, shown.map(Value::from));
     }
+}
+
+#[test]
+fn a_text_that_the_rule_did_not_read_is_left_out() {
+    let env = json!([{"name": "PASSWORD", "value": "hunter2"}]);
+    let object = pod(json!({"env": env, "data": {"password": "hunter2"}}));
+    for (test, path) in [
+        ("@.env.all(e, e.name != 'PASSWORD' || !has(e.value))", "env[0].value"),
+        ("@.env.all(e, !e.?value.hasValue())", "env[0].value"),
+        ("@.env.exists(e, e.name == 'USER')", "env"),
+        ("@.data.all(k, k != 'password')", "data.password"),
+        ("@.data.all(k, v, k != 'password')", "data.password"),
+        ("@.data.map(k, k.lowerAscii()).all(k, k != 'password')", "data.password"),
+        ("!('password' in @.data)", "data.password"),
+        ("size(@.data) == 0", "data"),
+    ] {
+        let found = field(validating(&test.replace('@', "object.spec")), &object);
+        assert_eq!(found, Some((format!("spec.{path}"), None)), "{test}");
+    }
+}
+
+#[test]
+fn values_can_be_turned_off() {
+    let policies = bound("p", validating("object.spec.nodeName == ''"), json!({}));
+    let harness = Harness::new(json!({"policies": policies, "showValues": false})).unwrap();
+    let mut verdict = creation(&harness, &pod(json!({"nodeName": "a"})));
+    assert_eq!(Coverage::take_from(&mut verdict).values, []);
+    assert_eq!(verdict.violations[0].field.as_deref(), Some("spec.nodeName"));
 }

@@ -52,6 +52,13 @@ fn an_extended_rule_sees_the_templates_of_both_objects_in_the_workloads_namespac
 }
 
 #[test]
+fn the_name_that_an_extended_rule_misses_is_the_templates() {
+    let harness = load(&[kyverno(validating("object.metadata.name == 'web'"))]).unwrap();
+    let field = creation(&harness, &deployment(json!({}))).violations.remove(0).field;
+    assert_eq!(field.unwrap(), "spec.template.metadata.name");
+}
+
+#[test]
 fn it_stops_at_the_first_failure_and_has_its_own_actions() {
     let validations =
         json!([{"expression": "has(object.spec.a)"}, {"expression": "object.spec.a"}]);

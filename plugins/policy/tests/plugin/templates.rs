@@ -17,7 +17,21 @@ fn a_template_is_judged_as_the_pod_that_it_becomes() {
     assert!(verdict.violations[0].message.starts_with("failed expression"));
     let of_apps = harness.manifest().admits.iter().find(|it| it.group == "apps").unwrap();
     assert_eq!(of_apps.resources, ["daemonsets", "deployments", "statefulsets"]);
-    assert!(of_apps.selector.is_empty() && harness.manifest().untried.is_empty());
+    assert!(of_apps.selector.is_empty());
+    let untried = Vec::from_iter(harness.manifest().untried.iter().map(|it| &it.kind));
+    assert_eq!(untried, ["ReplicaSet", "ReplicationController"]);
+}
+
+#[test]
+fn a_field_is_named_as_the_template_has_it_though_a_mutation_moved_it() {
+    let sidecar = "[JSONPatch{op: 'add', path: '/spec/containers/0', value: {'name': 'side'}}]";
+    for (name, field) in [("a", "containers[0].name"), ("side", "containers[side].name")] {
+        let forbids = validating(&format!("object.spec.containers.all(c, c.name != '{name}')"));
+        let policies = [bound("p", forbids, json!({})), mutating("m", sidecar, json!({}))];
+        let workload = deployment(json!({"containers": [{"name": "a"}, {"name": "b"}]}));
+        let verdict = creation(&with_templates(&policies.concat()), &workload);
+        assert_eq!(verdict.violations[0].field, Some(format!("spec.template.spec.{field}")));
+    }
 }
 
 #[test]
