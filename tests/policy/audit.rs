@@ -83,6 +83,8 @@ fn a_cluster_is_audited_by_owner_with_the_right_to_list_and_no_other() {
         .hides("Deployment")
         .prints(&["now deny: ConfigMap default/map-519", "1 finding added, 0 removed"]);
 
+    check("-n dfault").exits(2, &["the cluster has no namespace dfault"]);
+
     let granted = exception(
         "web",
         "unprivileged",
@@ -96,10 +98,14 @@ fn a_cluster_is_audited_by_owner_with_the_right_to_list_and_no_other() {
     limited[0]["spec"]["paramKind"] = json!({"apiVersion": "v1", "kind": "LimitRange"});
     limited[1]["spec"]["paramRef"] = json!({"name": "a", "parameterNotFoundAction": "Deny"});
     project.write_objects("limited.jsonl", &limited);
-    check("--policies limited.jsonl").exits(2, &["cannot judge Pod", "limitranges"]).hides("deny:");
+    let report = check("--policies limited.jsonl -o json").exits(2, &["limitranges"]);
+    assert!(violations(&report).is_empty());
+    report.prints(&["incomplete", "cannot judge Pod"]);
 
     project.write_objects("secrets.jsonl", &policy("none", "secrets", "false", "Deny"));
-    check("--policies secrets.jsonl").exits(2, &["cannot list Secret", "the audit is incomplete"]);
+    check("--policies secrets.jsonl -o sarif")
+        .exits(2, &["cannot list Secret", "the audit is incomplete"])
+        .prints(&[r#""executionSuccessful": false"#, "cannot list Secret"]);
 }
 
 #[test]
@@ -125,7 +131,9 @@ fn the_controller_keeps_a_report_for_each_failing_object_up_to_its_cap() {
     let set = |name: &str, state: &str| site.apply(config_map(name, json!({"state": state})));
     deploy(&cluster, &site.namespace);
     set("fine", "good");
-    set("a", "bad");
+    let mut paused = config_map("a", json!({"state": "bad"}));
+    paused["metadata"]["annotations"] = json!({"trimtab.dev/paused": "true"});
+    site.apply(paused);
     let controller = site.start("");
     eventually("the failing objects have Reports", || {
         reported() == ["a", "web"].map(String::from).into()

@@ -73,7 +73,8 @@ fn write_object(out: &mut dyn Write, object: &CheckedObject) -> io::Result<()> {
         let spread = reported.spread().map(|it| format!(" ({it})")).unwrap_or_default();
         let what = plain(format_args!("{reference}: {}{spread}", reported.finding.headline()));
         writeln!(out, "{}{severity}: {what}", place(None))?;
-        if let Some(field) = reported.finding.field() {
+        let located = || reported.field_line.and(reported.finding.violation.field.clone());
+        if let Some(field) = reported.finding.field().or_else(located) {
             writeln!(out, "  {}{}", place(reported.field_line), plain(field))?;
         }
     }
@@ -94,6 +95,8 @@ struct Document<V> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     exceptions: Vec<Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    incomplete: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     mutations: Vec<Value>,
     objects: usize,
     policies: Vec<Value>,
@@ -112,6 +115,7 @@ pub fn write_json(out: &mut dyn Write, results: &CheckResults, strict: bool) -> 
     let mutated = results.objects.iter().filter(|object| !object.mutated_at.is_empty());
     let document = Document {
         exceptions: exceptions.collect(),
+        incomplete: results.gaps.clone(),
         mutations: mutated.map(|it| entry_json(it, json!({"paths": it.mutated_at}))).collect(),
         objects: results.count,
         policies: policies.collect(),

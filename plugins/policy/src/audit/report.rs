@@ -9,6 +9,8 @@ pub const GROUP_LABEL: &str = "trimtab.dev/report-group";
 
 const VERSION: &str = "v1alpha1";
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+/// With this label, `kubectl apply -l` picks the two definitions from among the other plugins'.
+const PART_OF: &str = "app.kubernetes.io/part-of";
 const SOURCE: &str = "trimtab";
 const MAX_RESULTS: usize = 100;
 
@@ -36,7 +38,7 @@ pub fn scope(report: &Object) -> Option<ObjectRef> {
 }
 
 /// It has no timestamp, so the same violations give the same Report, and nothing is written.
-pub fn of(object: &Object, violations: &[(Violation, Value)], group: usize) -> Object {
+pub fn of(object: &Object, violations: &[(Violation, Option<Value>)], group: usize) -> Object {
     let mut results = Vec::<Value>::new();
     for (violation, value) in violations {
         let Violation { rule, severity, message, field, .. } = violation;
@@ -44,7 +46,8 @@ pub fn of(object: &Object, violations: &[(Violation, Value)], group: usize) -> O
         let mut entry =
             json!({"policy": rule, "result": result, "message": message, "source": SOURCE});
         if let Some(field) = field {
-            entry["properties"] = json!({"field": field, "value": value.to_string()});
+            entry["properties"] = json!({"field": field});
+            value.iter().for_each(|value| entry["properties"]["value"] = value.to_string().into());
         }
         // A binding that both warns and audits gives each violation twice.
         match results.iter_mut().find(|it| it["policy"] == *rule && it["message"] == *message) {
@@ -81,7 +84,7 @@ pub fn definition(kind: &str, plural: &str) -> Object {
     let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     Object::from(json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-        "metadata": {"name": format!("{plural}.{GROUP}")},
+        "metadata": {"name": format!("{plural}.{GROUP}"), "labels": {PART_OF: "openreports"}},
         "spec": {
             "group": GROUP,
             "names": {"kind": kind, "plural": plural},

@@ -20,6 +20,7 @@ fn a_policy_on_pods_alone_is_extended_to_the_controllers_that_it_names() {
         (controllers(json!(["deployments"])), true),
         (controllers(json!(["jobs"])), false),
         (controllers(json!([])), false),
+        (json!({"autogen": {"podControllers": {"enabled": false}}}), false),
         (json!({"matchConstraints": {"namespaceSelector": selector}}), true),
         (json!({"matchConstraints": {"objectSelector": selector}}), false),
     ] {
@@ -48,6 +49,13 @@ fn an_extended_rule_sees_the_templates_of_both_objects_in_the_workloads_namespac
     let harness = load(&[kyverno(validating(&format!("!({expression})")))]).unwrap();
     let update = request("UPDATE", &deployment(json!({})), &deployment(json!({"hostPID": true})));
     assert!(harness.admit(&update).unwrap().violations[0].message.starts_with("failed expression"));
+}
+
+#[test]
+fn the_name_that_an_extended_rule_misses_is_the_templates() {
+    let harness = load(&[kyverno(validating("object.metadata.name == 'web'"))]).unwrap();
+    let field = creation(&harness, &deployment(json!({}))).violations.remove(0).field;
+    assert_eq!(field.unwrap(), "spec.template.metadata.name");
 }
 
 #[test]
