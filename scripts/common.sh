@@ -29,6 +29,20 @@ within() {
     fi
 }
 
+# lock NAME: waits until no other script installs NAME. The lock ends with `unlock` or the process.
+lock() {
+    mkdir -p "$cache"
+    exec 9>"$cache/$1.lock"
+    # macOS has no flock(1) either.
+    if have flock; then
+        flock 9
+    elif have perl; then
+        perl -e 'flock STDOUT, 2 or die "cannot lock: $!"' >&9
+    fi
+}
+
+unlock() { exec 9>&-; }
+
 # from_conda_forge NAME PACKAGE...: makes sure of the environment $cache/NAME.
 from_conda_forge() {
     prefix=$cache/$1
