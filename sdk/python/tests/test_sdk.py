@@ -67,7 +67,7 @@ def test_a_value_reads_back():
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
-        ({}, "config.maxSize: expected integer"),
+        ({}, "config.maxSize: required, but missing"),
         ({"maxSize": True}, "config.maxSize: expected integer"),
         ({"maxSize": 0}, "config.maxSize: expected a minimum of 1"),
         ({"maxSize": 1, "max_size": 1}, "unknown field `max_size`"),

@@ -1,5 +1,6 @@
 """The conditions in an object's status."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
@@ -8,6 +9,8 @@ from .schema import encode
 
 # The API server refuses a longer message.
 MAX_MESSAGE_BYTES = 32_768
+# This is the pattern of `metav1.Condition`.
+REASON = re.compile(r"[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?")
 
 
 def conditions_of(target: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeVar
 
-from .conditions import set_condition
+from .conditions import REASON, set_condition
 from .host import Artifact, Host, Refusal, Response, Standing
 from .kind import Endpoint, Kind, T
 from .objects import Object, group_kind, reference
@@ -45,6 +45,7 @@ class Context(Reader[Config]):
         self._cluster_scoped = {(it.group, it.kind) for it in declared if not it.namespaced}
         self._conditions: dict[str, dict[str, Any]] = {}
         self._wanted: set[tuple[tuple[str, str], str | None, str]] = set()
+        self._applied: dict[object, Any] = {}
 
     def owned(self, kind: Kind[T]) -> list[T]:
         """Lists the objects of one kind that this plugin applied or created for this subject."""
@@ -91,7 +92,12 @@ class Context(Reader[Config]):
         """Keeps an object as given, as returning or yielding it does."""
         self.keep(wanted)
         ownership = ownership or self._ownership_of(wanted)
-        self._act("apply", object=plain(wanted), ownership=ownership, adopt=adopt, force=force)
+        body, slot = plain(wanted), (len(self.outcome.steps), self._key(wanted))
+        # Each would undo the other, in every pass.
+        if self._applied.setdefault(slot, body) != body:
+            name = f"{body['kind']} {body['metadata']['name']}"
+            raise ValueError(f"{name} is returned or applied twice, with different contents")
+        self._act("apply", object=body, ownership=ownership, adopt=adopt, force=force)
 
     def create(
         self, wanted: Json, *, owned: bool = True, random_fields: Sequence[str] = ()
@@ -169,6 +175,8 @@ class Context(Reader[Config]):
             raise ValueError(
                 "a condition's status is True, False, None, or Kubernetes' word for one"
             )
+        if not REASON.fullmatch(reason):
+            raise ValueError("a condition's reason is one CamelCase word; a message may follow it")
         condition = {"type": type_, "status": text, "reason": reason, "message": message}
         self._conditions[type_] = condition
 

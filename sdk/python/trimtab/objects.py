@@ -2,14 +2,26 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from types import MappingProxyType
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NoReturn, TypeVar
 
 from .patch import merge, merge_diff
 from .schema import decode, encode, fields_of
 
 Spec = TypeVar("Spec")
 Status = TypeVar("Status")
+
+
+class ReadOnly(dict[str, str]):
+    """A copy of an object's labels or annotations, in which an edit would be lost."""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            '`labels` and `annotations` only read: edit `obj["metadata"]`, as in '
+            '`obj["metadata"].setdefault("labels", {})[key] = value`'
+        )
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
 
 
 class Object(dict[str, Any]):
@@ -25,11 +37,11 @@ class Object(dict[str, Any]):
 
     @property
     def labels(self) -> Mapping[str, str]:
-        return MappingProxyType(self["metadata"].get("labels") or {})
+        return ReadOnly(self["metadata"].get("labels") or {})
 
     @property
     def annotations(self) -> Mapping[str, str]:
-        return MappingProxyType(self["metadata"].get("annotations") or {})
+        return ReadOnly(self["metadata"].get("annotations") or {})
 
     @property
     def deleting(self) -> bool:

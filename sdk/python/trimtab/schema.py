@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import math
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -146,6 +147,8 @@ def decode(type_: Any, value: Any, path: str, strict: bool = False) -> Any:
             if keyword in BOUNDS and value is not None:
                 require(BOUNDS[keyword](value, limit), f"a {keyword} of {limit}")
         return decoded
+    if value is None:
+        raise Invalid(f"{path}: required, but missing")
     if members:
         return decode(type(value) if type(value) in members else members[0], value, path, strict)
     if choices := choices_of(type_):
@@ -179,7 +182,11 @@ def encode(value: Any) -> Any:
     """Returns a copy that is plain JSON. A dataclass's fields that are None are left out."""
     if isinstance(value, Enum):
         return value.value
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ValueError(f"{value} is not JSON")
         return value
     if isinstance(value, dict):
         return {key: encode(item) for key, item in value.items()}

@@ -13,6 +13,8 @@ export interface Condition {
 
 // The API server refuses a message of more than 32,768 bytes, and a character takes up to four.
 const MAX_MESSAGE_LENGTH = 8192;
+/** This is the pattern of `metav1.Condition`. */
+export const REASON = /^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$/;
 const TEXT = { type: "string" };
 export const GENERATION_SCHEMA = { type: "integer", format: "int64" };
 export const CONDITIONS_SCHEMA = {

@@ -1,6 +1,6 @@
 /** One pass over one subject, which collects the writes that the plugin wants. */
 
-import type { Condition } from "./conditions.ts";
+import { type Condition, REASON } from "./conditions.ts";
 import type { Artifact, Refusal, Response, Standing } from "./host.ts";
 import type { Endpoint, Kind } from "./kind.ts";
 import { type Json, type KubeObject, type Named, plain, reference } from "./objects.ts";
@@ -20,6 +20,7 @@ type Wanted = Named | KubeObject;
  */
 export class Context<Config = unknown> extends Reader<Config> {
   readonly outcome = new Outcome();
+  private readonly applied = new Map<string, KubeObject>();
 
   constructor(
     call: Call<Config>,
@@ -69,7 +70,16 @@ export class Context<Config = unknown> extends Reader<Config> {
   apply(wanted: Wanted, options: { ownership?: Ownership; adopt?: boolean; force?: boolean } = {}) {
     const { ownership = this.subject.ownershipOf(wanted), adopt = false, force = true } = options;
     this.keep(wanted);
-    this.act({ action: "apply", object: plain(wanted), ownership, adopt, force });
+    const object = plain(wanted);
+    const slot = `${this.outcome.steps.length} ${this.subject.keyOf(wanted)}`;
+    const earlier = this.applied.get(slot);
+    // Each would undo the other, in every pass.
+    if (earlier && mergeDiff(earlier, object)) {
+      const name = `${wanted.kind} ${wanted.metadata.name}`;
+      throw new Error(`${name} is returned or applied twice, with different contents`);
+    }
+    this.applied.set(slot, object);
+    this.act({ action: "apply", object, ownership, adopt, force });
   }
 
   /** Makes an object once. The host fills the JSON pointers in `randomFields`. */
@@ -81,6 +91,7 @@ export class Context<Config = unknown> extends Reader<Config> {
 
   /** Spares an object from pruning without applying it. */
   keep(target: Named): void {
+    this.requireOpen();
     this.subject.wanted.add(this.subject.keyOf(target));
   }
 
@@ -134,7 +145,8 @@ export class Context<Config = unknown> extends Reader<Config> {
     body?: unknown,
     { name = `${method} ${path}`, headers = {} }: Partial<Pick<Write, "name" | "headers">> = {},
   ): void {
-    const text = typeof body === "string" ? body : JSON.stringify(body);
+    const text =
+      typeof body === "string" || body === undefined ? body : JSON.stringify(plain(body));
     this.act({ action: "send", name, endpoint: endpoint.name, method, path, headers, body: text });
   }
 
@@ -152,6 +164,10 @@ export class Context<Config = unknown> extends Reader<Config> {
         "a condition's status is true, false, null, or Kubernetes' word for one",
       );
     }
+    if (!REASON.test(reason)) {
+      throw new RangeError("a condition's reason is one CamelCase word; a message may follow it");
+    }
+    this.requireOpen();
     this.subject.conditions.set(type, { type, status: text, reason, message });
   }
 
@@ -196,7 +212,17 @@ export class Context<Config = unknown> extends Reader<Config> {
     this.outcome.report = plain(findings);
   }
 
+  /** Nothing awaits the caller, so the outcome carries the error too. */
+  private requireOpen(): void {
+    if (!this.subject.isClosed) return;
+    this.outcome.lateWrite ??= new Error(
+      "`ctx` was used after the function returned: an `await` is missing, as in `forEach(async ...)`",
+    );
+    throw this.outcome.lateWrite;
+  }
+
   private act(...actions: Action[]): void {
+    this.requireOpen();
     this.outcome.steps.at(-1)?.push(...actions);
   }
 }

@@ -82,6 +82,8 @@ export class Controller<Config> {
       this.prune(subject, ctx, Boolean(object.metadata.deletionTimestamp));
       outcome.finalizer = "release";
     }
+    subject.isClosed = true;
+    if (outcome.lateWrite) throw outcome.lateWrite;
     if (this.kind.crd && !subject.hasSaved) reportRefusals(subject, refusals, outcome, call.now);
     const edited = subject.edited(call.now);
     if (this.kind.crd && !leaving) {
@@ -128,6 +130,7 @@ export class Controller<Config> {
       if (subject.wanted.has(subject.keyOf(child))) kept.push(child);
       else if (!child.metadata.deletionTimestamp && !isSpared) ctx.delete(child);
     }
+    subject.isClosed = true;
     return kept;
   }
 }

@@ -47,5 +47,17 @@ export function groupKind({ apiVersion, kind }: Pick<Named, "apiVersion" | "kind
 
 /** Returns a copy that is plain JSON. */
 export function plain(value: unknown): Json {
-  return JSON.parse(JSON.stringify(value));
+  const text = JSON.stringify(value);
+  // A replacer is slow, and what it looks for has become null.
+  if (text.includes("null")) JSON.stringify(value, refuseNonFinite);
+  return JSON.parse(text);
+}
+
+/** In a patch, the null that JSON makes of NaN or of an invalid date would remove the field. */
+function refuseNonFinite(this: Json, key: string, value: unknown): unknown {
+  const given = this[key];
+  if ((typeof given === "number" || given instanceof Date) && !Number.isFinite(+given)) {
+    throw new RangeError(`\`${key}\` is ${given}, which is not JSON`);
+  }
+  return value;
 }

@@ -46,6 +46,8 @@ export class Outcome {
   events: { reason: string; message: string; warning: boolean }[] = [];
   metrics: Metric[] = [];
   report?: Json;
+  /** A write came after the function had returned, so the pass must fail. */
+  lateWrite?: Error;
 
   /** Returns the actions of one name, such as `apply` or `send`, in order. */
   actions<Name extends Action["action"]>(name: Name): Extract<Action, { action: Name }>[] {

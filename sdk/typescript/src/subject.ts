@@ -10,6 +10,8 @@ export class Subject {
   /** This is the subject as it will be stored once the steps so far are written. */
   stored: KubeObject;
   hasSaved = false;
+  /** The function has returned, and what it left out is pruned. */
+  isClosed = false;
   readonly conditions = new Map<string, Condition>();
   readonly wanted = new Set<string>();
 

@@ -1,4 +1,4 @@
-"""What the author hears of: exceptions, log records and draws on predictable randomness."""
+"""What the author hears of: log records, and draws on predictable randomness."""
 
 import logging
 import os
@@ -10,34 +10,12 @@ from typing import Any
 
 from wit_world.imports import log
 
-from ..errors import Invalid
+from .stack import is_authors
 
 PREDICTABLE = (
     "randomness in a plugin is predictable, and the same in every call. Never make a secret from "
     "it: use `ctx.generate`, and the host makes one that the plugin never sees"
 )
-
-
-def is_authors(filename: str) -> bool:
-    return filename.startswith("src/")
-
-
-def describe(error: BaseException) -> str:
-    """Puts the message and the author's line first, since an Event has room for little more."""
-    if isinstance(error, Invalid):
-        return str(error)
-    trace = traceback.TracebackException.from_exception(error)
-    places = [(it.filename, it.lineno) for it in trace.stack if is_authors(it.filename)]
-    message = str(error)
-    if isinstance(error, SyntaxError) and is_authors(error.filename or ""):
-        places, message = [(error.filename or "", error.lineno)], error.msg
-    first, *rest = f"{type(error).__name__}: {message}".splitlines()
-    if not places:
-        return "\n".join([first, *rest])
-    while trace.stack and not is_authors(trace.stack[0].filename):
-        del trace.stack[0]
-    head = f"{first} ({places[-1][0]}:{places[-1][1]})"
-    return "\n".join([head, *rest, "".join(trace.format()).rstrip()])
 
 
 class HostLog(logging.Handler):

@@ -16,9 +16,10 @@ from wit_world.imports import log
 from ..errors import Invalid
 from ..host import Refusal
 from . import convert
-from .diagnostics import HostLog, describe
+from .diagnostics import HostLog
 from .imports import Imports
 from .project import Project
+from .stack import describe
 
 project, host_log = Project(), HostLog()
 host_log.watch_randomness()
@@ -35,6 +36,11 @@ gc.freeze()
 
 def time_at(unix_ms: int) -> datetime:
     return datetime.fromtimestamp(unix_ms / 1000, UTC)
+
+
+def failure(error: BaseException) -> str:
+    logging.debug("the call failed", exc_info=error)
+    return describe(error)
 
 
 class Lifecycle(exports.Lifecycle):
@@ -68,7 +74,7 @@ class Reconciler(exports.Reconciler):
         except Invalid as error:
             raise Err(reconciler.Failure_Invalid(str(error))) from None
         except BaseException as error:
-            raise Err(reconciler.Failure_Transient(describe(error))) from None
+            raise Err(reconciler.Failure_Transient(failure(error))) from None
 
 
 class Admission(exports.Admission):
@@ -77,4 +83,4 @@ class Admission(exports.Admission):
         try:
             return convert.verdict(project.load().admit(Imports(), Lifecycle.settings, now, asked))
         except BaseException as error:
-            raise Err(describe(error)) from None
+            raise Err(failure(error)) from None

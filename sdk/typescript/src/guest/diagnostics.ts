@@ -2,7 +2,7 @@
 
 import log from "trimtab:plugin/log@0.1.1";
 import { Invalid } from "../errors.ts";
-import { authorsStack, type Lines } from "./stack.js";
+import { authorsStack, type Lines, located } from "./stack.js";
 
 export type Level = "debug" | "info" | "warn" | "error";
 
@@ -25,28 +25,19 @@ export function connect(): void {
   for (const [level, message] of lines) write(level, message);
 }
 
-function placesOf(error: Error): string[] {
-  return authorsStack(
-    error.stack ?? "",
-    (globalThis as { trimtabLines?: Lines }).trimtabLines ?? {},
-  );
-}
+const authorsLines = () => (globalThis as { trimtabLines?: Lines }).trimtabLines ?? {};
 
-/** Puts the message and the author's line first, since an Event has room for little more. */
 export function describe(error: unknown): string {
   if (error instanceof Invalid) return error.message;
   if (!(error instanceof Error)) return `it threw ${JSON.stringify(error)}`;
-  const [first, ...rest] = String(error).split("\n");
-  const [place, ...callers] = placesOf(error);
-  const head = place ? `${first} (${place})` : first;
-  return [head, ...rest, ...callers.map((caller) => `  called from ${caller}`)].join("\n");
+  return located(String(error), error.stack ?? "", authorsLines());
 }
 
 export function warnOfRandomness(): void {
   if (hasWarned) return;
   hasWarned = true;
-  const here = new Error();
-  write("warn", () => [...placesOf(here).slice(0, 1), PREDICTABLE].join(": "));
+  const { stack = "" } = new Error();
+  write("warn", () => [...authorsStack(stack, authorsLines()).slice(0, 1), PREDICTABLE].join(": "));
 }
 
 /** core-js draws for its internal names as it loads, which is no concern of the author's. */

@@ -44,7 +44,9 @@ export function exportsOf(plugin: unknown) {
   const reconcile = ({ subject, leaving, nowUnixMs, refusals }: Request) =>
     answering(passFailure, () => {
       const pass = plugin.reconcile(callAt(nowUnixMs), JSON.parse(subject), leaving, refusals);
-      return convert.outcome(wait(pass));
+      const outcome = wait(pass);
+      if (outcome.lateWrite) throw outcome.lateWrite;
+      return convert.outcome(outcome);
     });
   const admit = (request: string, nowUnixMs: bigint) =>
     answering(describe, () => {

@@ -1,5 +1,6 @@
 /** The small globals that scripts expect and QuickJS lacks. */
 
+import "./locales.ts";
 import "./promises.ts";
 import { describe, type Level, warnOfRandomness, write } from "./diagnostics.ts";
 
@@ -41,19 +42,6 @@ const draw = Math.random;
 Math.random = () => {
   warnOfRandomness();
   return draw();
-};
-
-// QuickJS ignores the arguments of these, and would give another result than Node.js does.
-const unsupported = (name: string) =>
-  new RangeError(`a plugin's ${name} takes no locale or options`);
-const { localeCompare } = String.prototype;
-String.prototype.localeCompare = function (this: string, other: string, ...options: unknown[]) {
-  if (options.some((it) => it !== undefined)) throw unsupported("localeCompare");
-  return localeCompare.call(this, other);
-};
-Number.prototype.toLocaleString = function (this: number, ...options: unknown[]) {
-  if (options.some((it) => it !== undefined)) throw unsupported("toLocaleString");
-  return String(this);
 };
 
 // A library's frames would otherwise push the author's out of the stack.

@@ -16,3 +16,19 @@ export function authorsStack(stack, lines) {
     return lines[Number(row)]?.findLast(([start]) => start <= Number(column))?.[1] || [];
   });
 }
+
+/**
+ * Puts the message and the author's line first, since an Event has room for little more. A message
+ * may quote a stack, as a hook's answer does, and that is then where the fault lies.
+ * @param {string} message
+ * @param {string} stack
+ * @param {Lines} lines
+ */
+export function located(message, stack, lines) {
+  const quoted = / {4}at .*(?:\(native\)|:\d+:\d+\)?)$\n?/gm;
+  const frames = [...(message.match(quoted) ?? []), stack].join("\n");
+  const [first, ...rest] = message.replace(quoted, "").trimEnd().split("\n");
+  const [place, ...callers] = new Set(authorsStack(frames, lines));
+  const head = place ? `${first} (${place})` : first;
+  return [head, ...rest, ...callers.map((caller) => `  called from ${caller}`)].join("\n");
+}

@@ -48,8 +48,12 @@ function act(ctx: Context) {
   ctx.count("acts", 1, { kind: "all" });
 }
 
-function mistake(subject: KubeObject) {
-  return subject.missing.field; // The mistake.
+/** It is thrown under more of a library's frames than a stack has by default. */
+function mistake() {
+  let schema: z.ZodType = z.string().transform(decodeURIComponent);
+  let value: unknown = "%";
+  for (let depth = 0; depth < 12; depth++) [schema, value] = [z.array(schema), [value]];
+  return schema.parse(value); // The mistake.
 }
 
 const service = endpoint("service", ["GET", "PUT"]);
