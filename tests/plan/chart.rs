@@ -103,6 +103,20 @@ fn the_plans_to_install_upgrade_and_remove_a_chart_name_just_what_the_controller
         ]
     );
 
+    let suspended = json!({"spec": {"suspend": true}});
+    cluster.patch(BUNDLE, &suspended);
+    until(&cluster, "it is suspended", |bundle| {
+        bundle.unwrap()["status"]["conditions"][0]["reason"] == "Suspended"
+    });
+    plan(&site.project, &kubeconfig, &[], "--exit-code").fine().prints(&["Plan: no changes\n"]);
+    cluster.patch(BUNDLE, &json!({"spec": {"suspend": null}}));
+    roll_out(&cluster, &second[0]);
+
+    // What the controller makes anew in the Namespace is lost first.
+    plan(&site.project, &kubeconfig, &[], "--delete namespace/shop --brief")
+        .prints(&["replace Namespace shop", "replace ConfigMap shop/settings-2"])
+        .hides("create ConfigMap shop/settings-2");
+
     let removal = foresees(&site, &[], "--delete bundle/shop", || {
         cluster.delete(BUNDLE);
         until(&cluster, "it is gone", |bundle| bundle.is_none());
@@ -112,4 +126,20 @@ fn the_plans_to_install_upgrade_and_remove_a_chart_name_just_what_the_controller
     let web = changes.find(|change| change["object"]["kind"] == "Deployment").unwrap();
     let dependents = web["dependents"].as_array().unwrap().iter().map(|it| &it["kind"]);
     assert_eq!(Vec::from_iter(dependents), ["ReplicaSet", "ReplicaSet", "ReplicaSet", "Pod"]);
+
+    let small = [bundle(
+        "shop",
+        json!([{"name": "a", "resources": [object("ConfigMap", "a", json!({}))]}]),
+    )];
+    roll_out(&cluster, &small[0]);
+    let flags = "--delete customresourcedefinition/bundles.trimtab.dev -o json";
+    let retirement = plan(&site.project, &kubeconfig, &[], flags).fine().documents().remove(0);
+    assert_eq!(
+        actions(&retirement),
+        [
+            "delete CustomResourceDefinition bundles.trimtab.dev",
+            "delete Bundle shop",
+            "release ConfigMap a"
+        ]
+    );
 }

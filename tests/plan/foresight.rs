@@ -65,12 +65,14 @@ fn a_plan_foresees_what_it_can_and_names_the_rest() {
     policies_judge_the_files_and_what_plugins_write(&site);
     missing_rights_are_named(&site);
     bad_input_is_refused(&site);
+    a_change_that_a_plugin_sets_back_is_listed(&site);
     as_admin(&site, &[], "--delete bundle/shop --brief")
         .fine()
         .prints(&["delete Bundle shop (--delete, plugin bundle)", "Plan: 4 deletions\n"]);
     assert_eq!(state(), before);
 
     a_file_takes_the_place_of_what_was_applied_before(&site);
+    the_old_value_of_a_rotated_secret_is_masked(&site);
     a_namespace_takes_its_objects_along(&site);
     only_the_finalizers_of_plugins_hold_up_a_deletion(&site);
     a_comment_loses_long_diffs_and_no_change(&site);
@@ -195,10 +197,39 @@ fn missing_rights_are_named(site: &Site) {
 fn bad_input_is_refused(site: &Site) {
     as_admin(site, &[], "--delete bundle/absent").exits(2, &["there is no Bundle absent"]);
     as_admin(site, &[], "--delete bundel/shop").exits(2, &["serves no such kind"]);
+    as_admin(site, &[], "--delete cm/default/a").exits(2, &["cm/default/a", "not a short name"]);
+    as_admin(site, &[], "--delete bundle/default/shop").exits(2, &["is not namespaced"]);
     let twice = ["1", "2"].map(|value| object("ConfigMap", "a", json!({"data": {"key": value}})));
     as_admin(site, &twice, "").exits(2, &["change.jsonl:2", "the two differ"]);
     as_admin(site, &[shop()], "-n default --namespaced")
         .exits(2, &["Bundle shop is outside default"]);
+}
+
+fn a_change_that_a_plugin_sets_back_is_listed(site: &Site) {
+    let edited = object("Secret", "login", json!({"stringData": {"password": "by-hand"}}));
+    as_admin(site, &[edited], "").fine().prints(&[
+        "update Secret default/login (change.jsonl:1, plugin bundle, for Bundle shop)",
+        "warning: plugin bundle overwrites what the file changes",
+    ]);
+    as_admin(site, &shop_with("/1/stringData/password", json!("in-the-bundle")), "")
+        .fine()
+        .hides("overwrites");
+}
+
+fn the_old_value_of_a_rotated_secret_is_masked(site: &Site) {
+    let with = |token: &str| {
+        let copy = json!({"data": {"url": format!("db://{token}")}});
+        [
+            object("Secret", "token", json!({"stringData": {"token": token}})),
+            object("ConfigMap", "client", copy),
+        ]
+    };
+    with("first-token").iter().for_each(|object| _ = site.cluster.apply(object));
+    as_admin(site, &with("second-token"), "")
+        .fine()
+        .prints(&["update Secret default/token", "update ConfigMap default/client"])
+        .hides("first-token")
+        .hides("second-token");
 }
 
 fn a_file_takes_the_place_of_what_was_applied_before(site: &Site) {
@@ -230,6 +261,11 @@ fn a_namespace_takes_its_objects_along(site: &Site) {
         &format!("takes along: Secret {namespace}/precious"),
         "1 dependent",
     ]);
+    let held = json!({"metadata": {"namespace": namespace, "finalizers": ["trimtab.dev/retired"]}});
+    site.cluster.apply(&object("ConfigMap", "held", held));
+    as_admin(site, &[], &format!("--delete namespace/{namespace} --brief"))
+        .exits(1, &[])
+        .prints(&[&format!("unforeseen: ConfigMap {namespace}/held would stay")]);
 }
 
 fn a_suspended_bundle_is_planned_as_resumed(site: &Site) {

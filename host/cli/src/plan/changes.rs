@@ -1,10 +1,9 @@
 //! Turns the journal into one change for each object.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde_json::Value;
-use trimtab_contract::{Object, ObjectKey};
+use trimtab_contract::{Object, ObjectKey, patch};
 use trimtab_core::secrets::{Masked, Secrets};
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{CachedObject, drop_empty_metadata, mark};
@@ -38,20 +37,24 @@ pub fn of(journal: &Journal, passes: &Passes, with_diffs: bool) -> Vec<Change> {
         let refusal = entry.refusal.as_ref().or(refusals.get(key)).cloned();
         let exists = memory.object(key).is_some();
         let action = entry.action(exists);
-        let sides = entry.sides(memory, action);
+        // The status of a suspended subject differs only because the plan has resumed it.
+        let with_status = entry.status_was_written && !passes.suspended.contains(key);
+        let sides = entry.sides(memory, action, with_status);
+        let overwriter = entry.overwriter(memory, action);
         let [old, new] = [&entry.before, &entry.after].map(|it| it.as_ref()?.mark());
         let has_no_effect = match action {
             Action::Create => !entry.was_created,
             Action::Update => entry.after.is_none() || sides[0] == sides[1] && old == new,
             _ => false,
         };
-        if has_no_effect && refusal.is_none() {
+        if has_no_effect && refusal.is_none() && overwriter.is_none() {
             return None;
         }
         let is_about_status = sides.iter().flatten().any(|side| !side["status"].is_null());
         // Of a write that the host refuses, the content is not known.
         let has_diff = with_diffs && (entry.after.is_some() || action == Action::Delete);
         let (plugin, subject) = entry.author.clone().unzip();
+        let undone = overwriter.map(|it| format!("plugin {it} overwrites what the file changes"));
         let change = Change {
             action,
             object: entry.target.clone(),
@@ -62,7 +65,7 @@ pub fn of(journal: &Journal, passes: &Passes, with_diffs: bool) -> Vec<Change> {
             refusal: refusal
                 .map(|text| secrets.mask(text).map(|it| cut_middle(it, MAX_REFUSAL_BYTES))),
             denials: secrets.mask_each(entry.denials.iter().cloned().collect()),
-            warnings: secrets.mask_each(entry.warnings.iter().cloned().collect()),
+            warnings: secrets.mask_each(entry.warnings.iter().cloned().chain(undone).collect()),
             dependents: Vec::new(),
             diff: has_diff.then(|| diff(key, sides, secrets)).flatten(),
         };
@@ -97,33 +100,55 @@ impl Entry {
         }
     }
 
+    /// Returns the plugin that sets back a field which the user's file changes.
+    fn overwriter(&self, memory: &MemoryStore, action: Action) -> Option<&str> {
+        let (plugin, _) = self.author.as_ref().filter(|_| action == Action::Update)?;
+        let sides = [self.before.as_ref()?, self.asked.as_ref()?, self.after.as_ref()?];
+        let [before, asked, after] = sides.map(|side| {
+            let mut side = shown(memory, side, action);
+            side.remove("/status");
+            side
+        });
+        let mut again = after.clone();
+        json_patch::merge(&mut again, &patch::merge_diff(&before, &asked)?);
+        drop_empty_metadata(&mut again);
+        (again != after).then_some(plugin)
+    }
+
     /// Returns the object before and after. It has a status only if a plugin wrote nothing else,
     /// since any other is assumed, or follows from the rest.
-    fn sides(&self, memory: &MemoryStore, action: Action) -> [Option<Object>; 2] {
-        let shown = |side: &Arc<CachedObject>| {
-            let is_new = action == Action::Create;
-            let mut object = if is_new { memory.as_written(side) } else { side.parse() };
-            if !is_new {
-                memory.schemas().normalize_as_stored(&mut object);
-            }
-            object.remove(LAST_APPLIED);
-            // The change itself names the owner of what comes or goes.
-            if matches!(action, Action::Create | Action::Delete) {
-                object.remove(mark::POINTER);
-            }
-            drop_empty_metadata(&mut object);
-            CachedObject::new(object).comparable()
-        };
+    fn sides(
+        &self,
+        memory: &MemoryStore,
+        action: Action,
+        with_status: bool,
+    ) -> [Option<Object>; 2] {
         let after = self.after.as_ref().filter(|_| action != Action::Delete);
-        let mut sides = [self.before.as_ref(), after].map(|side| side.map(shown));
+        let mut sides =
+            [self.before.as_ref(), after].map(|side| Some(shown(memory, side?, action)));
         let statuses = sides.each_mut().map(|side| side.as_mut()?.remove("/status"));
-        if self.status_was_written && sides[0] == sides[1] {
+        if with_status && sides[0] == sides[1] {
             for (side, status) in sides.iter_mut().flatten().zip(statuses) {
                 status.into_iter().for_each(|status| side.set("/status", status));
             }
         }
         sides
     }
+}
+
+fn shown(memory: &MemoryStore, side: &CachedObject, action: Action) -> Object {
+    let is_new = action == Action::Create;
+    let mut object = if is_new { memory.as_written(side) } else { side.parse() };
+    if !is_new {
+        memory.schemas().normalize_as_stored(&mut object);
+    }
+    object.remove(LAST_APPLIED);
+    // The change itself names the owner of what comes or goes.
+    if matches!(action, Action::Create | Action::Delete) {
+        object.remove(mark::POINTER);
+    }
+    drop_empty_metadata(&mut object);
+    CachedObject::new(object).comparable()
 }
 
 fn diff(

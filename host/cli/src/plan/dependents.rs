@@ -6,6 +6,7 @@ use trimtab_contract::{Object, ObjectKey, ObjectRef};
 use trimtab_core::store::OWNERS;
 
 use super::Change;
+use super::finalizers::is_a_plugins;
 use super::journal::Journal;
 use super::overlay::{crd_key, namespace_key};
 
@@ -19,10 +20,11 @@ struct Candidate {
 }
 
 /// Searches the metadata of every kind, in `only` or wherever a dependent can be. Returns the
-/// reasons why some may be missing.
+/// reasons why some may be missing, or may not go.
 pub fn add_to(changes: &mut [Change], journal: &Journal, only: Option<&str>) -> Vec<String> {
     let overlay = &*journal.overlay;
-    let keys = changes.iter().map(|change| change.object.key()).zip(0..);
+    let deleting = changes.iter().zip(0..).filter(|(change, _)| change.deletes());
+    let keys = deleting.map(|(change, at)| (change.object.key(), at));
     let gone: HashMap<ObjectKey, usize> = keys.filter(|(key, _)| overlay.is_gone(key)).collect();
     if gone.is_empty() {
         return Vec::new();
@@ -36,6 +38,7 @@ pub fn add_to(changes: &mut [Change], journal: &Journal, only: Option<&str>) -> 
         Err(error) => return vec![format!("cannot search for dependents: {error}")],
     };
     let (mut candidates, mut unsearched) = (Vec::new(), BTreeSet::from_iter(silent));
+    let mut held = HashMap::new();
     // Events are many, and expire anyway.
     for kind in kinds.iter().filter(|kind| kind.id.kind != "Event") {
         let crd = gone.get(&crd_key(kind));
@@ -44,11 +47,15 @@ pub fn add_to(changes: &mut [Change], journal: &Journal, only: Option<&str>) -> 
             let namespace = key.namespace.as_deref().and_then(|it| gone.get(&namespace_key(it)));
             // The plan may have taken an owner reference off, to keep the object.
             let planned = overlay.memory.object(&key).map(|planned| planned.parse());
-            let owners = planned.as_ref().unwrap_or(&object).items(OWNERS).iter();
+            let planned = planned.as_ref().unwrap_or(&object);
+            let owners = planned.items(OWNERS).iter();
             let owners = Vec::from_iter(owners.filter_map(|it| Some(it["uid"].as_str()?.into())));
             let container = namespace.or(crd).copied();
             if !gone.contains_key(&key) && (container.is_some() || !owners.is_empty()) {
                 let (reference, uid) = (object.reference(), object.uid().to_owned());
+                if let Some(finalizer) = planned.finalizers().find(|it| is_a_plugins(it)) {
+                    held.insert(key, finalizer.to_owned());
+                }
                 candidates.push(Candidate { reference, uid, owners, container });
             }
         };
@@ -62,7 +69,12 @@ pub fn add_to(changes: &mut [Change], journal: &Journal, only: Option<&str>) -> 
     collect(changes, by_uid.collect(), candidates);
     let unsearched = Vec::from_iter(unsearched).join(", ");
     let line = format!("cannot search these for dependents of what is deleted: {unsearched}");
-    Vec::from_iter((!unsearched.is_empty()).then_some(line))
+    // Had a plugin removed its finalizer, the object would be a change of its own.
+    let held = changes.iter().flat_map(|change| &change.dependents).filter_map(|dependent| {
+        let finalizer = held.get(&dependent.key())?;
+        Some(format!("{dependent} would stay until its finalizer is removed: {finalizer}"))
+    });
+    held.chain((!unsearched.is_empty()).then_some(line)).collect()
 }
 
 /// An object goes with its last owner. `gone` has the change that takes each UID away.

@@ -55,11 +55,18 @@ pub fn apply(journal: &Journal, inputs: &[Input], namespace: &str, only: bool) -
 
 pub fn delete(journal: &Journal, name: &ObjectName, default_namespace: &str) -> Result<()> {
     let overlay = &journal.overlay;
-    let flag = || format!("--delete {}/{}", name.kind, name.name);
+    let within: String = name.namespace.iter().map(|it| format!("{it}/")).collect();
+    let flag = || format!("--delete {}/{within}{}", name.kind, name.name);
     let mut kinds = overlay.memory.kinds();
     kinds
         .retain(|kind| name.kind.matches(&kind.id, &kind.plural) && overlay.kind(&kind.id).is_ok());
-    ensure!(!kinds.is_empty(), "{}: the cluster serves no such kind", flag());
+    ensure!(
+        !kinds.is_empty(),
+        "{}: the cluster serves no such kind; give a kind or its plural, not a short name",
+        flag()
+    );
+    kinds.retain(|kind| kind.namespaced || name.namespace.is_none());
+    ensure!(!kinds.is_empty(), "{}: that kind is not namespaced", flag());
     let (mut found, mut absent) = (Vec::new(), Vec::new());
     for kind in kinds {
         let mut target =
@@ -87,7 +94,10 @@ pub fn delete(journal: &Journal, name: &ObjectName, default_namespace: &str) -> 
 
 fn record(journal: &Journal, target: &ObjectRef, origin: String, outcome: Result<(), WriteError>) {
     let refusal = outcome.err().map(|refusal| refusal.to_string());
-    journal.note(target, |entry| (entry.origin, entry.refusal) = (Some(origin), refusal));
+    journal.note(target, |entry| {
+        entry.asked = entry.after.clone().filter(|_| refusal.is_none());
+        (entry.origin, entry.refusal) = (Some(origin), refusal);
+    });
 }
 
 /// Returns `None` if the object is as wanted already, or cannot be read, which the overlay reports.

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use trimtab_contract::admission::Severity;
-use trimtab_contract::kinds::is_built_in;
-use trimtab_contract::{Object, ObjectKey, ObjectRef, Time};
+use trimtab_contract::kinds::{Kind, is_built_in};
+use trimtab_contract::{GroupKind, Object, ObjectKey, ObjectRef, Time};
 use trimtab_core::plugin::Plugin;
 use trimtab_core::store::{CachedObject, Operation, RefusalReason, StoreWriter, Write, WriteError};
 use trimtab_core::text::counted;
 
-use super::overlay::Overlay;
+use super::finalizers::hold_crd;
+use super::overlay::{Overlay, is_crd};
 use super::refusals::{self, Doubt};
 use crate::admission::AdmissionChain;
 
@@ -30,6 +31,8 @@ pub struct Entry {
     pub before: Option<Arc<CachedObject>>,
     /// The object as the last write that did not delete it has left it, or would have.
     pub after: Option<Arc<CachedObject>>,
+    /// The object as the user's own write has left it.
+    pub asked: Option<Arc<CachedObject>>,
     pub was_created: bool,
     pub was_deleted: bool,
     pub status_was_written: bool,
@@ -58,6 +61,7 @@ impl Journal {
             target: target.clone(),
             before,
             after: None,
+            asked: None,
             was_created: false,
             was_deleted: false,
             status_was_written: false,
@@ -72,10 +76,20 @@ impl Journal {
 
     /// Makes an object healthy, unless its status is a plugin's to write.
     pub fn assume_ready(&self, key: &ObjectKey) {
-        let reconciles = |plugin: &Arc<Plugin>| plugin.subject_kinds().contains(&key.group_kind());
-        if is_built_in(&key.group, &key.kind) || !self.plugins.iter().any(reconciles) {
+        if is_built_in(&key.group, &key.kind) || !self.has_plugin_for(&key.group_kind()) {
             self.overlay.memory.assume_ready(key);
         }
+    }
+
+    fn has_plugin_for(&self, kind: &GroupKind) -> bool {
+        self.plugins.iter().any(|plugin| plugin.subject_kinds().contains(kind))
+    }
+
+    /// Returns the subjects that the server deletes before this object goes, if it is their CRD.
+    fn hold_for_subjects(&self, key: &ObjectKey, object: &CachedObject) -> Option<Vec<ObjectKey>> {
+        let crd = is_crd(key).then(|| object.parse())?;
+        let kind = Kind::from_crd(&crd).filter(|kind| self.has_plugin_for(&kind.id))?;
+        Some(hold_crd(&self.overlay, crd, &kind))
     }
 
     /// Returns a line for each reason why the server or a policy gave no verdict.
@@ -183,8 +197,11 @@ impl StoreWriter for Journal {
         if !is_status {
             self.judge(write, old.as_deref())?;
         }
-        let written = memory.write(write)?;
         let is_deletion = write.operation.is_deletion();
+        let deleted = old.as_deref().filter(|_| is_deletion);
+        let subjects = deleted.and_then(|deleted| self.hold_for_subjects(&key, deleted));
+        let written = memory.write(write)?;
+        subjects.iter().flatten().for_each(|subject| _ = memory.delete(subject));
         // A plugin's patch is seldom more than a label or a finalizer, which mends nothing.
         let is_patch =
             matches!(write.operation, Operation::Merge { .. }) && write.subject.is_some();
@@ -193,7 +210,11 @@ impl StoreWriter for Journal {
         }
         let held = written.and_then(|_| memory.object(&key));
         self.note(&write.target, |entry| {
-            entry.was_created |= old.is_none() && !is_deletion;
+            if old.is_none() && !is_deletion {
+                entry.was_created = true;
+                // The cluster may have one that has gone with its Namespace or its owner.
+                entry.before = entry.before.take().or_else(|| self.overlay.original(&key));
+            }
             entry.was_deleted |= is_deletion;
             entry.status_was_written |= is_status;
             if let Some(held) = held.as_ref().filter(|it| !it.is_deleting()) {

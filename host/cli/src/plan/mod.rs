@@ -6,6 +6,7 @@
 mod changes;
 mod dependents;
 mod edits;
+mod finalizers;
 mod journal;
 mod overlay;
 mod passes;
@@ -28,7 +29,7 @@ use trimtab_core::text::counted;
 use trimtab_kube::KubernetesStore;
 use trimtab_load::{LoadedPlugin, plugins_of};
 
-use self::journal::Journal;
+use self::journal::{Entry, Journal};
 use self::overlay::Overlay;
 use self::passes::Passes;
 pub use self::waiting::waiting_report;
@@ -107,13 +108,17 @@ impl Planner<'_> {
         deletions.iter().try_for_each(|name| edits::delete(&journal, name, self.namespace))?;
         let mut passes = Passes::settle(&journal, &plugins, &clock, only);
         inputs.iter().for_each(|input| passes.secrets.learn(input.object().into()));
+        // What a file replaces is secret too, and may be on the old side of another diff.
+        let edited = |entry: &Entry| entry.origin.as_ref().and(entry.before.clone());
+        let replaced = Vec::from_iter(journal.entries.lock().values().filter_map(edited));
+        replaced.iter().for_each(|old| passes.secrets.learn_json(old.json()));
 
         let mut changes = changes::of(&journal, &passes, self.with_diffs);
-        let unsearched = dependents::add_to(&mut changes, &journal, only);
+        let about_dependents = dependents::add_to(&mut changes, &journal, only);
         let mut gaps = overlay.unread();
         gaps.extend(passes.gaps());
         gaps.extend(changes::held_deletions(&changes, &overlay));
-        gaps.extend(unsearched.into_iter().chain(self.plugin_objects()));
+        gaps.extend(about_dependents.into_iter().chain(self.plugin_objects()));
         gaps.extend(journal.unanswered());
         let may_lack_changes = !gaps.is_empty();
         gaps.extend(journal.unauthorized());

@@ -11,8 +11,8 @@ use trimtab_core::clock::Clock;
 use trimtab_core::rbac::Right;
 use trimtab_core::store::memory::MemoryStore;
 use trimtab_core::store::{
-    Authorizer, CachedObject, EventHandler, ListFilter, Precondition, ScopeFilter, ServiceAccount,
-    StoreReader, WatchScope,
+    Authorizer, CachedObject, EventHandler, ListFilter, ScopeFilter, ServiceAccount, StoreReader,
+    WatchScope,
 };
 use trimtab_kube::KubernetesStore;
 
@@ -24,8 +24,8 @@ pub struct Overlay {
     served: HashMap<GroupKind, Arc<Kind>>,
     /// The outcome of each listing. None is made twice, so the plan sees one state of each object.
     listings: Mutex<HashMap<Listing, Result<(), ReadError>>>,
-    /// Which object the cluster has under each key that was copied.
-    copied: Mutex<HashMap<ObjectKey, Precondition>>,
+    /// The cluster's object under each key that was copied.
+    copied: Mutex<HashMap<ObjectKey, Arc<CachedObject>>>,
     /// Objects as the server shows them at other versions than the one that was copied.
     converted: Mutex<HashMap<ObjectRef, Option<Object>>>,
     unread: Mutex<BTreeSet<String>>,
@@ -67,15 +67,19 @@ impl Overlay {
         self.unread.lock().iter().cloned().collect()
     }
 
-    /// Returns the UID of the cluster's object, if one was copied.
+    /// Returns the cluster's object, if one was copied.
+    pub fn original(&self, key: &ObjectKey) -> Option<Arc<CachedObject>> {
+        self.copied.lock().get(key).cloned()
+    }
+
     pub fn live_uid(&self, key: &ObjectKey) -> Option<String> {
-        Some(self.copied.lock().get(key)?.uid.clone())
+        Some(self.original(key)?.uid().to_owned())
     }
 
     /// Returns whether the object in memory is the cluster's, as it is there.
     pub fn is_untouched(&self, key: &ObjectKey) -> bool {
         let held = self.memory.object(key).map(|object| object.precondition());
-        held.as_ref() == self.copied.lock().get(key)
+        held == self.original(key).map(|object| object.precondition())
     }
 
     /// Returns whether the cluster has an object that the plan has deleted or replaced.
@@ -110,6 +114,11 @@ impl Overlay {
     pub fn live_at(&self, target: &ObjectRef) -> Option<Object> {
         let fetch = || self.live.uncached(target).ok().flatten();
         self.converted.lock().entry(target.clone()).or_insert_with(fetch).clone()
+    }
+
+    /// Copies every object of a kind. A failure counts as [`unread`](Self::unread).
+    pub fn copy_all(&self, kind: &Kind) {
+        _ = self.copy(&(kind.id.clone(), None, None), &kind.versions[0]);
     }
 
     fn copy(&self, listing: &Listing, version: &str) -> Result<(), ReadError> {
@@ -157,9 +166,9 @@ impl Overlay {
         {
             return;
         }
-        let resource_version = object.text("/metadata/resourceVersion").unwrap_or_default().into();
-        let precondition = Precondition { uid: object.uid().to_owned(), resource_version };
-        self.copied.lock().insert(key.clone(), precondition);
+        let mut original = object.clone();
+        original.remove("/metadata/managedFields");
+        self.copied.lock().insert(key.clone(), Arc::new(CachedObject::new(original)));
         self.memory.load(object);
         if key.namespace.as_deref().is_some_and(|name| self.is_gone(&namespace_key(name))) {
             self.memory.delete(&key);

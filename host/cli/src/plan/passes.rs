@@ -13,6 +13,7 @@ use trimtab_core::secrets::Secrets;
 use trimtab_core::store::RefusalReason;
 use trimtab_core::text::cut_middle;
 
+use super::finalizers::finish_deletions;
 use super::journal::Journal;
 use super::resumed::{lifted, resumed};
 use super::waiting::{causes, waiting_report};
@@ -21,7 +22,6 @@ use super::waiting::{causes, waiting_report};
 const MOMENT: Duration = Duration::from_millis(20);
 const MAX_ROUNDS: usize = 1000;
 const MAX_CAUSE_BYTES: usize = 400;
-const FINALIZERS: &str = "/metadata/finalizers";
 
 #[derive(Default)]
 pub struct Passes {
@@ -31,7 +31,7 @@ pub struct Passes {
     pub subjects: BTreeMap<ObjectKey, ObjectRef>,
     /// The Secret values that plugins came across, and so may have copied anywhere.
     pub secrets: Secrets,
-    suspended: BTreeSet<ObjectKey>,
+    pub suspended: BTreeSet<ObjectKey>,
     /// The objects that the plan leaves alone, and that had to be healthy for it to go on.
     recovered: BTreeSet<ObjectKey>,
     unsettled: Option<String>,
@@ -64,7 +64,7 @@ impl Passes {
             let settled = settle(&engine, clock.now() + MOMENT, |result| passes.note(result));
             passes.unsettled = settled.err().map(|unsettled| unsettled.to_string());
             if passes.unsettled.is_some()
-                || !(finish_deletions(journal) | passes.recover(journal, &mut tried))
+                || !(finish_deletions(&journal.overlay) | passes.recover(journal, &mut tried))
             {
                 return passes;
             }
@@ -167,22 +167,4 @@ impl LastPass {
         }
         Self { refusals, gaps, awaited }
     }
-}
-
-/// Takes other controllers' finalizers off what the plan has deleted. Returns whether there were any.
-fn finish_deletions(journal: &Journal) -> bool {
-    let (overlay, mut has_changed) = (&journal.overlay, false);
-    for (key, held) in overlay.memory.objects() {
-        if held.is_deleting() && !overlay.is_untouched(&key) {
-            let mut object = held.parse();
-            let (ours, theirs): (Vec<_>, Vec<_>) =
-                object.finalizers().map(str::to_owned).partition(|it| it.contains("trimtab.dev/"));
-            if !theirs.is_empty() {
-                object.set(FINALIZERS, ours);
-                overlay.memory.put(object);
-                has_changed = true;
-            }
-        }
-    }
-    has_changed
 }
