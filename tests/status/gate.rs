@@ -1,7 +1,7 @@
 //! `trimtab status --wait`.
 
 use super::*;
-use crate::oci::registry::Registry;
+use crate::oci::registry::{Registry, User};
 use crate::support::kubelet::start_pods;
 
 const BEHIND: &str = "the controller has yet to take up its present spec and sources";
@@ -75,7 +75,10 @@ fn the_gate_follows_a_tag_and_stays_shut_if_it_may_not_fetch() {
     };
     push("first");
     let source = json!({"oci": {"ref": reference, "interval": "1h"}});
-    shop.install(json!([{"name": "web", "namespace": shop.namespace, "resourcesFrom": [source]}]));
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "token"}});
+    shop.install(json!([
+        {"name": "web", "namespace": shop.namespace, "resources": [secret], "resourcesFrom": [source]},
+    ]));
     let _controller = shop.start_controller();
     shop.as_viewer("BUNDLE --wait -c trimtab.yaml").fine();
 
@@ -86,4 +89,35 @@ fn the_gate_follows_a_tag_and_stays_shut_if_it_may_not_fetch() {
         .prints(&["Healthy", "note: its sources may have changed unseen"]);
     let unsure = ["cannot tell whether its sources have changed", "no prefix under `sources`"];
     shop.as_viewer("BUNDLE --wait").exits(1, &unsure);
+    shop.as_viewer("BUNDLE -o json").fine().prints(&["\"complete\": false", "a source of Bundle"]);
+
+    // The plugin goes back to the last good revision, which is the one that is recorded as ready.
+    let user = User::new();
+    user.0.write("broken.yaml", "kind: [");
+    user.oras(&format!("push {}/shop:main broken.yaml", registry.host));
+    let broken = ["error: ", "web: oci://", "invalid YAML"];
+    shop.as_viewer("BUNDLE --wait -c trimtab.yaml").exits(1, &broken);
+}
+
+#[test]
+fn an_unreadable_secret_hides_no_broken_source_and_a_suspended_part_is_named() {
+    let Some(shop) = Shop::new() else { return };
+    let mut controller = shop.start_controller();
+    shop.starts("web:1");
+    shop.as_viewer("BUNDLE --wait").fine();
+
+    controller.kill();
+    let path = shop.site.core("configmaps/manifests");
+    shop.site.cluster.patch(&path, &json!({"data": {"deployment.json": ""}}));
+    shop.as_viewer("BUNDLE --wait --timeout 0s").exits(1, &["web: ConfigMap", "now holds none"]);
+    shop.site.cluster.delete(&path);
+    shop.as_viewer("BUNDLE --wait --timeout 0s").exits(1, &["manifests does not exist"]);
+
+    shop.push("web:1");
+    let mut applications =
+        shop.site.cluster.get(&shop.bundle_path()).unwrap()["spec"]["applications"].take();
+    applications[1]["suspend"] = json!(true);
+    shop.install(applications);
+    let _controller = shop.start_controller();
+    shop.as_admin("BUNDLE --wait").exits(1, &["; web is suspended"]);
 }

@@ -35,7 +35,9 @@ fn an_incident_is_followed_down_to_the_pod_and_what_may_not_be_read_is_marked() 
     assert!(json["subjects"][0]["cause"].as_str().unwrap().contains("ImagePullBackOff"), "{json}");
     let everywhere = shop.as_viewer("applications -A -o json").exits(1, &[]);
     everywhere.prints(&["\"complete\": false", "you may not read applications in all namespaces"]);
-    shop.as_viewer("deployment/web").fine().prints(&[deployment, cause, "no plugin"]);
+    for name in ["deployment/web", "deploy/web"] {
+        shop.as_viewer(name).fine().prints(&[deployment, cause, "no plugin"]);
+    }
 
     shop.starts("web:1");
     watch.says("/web  Healthy  1/1 components ready");
@@ -56,6 +58,7 @@ fn an_incident_is_followed_down_to_the_pod_and_what_may_not_be_read_is_marked() 
     ]);
 
     shop.as_viewer("bundle/absent").exits(1, &["found no Bundle named absent"]);
+    shop.as_viewer("bundle/absent --wait --timeout 0s").exits(1, &["after 0s: found no Bundle"]);
     shop.as_viewer("bundel/a").exits(2, &["the cluster serves no kind `bundel`"]);
 }
 

@@ -117,6 +117,7 @@ test("Secret values are masked, and messages stay text", async (t) => {
     ["object?group=trimtab.dev&kind=Bundle&name=tools", "pre", "***"],
     ["object?group=shop.example&kind=Cache&namespace=default&name=zebra", ".cause", MARKUP],
     [`subject?kind=Pod&name=${encodeURIComponent(MARKUP)}`, "h1", MARKUP],
+    [`subject?kind=Pod&name=${encodeURIComponent("\u202eab\u001b")}`, "h1", "\\u{202e}ab\\u{1b}"],
     ["plan", "ins", MARKUP],
   ]) {
     await page.goto(`${demo.url}/#/${view}`);

@@ -182,7 +182,7 @@ impl Status {
             subjects.map(|it| (it.object.to_string(), it.readiness.clone())).collect();
         let absence = awaited.is_empty().then(|| self.absence());
         let fault = overview.unread.first().cloned().or(absence).map(Masked::host_words);
-        awaited.extend(fault.map(|why| ("the subjects".to_owned(), Readiness::Failed(why))));
+        awaited.extend(fault.map(|why| (String::new(), Readiness::Failed(why))));
         awaited
     }
 
@@ -236,7 +236,13 @@ fn served_kind(
     let is_foreign =
         |kind: &Arc<Kind>| plugins.iter().all(|plugin| !plugin.subject_kinds().contains(&kind.id));
     let named = served.filter(|kind| name.matches(&kind.id, &kind.plural));
-    named.min_by_key(is_foreign).with_context(|| format!("the cluster serves no kind `{name}`"))
+    let abbreviated = store.kinds_with_short_name(&name.name)?.into_iter();
+    let abbreviated =
+        abbreviated.filter(|kind| name.group.as_ref().is_none_or(|it| *it == kind.id.group));
+    named
+        .chain(abbreviated)
+        .min_by_key(is_foreign)
+        .with_context(|| format!("the cluster serves no kind `{name}`"))
 }
 
 fn kind_and_name(text: &str) -> Result<(KindName, Option<String>)> {

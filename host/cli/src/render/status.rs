@@ -44,6 +44,10 @@ pub fn write_changes(out: &mut dyn Write, old: &Overview, new: &Overview) -> io:
 
 pub fn overview_json(Overview { subjects, unread }: &Overview) -> Value {
     let subjects: Vec<&SubjectStatus> = subjects.iter().map(|it| &**it).collect();
+    let sources = subjects.iter().filter_map(|it| {
+        Some(format!("a source of {}: {}", it.object, it.unread_source.as_ref()?))
+    });
+    let unread: Vec<_> = unread.iter().cloned().chain(sources).collect();
     json!({"complete": unread.is_empty(), "unread": unread, "subjects": subjects})
 }
 

@@ -22,13 +22,14 @@ pub struct Gate {
 }
 
 impl Gate {
-    /// Takes each thing that is waited for by its name, and returns the readiness of all.
+    /// Takes each thing that is waited for by its name, if any, and returns the readiness of all.
     pub fn judge(&mut self, awaited: &[(String, Readiness)], now: Instant) -> Readiness {
         let before = std::mem::take(&mut self.failing_since);
         let mut waiting = None;
         for (name, readiness) in awaited {
             let (Readiness::Waiting(why) | Readiness::Failed(why)) = readiness else { continue };
-            let why = why.map(|why| format!("{name}: {why}"));
+            let why =
+                why.map(|why| if name.is_empty() { why.clone() } else { format!("{name}: {why}") });
             if let Readiness::Failed(_) = readiness {
                 let since = before.get(name).copied().unwrap_or(now);
                 if now - since >= GRACE {

@@ -97,6 +97,9 @@ impl Node {
 
     /// Says what explains its state best: the deepest of the gravest nodes, and the first of those.
     pub fn cause(&self) -> Option<String> {
+        if let Some(child) = self.suspended_child() {
+            return Some(child.line());
+        }
         let mut unhealthy = Vec::new();
         self.gather_unhealthy(0, &mut unhealthy);
         let (mut node, depth) =
@@ -111,8 +114,18 @@ impl Node {
         {
             node = below;
         }
-        let why = if node.message.is_empty() { &node.state } else { &node.message };
-        Some(format!("{}: {why}", node.name))
+        Some(node.line())
+    }
+
+    /// Returns the child that makes it suspended. What waits below that child is only the effect.
+    pub fn suspended_child(&self) -> Option<&Self> {
+        let is_suspended = |node: &&Self| node.health == Some(State::Suspended);
+        Some(self).filter(is_suspended)?.children.iter().find(is_suspended)
+    }
+
+    fn line(&self) -> String {
+        let why = if self.message.is_empty() { &self.state } else { &self.message };
+        format!("{}: {why}", self.name)
     }
 
     /// What is missing mostly waits for what is in progress, and what is unknown explains least.
@@ -165,6 +178,13 @@ mod tests {
         let web = vec![node("Deployment", State::Missing, Vec::new())];
         let parts = vec![node("web", State::Progressing, web), node("db", State::Progressing, db)];
         assert_eq!(node("shop", State::Progressing, parts).cause().unwrap(), "StatefulSet: why");
+    }
+
+    #[test]
+    fn a_suspended_part_is_the_cause_and_not_what_waits_in_it() {
+        let waiting = vec![node("ConfigMap", State::Progressing, Vec::new())];
+        let parts = vec![node("web", State::Suspended, waiting)];
+        assert_eq!(node("shop", State::Suspended, parts).cause().unwrap(), "web: why");
     }
 
     #[test]

@@ -44,6 +44,14 @@ pub struct Revision {
     sources: Vec<String>,
 }
 
+impl Part {
+    /// The sources of its newest revision, without their digests.
+    pub fn source_names(&self) -> impl Iterator<Item = &str> {
+        let sources = self.revisions.first().into_iter().flat_map(|it| &it.sources);
+        sources.map(|source| source.split_once('@').map_or(source.as_str(), |(name, _)| name))
+    }
+}
+
 impl Record {
     pub fn of(subject: &Object) -> Self {
         let mut lists = subject["status"].as_object().into_iter().flatten();

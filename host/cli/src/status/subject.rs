@@ -12,7 +12,7 @@ use trimtab_core::store::PAUSE_ANNOTATION;
 use trimtab_health::State;
 
 use super::causes::add_causes;
-use super::gaps::Unread;
+use super::gaps::{Gap, Unread};
 use super::gate::Readiness;
 use super::node::{Node, health_of_word};
 use super::outline::Outline;
@@ -31,6 +31,8 @@ pub struct SubjectStatus {
     /// What limits the trust that the tree deserves.
     pub notes: Vec<Masked<String>>,
     pub tree: Masked<Node>,
+    #[serde(skip)]
+    pub unread_source: Option<Masked<String>>,
     #[serde(skip)]
     pub parts: Vec<Part>,
     #[serde(skip)]
@@ -72,6 +74,7 @@ impl SubjectStatus {
             health: tree.health.unwrap_or(State::Unknown),
             cause: tree.map(Node::cause).transpose(),
             notes: secrets.mask_each(drawing.notes(&tree)),
+            unread_source: drawing.unread_source().map(|gap| secrets.mask(gap.why.clone())),
             readiness: drawing.readiness(&tree),
             tree,
             parts: drawing.record.parts,
@@ -207,7 +210,26 @@ impl Drawing<'_> {
             let health = if broken == State::Degraded { broken } else { State::Progressing };
             node.set(health, "it was ready when the controller last looked");
         }
+        if let Some(why) = self.source_fault(part).filter(|_| health != State::Degraded) {
+            node.set(State::Degraded, why);
+        }
         node
+    }
+
+    /// Returns why the pass made no revision of sources that it could read. The part then keeps its
+    /// old revision, so the record looks current though the controller has yet to see the fault.
+    fn source_fault(&self, part: &Part) -> Option<&str> {
+        let report = self.outline.report.as_ref()?;
+        let node = report.children.iter().find(|it| it.name == part.name)?;
+        // An object that the user may not read fails its part too, but is listed below it.
+        let is_of_sources =
+            node.children.is_empty() || part.source_names().any(|it| node.message.contains(it));
+        let has_failed = node.health == Some(State::Degraded) && is_of_sources;
+        (has_failed && self.unread_source().is_none()).then_some(&node.message)
+    }
+
+    fn unread_source(&self) -> Option<&Gap> {
+        self.outline.unread_source(&self.record).filter(|_| self.has_parts())
     }
 
     fn listed(&self, part: &Part, key: &ObjectKey) -> Node {
@@ -230,7 +252,7 @@ impl Drawing<'_> {
             notes
                 .push("no plugin that is loaded here reconciles it, so its status is shown".into());
         }
-        let source = self.outline.unread_source(&self.record).filter(|_| self.has_parts());
+        let source = self.unread_source();
         notes.extend(source.map(|it| format!("its sources may have changed unseen: {}", it.why)));
         let reasons = gaps.iter().map(|gap| gap.why.as_str());
         let reasons = reasons.filter(|why| source.is_none_or(|gap| gap.why != *why));
@@ -258,7 +280,7 @@ impl Drawing<'_> {
         let cause = || tree.map(|tree| tree.cause().unwrap_or_default());
         let unsure = |why| words(&format!("cannot tell whether its sources have changed: {why}"));
         if self.has_parts() {
-            match (self.outline.unread_source(&self.record), failure) {
+            match (self.unread_source(), failure) {
                 (Some(gap), _) if gap.what == Unread::SourceToCome => {
                     return Readiness::Waiting(words(&gap.why));
                 }
@@ -278,7 +300,12 @@ impl Drawing<'_> {
         match (tree.health, stuck.transpose()) {
             _ if self.is_paused() => Readiness::Failed(tree.map(|it| it.message.clone())),
             _ if !self.is_current() => Readiness::Waiting(words(BEHIND)),
-            (Some(State::Suspended), _) => Readiness::Failed(tree.map(|it| it.message.clone())),
+            (Some(State::Suspended), _) => {
+                Readiness::Failed(tree.map(|it| match it.suspended_child() {
+                    Some(child) => format!("{}; {} is suspended", it.message, child.name),
+                    None => it.message.clone(),
+                }))
+            }
             (Some(State::Healthy), _) if is_recorded => Readiness::Ready,
             (Some(State::Healthy), _) => {
                 Readiness::Waiting(words("the controller has yet to record that it is ready"))

@@ -44,12 +44,14 @@ struct Served {
     resource: String,
     response_kind: Option<Named>,
     scope: String,
+    short_names: Vec<String>,
     subresources: Vec<Named>,
 }
 
 #[derive(Clone, Default, PartialEq)]
 pub(super) struct KindCatalog {
     kinds: BTreeMap<GroupKind, Arc<Kind>>,
+    short_names: BTreeSet<(String, GroupKind)>,
     /// The group versions whose server does not answer. Their kinds are those last seen, if any.
     stale: BTreeSet<(String, String)>,
     /// The reason why a kind that is not listed may be served all the same.
@@ -65,7 +67,7 @@ impl KindCatalog {
         doubt: Option<String>,
     ) -> Self {
         let mut kinds = BTreeMap::new();
-        let mut stale = BTreeSet::new();
+        let (mut short_names, mut stale) = (BTreeSet::new(), BTreeSet::new());
         for Group { metadata, versions } in documents.into_iter().flat_map(|d| &d.items) {
             let group = &metadata.name;
             for Version { version, freshness, resources } in versions {
@@ -73,6 +75,8 @@ impl KindCatalog {
                     let Some(kind) = served.kind(group) else { continue };
                     let has_status = served.subresources.iter().any(|sub| sub.name == "status");
                     add_version(&mut kinds, &kind, version, has_status);
+                    short_names
+                        .extend(served.short_names.iter().map(|it| (it.clone(), kind.id.clone())));
                 }
                 if freshness == "Stale" {
                     stale.insert((group.clone(), version.clone()));
@@ -95,7 +99,7 @@ impl KindCatalog {
             // A server that is starting has yet to hear from the servers behind it.
             stale.clone_from(&self.stale);
         }
-        Self { kinds, stale, doubt }
+        Self { kinds, short_names, stale, doubt }
     }
 
     pub fn kind(&self, id: &GroupKind) -> Result<&Arc<Kind>, ReadError> {
@@ -133,6 +137,11 @@ impl KindCatalog {
 
     pub fn known(&self, name: &str) -> impl Iterator<Item = &Arc<Kind>> {
         self.kinds.values().filter(move |kind| kind.id.kind == name)
+    }
+
+    pub fn with_short_name(&self, name: &str) -> Vec<Arc<Kind>> {
+        let named = self.short_names.iter().filter(|(short, _)| short.eq_ignore_ascii_case(name));
+        named.filter_map(|(_, id)| self.kinds.get(id).cloned()).collect()
     }
 
     /// Returns the kinds that came, went, changed, or became stale or fresh.

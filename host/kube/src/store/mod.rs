@@ -137,6 +137,11 @@ impl KubernetesStore {
         self.ask(&GroupKind::new("", ""), KindCatalog::all)
     }
 
+    /// Returns the kinds that kubectl knows by this short name, such as `deploy`.
+    pub fn kinds_with_short_name(&self, name: &str) -> Result<Vec<Arc<Kind>>, ReadError> {
+        self.ask(&GroupKind::new("", ""), |catalog| Ok(catalog.with_short_name(name)))
+    }
+
     /// Passes the metadata of each object to `each`, a page at a time. A kind that has gone has no
     /// objects, nor has one that is never stored, such as TokenReview.
     pub fn scan(

@@ -29,8 +29,16 @@ function fill(element, attributes, children) {
     if (value === false || value === null || value === undefined) continue;
     element.setAttribute(name, value === true ? "" : String(value));
   }
-  for (const child of children) if (child) element.append(child);
+  for (const child of children) {
+    if (child) element.append(typeof child === "string" ? printable(child) : child);
+  }
   return element;
+}
+
+/** Escapes what has no glyph or would reorder what is shown. @param {string} text */
+function printable(text) {
+  const unsafe = /(?![\t\n\r])[\p{Cc}\p{Bidi_Control}]/gu;
+  return text.replace(unsafe, (character) => `\\u{${character.charCodeAt(0).toString(16)}}`);
 }
 
 /**
