@@ -54,8 +54,7 @@ impl<'a> ByOwner<'a> {
                 reported.change,
                 message,
             ));
-            let content =
-                fingerprint(&serde_json::to_string(&reported.finding).unwrap_or_default());
+            let content = fingerprint(serde_json::to_string(&reported.finding).unwrap_or_default());
             reported.finding = self.shared.entry(content).or_insert(reported.finding).clone();
             reported.example.clone_from(&example);
             (id, reported)
