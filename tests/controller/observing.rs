@@ -97,8 +97,7 @@ fn metrics_count_passes_writes_and_caches_and_cap_a_plugins_own_series() {
     let Some(site) = probe_site(json!({})) else { return };
     let controller = site.start("");
     let mut script = keeping("kept");
-    let many = (0..1100).map(|n| json!(["widgets", n.to_string()]));
-    script["counters"] = [json!(["odd_total", "a\"b\\c\nd"])].into_iter().chain(many).collect();
+    script["counters"] = json!([["odd_total", "a\"b\\c\nd"]]);
     site.apply(probed("p", script));
     eventually("it is at rest", || {
         controller.metric("passes_total{plugin=\"probe\",result=\"ok\"}") == 2.0
@@ -109,11 +108,16 @@ fn metrics_count_passes_writes_and_caches_and_cap_a_plugins_own_series() {
         ("cache_objects{kind=\"Probe.test.example\"}", 1.0),
         ("api_server_reachable", 1.0),
         (r#"custom_odd_total{plugin="probe",label="a\"b\\c\nd"}"#, 2.0),
-        ("custom_widgets_total", 2.0 * 999.0),
-        ("dropped_samples_total", 2.0 * 101.0),
     ] {
         assert_eq!(controller.metric(series), value, "{series}");
     }
+
+    for name in ["a", "b", "c"] {
+        let counters: Value = (0..7000).map(|n| json!(["widgets", format!("{name}{n}")])).collect();
+        site.apply(probed(name, json!({"counters": counters})));
+    }
+    eventually("the rest is dropped", || controller.metric("dropped_samples_total") == 1001.0);
+    assert_eq!(controller.metric("custom_widgets_total"), 19_999.0);
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn it_shows_what_is_left_of_a_request_that_is_approved_in_part() {
         as_json(&project, "probe")["grants"]["given"],
         json!({
             "reads": [{"group": "", "kind": "Pod", "selector": "app=web"}],
-            "writes": [status, write],
+            "writes": [write, status],
         })
     );
     project.trimtab("inspect probe -c trimtab.yaml").fine().prints(&[

@@ -110,7 +110,7 @@ fn a_plugin_gets_no_more_than_its_account_and_the_sources_allow() {
     release.cluster.apply(&subject);
     eventually("it is refused", || pod.log().contains("trimtab-plugin-probe may not list probes"));
     release.cluster.patch(PLUGIN, &json!({"metadata": {"labels": {"changed": "yes"}}}));
-    release.reports("RightsMissing", "list probes");
+    release.reports("RightsMissing", "RBAC does not let the ServiceAccount");
 }
 
 /// The server's refusals name the user who asked, and an account that has the rights gets none.

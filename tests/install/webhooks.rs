@@ -13,6 +13,9 @@ use crate::support::pod::Pod;
 use crate::support::project::Project;
 use crate::support::server::{certify, policy};
 
+const REPLICAS: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/trimtab-system/leases/trimtab.trimtab-replicas";
+
 /// The chart's values for a policy plugin that lets no such resource be called `forbidden`.
 fn guarding(resources: &[&str]) -> Value {
     let guard = |it: &&str| policy(it, it, "object.metadata.name != 'forbidden'", "Deny");
@@ -86,13 +89,10 @@ fn webhooks_widen_only_once_every_replica_can_answer_and_outlast_an_upgrade() {
     release.helm("upgrade trimtab CHART -f values.yaml", &guarding(&["configmaps", "secrets"]));
     assert_eq!(ca_bundle(&release), bundle);
     first.sync_volumes();
-    let lease = format!(
-        "/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/trimtab.trimtab-replicas"
-    );
     eventually("one has loaded it", || first.log().matches("[policy] loaded").count() > 1);
     let mut reports = BTreeSet::new();
     eventually("both have had rounds since", || {
-        reports.insert(release.cluster.get(&lease).unwrap().to_string());
+        reports.insert(release.cluster.get(REPLICAS).unwrap().to_string());
         reports.len() > 3
     });
     assert!(!is_covered("secrets"));
@@ -139,6 +139,9 @@ fn a_plugin_that_cannot_be_pulled_keeps_its_webhooks_and_holds_up_a_rollout() {
     let Some(release) = Release::install(&values) else { return };
     let [old] = release.pods();
     eventually("it judges", || release.denies());
+    let is_ready =
+        || release.cluster.get(REPLICAS).unwrap().to_string().contains(r#"isReady\":true"#);
+    eventually("it has told the others", is_ready);
 
     registry.stop();
     let mut new = Pod::start_unready(&release.cluster, NAMESPACE, "trimtab");
@@ -150,7 +153,7 @@ fn a_plugin_that_cannot_be_pulled_keeps_its_webhooks_and_holds_up_a_rollout() {
     new.await_probe("readinessProbe");
     release.service.set_endpoints(&[new.port]);
     eventually("requests fail closed", || {
-        release.request(false).1.to_string().contains("has not been loaded")
+        release.request(false).1.to_string().contains("unable to handle the request")
     });
     assert_eq!(release.webhooks().len(), 1);
 }

@@ -136,12 +136,18 @@ impl Approval {
 }
 
 fn intersect(asked: &[Permit], approved: impl Iterator<Item = Permit>) -> Vec<Permit> {
-    let approved: Vec<_> = approved.collect();
-    let parts = |asked: &Permit| {
-        let parts: Vec<_> = approved.iter().filter_map(|it| asked.intersect(it)).collect();
-        if parts.contains(asked) { vec![asked.clone()] } else { parts }
-    };
-    asked.iter().flat_map(parts).collect()
+    let pairs =
+        approved.flat_map(|it| asked.iter().filter_map(move |a| Some((a, a.intersect(&it)?))));
+    let pairs: Vec<_> = pairs.collect();
+    // A part of what is given whole would only be noise.
+    let is_given_whole = |asked: &Permit| pairs.iter().any(|(_, part)| part == asked);
+    let mut given = Vec::new();
+    for (asked, part) in &pairs {
+        if (part == *asked || !is_given_whole(asked)) && !given.contains(part) {
+            given.push(part.clone());
+        }
+    }
+    given
 }
 
 fn subjects_are_secrets(manifest: &Manifest) -> bool {

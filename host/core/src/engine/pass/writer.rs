@@ -235,11 +235,14 @@ impl<'a> StepWriter<'a> {
         }
         let scope = self.view.scope(&key.group_kind(), Some(reference.version()))?;
         let live = self.current(&scope, key)?;
-        // A finalizer from 0.1 has no installation beside it. It gets one if that can matter.
+        // Only where the plugin takes some of a kind can another installation have the rest.
+        let takes_some = plugin
+            .entries_for(&scope.kind.id)
+            .any(|of| !(of.selector.is_empty() && of.namespaces.is_empty() && of.names.is_empty()));
+        let installation = plugin.installation.as_deref().filter(|_| held && takes_some);
+        // A finalizer from 0.1 has no installation beside it.
         let lacks_installation = |live: &CachedObject| {
-            held && plugin.installation.is_some()
-                && live.installation_of(plugin.name()).is_none()
-                && plugin.entries_for(&scope.kind.id).any(|of| !of.selector.is_empty())
+            installation.is_some() && live.installation_of(plugin.name()).is_none()
         };
         let Some(subject) = (live.as_ref()).filter(|live| {
             live.has_finalizer(&plugin.finalizer) != held || lacks_installation(live)
@@ -251,7 +254,6 @@ impl<'a> StepWriter<'a> {
         let names: Vec<_> = others.chain(held.then_some(plugin.finalizer.as_str())).collect();
         let names = if names.is_empty() { Value::Null } else { names.into() };
         let mut patch = json!({"metadata": {"finalizers": names}});
-        let installation = plugin.installation.as_deref().filter(|_| held);
         if installation != subject.installation_of(plugin.name()) {
             let key = format!("{INSTALLATION_PREFIX}{}", plugin.name());
             patch["metadata"]["annotations"] = json!({key: installation});
@@ -354,8 +356,11 @@ impl<'a> StepWriter<'a> {
         fields: Vec<(String, u64)>,
     ) -> Result<Option<Arc<CachedObject>>, ActionError> {
         let key = write.target.key();
-        // A pass may finish its writes to a subject that was not paused when it began.
-        let is_exempt = key == self.subject.key && !self.subject.object.is_paused();
+        // A pass may finish its writes to its subject, unless it is called for paused ones and this
+        // one was paused when it began.
+        let only_reads = self.subject.object.is_paused()
+            && self.view.plugin.entries_for(&self.subject.kind.id).any(|of| of.include_paused);
+        let is_exempt = key == self.subject.key && !only_reads;
         if before.as_ref().is_some_and(|live| live.is_paused()) && !is_exempt {
             return Err(ActionError::refused(
                 RefusalReason::Paused,
