@@ -10,11 +10,9 @@ controller!(Typed, |_: &Value| {
 });
 
 fn twin(deployment: &Deployment, _: &mut Context<Value>) -> Result<Option<StatefulSet>> {
-    Ok(deployment.spec.clone().map(|spec| {
-        let mut twin = StatefulSet::default();
-        twin.metadata.name = deployment.metadata.name.clone();
-        let (selector, template) = (spec.selector, spec.template);
-        twin.spec = Some(StatefulSetSpec { selector, template, ..Default::default() });
-        twin
-    }))
+    let (selector, template) = (deployment.spec.selector.clone(), deployment.spec.template.clone());
+    let mut twin = StatefulSet::default();
+    twin.metadata.name = deployment.metadata.name.clone();
+    twin.spec = StatefulSetSpec { selector, template, ..Default::default() };
+    Ok(Some(twin))
 }
