@@ -230,6 +230,7 @@ mod signatures {
     fn controller_controller_fetches<C: 'static>(a: controller::Controller<C>) -> controller::Controller<C> { <controller::Controller<C>>::fetches(a) }
     fn controller_controller_validate<C: 'static, T: DeserializeOwned + 'static>(a: controller::Controller<C>, b: controller::Kind<T>, c: fn(&T, &C, &mut Review<'_>) -> controller::Result<()>) -> controller::Controller<C> { <controller::Controller<C>>::validate::<T>(a, b, c) }
     fn controller_controller_mutate<C: 'static, T: Serialize + DeserializeOwned + 'static, const N: usize>(a: controller::Controller<C>, b: controller::Kind<T>, c: [&str; N], d: fn(&mut T, &C, &mut Review<'_>) -> controller::Result<()>) -> controller::Controller<C> { <controller::Controller<C>>::mutate::<T, N>(a, b, c, d) }
+    fn controller_controller_operations<C: 'static, const N: usize>(a: controller::Controller<C>, b: [&str; N]) -> controller::Controller<C> { <controller::Controller<C>>::operations::<N>(a, b) }
     fn controller_controller_manifest<C: 'static>(a: &controller::Controller<C>) -> Manifest { <controller::Controller<C>>::manifest(a) }
     fn controller_custom_fields<Spec, Status>(controller::Custom { spec, status, .. }: controller::Custom<Spec, Status>) -> (Spec, Option<Status>,) { (spec, status,) }
     fn controller_error_invalid(a: impl Display) -> controller::Error { controller::Error::invalid(a) }

@@ -115,6 +115,7 @@ impl<C: 'static> Controller<C> {
         self.admitted.push(AdmittedKind {
             kind: kind.id,
             paths: Vec::new(),
+            operations: vec!["CREATE".into(), "UPDATE".into()],
             function: Box::new(move |object, config, review| {
                 function(&read(object)?, config, review)
             }),
@@ -122,7 +123,9 @@ impl<C: 'static> Controller<C> {
         self
     }
 
-    /// Is like [`validate`](Self::validate), but the function may change the object at these paths.
+    /// Calls a function for each object of a kind that is created. It may change these paths.
+    ///
+    /// Updates are left out, since a change to an immutable field would have each of them refused.
     #[track_caller]
     pub fn mutate<T: Serialize + DeserializeOwned + 'static, const N: usize>(
         mut self,
@@ -140,7 +143,17 @@ impl<C: 'static> Controller<C> {
             Ok(())
         };
         let paths = paths.map(str::to_owned).into();
-        self.admitted.push(AdmittedKind { kind: kind.id, paths, function: Box::new(function) });
+        let (operations, function) = (vec!["CREATE".into()], Box::new(function));
+        self.admitted.push(AdmittedKind { kind: kind.id, paths, operations, function });
+        self
+    }
+
+    /// Calls the last `validate` or `mutate` for these operations, in place of its usual ones. On
+    /// `DELETE`, it gets the object as it is stored.
+    #[track_caller]
+    pub fn operations<const N: usize>(mut self, operations: [&str; N]) -> Self {
+        let last = self.admitted.last_mut().expect("this comes after a `validate` or a `mutate`");
+        last.operations = operations.map(str::to_owned).into();
         self
     }
 

@@ -131,6 +131,33 @@ fn a_validation_follows_the_mutations_and_is_not_escaped_by_dropping_a_label() {
     assert!(!is_allowed(json!({"object": labelled("off"), "oldObject": old})));
 }
 
+controller!(Keepers, |_: &NoConfig| {
+    Controller::new("keepers", "1.0.0")
+        .mutate(kind("v1", "ConfigMap").matching("!always".parse()?), ["/metadata/labels"], label)
+        .mutate(kind("v1", "ConfigMap").matching("always".parse()?), ["/metadata/labels"], label)
+        .operations(["CREATE", "UPDATE"])
+        .validate(kind("v1", "ConfigMap"), named)
+        .operations(["DELETE"])
+});
+
+#[test]
+fn a_function_gets_only_its_own_operations() {
+    let harness = Harness::<Keepers>::new(json!({})).unwrap();
+    let operations = harness.manifest().admits.iter().map(|it| it.operations.join(" "));
+    assert_eq!(Vec::from_iter(operations), ["CREATE", "CREATE UPDATE", "DELETE"]);
+    let judge = |operation: &str, object: Option<&Object>, old: Option<&Object>| {
+        let request = json!({"operation": operation, "object": object, "oldObject": old});
+        let verdict = harness.admit(&request).unwrap();
+        (verdict.is_allowed(), verdict.patch.is_some_and(|patch| !patch.is_empty()))
+    };
+    let (plain, mut always) = (config_map("bad"), config_map("bad"));
+    always.set_label("always", "yes");
+    assert_eq!(judge("CREATE", Some(&plain), None), (true, true));
+    assert_eq!(judge("UPDATE", Some(&plain), Some(&plain)), (true, false));
+    assert_eq!(judge("UPDATE", Some(&always), Some(&always)), (true, true));
+    assert_eq!(judge("DELETE", None, Some(&plain)), (false, false));
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Fleet {
