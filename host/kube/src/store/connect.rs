@@ -8,9 +8,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, anyhow};
 use http::HeaderValue;
 use http::header::USER_AGENT;
+use hyper_util::client::legacy::{self, connect::HttpConnector};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::ConfigExt as _;
 use kube::{Client, Config};
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
+use tower::{BoxError, ServiceBuilder};
 
 use super::credentials::Credentials;
 use super::kubeconfig;
@@ -178,8 +182,30 @@ fn new_client(config: &Config, credentials: &Credentials) -> Result<Client> {
     let url = without_user(&config.cluster_url);
     let mut config = config.clone();
     config.auth_info = credentials.given_to(&config.auth_info);
-    Client::try_from(config)
-        .map_err(|error| anyhow!("cannot set up a client for {url}: {}", root_cause(&error)))
+    let client = match config.proxy_url {
+        Some(_) => Client::try_from(config),
+        None => direct_client(config),
+    };
+    client.map_err(|error| anyhow!("cannot set up a client for {url}: {}", root_cause(&error)))
+}
+
+/// kube's own client leaves Nagle's algorithm on, which holds up the first request of each
+/// connection by 40 ms. Each watch has a connection, and passes wait for it.
+fn direct_client(config: Config) -> kube::Result<Client> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
+    let http = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(tcp)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(http);
+    Ok(Client::new(service, config.default_namespace))
 }
 
 /// Returns the innermost cause, which says what happened, unless it would quote a credential
