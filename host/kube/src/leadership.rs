@@ -1,9 +1,9 @@
 //! Whether this replica may write. Everything that writes asks here first.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use parking_lot::RwLock;
+use parking_lot::{Condvar, Mutex};
 
 #[derive(Clone, Copy, Default)]
 enum LeaderState {
@@ -19,18 +19,24 @@ enum LeaderState {
 /// The right to write, which the election grants and every writer checks.
 #[derive(Default)]
 pub struct Leadership {
-    state: RwLock<LeaderState>,
+    state: Mutex<LeaderState>,
+    changed: Condvar,
     term: AtomicU64,
 }
 
 impl Leadership {
     pub fn is_leading(&self) -> bool {
-        self.state.read().holds()
+        self.state.lock().holds()
     }
 
     /// Returns how many times this replica has begun to lead.
     pub fn term(&self) -> u64 {
         self.term.load(Ordering::Relaxed)
+    }
+
+    /// Blocks until this replica leads, or for `longest`.
+    pub fn wait_to_lead(&self, longest: Duration) {
+        self.changed.wait_while_for(&mut self.state.lock(), |state| !state.holds(), longest);
     }
 
     pub fn lead_until(&self, deadline: Instant) {
@@ -52,10 +58,11 @@ impl Leadership {
     }
 
     fn set(&self, new: LeaderState) {
-        let mut state = self.state.write();
+        let mut state = self.state.lock();
         if !matches!(*state, LeaderState::Resigned) {
             self.term.fetch_add((new.holds() && !state.holds()).into(), Ordering::Relaxed);
             *state = new;
+            self.changed.notify_all();
         }
     }
 }
@@ -72,8 +79,6 @@ impl LeaderState {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
 
     fn in_an_hour() -> Instant {

@@ -167,8 +167,12 @@ impl Engine {
         });
     }
 
+    /// Whoever has worked a job calls this next, since the end of a pass wakes no [`wait`](Self::wait).
     pub fn take(&self) -> Option<DueJob> {
-        let (id, job, cause, history) = self.scheduler.lock().start(self.clock.now())?;
+        let mut scheduler = self.scheduler.lock();
+        let started = scheduler.start(self.clock.now());
+        self.notify_if_queued(&scheduler);
+        let (id, job, cause, history) = started?;
         Some(DueJob { id, job, cause, history })
     }
 
@@ -308,8 +312,16 @@ impl Engine {
     }
 
     fn schedule(&self, change: impl FnOnce(&mut Scheduler, Time)) {
-        change(&mut self.scheduler.lock(), self.clock.now());
-        self.woken.notify_one();
+        let mut scheduler = self.scheduler.lock();
+        change(&mut scheduler, self.clock.now());
+        self.notify_if_queued(&scheduler);
+    }
+
+    /// A switch of threads costs about as much as a small pass, so a busy engine wakes no driver.
+    fn notify_if_queued(&self, scheduler: &Scheduler) {
+        if scheduler.queue.next_due().is_some() {
+            self.woken.notify_one();
+        }
     }
 
     fn enqueue_listed(&self, listing: JobId, plugin: &Arc<str>, subjects: Vec<Subject>) {
@@ -369,7 +381,7 @@ impl Engine {
         }
         (history.rewrites, history.memo) = (rewrites, memo);
         let next = history.conclude(&pass, &cause, self.clock.now(), &self.options);
-        self.schedule(|scheduler, now| scheduler.finish_pass(id, history, &pass, &next, now));
+        self.scheduler.lock().finish_pass(id, history, &pass, &next, self.clock.now());
         JobResult::Pass { pass: Box::new(pass), cause, write_loop: next.write_loop }
     }
 

@@ -1,16 +1,11 @@
 //! Makes the allocator give freed memory back at once. A guest's memory does not come from it, and so
 //! would come on top of whatever it has kept.
 
-#![allow(unsafe_code, reason = "mimalloc has no safe bindings for these")]
+#![allow(unsafe_code, reason = "mimalloc has no safe binding for this")]
 
-use libmimalloc_sys::{mi_collect, mi_option_purge_delay, mi_option_set_default};
+use libmimalloc_sys::{mi_option_purge_delay, mi_option_set_default};
 
 pub fn keep_little() {
     // SAFETY: it stores one number, and is called before the controller starts its threads.
     unsafe { mi_option_set_default(mi_option_purge_delay, 0) }
-}
-
-pub fn return_free_memory() {
-    // SAFETY: any thread may call it at any time, and it touches only memory that is free.
-    unsafe { mi_collect(true) }
 }

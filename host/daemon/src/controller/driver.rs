@@ -1,4 +1,4 @@
-//! Takes the engine's due jobs, and runs each on a blocking thread.
+//! Takes the engine's due jobs, and runs them on blocking threads.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,22 +6,19 @@ use std::time::Duration;
 use trimtab_contract::ObjectKey;
 use trimtab_core::engine::{DueJob, JobResult};
 
-use super::allocator::return_free_memory;
 use super::panics;
 use super::reporting::{report, report_listing};
 use super::state::Controller;
 
 /// The driver checks this often whether it leads, or is to stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// A pass this long may have parsed many megabytes, and a call to the allocator costs little beside it.
-const LONG_PASS: Duration = Duration::from_millis(250);
 
 /// Returns once the controller is told to stop. Passes may still be running then.
 pub fn drive(controller: &Arc<Controller>) {
     let mut term = controller.leadership.term();
     while !controller.stop.is_cancelled() {
         if !controller.is_working() {
-            std::thread::sleep(POLL_INTERVAL);
+            controller.leadership.wait_to_lead(POLL_INTERVAL);
             continue;
         }
         let last_term = std::mem::replace(&mut term, controller.leadership.term());
@@ -32,10 +29,19 @@ pub fn drive(controller: &Arc<Controller>) {
         match controller.engine.take() {
             Some(job) => {
                 let shared = controller.clone();
-                controller.passes.spawn_blocking(move || work(&shared, job));
+                controller.passes.spawn_blocking(move || work_while_due(&shared, job));
             }
             None => controller.engine.wait(POLL_INTERVAL),
         }
+    }
+}
+
+fn work_while_due(controller: &Arc<Controller>, first: DueJob) {
+    let mut next = Some(first);
+    while let Some(job) = next {
+        work(controller, job);
+        let goes_on = controller.is_working() && !controller.stop.is_cancelled();
+        next = goes_on.then(|| controller.engine.take()).flatten();
     }
 }
 
@@ -46,10 +52,6 @@ fn work(controller: &Arc<Controller>, job: DueJob) {
             controller.writer.note_pass(&pass);
             // Another thread may have found the subject gone while this one reported.
             forget_if_gone(controller, pass.plugin.name().into(), pass.input.subject.key.clone());
-            if pass.duration >= LONG_PASS {
-                drop(pass);
-                return_free_memory();
-            }
         }
         Ok(JobResult::Forgotten { plugin, subject }) => forget_if_gone(controller, plugin, subject),
         Ok(JobResult::Listed { plugin, kind }) => report_listing(controller, plugin, kind, None),

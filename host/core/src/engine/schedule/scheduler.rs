@@ -27,6 +27,15 @@ pub enum Task {
     Reconcile(ObjectKey),
 }
 
+impl Job {
+    pub fn namespace(&self) -> Option<&str> {
+        match &self.task {
+            Task::List(_) => None,
+            Task::Reconcile(subject) => subject.namespace.as_deref(),
+        }
+    }
+}
+
 struct ScheduledJob {
     job: Arc<Job>,
     state: JobState,
@@ -119,9 +128,7 @@ impl Scheduler {
         let Some(entry) = self.entries.get_mut(&id) else { return };
         match &mut entry.state {
             JobState::Running(changes) => changes.push((cause, version.map(str::to_owned))),
-            JobState::Idle(_) => {
-                self.queue.push(&entry.job.plugin, id, now.max(entry.not_before), cause)
-            }
+            JobState::Idle(_) => self.queue.push(&entry.job, id, now.max(entry.not_before), cause),
         }
     }
 
@@ -225,7 +232,7 @@ impl Scheduler {
         timed_out: Option<bool>,
     ) -> Vec<(Cause, Option<String>)> {
         let entry = self.entries.get_mut(&id).expect("a running job stays");
-        self.queue.done(&entry.job.plugin, timed_out);
+        self.queue.done(&entry.job.plugin, id, timed_out);
         match std::mem::replace(&mut entry.state, JobState::Idle(history)) {
             JobState::Running(changes) => changes,
             JobState::Idle(_) => unreachable!("only a running job is finished"),
