@@ -114,3 +114,14 @@ fn a_limit_is_any_kubernetes_quantity() {
     limits("1.5").exits(2, &["trimtab.yaml:1", "`1.5` is not a size"]);
     limits("512m").exits(2, &["trimtab.yaml:1", "`512m` is not a size"]);
 }
+
+#[test]
+fn a_key_whose_content_is_commented_out_counts_as_absent() {
+    let project = Project::new();
+    let limits = |entry| {
+        project.configure(json!({"bundle": entry}));
+        project.trimtab("inspect bundle -c trimtab.yaml -o json").fine().documents()[0]["limits"]
+            .clone()
+    };
+    assert_eq!(limits(json!({"limits": null, "configFiles": null})), limits(json!({})));
+}

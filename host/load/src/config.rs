@@ -45,10 +45,12 @@ pub struct PluginEntry {
     pub source: Option<String>,
     pub config: Value,
     /// The documents at each path become the list under that key of `config`.
+    #[serde(deserialize_with = "null_as_default")]
     pub config_files: BTreeMap<String, PathBuf>,
     pub grants: Approval,
     pub mode: Mode,
     pub failure_policy: FailurePolicy,
+    #[serde(deserialize_with = "null_as_default")]
     pub limits: Limits,
     pub writes_per_second: WriteRate,
     pub deletion_budget: Option<DeletionBudget>,

@@ -8,7 +8,7 @@ use trimtab_contract::{format_duration, parse_duration};
 use trimtab_quantity::Quantity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a mapping of limits, such as `time`")]
 pub struct Limits {
     /// The time that a call may run. The wait for a watch to sync does not count.
     #[serde(serialize_with = "write_duration", deserialize_with = "read_duration")]
