@@ -49,6 +49,9 @@ fn an_incident_is_followed_down_to_the_pod_and_what_may_not_be_read_is_marked() 
     for output in [shop.as_admin("BUNDLE"), shop.as_viewer("BUNDLE")] {
         output.fine().prints(&[&format!("{bundle}Progressing"), "Deployment ", "Missing"]);
     }
+    shop.site.cluster.patch(&shop.bundle_path(), &json!({"spec": {"suspend": true}}));
+    let unjudged = "web  Progressing  it was ready when the controller last looked";
+    shop.as_admin("BUNDLE").fine().prints(&["Suspended", unjudged, "Deployment ", "Missing"]);
     let paused = json!({"metadata": {"annotations": {"trimtab.dev/paused": "true"}}});
     shop.site.cluster.patch(&shop.bundle_path(), &paused);
     shop.as_viewer("BUNDLE").fine().prints(&[

@@ -200,9 +200,13 @@ impl Drawing<'_> {
         let listed: BTreeSet<_> = part.inventory.iter().map(ObjectRef::key).collect();
         node.children = listed.union(&awaited).map(|key| self.listed(part, key)).collect();
 
-        // The record may be old. Only the plugin knows whose health counts, so both must agree.
+        // The record may be old. Only the plugin knows whose health counts, so both must agree,
+        // unless it has judged no part at all.
+        let is_unjudged = self.outline.report.as_ref().is_some_and(|it| it.children.is_empty());
+        let counts =
+            |key: &ObjectKey| (is_unjudged || awaited.contains(key)) && listed.contains(key);
         let has_broken = |object: &&Node| {
-            object.object.as_ref().is_some_and(|key| awaited.contains(key) && listed.contains(key))
+            object.object.as_ref().is_some_and(counts)
                 && !matches!(object.health, Some(State::Healthy | State::Unknown))
         };
         let broken = node.children.iter().filter(has_broken).filter_map(|it| it.health).max();
