@@ -82,7 +82,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let timeout = args.timeout.unwrap_or(DEFAULT_TIMEOUT);
     // A look that has timed out may still be using it.
     let runtime = Box::leak(Box::new(tokio::runtime::Runtime::new()?));
-    let mut options = StoreOptions { watches: follows, ..StoreOptions::read_only() };
+    let mut options = StoreOptions { watches: follows, ..UserReader::store_options() };
     options.sync_timeout = options.sync_timeout.min(timeout.max(FIRST_LOOK));
     let (store, connection) = args.cluster.connect(runtime, options)?;
     let store = Arc::new(store);

@@ -9,7 +9,6 @@ use anyhow::{Result, bail};
 use tokio::runtime::Runtime;
 use trimtab_core::clock::Clock;
 use trimtab_daemon::http::{Address, Listener, Shutdown};
-use trimtab_kube::StoreOptions;
 use trimtab_load::{FileProvider, Trust, plugins_of};
 
 use super::args::{ClusterArgs, GlobalArgs, dns_label};
@@ -63,7 +62,7 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
         let feed = FileFeed::open(args.paths, plugins, namespace, args.assume_ready)?;
         (Box::new(feed), names.join(", "))
     } else {
-        let (store, connection) = args.cluster.connect(&runtime, StoreOptions::read_only())?;
+        let (store, connection) = args.cluster.connect(&runtime, UserReader::store_options())?;
         let store = Arc::new(store);
         let reader = UserReader::new(store.clone());
         let selection =

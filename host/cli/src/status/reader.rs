@@ -6,6 +6,7 @@ use trimtab_contract::cluster::ReadError;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 use trimtab_core::store::{CachedObject, EventHandler, ListFilter, StoreReader, WatchScope};
+use trimtab_kube::StoreOptions;
 
 /// It has no authorizer, since asking for an account's rights takes the right to create a review.
 pub struct UserReader {
@@ -13,6 +14,11 @@ pub struct UserReader {
 }
 
 impl UserReader {
+    /// Returns the options of a store on a cluster that this is to read.
+    pub fn store_options() -> StoreOptions {
+        StoreOptions { forbidden_is_denied: true, ..StoreOptions::read_only() }
+    }
+
     pub fn new(store: Arc<dyn StoreReader>) -> Arc<Self> {
         Arc::new(Self { store })
     }
@@ -47,9 +53,8 @@ impl UserReader {
         namespace: Option<&str>,
         read: impl Fn(&WatchScope) -> Result<T, ReadError>,
     ) -> Result<T, ReadError> {
-        // The store calls a refusal an outage, which suits a controller whose role may be mended.
         let read = |scope: &WatchScope| match read(scope) {
-            Err(ReadError::Unavailable(why)) if why.contains(": Forbidden: ") => {
+            Err(ReadError::Denied(_)) => {
                 let place = scope.filter.namespace.as_ref().map(|it| format!(" in {it}"));
                 let everywhere = if scope.kind.namespaced { " in all namespaces" } else { "" };
                 let place = place.as_deref().unwrap_or(everywhere);

@@ -13,6 +13,9 @@ pub struct StoreOptions {
     pub may_write: WriteGate,
     /// Without watches, what was listed once answers every later read.
     pub watches: bool,
+    /// Whether a read that RBAC forbids is denied. Otherwise it is unavailable, which suits a
+    /// controller whose role may be mended.
+    pub forbidden_is_denied: bool,
     pub request_timeout: Duration,
     /// Reads wait this long for a first list. The list goes on after they give up.
     pub sync_timeout: Duration,
@@ -40,6 +43,7 @@ impl Default for StoreOptions {
             namespace: None,
             may_write: Arc::new(|| true),
             watches: true,
+            forbidden_is_denied: false,
             request_timeout: Duration::from_secs(30),
             sync_timeout: Duration::from_secs(30),
             silence_timeout: Duration::from_secs(60),

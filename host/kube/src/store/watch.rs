@@ -44,7 +44,7 @@ pub(super) trait WatchSink: Send + Sync {
     fn advance(&self, task: u64, observation: Option<Observation>, resource_version: &str);
 
     /// Reports that the watch has delivered nothing after `since`. A refusal ends reads at once.
-    fn failed(&self, task: u64, since: Instant, why: String, refused: bool);
+    fn failed(&self, task: u64, since: Instant, why: String, refusal: Option<u16>);
 }
 
 pub(super) struct Watcher {
@@ -103,16 +103,16 @@ impl Watcher {
                     }
                     // A server that is starting refuses requests until it has read its roles and
                     // CRDs. So a refusal ends reads only if it comes again from one that is ready.
-                    let mut refused = matches!(code, Some(403 | 404));
-                    if refused && !is_confirmation && self.sink.answers_reads(self.task) {
-                        refused = false;
+                    let mut refusal = code.filter(|code| matches!(code, 403 | 404));
+                    if refusal.is_some() && !is_confirmation && self.sink.answers_reads(self.task) {
+                        refusal = None;
                         server_was_ready = self.is_server_ready().await;
                     }
                     // A connection that ends with an error was alive until then, however quiet.
                     let silence = self.context.options.silence_timeout;
                     let was_silent = progress.last_heard.elapsed() >= silence;
                     let since = if was_silent { progress.last_heard } else { Instant::now() };
-                    self.sink.failed(self.task, since, why, refused);
+                    self.sink.failed(self.task, since, why, refusal);
                 }
             }
             if server_was_ready {

@@ -84,8 +84,8 @@ enum WatchHealth {
     },
     Down {
         why: String,
-        /// Whether the server refused this watch, and so may allow a narrower one.
-        refused: bool,
+        /// The HTTP code, if the server refused this watch. It may allow a narrower one.
+        refusal: Option<u16>,
     },
 }
 
@@ -131,7 +131,7 @@ impl KindCache {
         let may_answer_later = |watch: &Watch| {
             holds_it(watch)
                 && widest.includes(&watch.watch_cache.filter)
-                && !matches!(watch.health, WatchHealth::Down { refused: true, .. })
+                && !matches!(watch.health, WatchHealth::Down { refusal: Some(_), .. })
         };
         let at = (watches.iter().position(may_answer_later))
             .unwrap_or_else(|| self.find_or_start(&mut watches, resource, needed, widest));
@@ -147,7 +147,12 @@ impl KindCache {
             _ => {
                 watch.failed_a_read.store(true, Relaxed);
                 let why = self.read_error(watch)?;
-                Some(Err(ReadError::Unavailable(format!("{}: {why}", self.kind))))
+                let is_forbidden =
+                    matches!(watch.health, WatchHealth::Down { refusal: Some(403), .. });
+                Some(Err(match is_forbidden && self.context.options.forbidden_is_denied {
+                    true => ReadError::Denied(why),
+                    false => ReadError::Unavailable(format!("{}: {why}", self.kind)),
+                }))
             }
         }
     }
@@ -201,7 +206,7 @@ impl KindCache {
                     && may_overlap(&filter.name, &scope.filter.name)
                     && !watch.watch_cache.is_listing()
                 {
-                    (watch.task, watch._stop) = self.spawn(&watch.resource, filter);
+                    self.restart(watch);
                 }
             }
         });
@@ -227,8 +232,8 @@ impl KindCache {
         self.update(|update| {
             let holders = update.watches.iter_mut().filter(|watch| watch.may_hold(target));
             for watch in holders.filter(|watch| watch.resource.version == version) {
-                (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
-                watch.health = WatchHealth::Down { why: why.to_owned(), refused: false };
+                self.restart(watch);
+                watch.health = WatchHealth::Down { why: why.to_owned(), refusal: None };
             }
         });
     }
@@ -241,8 +246,7 @@ impl KindCache {
                 if held.is_some_and(|it| Arc::ptr_eq(it, object))
                     && self.read_error(watch).is_none()
                 {
-                    (watch.task, watch._stop) =
-                        self.spawn(&watch.resource, &watch.watch_cache.filter);
+                    self.restart(watch);
                     watch.health = WatchHealth::Starting { since: Instant::now() };
                 }
             }
@@ -329,6 +333,10 @@ impl KindCache {
             failed_a_read: AtomicBool::new(false),
             was_read: AtomicBool::new(true),
         }
+    }
+
+    fn restart(self: &Arc<Self>, watch: &mut Watch) {
+        (watch.task, watch._stop) = self.spawn(&watch.resource, &watch.watch_cache.filter);
     }
 
     fn spawn(self: &Arc<Self>, resource: &Resource, filter: &ScopeFilter) -> (u64, DropGuard) {

@@ -119,7 +119,8 @@ impl WatchSink for KindCache {
         });
     }
 
-    fn failed(&self, task: u64, since: Instant, why: String, refused: bool) {
+    fn failed(&self, task: u64, since: Instant, why: String, refusal: Option<u16>) {
+        let refused = refusal.is_some();
         self.update_for(task, |update, at| {
             let watch = &mut update.watches[at];
             if refused && self.read_error(watch).is_none() {
@@ -131,7 +132,7 @@ impl WatchSink for KindCache {
                 WatchHealth::Lagging { since, .. } if !refused => {
                     WatchHealth::Lagging { since, why }
                 }
-                _ => WatchHealth::Down { why, refused },
+                _ => WatchHealth::Down { why, refusal },
             };
         });
     }
