@@ -34,6 +34,12 @@ impl Subject {
         };
         Self { reference, key, kind: kind.clone(), object }
     }
+
+    /// Returns the scope that holds this object alone.
+    pub(super) fn scope(&self) -> WatchScope {
+        let filter = ScopeFilter::default().for_get(self.key.namespace.as_deref(), &self.key.name);
+        WatchScope { kind: self.kind.clone(), version: self.reference.version().into(), filter }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

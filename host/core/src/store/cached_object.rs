@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use trimtab_contract::{GroupKind, Object, ObjectKey, Selector};
 
 use super::mark::{self, Mark};
@@ -84,12 +84,20 @@ impl CachedObject {
     }
 
     /// Is like [`new`](Self::new), but a Secret has digests in place of its values unless
-    /// `is_revealed` says that they are needed. That is asked of the Secret with digests.
-    pub fn of_secret(secret: Object, is_revealed: impl FnOnce(&Self) -> bool) -> Self {
-        let mut digested = secret.clone();
-        digest_values(&mut digested);
-        let digested = Self { has_digests: true, ..Self::new(digested) };
-        if is_revealed(&digested) { Self::new(secret) } else { digested }
+    /// `is_revealed` says that they are needed. That is asked of its metadata alone.
+    pub fn of_secret(mut secret: Object, is_revealed: impl FnOnce(&Self) -> bool) -> Self {
+        if is_revealed(&Self::identity(secret.namespace(), secret.name(), &secret)) {
+            return Self::new(secret);
+        }
+        digest_values(&mut secret);
+        Self { has_digests: true, ..Self::new(secret) }
+    }
+
+    /// Returns a stand-in with all that a grant selects by: a namespace, a name and the labels.
+    pub fn identity(namespace: Option<&str>, name: &str, labelled: &Value) -> Self {
+        let labels = &labelled["metadata"]["labels"];
+        let metadata = json!({"namespace": namespace, "name": name, "labels": labels});
+        Self::new(json!({"metadata": metadata}).into())
     }
 
     /// Returns whether this is a Secret with digests in place of its values.

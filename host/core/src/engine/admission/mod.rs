@@ -233,10 +233,7 @@ fn shown<'a>(plugin: &Plugin, request: &AdmissionRequest<'a>) -> Result<Cow<'a, 
         let Some(secret) = shown.get_mut(member).filter(|secret| !secret.is_null()) else {
             continue;
         };
-        let identity = serde_json::json!({"metadata": {
-            "namespace": key.namespace, "name": key.name, "labels": secret["metadata"]["labels"],
-        }});
-        let identity = CachedObject::new(identity.into());
+        let identity = CachedObject::identity(key.namespace.as_deref(), &key.name, secret);
         if plugin.grants.reveals(&identity) {
             continue;
         }

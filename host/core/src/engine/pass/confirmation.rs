@@ -155,13 +155,7 @@ fn intent_of(object: &CachedObject) -> Option<Value> {
 }
 
 fn read_of(subject: &Subject) -> (WatchScope, Dependency) {
-    let ObjectKey { namespace, name, .. } = subject.key.clone();
-    let scope = WatchScope {
-        kind: subject.kind.clone(),
-        version: subject.reference.version().to_owned(),
-        filter: ScopeFilter { namespace, name: Some(name), ..ScopeFilter::default() },
-    };
-    (scope, Dependency::Object(subject.key.clone()))
+    (subject.scope(), Dependency::Object(subject.key.clone()))
 }
 
 /// Groups reads into few and narrow listings. None is wider than its scope, which RBAC allows.

@@ -29,6 +29,7 @@ use crate::store::{RefusalReason, ServiceAccount, StoreReader};
 mod adoption;
 mod confirmation;
 mod failure_condition;
+mod finalizer;
 mod held_status;
 mod held_writes;
 mod intent;

@@ -21,8 +21,8 @@ use crate::engine::nulls::drop_refused_nulls;
 use crate::engine::{EngineOptions, Subject, View};
 use crate::services::OutsideWrite;
 use crate::store::{
-    CachedObject, Operation, RefusalReason, Removal, ScopeFilter, StoreWriter, WatchScope, Write,
-    WriteError, mark,
+    CachedObject, Operation, RefusalReason, Removal, StoreWriter, WatchScope, Write, WriteError,
+    mark,
 };
 
 /// A long removal asks the server again this often, in case a watch has fallen behind meanwhile.
@@ -159,13 +159,10 @@ impl<'a> Sender<'a> {
 
     /// Another shard may have the subject by now, and would not know of what this pass still makes.
     fn has_left_shard(&self, results: &WriteResults) -> bool {
-        let Subject { reference, key, kind, .. } = self.subject;
-        let shard = &self.sending.options.shard;
+        let (key, shard) = (&self.subject.key, &self.sending.options.shard);
         let is_absent = || {
-            let of_shard = ScopeFilter { selector: shard.clone(), ..ScopeFilter::default() };
-            let filter = of_shard.for_get(key.namespace.as_deref(), &key.name);
-            let scope =
-                WatchScope { kind: kind.clone(), version: reference.version().into(), filter };
+            let mut scope = self.subject.scope();
+            scope.filter.selector = shard.clone();
             matches!(self.view.store.get(&scope, key.namespace.as_deref(), &key.name), Ok(None))
         };
         let deleted_it =
