@@ -24,7 +24,8 @@ const COMPONENTS: usize = 3000;
 const FLAPS: u32 = 30;
 
 pub fn measure() {
-    waves();
+    waves("have a wave", json!([]));
+    waves("have a wave, and wait for another Bundle", json!([{"bundle": "other"}]));
     let cluster = Cluster::start_without_controllers().expect("the test tools");
     let site = Site::cluster_wide(&cluster, only(json!({"bundle": {}, "app-state": {}})));
     // This compiles the plugins, which later controllers find in the cache.
@@ -121,15 +122,15 @@ fn flaps(site: &Site) {
 }
 
 /// Every application is new, so each waits for all the earlier ones.
-fn waves() {
-    heading("One call for a Bundle whose applications each have a wave");
+fn waves(what: &str, after: Value) {
+    heading(&format!("One call for a Bundle whose applications each {what}"));
     let LoadedPlugin { plugin, guest, .. } =
         named(&Project::new().load(), "bundle").unwrap().clone();
     guest.warm();
     let calls = [100, 300].map(|waves: usize| {
         let application = |wave: usize| {
             let (name, needs) = (format!("app-{wave}"), wave.checked_sub(1).map(|it| format!("app-{it}")));
-            json!({"name": name, "wave": wave, "dependsOn": Vec::from_iter(needs), "resources": [deployment(&name)]})
+            json!({"name": name, "wave": wave, "dependsOn": Vec::from_iter(needs), "after": after, "resources": [deployment(&name)]})
         };
         let object = Object::from(bundle("waves", (0..waves).map(application).collect()));
         let store = Arc::new(MemoryStore::new(Clock::system(), false));

@@ -7,6 +7,7 @@
 
 mod adoption;
 mod after;
+mod after_cycles;
 mod app_status;
 mod applied;
 mod apply_order;

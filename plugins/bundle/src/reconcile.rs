@@ -10,7 +10,6 @@ use trimtab_health::State;
 use trimtab_sdk::prelude::*;
 use trimtab_sdk::{DELETIONS_AHEAD_METRIC, Measure, conditions};
 
-use crate::after::Predecessors;
 use crate::app_status::{AppStatus, Progress};
 use crate::applied::Applied;
 use crate::catalog::Catalog;
@@ -161,8 +160,7 @@ fn advance(
     let context =
         &Context { bundle, before, listed, catalog, others, cluster, health, refusals, new_spec };
     hooks::inherit(&mut records, before, catalog);
-    let predecessors = Predecessors { bundle, presets, cluster };
-    let rollout = Rollout::plan(context, &predecessors, applications, &mut records);
+    let rollout = Rollout::plan(context, presets, applications, &mut records);
     let mut removal = leftovers::plan(context, &rollout, &mut records, orphan);
     let Rollout { actions, superseded, mut events, mut progress, postponed, .. } = rollout;
     if removal.deletions_ahead > 0 {

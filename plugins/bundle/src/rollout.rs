@@ -1,15 +1,18 @@
 //! Takes a Bundle's applications in order, and lets each go as far as those before it allow.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use trimtab_sdk::{Action, Event, Object, ObjectKey};
 
 use crate::after::Predecessors;
+use crate::after_cycles::CycleSearch;
 use crate::app_status::Progress;
 use crate::blockers::{Awaited, Blockers};
 use crate::context::Context;
 use crate::install::Installer;
 use crate::order::Ranked;
+use crate::preset::Presets;
 use crate::status::Record;
 
 #[derive(Default)]
@@ -30,12 +33,14 @@ impl<'a> Rollout<'a> {
     /// `records` has an entry for each of the applications.
     pub fn plan(
         context: &Context,
-        predecessors: &Predecessors,
+        presets: &Presets,
         applications: &'a [Ranked],
         records: &mut [Record],
     ) -> Self {
         let mut rollout = Self::default();
         let mut blockers = Blockers::default();
+        let mut predecessors = Predecessors::new(context.bundle, context.cluster);
+        let cycles = LazyCell::new(|| CycleSearch::new(context.bundle, presets, context.cluster));
         let mut records: BTreeMap<_, _> =
             records.iter_mut().map(|record| (record.name.clone(), record)).collect();
         for Ranked { application, .. } in applications {
@@ -54,7 +59,7 @@ impl<'a> Rollout<'a> {
                         .plan(keys, !awaited.is_empty());
                     let awaited = if plan.upgrading { awaited.clone() } else { Awaited::default() };
                     if plan.upgrading && may_be_in_a_cycle {
-                        plan.findings.extend(predecessors.cycle(application));
+                        plan.findings.extend(cycles.find(application));
                     }
                     rollout.actions.append(&mut plan.actions);
                     rollout.superseded.append(&mut plan.superseded);
