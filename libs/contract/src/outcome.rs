@@ -13,6 +13,10 @@ use crate::{DecodeError, Object, ObjectRef, SelectorError, TimeError};
 /// before. `*` stands for any one segment.
 pub const IGNORE_FIELDS_ANNOTATION: &str = "trimtab.dev/ignore-fields";
 
+/// An annotation on an object to compare, which the host takes off. With it, the live object is
+/// current if this version was the last to be applied, whatever has drifted since.
+pub const IGNORE_DRIFT_ANNOTATION: &str = "trimtab.dev/ignore-drift";
+
 /// The name of a gauge that tells how many deletions the subject still has ahead, those of this pass
 /// included. The controller holds back a removal that its budget cannot cover whole.
 pub const DELETIONS_AHEAD_METRIC: &str = "trimtab_deletions_ahead";

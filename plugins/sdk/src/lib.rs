@@ -97,8 +97,8 @@ pub use trimtab_contract::manifest::{
     PolicyKind, ReinvocationPolicy, Scope, Subjects, Untried, Verb,
 };
 pub use trimtab_contract::outcome::{
-    Action, DELETIONS_AHEAD_METRIC, Event, Failure, Finalizer, IGNORE_FIELDS_ANNOTATION, Measure,
-    Metric, Next, Outcome, Ownership, Refusal, Report,
+    Action, DELETIONS_AHEAD_METRIC, Event, Failure, Finalizer, IGNORE_DRIFT_ANNOTATION,
+    IGNORE_FIELDS_ANNOTATION, Measure, Metric, Next, Outcome, Ownership, Refusal, Report,
 };
 pub use trimtab_contract::sources::{Artifact, Blob, FetchError, FetchRequest};
 pub use trimtab_contract::staged::{Algorithm, Generated, Staged, StagedAction};

@@ -16,10 +16,10 @@ use trimtab_sdk::{
     ADOPT_FROM_ANNOTATION, Action, AdmissionRequest, Admits, Algorithm, Artifact, Blob, Cluster,
     ConfigWarning, DELETIONS_AHEAD_METRIC, EndpointGrant, EndpointRead, EndpointWrite, Exception,
     FailurePolicy, FetchError, FetchRequest, FieldSelector, FormerOwner, Generated, Grant,
-    IGNORE_FIELDS_ANNOTATION, Impersonation, Manifest, Method, Object, ObjectRef, Outcome, Pass,
-    Phase, Plugin, PolicyKind, Query, ReadError, ReinvocationPolicy, Response, Result, Review,
-    Scope, Selector, Staged, StagedAction, Subjects, Time, Untried, Value, Verb, conditions,
-    controller, testing,
+    IGNORE_DRIFT_ANNOTATION, IGNORE_FIELDS_ANNOTATION, Impersonation, Manifest, Method, Object,
+    ObjectRef, Outcome, Pass, Phase, Plugin, PolicyKind, Query, ReadError, ReinvocationPolicy,
+    Response, Result, Review, Scope, Selector, Staged, StagedAction, Subjects, Time, Untried,
+    Value, Verb, conditions, controller, testing,
 };
 
 controller::controller!(Declared, |_: &controller::NoConfig| controller::Controller::new(
@@ -36,6 +36,7 @@ mod prelude {
 fn constants() {
     let _: &str = ADOPT_FROM_ANNOTATION;
     let _: &str = DELETIONS_AHEAD_METRIC;
+    let _: &str = IGNORE_DRIFT_ANNOTATION;
     let _: &str = IGNORE_FIELDS_ANNOTATION;
 }
 

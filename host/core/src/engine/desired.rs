@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use trimtab_contract::adoption::ADOPT_FROM_ANNOTATION;
 use trimtab_contract::kinds::Kind;
 use trimtab_contract::manifest::FINALIZER_PREFIX;
-use trimtab_contract::outcome::{IGNORE_FIELDS_ANNOTATION, Ownership};
+use trimtab_contract::outcome::{IGNORE_DRIFT_ANNOTATION, IGNORE_FIELDS_ANNOTATION, Ownership};
 use trimtab_contract::{Object, ObjectRef, patch};
 
 use super::nulls::drop_meaningless_nulls;
@@ -30,6 +30,7 @@ impl Desired {
         drop_meaningless_nulls(&mut object);
         let annotation = |key| format!("/metadata/annotations/{}", patch::escape(key));
         object.remove(&annotation(ADOPT_FROM_ANNOTATION));
+        object.remove(&annotation(IGNORE_DRIFT_ANNOTATION));
         let mut ignored_fields: Vec<String> = (object
             .remove(&annotation(IGNORE_FIELDS_ANNOTATION)))
         .and_then(|list| serde_json::from_str(list.as_str()?).ok())

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use trimtab_contract::cluster::{KindInfo, Query, ReadError, Standing};
 use trimtab_contract::endpoints::Response;
 use trimtab_contract::manifest::Verb;
+use trimtab_contract::outcome::IGNORE_DRIFT_ANNOTATION;
 use trimtab_contract::sources::FetchRequest;
 use trimtab_contract::staged::Staged;
 use trimtab_contract::{FieldSelector, GroupKind, ObjectKey, ObjectRef, Selector};
@@ -314,9 +315,13 @@ impl View {
         else {
             return Ok(Standing::Foreign);
         };
+        let ignores_drift = object.annotation(IGNORE_DRIFT_ANNOTATION) == Some("true");
         let desired = Desired::new(object, &target, &scope.kind);
         let desired = desired.owned_by(self.plugin.name(), subject, mark.ownership);
-        let current = self.read_log.lock().rewrites.drift(&desired, &live).is_empty();
+        let current = match ignores_drift {
+            true => mark.is_on(&desired),
+            false => self.read_log.lock().rewrites.drift(&desired, &live).is_empty(),
+        };
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 

@@ -34,6 +34,11 @@ impl Mark {
         serde_json::to_string(self).expect("a mark is plain data")
     }
 
+    /// Returns whether an object has this very mark, and so is of the same version.
+    pub fn is_on(&self, object: &Value) -> bool {
+        object.pointer(POINTER).and_then(Value::as_str) == Some(&self.to_annotation())
+    }
+
     /// Returns whether this plugin may treat the object as its own in a call for this subject.
     pub fn belongs_to(&self, plugin: &str, subject: &ObjectKey) -> bool {
         self.plugin == plugin && self.owner.as_ref().is_none_or(|owner| owner == subject)

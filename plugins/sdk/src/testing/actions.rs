@@ -6,8 +6,8 @@ use trimtab_model::{Conflicts, ManagedFields};
 
 use super::store::{FakeStore, Owner, USER};
 use crate::{
-    ADOPT_FROM_ANNOTATION, Action, IGNORE_FIELDS_ANNOTATION, Object, ObjectKey, Ownership,
-    ReadError, Refusal, Value,
+    ADOPT_FROM_ANNOTATION, Action, IGNORE_DRIFT_ANNOTATION, IGNORE_FIELDS_ANNOTATION, Object,
+    ObjectKey, Ownership, ReadError, Refusal, Value,
 };
 
 /// The text that the harness writes in place of a secret random value.
@@ -141,6 +141,7 @@ impl FakeStore {
         let mut object = wanted.clone();
         self.form.drop_meaningless_nulls(&mut object);
         take_annotation(&mut object, ADOPT_FROM_ANNOTATION);
+        take_annotation(&mut object, IGNORE_DRIFT_ANNOTATION);
         let ignored_fields = take_annotation(&mut object, IGNORE_FIELDS_ANNOTATION)
             .and_then(|list| serde_json::from_str(list.as_str()?).ok())
             .unwrap_or_default();

@@ -71,8 +71,9 @@ impl Source for StoreSource<'_> {
             return Ok(Standing::Foreign);
         };
         let desired = self.store.desired(wanted, &key);
-        let current = owner.applied == desired.object
-            && self.store.applied(&desired, true).is_ok_and(|(reapplied, _)| reapplied == live);
+        let ignores_drift = wanted.annotation(crate::IGNORE_DRIFT_ANNOTATION) == Some("true");
+        let is_intact = || self.store.applied(&desired, true).is_ok_and(|(again, _)| again == live);
+        let current = owner.applied == desired.object && (ignores_drift || is_intact());
         Ok(if current { Standing::Current } else { Standing::Outdated })
     }
 
