@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use trimtab_sdk::{Object, Pass, Value};
+use trimtab_sdk::{Cluster, Object, Pass, Value};
 
 use crate::orphaning::crd_of;
 
+const STATUS_SCHEMA: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/status";
 /// The API server takes up a changed CRD a moment after a watch has delivered it.
 const CRD_DELAY: Duration = Duration::from_secs(5);
 
@@ -14,15 +15,12 @@ const CRD_DELAY: Duration = Duration::from_secs(5);
 /// The CRD is read only if no stored application has a revision. A change to it then starts a pass.
 pub fn status_schema(bundle: &Object, applications: &Value, pass: &mut Pass) -> Option<Value> {
     let stored = bundle.at("/status/applications");
-    let has_revision =
-        |list: &Value| Some(list.as_array()?.iter().any(|it| it["revision"].is_string()));
     if has_revision(stored)? || stored == applications {
         return None;
     }
     let crd = crd_of(bundle, pass.cluster()).ok()??;
-    let schema = crd.at("/spec/versions/0/schema/openAPIV3Schema/properties/status");
-    let fields = schema["properties"]["applications"]["items"]["properties"].as_object()?;
-    if fields.contains_key("revision") {
+    let schema = crd.at(STATUS_SCHEMA);
+    if has_room(schema)? {
         if has_revision(applications)? {
             pass.requeue_after(CRD_DELAY);
         }
@@ -35,6 +33,21 @@ pub fn status_schema(bundle: &Object, applications: &Value, pass: &mut Pass) -> 
     );
     pass.warn("OutdatedCRD", message);
     Some(schema.clone())
+}
+
+/// Returns whether the CRD is known to have no room for what hooks record.
+pub fn is_outdated(bundle: &Object, cluster: Cluster) -> bool {
+    let crd_has_room = || has_room(crd_of(bundle, cluster).ok()??.at(STATUS_SCHEMA));
+    has_revision(bundle.at("/status/applications")) != Some(true) && crd_has_room() == Some(false)
+}
+
+fn has_revision(applications: &Value) -> Option<bool> {
+    Some(applications.as_array()?.iter().any(|it| it["revision"].is_string()))
+}
+
+fn has_room(schema: &Value) -> Option<bool> {
+    let fields = schema["properties"]["applications"]["items"]["properties"].as_object()?;
+    Some(fields.contains_key("revision"))
 }
 
 /// Removes what the server would drop, which every pass would otherwise send again.

@@ -1,6 +1,8 @@
 //! Interleaves an application's hooks with its ordinary objects, and says what each has to wait for.
 
-use trimtab_sdk::{Action, ObjectKey, ReadError, Standing};
+use std::collections::BTreeSet;
+
+use trimtab_sdk::{Action, IGNORE_DRIFT_ANNOTATION, ObjectKey, ObjectRef, ReadError, Standing};
 
 use crate::apply_order::ApplyOrder;
 use crate::catalog::DesiredObject;
@@ -9,6 +11,7 @@ use crate::finding::Finding;
 use crate::hooks::{self, HookPhase, HookRecord, Listing, PhaseProgress, Presence, Runner};
 use crate::live::{self, Live};
 use crate::spec::{Application, Protected};
+use crate::status::Phase;
 use crate::sync_state::{Pending, SyncState};
 use crate::{adoption, keep};
 
@@ -93,6 +96,7 @@ impl Stages {
         }
         let runner = Runner { context, name: &application.name, application: Some(application) };
         let presence = || presence(context, application, objects);
+        let is_recorded = record.is_some();
         let record = match runner.operation(record.clone(), revision, hooks, presence) {
             Ok(next) => record.insert(next),
             Err(error) => {
@@ -115,7 +119,11 @@ impl Stages {
             && namespaces.all(|awaited| awaited.is_none());
         let [pre, post] = record.phases();
 
-        let before = runner.advance(record, pre, hooks, may_start.then_some(i64::MAX));
+        let mut before = runner.advance(record, pre, hooks, may_start.then_some(i64::MAX));
+        if before.is_over() && !is_recorded && !record.done && record.runs.is_empty() {
+            let is_new = |_: &_| has_new_version(context, application, objects);
+            before.findings.extend(runner.unrecordable(record, hooks).filter(is_new));
+        }
         self.first_hook = before.findings.first().map(|finding| finding.key.clone());
         if !self.take(before) {
             return;
@@ -220,5 +228,23 @@ fn presence(
         installed: any_claimed || !found.is_empty() && !found.contains(&false),
         taken_over_as_is: any_foreign && all_as_wanted,
         landed: objects.iter().all(|object| object.sync.has_landed()),
+        has_new_version: has_new_version(context, application, objects),
+    })
+}
+
+/// Goes by the live objects, since the status of release 0.1 does not say what was applied.
+fn has_new_version(context: &Context, application: &Application, objects: &[Observed]) -> bool {
+    let before = context.before.record(&application.name);
+    let was_ready = before.filter(|it| matches!(it.state, Phase::Ready | Phase::Pruning));
+    let existed: BTreeSet<_> =
+        was_ready.iter().flat_map(|it| &it.inventory).map(ObjectRef::key).collect();
+    objects.iter().any(|Observed { key, sync, .. }| match sync {
+        SyncState::NeedsApply(Pending::Absent) => !existed.contains(*key),
+        SyncState::NeedsApply(Pending::Outdated(_)) => {
+            let mut wanted = context.catalog.objects[*key].rendered.whole().into_owned();
+            wanted.set_annotation(IGNORE_DRIFT_ANNOTATION, "true");
+            context.cluster.compare(&wanted) != Ok(Standing::Current)
+        }
+        _ => false,
     })
 }

@@ -20,6 +20,8 @@ pub struct Presence {
     pub installed: bool,
     /// Whether every ordinary object is ours, and as wanted.
     pub landed: bool,
+    /// Whether an ordinary object is new or changed, as opposed to having drifted.
+    pub has_new_version: bool,
     /// Whether they are all there as wanted, and some have yet to be adopted.
     pub taken_over_as_is: bool,
 }
@@ -82,9 +84,14 @@ impl Runner<'_> {
             return Ok(record);
         };
 
-        // Release 0.1 applied hooks as ordinary objects, so those that it lists have been started.
+        if presence.has_new_version {
+            return Ok(record);
+        }
+
+        // Release 0.1 applied hooks as ordinary objects, so those that it lists have been started
+        // for the version that it applied.
         let listed: BTreeSet<_> = before.inventory.iter().map(|target| target.key()).collect();
-        let mut is_unchanged = was_ready && (presence.landed || !self.context.new_spec);
+        let mut is_unchanged = was_ready;
         let [pre, post] = record.phases();
         for hook in hooks.iter().filter(|hook| hook.phases.iter().any(|it| !it.is_delete())) {
             let is_listed = listed.contains(&hook.object.key()) && !hook.is_also_ordinary;

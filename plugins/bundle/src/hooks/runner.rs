@@ -14,12 +14,13 @@ use crate::finding::{Finding, refusals_of};
 use crate::live::{self, Live};
 use crate::render::JOB_TTL;
 use crate::spec::{Application, Protected};
-use crate::{adoption, generated, health};
+use crate::{adoption, generated, health, old_crd};
 
 /// A new value of this annotation on the Bundle runs its failed hooks again.
 const RETRY: &str = "bundle.trimtab.dev/retry";
 /// This annotation on the Bundle lists the applications that go on without their hooks.
 const SKIP: &str = "bundle.trimtab.dev/skip-hooks";
+const NEEDS_CRD: &str = "starts once the status holds its run, which needs the current Bundle CRD";
 const MAX_MESSAGE_BYTES: usize = 300;
 
 pub struct Runner<'a> {
@@ -111,6 +112,17 @@ impl Runner<'_> {
         progress
     }
 
+    /// Returns a finding for the first hook among or after the objects, if the status cannot say
+    /// that it is due. Once the objects were applied, nothing else would.
+    pub fn unrecordable(&self, record: &HookRecord, hooks: &[Hook]) -> Option<Finding> {
+        let first_of = |phase| Some((phase, *record.due(phase, hooks).first()?));
+        let (phase, hook) = [HookPhase::Sync, record.phases()[1]].into_iter().find_map(first_of)?;
+        let finding = Finding::new(&hook.object.key(), State::Progressing, NEEDS_CRD);
+        let waits =
+            !self.skips_hooks() && old_crd::is_outdated(self.context.bundle, self.context.cluster);
+        waits.then(|| self.explained(finding, phase))
+    }
+
     /// Returns why the hook is not over, unless it is.
     fn step(
         &self,
@@ -160,7 +172,7 @@ impl Runner<'_> {
             // if the Bundle CRD is of an earlier release.
             (None, _) => {
                 record.enter(phase, hook, RunState::Running);
-                progress("starts once the status holds its run, which needs the current Bundle CRD")
+                progress(NEEDS_CRD)
             }
             (Some(run), live) => {
                 let in_place = record.repeats_nothing_in(phase);

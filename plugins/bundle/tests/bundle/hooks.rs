@@ -341,3 +341,28 @@ fn under_an_account_a_hook_has_no_finalizer_and_still_runs_once() {
     world.says("a", "Failed", &["deleted before its result was known"]);
     assert!(!world.has("Job", "migrate"));
 }
+
+#[test]
+fn under_a_crd_with_no_room_for_runs_the_objects_wait_for_a_hook_that_follows_them() {
+    let definition = |fields: Value| {
+        let applications = json!({"items": {"properties": fields}});
+        let status = json!({"properties": {"applications": applications}});
+        let version = json!({"name": "v1alpha1", "served": true, "storage": true, "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": {"properties": {"status": status}}}});
+        let names = json!({"kind": "Bundle", "plural": "bundles"});
+        let spec = json!({"group": "trimtab.dev", "names": names, "scope": "Cluster", "versions": [version]});
+        let crd =
+            object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "bundles.trimtab.dev");
+        with(crd, "/spec", spec)
+    };
+    let seeding = json!([hook(job("seed", "1"), "post-install"), settings("web", "1")]);
+    let objects_written = |fields| {
+        let mut world = World::new();
+        world.put(definition(fields));
+        world.set_spec("platform", json!({"applications": one_application(seeding.clone())}));
+        let written = writes(&[world.reconcile("Bundle", "platform").unwrap()]);
+        (written, world.state("a").1.contains("needs the current Bundle CRD"))
+    };
+    assert_eq!(objects_written(json!({"name": {}})), (vec![], true));
+    assert_eq!(objects_written(json!({"name": {}, "revision": {}})), (vec!["+web".into()], false));
+}
