@@ -13,6 +13,7 @@ use crate::support::project::{Output, Project};
 const FOLDER: &str = "0.1/cluster";
 const BUNDLES: &str = "/apis/trimtab.dev/v1alpha1/bundles";
 const MIGRATE: &str = "/apis/batch/v1/namespaces/shop/jobs/migrate";
+const SOURCE: &str = "/api/v1/namespaces/ops/configmaps/web-manifests";
 const NAMESPACE: &str = "trimtab-system";
 
 struct Upgrade {
@@ -85,6 +86,12 @@ impl Upgrade {
         Vec::from_iter(writes.collect::<BTreeSet<_>>())
     }
 
+    fn edit_source(&self, old: &str, new: &str) {
+        let yaml = self.cluster.get(SOURCE).unwrap()["data"]["web.yaml"].take();
+        let yaml = yaml.as_str().unwrap().replace(old, new);
+        self.cluster.patch(SOURCE, &json!({"data": {"web.yaml": yaml}}));
+    }
+
     #[track_caller]
     fn ready_says(&self, path: &str, text: &str) {
         eventually(&format!("{path} says `{text}`"), || {
@@ -107,6 +114,7 @@ fn a_cluster_of_0_1_is_taken_over_unchanged_and_what_needs_more_waits_and_says_s
     let Some(mut upgrade) = Upgrade::restore() else { return };
     assert_outputs_only_gained_keys("0.2/cluster-outputs.yaml", |line| upgrade.as_admin(line));
     upgrade.as_admin("status bundle/shop --wait --timeout 1m").fine();
+    the_gate_sees_a_change_that_no_status_could_record(&upgrade);
 
     let (main, teams) = (upgrade.start("trimtab"), upgrade.start("teams"));
     nothing_changes(&mut upgrade, &main, &teams);
@@ -114,6 +122,14 @@ fn a_cluster_of_0_1_is_taken_over_unchanged_and_what_needs_more_waits_and_says_s
     a_hook_waits_for_the_definition(&mut upgrade, &main);
     an_account_waits_for_the_role(&mut upgrade);
     assert_eq!(main.metric("slowed_passes_total"), 0.0);
+}
+
+/// The hook is turned off meanwhile, or the gate would be waiting for that.
+fn the_gate_sees_a_change_that_no_status_could_record(upgrade: &Upgrade) {
+    let edits = [("{port: 80}", "{port: 81}"), (r#""pre-install,pre-upgrade""#, r#""test""#)];
+    edits.iter().for_each(|(old, new)| upgrade.edit_source(old, new));
+    upgrade.as_admin("status bundle/shop --wait --timeout 0s").exits(1, &["has yet to take up"]);
+    edits.iter().for_each(|(old, new)| upgrade.edit_source(new, old));
 }
 
 fn nothing_changes(upgrade: &mut Upgrade, main: &Controller, teams: &Controller) {
@@ -150,6 +166,14 @@ fn it_goes_on_where_0_1_stopped(upgrade: &mut Upgrade) {
     let data = || cluster.get(&config_map("adopted")).unwrap()["data"].take();
     eventually("drift is repaired", || data() == json!({"colour": "red", "theirs": "kept"}));
 
+    // Drift is no new revision, so it does not wait for this application's hook.
+    let service = "/api/v1/namespaces/shop/services/web";
+    cluster.patch(service, &json!({"spec": {"selector": {"app": "other"}}}));
+    eventually("it is repaired", || {
+        cluster.get(service).unwrap()["spec"]["selector"]["app"] == "web"
+    });
+    upgrade.ready_says(&format!("{BUNDLES}/shop"), "3/3 applications ready");
+
     let team = "/apis/acme.example/v1/namespaces/shop/teams/web";
     cluster.delete(team);
     eventually("the Team is finalized", || cluster.get(team).is_none());
@@ -157,6 +181,7 @@ fn it_goes_on_where_0_1_stopped(upgrade: &mut Upgrade) {
         "delete configmaps/first",
         "delete configmaps/web",
         "patch configmaps/adopted",
+        "patch services/web",
         "patch teams/web",
     ];
     has_written(upgrade, &expected);
@@ -164,9 +189,8 @@ fn it_goes_on_where_0_1_stopped(upgrade: &mut Upgrade) {
 
 fn a_hook_waits_for_the_definition(upgrade: &mut Upgrade, main: &Controller) {
     let (shop, before) = (format!("{BUNDLES}/shop"), upgrade.cluster.get(MIGRATE).unwrap());
-    let mut spec = upgrade.cluster.get(&shop).unwrap()["spec"].take();
-    spec["applications"][2]["values"]["tag"] = json!("2");
-    upgrade.cluster.patch(&shop, &json!({"spec": spec}));
+    // Neither the spec nor the hook itself changes.
+    upgrade.edit_source("{port: 80}", "{port: 81}");
     upgrade.ready_says(&shop, "needs the current Bundle CRD");
     comes_to_rest(main, 0.0);
     assert_eq!(upgrade.object_writes(), [""; 0]);

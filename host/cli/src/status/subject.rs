@@ -107,7 +107,19 @@ impl Drawing<'_> {
         let observed = subject["status"]["observedGeneration"].as_i64();
         !self.has_parts()
             || (observed.is_none_or(|_| observed == subject.generation())
-                && self.record.is_at(&self.outline.planned))
+                && self.record.is_at(&self.outline.planned)
+                && !self.is_ready_at_unknown_revision())
+    }
+
+    /// A record with no revision does not say what it is ready for, so the objects must.
+    fn is_ready_at_unknown_revision(&self) -> bool {
+        self.writes_objects()
+            && !self.recorded.is_unhealthy()
+            && self.record.parts.iter().any(|part| part.revision.is_empty())
+    }
+
+    fn writes_objects(&self) -> bool {
+        self.outline.written.iter().any(|key| *key != self.key)
     }
 
     fn is_paused(&self) -> bool {
@@ -115,9 +127,9 @@ impl Drawing<'_> {
     }
 
     fn trusts_the_record(&self) -> bool {
-        let Outline { gaps, written, report, .. } = self.outline;
+        let Outline { gaps, report, .. } = self.outline;
         // A controller at this revision has sent those writes, and knows what became of them.
-        let repeats_writes = self.is_current() && written.iter().any(|key| *key != self.key);
+        let repeats_writes = self.is_current() && self.writes_objects();
         !self.record.parts.is_empty() && (!gaps.is_empty() || repeats_writes || report.is_none())
     }
 
@@ -209,10 +221,11 @@ impl Drawing<'_> {
             object.object.as_ref().is_some_and(counts)
                 && !matches!(object.health, Some(State::Healthy | State::Unknown))
         };
-        let broken = node.children.iter().filter(has_broken).filter_map(|it| it.health).max();
+        let broken = node.children.iter().filter(has_broken).max_by_key(|it| it.health);
         if let Some(broken) = broken.filter(|_| health == State::Healthy) {
-            let health = if broken == State::Degraded { broken } else { State::Progressing };
-            node.set(health, "it was ready when the controller last looked");
+            let health = broken.health.filter(|it| *it == State::Degraded);
+            let why = format!("{} was ready when the controller last looked", broken.name);
+            node.set(health.unwrap_or(State::Progressing), why);
         }
         if let Some(why) = self.source_fault(part).filter(|_| health != State::Degraded) {
             node.set(State::Degraded, why);
