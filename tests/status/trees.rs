@@ -50,8 +50,8 @@ fn an_incident_is_followed_down_to_the_pod_and_what_may_not_be_read_is_marked() 
         output.fine().prints(&[&format!("{bundle}Progressing"), "Deployment ", "Missing"]);
     }
     shop.site.cluster.patch(&shop.bundle_path(), &json!({"spec": {"suspend": true}}));
-    let unjudged = "web  Progressing  it was ready when the controller last looked";
-    shop.as_admin("BUNDLE").fine().prints(&["Suspended", unjudged, "Deployment ", "Missing"]);
+    let unjudged = format!("Progressing  Deployment {namespace}/web was ready when the controller");
+    shop.as_admin("BUNDLE").fine().prints(&["Suspended", &unjudged, "Missing"]);
     let paused = json!({"metadata": {"annotations": {"trimtab.dev/paused": "true"}}});
     shop.site.cluster.patch(&shop.bundle_path(), &paused);
     shop.as_viewer("BUNDLE").fine().prints(&[
@@ -87,4 +87,21 @@ fn bad_usage_is_named_before_any_cluster_is_asked() {
     project.trimtab("status application/shop/web").exits(2, &["a namespace goes after -n"]);
     project.trimtab("status --timeout 1m").exits(2, &["--wait"]);
     project.trimtab("status -A -n shop").exits(2, &["cannot be used with"]);
+}
+
+#[test]
+fn a_credential_plugin_that_hangs_does_not_outlast_the_gate() {
+    let project = Project::new();
+    let args = ["-c", "exec sleep 40 2>/dev/null"];
+    let exec =
+        json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "sh", "args": args});
+    let kubeconfig = json!({
+        "current-context": "c",
+        "contexts": [{"name": "c", "context": {"cluster": "c", "user": "c"}}],
+        "clusters": [{"name": "c", "cluster": {"server": "https://127.0.0.1:1"}}],
+        "users": [{"name": "c", "user": {"exec": exec}}],
+    });
+    project.write("kubeconfig", kubeconfig.to_string());
+    let gate = project.trimtab("status --wait --timeout 0s --kubeconfig kubeconfig");
+    gate.exits(2, &["credential plugin did not answer in time"]);
 }

@@ -114,6 +114,18 @@ fn a_token_file_may_end_in_a_newline_and_is_read_again_after_a_refusal() {
 }
 
 #[test]
+fn a_token_in_the_kubeconfig_may_end_in_a_newline_but_not_hold_one() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let connect = |token: String| connect_as(cluster, &Project::new(), json!({"token": token}));
+    let connection = connect(token_of(cluster, "written") + "\n").unwrap();
+    assert!(who(&connection).unwrap().ends_with(":written"));
+    assert!(
+        connect("two\nlines".into())
+            .is_err_and(|why| format!("{why:#}").contains("a header cannot hold"))
+    );
+}
+
+#[test]
 fn requests_name_trimtab_as_their_agent() {
     let Some(cluster) = Cluster::shared() else { return };
     let connection = RUNTIME.block_on(connect(Some(&cluster.kubeconfig()), None)).unwrap();

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use tokio::time::timeout;
 use trimtab_contract::manifest::is_plugin_name;
 use trimtab_contract::{Time, parse_duration};
 use trimtab_core::clock::Clock;
@@ -118,8 +119,20 @@ impl ClusterArgs {
         runtime: &tokio::runtime::Runtime,
         options: trimtab_kube::StoreOptions,
     ) -> Result<(KubernetesStore, trimtab_kube::Connection)> {
+        self.connect_within(Duration::MAX, runtime, options)
+    }
+
+    /// A credential plugin that takes longer than `limit` goes on, and the runtime waits for it when
+    /// it is dropped.
+    pub fn connect_within(
+        &self,
+        limit: Duration,
+        runtime: &tokio::runtime::Runtime,
+        options: trimtab_kube::StoreOptions,
+    ) -> Result<(KubernetesStore, trimtab_kube::Connection)> {
         let connecting = trimtab_kube::connect(self.kubeconfig.as_deref(), self.context.as_deref());
-        let connection = runtime.block_on(connecting)?;
+        let connection = (runtime.block_on(async { timeout(limit, connecting).await }))
+            .map_err(|_| anyhow!("the kubeconfig's credential plugin did not answer in time"))??;
         let url = connection.url();
         let store = KubernetesStore::new(connection.clone(), runtime.handle().clone(), options);
         store.served_kinds().with_context(|| format!("cannot use the cluster at {url}"))?;

@@ -84,7 +84,8 @@ pub fn execute(args: Args, global: &GlobalArgs) -> Result<Exit> {
     let runtime = Box::leak(Box::new(tokio::runtime::Runtime::new()?));
     let mut options = StoreOptions { watches: follows, ..UserReader::store_options() };
     options.sync_timeout = options.sync_timeout.min(timeout.max(FIRST_LOOK));
-    let (store, connection) = args.cluster.connect(runtime, options)?;
+    let limit = if args.wait { timeout.max(FIRST_LOOK) } else { Duration::MAX };
+    let (store, connection) = args.cluster.connect_within(limit, runtime, options)?;
     let store = Arc::new(store);
     let loader = loader(Trust::AsApproved)?;
     let plugins = plugins_of(&loader.load_all(&mut FileProvider::new(global.sources()))?);

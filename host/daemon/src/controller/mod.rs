@@ -3,6 +3,7 @@
 //! Passes run on blocking threads, watches on the async ones, and the election on a thread and a
 //! connection of its own, so that none of them waits for another.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -85,9 +86,13 @@ async fn serve(
     files: FollowedFiles,
     elections: &Handle,
 ) -> Result<Ended> {
-    let signalled = stop_requested(settings.shutdown_delay)?;
+    let mut signalled = pin!(stop_requested(settings.shutdown_delay)?);
     let identity = identity();
-    let controller = Controller::new(settings, loader, files, &identity).await?;
+    // A credential plugin may hang.
+    let controller = tokio::select! {
+        controller = Controller::new(settings, loader, files, &identity) => controller?,
+        _ = &mut signalled => return Ok(Ended::BySignal),
+    };
     let fault = panics::watch();
     let release = CancellationToken::new();
     let servers = TaskTracker::new();

@@ -13,6 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use http::HeaderValue;
 use jiff::Timestamp;
 use kube::config::{AuthInfo, ExecConfig, ExecInteractiveMode};
+use secrecy::ExposeSecret as _;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -33,9 +34,13 @@ impl Credentials {
     /// Reads the token file or runs the plugin, and returns for how long the result holds. It
     /// blocks.
     pub fn fetch(user: &AuthInfo) -> Result<(Self, Option<Duration>)> {
+        let written = || {
+            let token = user.token.as_ref().map(|token| token.expose_secret().trim().to_owned());
+            Self { token, ..Self::default() }
+        };
         let (credentials, lifetime) = match (&user.token_file, &user.exec) {
             (Some(path), _) => match fs::read_to_string(path) {
-                Err(_) if user.token.is_some() => (Self::default(), Some(TOKEN_FILE_LIFETIME)),
+                Err(_) if user.token.is_some() => (written(), Some(TOKEN_FILE_LIFETIME)),
                 text => {
                     let text =
                         text.with_context(|| format!("cannot read the token file {path}"))?;
@@ -45,7 +50,7 @@ impl Credentials {
                 }
             },
             (None, Some(plugin)) if user.token.is_none() => run(plugin)?,
-            _ => (Self::default(), None),
+            _ => (written(), None),
         };
         let is_sendable =
             credentials.token.iter().all(|token| HeaderValue::try_from(token).is_ok());
@@ -56,7 +61,7 @@ impl Credentials {
     /// Returns the user with these credentials in place of their source.
     pub fn given_to(&self, user: &AuthInfo) -> AuthInfo {
         let mut user = AuthInfo { token_file: None, exec: None, ..user.clone() };
-        user.token = self.token.clone().map(Into::into).or(user.token);
+        user.token = self.token.clone().map(Into::into);
         if let (Some(certificate), Some(key)) =
             (&self.client_certificate_data, &self.client_key_data)
         {

@@ -117,8 +117,8 @@ fn authorities(cluster: &Cluster) -> Result<Option<Vec<Vec<u8>>>> {
             (None, None) => return Ok(None),
         };
     let certificates = CertificateDer::pem_slice_iter(&pem).map(|der| der.map(|der| der.to_vec()));
-    let certificates = certificates.collect::<Result<_, _>>();
-    certificates.map(Some).map_err(|_| anyhow!("its certificate authority is not PEM"))
+    let certificates = certificates.collect::<Result<Vec<_>, _>>().ok().filter(|it| !it.is_empty());
+    certificates.map(Some).context("its certificate authority is not PEM")
 }
 
 /// To kubectl, an empty string is the same as none.
